@@ -1,0 +1,168 @@
+//! The command line. Doc comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jenkube::Options;
+
+/// See what a change will do to Jenkins before it happens.
+#[derive(Parser)]
+#[command(name = "jenkube", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// The namespace of resources that name none
+    #[arg(short, long, global = true)]
+    pub(crate) namespace: Option<String>,
+    /// Only warn of unknown fields, and of values that not every cluster accepts
+    #[arg(long, global = true)]
+    pub(crate) lenient: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Turn Jenkins resources into manifests; other objects pass through
+    Render {
+        #[command(flatten)]
+        listing: Listing,
+        #[command(flatten)]
+        rendering: Rendering,
+    },
+    /// Report every mistake, with its line
+    Validate {
+        /// YAML or JSON files; `-` is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// The format; JSON goes to standard output
+        #[arg(short, long, value_enum, default_value_t)]
+        output: DiagnosticFormat,
+        #[command(flatten)]
+        rendering: Rendering,
+    },
+    /// Say whether Jenkins restarts, why, and what else changes
+    Plan(PlanArgs),
+    /// Put any manifests in install or uninstall order
+    Sort(Listing),
+    /// Rewrite v1alpha1 resources as v1alpha2
+    Convert {
+        /// A YAML or JSON file; `-` is standard input
+        file: PathBuf,
+        /// The format; JSON is a v1 List
+        #[arg(short, long, value_enum, default_value_t)]
+        output: ManifestFormat,
+    },
+    /// Print the JSON Schema of a Jenkins resource, for editors
+    Schema,
+    /// Print the CustomResourceDefinition
+    Crd,
+}
+
+#[derive(Args)]
+pub(crate) struct Listing {
+    /// YAML or JSON files; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// The format; JSON is a v1 List
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: ManifestFormat,
+    /// The order of the manifests
+    #[arg(long, value_enum, default_value_t)]
+    order: Order,
+}
+
+#[derive(Args)]
+pub(crate) struct Rendering {
+    /// The kind of object that runs Jenkins, overriding `spec.workload`
+    #[arg(long, value_enum, ignore_case = true)]
+    workload: Option<Workload>,
+    /// The cluster's DNS domain [default: cluster.local]
+    #[arg(long, value_name = "DOMAIN")]
+    cluster_domain: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct PlanArgs {
+    /// The spec; `-` is standard input
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) baseline: Baseline,
+    /// Jenkins' plugin list, from /pluginManager/api/json?depth=1
+    #[arg(long, value_name = "FILE")]
+    pub(crate) plugins: Option<PathBuf>,
+    /// The format
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: PlanFormat,
+    /// Exit with 3 when anything changes, and with 4 when Jenkins restarts
+    #[arg(long)]
+    pub(crate) exit_code: bool,
+    #[command(flatten)]
+    pub(crate) rendering: Rendering,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct Baseline {
+    /// Compare with the output of `kubectl get -o yaml` or `-o json`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) live: Option<PathBuf>,
+    /// Compare with an earlier version of the spec
+    #[arg(long, value_name = "OLD_SPEC")]
+    pub(crate) from: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum ManifestFormat {
+    #[default]
+    Yaml,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum DiagnosticFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum PlanFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Order {
+    #[default]
+    Install,
+    Uninstall,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "verbatim")]
+enum Workload {
+    Pod,
+    StatefulSet,
+    Deployment,
+}
+
+impl Listing {
+    pub(crate) fn configure(&self, options: &mut Options) {
+        options.order = match self.order {
+            Order::Install => jenkube::Order::Install,
+            Order::Uninstall => jenkube::Order::Uninstall,
+        };
+    }
+}
+
+impl Rendering {
+    pub(crate) fn configure(&self, options: &mut Options) {
+        options.cluster_domain.clone_from(&self.cluster_domain);
+        options.workload = self.workload.map(|workload| match workload {
+            Workload::Pod => jenkube::Workload::Pod,
+            Workload::StatefulSet => jenkube::Workload::StatefulSet,
+            Workload::Deployment => jenkube::Workload::Deployment,
+        });
+    }
+}

@@ -1,0 +1,41 @@
+//! Reads the files named on the command line.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use jenkube::{MAX_INPUT_BYTES, Source};
+
+use crate::Failure;
+
+#[derive(Default)]
+pub(crate) struct Files {
+    has_read_stdin: bool,
+}
+
+impl Files {
+    pub(crate) fn read_all(&mut self, paths: &[PathBuf]) -> Result<Vec<Source>, Failure> {
+        paths.iter().map(|path| self.read(path)).collect()
+    }
+
+    pub(crate) fn read(&mut self, path: &Path) -> Result<Source, Failure> {
+        let (name, bytes) = if path != "-" {
+            (path.display().to_string(), File::open(path).and_then(read_up_to_limit))
+        } else if std::mem::replace(&mut self.has_read_stdin, true) {
+            return Err(Failure::Usage("`-` can be given only once"));
+        } else {
+            ("<stdin>".to_owned(), read_up_to_limit(io::stdin()))
+        };
+        match bytes {
+            Ok(bytes) => Ok(Source::from_bytes(name, bytes)),
+            Err(cause) => Err(Failure::Io(format!("cannot read {name}: {cause}"))),
+        }
+    }
+}
+
+/// One byte too many is enough for the core to refuse, and an endless stream is not waited for.
+fn read_up_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

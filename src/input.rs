@@ -1,0 +1,78 @@
+//! Takes sources through reading, defaulting and validation.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::diagnostic::{Code, Diagnostic, Place, has_errors, quoted};
+use crate::instance::Instance;
+use crate::read::{self, Located};
+use crate::{Options, Source, validate};
+
+/// A valid Jenkins resource, with its text for diagnostics that come up while planning.
+pub(crate) struct Resource<'a> {
+    pub(crate) instance: Instance,
+    pub(crate) located: Located<'a>,
+}
+
+pub(crate) struct Input<'a> {
+    pub(crate) resources: Vec<Resource<'a>>,
+    /// Objects of other kinds.
+    pub(crate) others: Vec<Value>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+impl<'a> Input<'a> {
+    pub(crate) fn load(sources: &'a [Source], options: &Options) -> Self {
+        let (mut resources, mut others) = (Vec::new(), Vec::new());
+        let mut diagnostics = validate::options(options);
+        let mut seen = BTreeSet::new();
+        for source in sources {
+            let first = diagnostics.len();
+            read::objects(source, &mut diagnostics, |mut located, diagnostics| {
+                if !located.is_jenkins() {
+                    return others.push(located.to_value());
+                }
+                located.upgrade(diagnostics);
+                let instance = located.inspect(options.lenient, diagnostics, |root| {
+                    let instance = Instance::new(read::jenkins(root)?, options, root)?;
+                    is_first_of_its_name(&instance, &mut seen, root).then_some(instance)
+                });
+                resources.extend(instance.map(|instance| Resource { instance, located }));
+            });
+            diagnostics[first..].sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+        }
+        if resources.is_empty() && !has_errors(&diagnostics) {
+            diagnostics.push(no_jenkins(sources, others.is_empty()));
+        }
+        Self { resources, others, diagnostics }
+    }
+}
+
+fn is_first_of_its_name(
+    instance: &Instance,
+    seen: &mut BTreeSet<(Option<String>, String)>,
+    root: &Place<'_>,
+) -> bool {
+    let is_first = seen.insert((instance.namespace.clone(), instance.name.clone()));
+    if !is_first {
+        let message =
+            format!("there is another Jenkins named {} in this namespace", quoted(&instance.name));
+        root.key("metadata").key("name").error(Code::DuplicateObject, message);
+    }
+    is_first
+}
+
+fn no_jenkins(sources: &[Source], is_empty: bool) -> Diagnostic {
+    let diagnostic = match is_empty {
+        true => {
+            Diagnostic::error(Code::NoJenkins, "the input is empty: it has no Jenkins resource")
+        }
+        false => Diagnostic::warning(Code::NoJenkins, "the input has no Jenkins resource"),
+    };
+    Diagnostic {
+        file: sources.first().map(|source| source.name().to_owned()),
+        help: Some("one starts with `apiVersion: jenkins.io/v1alpha2` and `kind: Jenkins`".into()),
+        ..diagnostic
+    }
+}

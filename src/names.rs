@@ -1,0 +1,106 @@
+//! Names, labels and paths. All but the `jenkube` ones are the Jenkins Operator's, so that
+//! existing installations, dashboards and commands keep working.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::rbac::v1::RoleRef;
+use serde_json::Value;
+
+pub(crate) const API_VERSION: &str = "jenkins.io/v1alpha2";
+pub(crate) const KIND: &str = "Jenkins";
+pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+pub(crate) const RBAC_API_VERSION: &str = "rbac.authorization.k8s.io/v1";
+pub(crate) const JENKINS_CONTAINER: &str = "jenkins-master";
+pub(crate) const OPERATOR_USER: &str = "jenkins-operator";
+pub(crate) const HTTP_PORT: (&str, i32) = ("http", 8080);
+pub(crate) const AGENT_PORT: (&str, i32) = ("slavelistener", 50000);
+pub(crate) const HOME_VOLUME: &str = "jenkins-home";
+pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
+
+/// Labels and annotations under this prefix are jenkube's own.
+pub(crate) const OWN_PREFIX: &str = "jenkube.io/";
+pub(crate) const INTENT_ANNOTATION: &str = "jenkube.io/intent";
+pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
+pub(crate) const FIELD_MANAGER: &str = "jenkube";
+pub(crate) const STATE_PREFIX: &str = "jenkube-state-";
+
+/// A Service name has 63 characters at most, and `jenkins-operator-slave-` takes 23.
+pub(crate) const LONGEST_NAME: usize = 40;
+
+/// The names derived from one Jenkins resource's name.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a>(pub(crate) &'a str);
+
+impl Names<'_> {
+    pub(crate) fn workload(self) -> String {
+        format!("jenkins-{}", self.0)
+    }
+
+    pub(crate) fn stateful_set_pod(self) -> String {
+        format!("jenkins-{}-0", self.0)
+    }
+
+    /// The ServiceAccount, its Role and RoleBinding, and the Pod of operator releases before 0.1.
+    pub(crate) fn account(self) -> String {
+        format!("jenkins-operator-{}", self.0)
+    }
+
+    pub(crate) fn role_binding(self, role: &RoleRef) -> String {
+        let kind = if role.kind == "ClusterRole" { "cr" } else { "r" };
+        format!("{}-{kind}-{}", self.account(), role.name)
+    }
+
+    pub(crate) fn credentials(self) -> String {
+        self.part("credentials")
+    }
+
+    pub(crate) fn scripts(self) -> String {
+        self.part("scripts")
+    }
+
+    pub(crate) fn init_configuration(self) -> String {
+        self.part("init-configuration")
+    }
+
+    pub(crate) fn base_configuration(self) -> String {
+        self.part("base-configuration")
+    }
+
+    pub(crate) fn user_configuration(self) -> String {
+        self.part("user-configuration")
+    }
+
+    pub(crate) fn http_service(self) -> String {
+        self.part("http")
+    }
+
+    pub(crate) fn agent_service(self) -> String {
+        self.part("slave")
+    }
+
+    pub(crate) fn state(self) -> String {
+        format!("{STATE_PREFIX}{}", self.0)
+    }
+
+    /// The labels on every object, by which Services and workloads select the Pod.
+    pub(crate) fn selector(self) -> BTreeMap<String, String> {
+        let labels = SELECTOR_KEYS.into_iter().zip(["jenkins-operator", self.0]);
+        labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    pub(crate) fn selects(self, object: &Value) -> bool {
+        let labels = &object["metadata"]["labels"];
+        self.selector().iter().all(|(key, value)| labels[key] == *value)
+    }
+
+    /// Whether a rendered object outlives its Jenkins, because what it holds is the user's.
+    pub(crate) fn holds_user_data(self, object: &Value) -> bool {
+        [self.credentials(), self.user_configuration()]
+            .iter()
+            .any(|name| object["metadata"]["name"] == *name)
+    }
+
+    fn part(self, part: &str) -> String {
+        format!("jenkins-operator-{part}-{}", self.0)
+    }
+}

@@ -1,0 +1,23 @@
+//! What a caller may choose, besides the input.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Order, Workload};
+
+/// Settings shared by all operations. Start from [`Options::default`].
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Options {
+    /// The namespace of resources that name none. As in kubectl, naming another one is an error.
+    pub namespace: Option<String>,
+    /// Overrides `spec.workload`.
+    pub workload: Option<Workload>,
+    /// The order of manifests.
+    pub order: Order,
+    /// Makes a warning of unknown fields, and of values that only some clusters accept.
+    pub lenient: bool,
+    /// The cluster's DNS domain, when it is not `cluster.local`.
+    pub cluster_domain: Option<String>,
+}

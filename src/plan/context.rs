@@ -1,0 +1,136 @@
+//! One Jenkins, and the part of the snapshot that concerns it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::snapshot::{Scope, Snapshot};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::input::Resource;
+use crate::instance::Instance;
+use crate::names::{API_VERSION, KIND, Names};
+use crate::object::Object;
+use crate::read::Located;
+
+/// Objects by kind, name and namespace, so that a fleet is planned in linear time.
+pub(super) struct Index<'a>(BTreeMap<[&'a str; 3], &'a Value>);
+
+impl<'a> Index<'a> {
+    pub(super) fn new(objects: &'a [Value]) -> Self {
+        Self(
+            objects
+                .iter()
+                .map(|object| ([object.kind(), object.name(), object.namespace()], object))
+                .collect(),
+        )
+    }
+
+    /// An object without a namespace, as `render` may write it, is in every namespace.
+    pub(super) fn get(&self, kind: &str, name: &str, namespace: &str) -> Option<&'a Value> {
+        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
+        objects.get(&[kind, name, namespace]).or_else(|| objects.get(&[kind, name, ""])).copied()
+    }
+
+    fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
+        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
+        let following = objects.range([kind, prefix, ""]..).map(|(_, object)| *object);
+        following
+            .take_while(|object| object.kind() == kind && object.name().starts_with(prefix))
+            .collect()
+    }
+
+    /// The namespaces in which the snapshot has a workload or the credentials of this Jenkins.
+    pub(super) fn namespaces_of(&self, names: Names<'_>) -> BTreeSet<&'a str> {
+        let (workload, account, credentials) =
+            (names.workload(), names.account(), names.credentials());
+        let searched = [
+            ("Pod", &workload),
+            ("Pod", &account),
+            ("StatefulSet", &workload),
+            ("Deployment", &workload),
+            ("Secret", &credentials),
+        ];
+        let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
+        let own = found.filter(|object| object.name() == workload || names.selects(object));
+        own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).collect()
+    }
+}
+
+pub(super) struct Context<'a> {
+    pub(super) jenkins: &'a Instance,
+    pub(super) namespace: &'a str,
+    pub(super) snapshot: &'a Snapshot,
+    index: &'a Index<'a>,
+    located: &'a Located<'a>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        resource: &'a Resource<'a>,
+        namespace: &'a str,
+        snapshot: &'a Snapshot,
+        index: &'a Index<'a>,
+    ) -> Self {
+        Self {
+            jenkins: &resource.instance,
+            namespace,
+            snapshot,
+            index,
+            located: &resource.located,
+            diagnostics: RefCell::default(),
+        }
+    }
+
+    pub(super) fn names(&self) -> Names<'a> {
+        self.jenkins.names()
+    }
+
+    pub(super) fn now(&self) -> Option<Timestamp> {
+        self.snapshot.now
+    }
+
+    pub(super) fn scope(&self) -> Scope {
+        self.snapshot.scope
+    }
+
+    pub(super) fn get(&self, kind: &str, name: &str) -> Option<&'a Value> {
+        self.index.get(kind, name, self.namespace)
+    }
+
+    pub(super) fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
+        let mut objects = self.index.with_prefix(kind, prefix);
+        objects.retain(|object| ["", self.namespace].contains(&object.namespace()));
+        objects
+    }
+
+    /// The Jenkins resource, if the cluster has one: nothing else needs its CRD.
+    pub(super) fn stored_resource(&self) -> Option<&'a Value> {
+        self.get(KIND, &self.jenkins.name).filter(|resource| !resource.uid().is_empty())
+    }
+
+    /// A manifest as it is sent to the cluster.
+    pub(super) fn placed(&self, mut manifest: Value) -> Value {
+        if self.scope() != Scope::EarlierSpec {
+            manifest["metadata"]["namespace"] = self.namespace.into();
+        }
+        if let Some(owner) =
+            self.stored_resource().filter(|_| !self.names().holds_user_data(&manifest))
+        {
+            let reference = json!({ "apiVersion": API_VERSION, "kind": KIND, "name": owner.name(), "uid": owner.uid(), "controller": true });
+            manifest["metadata"]["ownerReferences"] = json!([reference]);
+        }
+        manifest
+    }
+
+    /// Reports something at a place in the user's resource.
+    pub(super) fn report(&self, look: impl FnOnce(&Place<'_>)) {
+        self.located.inspect(false, &mut self.diagnostics.borrow_mut(), look);
+    }
+
+    pub(super) fn into_diagnostics(self) -> Vec<Diagnostic> {
+        self.diagnostics.into_inner()
+    }
+}

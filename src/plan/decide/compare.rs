@@ -1,0 +1,173 @@
+//! Compares like with like. Three Pods take part: the one that the recorded intent renders (`was`),
+//! the one that the spec renders (`wanted`), and the live one. What differs between the first two is
+//! the user's doing; what differs between `was` and the live Pod is not.
+
+use serde_json::Value;
+
+use super::finding::Finding;
+use super::ignore::Ignore;
+use super::{image, platform, unrecorded};
+use crate::Workload;
+use crate::names::{PLUGINS_DIGEST_ENV, SELECTOR_KEYS};
+use crate::object::{Object, to_value};
+use crate::plan::context::Context;
+use crate::plan::{Rule, Side, Verdict, live};
+use crate::pod::diff::{Change, PathSet, diff};
+use crate::pod::intent::{Intent, pod_digest};
+use crate::pod::normalize::normalized;
+use crate::pod::record::Record;
+use crate::render::pod::template;
+use crate::spec::{ForeignChanges, defaults};
+use crate::versioned::Unreadable;
+
+pub(super) enum Recorded {
+    Yes(Record),
+    No,
+    Unreadable(Unreadable),
+}
+
+pub(super) struct Comparison<'a> {
+    pub(super) recorded: Recorded,
+    pub(super) findings: Vec<Finding>,
+    pub(super) ignore: Ignore<'a>,
+    /// The live Pod, normalised and without what Kubernetes adds to every Pod.
+    pub(super) live: Value,
+}
+
+/// `subject` is a live Pod or template of the given `workload`, which need not be the spec's.
+pub(super) fn compare<'a>(
+    context: &Context<'a>,
+    workload: Workload,
+    subject: &Value,
+) -> Comparison<'a> {
+    let jenkins = context.jenkins;
+    let render = |intent: &Intent| normalized(template(intent, jenkins.names(), workload));
+    let wanted = render(&jenkins.intent);
+    let (record, mut earlier) = match read_record(&jenkins.intent, subject) {
+        Some(Ok(read)) => read,
+        other => {
+            let recorded = other.and_then(Result::err).map_or(Recorded::No, Recorded::Unreadable);
+            let live = platform::stripped(subject, &wanted);
+            let judge = Judge::new(context, [&wanted, &live]);
+            let findings = unrecorded::findings(
+                &judge,
+                workload,
+                diff(&live, &wanted),
+                matches!(recorded, Recorded::No),
+            );
+            return Comparison { recorded, findings, ignore: judge.ignore, live };
+        }
+    };
+
+    let started_with = earlier.master.containers.clone();
+    // Both are read with this release's defaults, so a default that changed is not the user's edit.
+    defaults::fill(&mut earlier.master, &(&record.defaults & &jenkins.slots.absent));
+    let was = render(&earlier);
+    let live = platform::stripped(subject, &was);
+    let judge = Judge::new(context, [&was, &wanted, &live]);
+    let mut edits = diff(&was, &wanted);
+    edits.extend(diff(&earlier.start_settings(), &jenkins.intent.start_settings()));
+    let edited = PathSet::of(&edits);
+    // The plugins themselves are listed instead.
+    edits.retain(|edit| !matches!(edit.path.names()[..], [.., "env", PLUGINS_DIGEST_ENV, "value"]));
+
+    let is_other_engine = pod_digest(&was) != record.pod;
+    let changes = diff(&live, &was).into_iter().filter(|change| !edited.overlaps(&change.path));
+    let findings = edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.map(|change| {
+        let has_drifted = match change.path.names()[..] {
+            ["spec", "containers", name, "image"] => {
+                let declared = started_with.iter().find(|container| container.name == name);
+                declared
+                    .zip(change.from.as_ref())
+                    .is_some_and(|(declared, live)| !image::is_same(&declared.image, live.text()))
+            }
+            _ => false,
+        };
+        judge.live_change(change, has_drifted, is_other_engine)
+    }));
+    Comparison {
+        recorded: Recorded::Yes(record),
+        findings: findings.collect(),
+        ignore: judge.ignore,
+        live,
+    }
+}
+
+fn read_record(current: &Intent, subject: &Value) -> Option<Result<(Record, Intent), Unreadable>> {
+    let text = Some(live::record(subject)).filter(|record| !record.is_null())?.text();
+    Some(Record::parse(text).and_then(|record| {
+        let witnesses = [
+            normalized(to_value(current)),
+            subject["spec"].clone(),
+            subject.metadata("annotations").clone(),
+        ];
+        let intent = record.intent(witnesses)?;
+        Ok((record, intent))
+    }))
+}
+
+/// Gives a change the verdict of the first rule that fits.
+pub(super) struct Judge<'c, 'a> {
+    pub(super) context: &'c Context<'a>,
+    ignore: Ignore<'a>,
+}
+
+impl<'c, 'a> Judge<'c, 'a> {
+    fn new<'p>(context: &'c Context<'a>, pods: impl IntoIterator<Item = &'p Value>) -> Self {
+        Self { context, ignore: Ignore::new(&context.jenkins.spec.lifecycle.ignore, pods) }
+    }
+
+    pub(super) fn edit(&self, change: Change) -> Finding {
+        if !self.ignore.covers(&change.path) {
+            return Finding::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec);
+        }
+        let mut finding = Finding::new(change, Verdict::Ignored, Rule::Ignore, Side::Spec);
+        finding.note = Some(match finding.metadata_key() {
+            Some(_) => "patched in place",
+            None => "held until the next restart, or until the rule is removed",
+        });
+        finding
+    }
+
+    pub(super) fn live_change(
+        &self,
+        change: Change,
+        has_drifted: bool,
+        is_other_engine: bool,
+    ) -> Finding {
+        let is_strict =
+            self.context.jenkins.spec.lifecycle.foreign_changes == ForeignChanges::Recreate;
+        let rows = [
+            (self.ignore.covers(&change.path), Verdict::Ignored, Rule::Ignore),
+            (has_drifted, Verdict::Recreate, Rule::Drift),
+            (is_lost_metadata(&change), Verdict::Patch, Rule::Drift),
+            (self.is_autoscaled(&change), Verdict::Ignored, Rule::Vpa),
+            (is_other_engine, Verdict::Pending, Rule::Engine),
+            (is_strict, Verdict::Recreate, Rule::Foreign),
+        ];
+        let first =
+            rows.into_iter().find_map(|(fits, verdict, rule)| fits.then_some((verdict, rule)));
+        let (verdict, rule) = first.unwrap_or((Verdict::Tolerated, Rule::Foreign));
+        Finding::new(change, verdict, rule, Side::Live)
+    }
+
+    pub(super) fn is_autoscaled(&self, change: &Change) -> bool {
+        self.context.jenkins.spec.vpa.as_ref().is_some_and(|vpa| match change.path.names()[..] {
+            ["spec", "containers", container, "resources", section, resource] => {
+                vpa.controls(container, section, resource)
+            }
+            // The autoscaler's own notes on the Pods that it sizes.
+            ["metadata", "annotations", "vpaUpdates" | "vpaObservedContainers"] => true,
+            _ => false,
+        })
+    }
+}
+
+/// A selector label with another value is as good as gone: the Services lose the Pod.
+pub(super) fn is_lost_metadata(change: &Change) -> bool {
+    match change.path.names()[..] {
+        ["metadata", "labels", key] if SELECTOR_KEYS.contains(&key) => true,
+        ["metadata", "labels" | "annotations", _] => change.from.is_none(),
+        _ => false,
+    }
+}

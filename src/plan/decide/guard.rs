@@ -1,0 +1,113 @@
+//! Keeps restarts from looping: a cure is tried once, and a Pod that keeps ending is replaced ever
+//! more slowly.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use super::finding::Finding;
+use crate::object::Object;
+use crate::plan::context::Context;
+use crate::plan::state::{Attempt, Backoff, Memory, State};
+use crate::plan::{Rule, Verdict, live};
+
+const FIRST_DELAY_SECONDS: i64 = 10;
+const LONGEST_DELAY_SECONDS: i64 = 300;
+/// A Pod that stays healthy this long shows that the last restart helped. Some changes are made to
+/// a Pod only after it is ready, so readiness alone does not.
+const PROBATION_SECONDS: i64 = 600;
+
+pub(super) enum Ruling {
+    Keep { recheck_after_seconds: Option<u32> },
+    Recreate,
+    BackOff { seconds: u32 },
+    TriedAlready,
+    NoMemory,
+}
+
+/// Notes a recreate in `memory`, which is stored before anything is deleted.
+pub(super) fn rule(
+    context: &Context<'_>,
+    pod: &Value,
+    findings: &[Finding],
+    memory: &mut Memory<'_>,
+) -> Ruling {
+    let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
+    let mut cures: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
+    let (is_edited, has_ended) = (cures.remove(&Rule::SpecChanged), cures.remove(&Rule::PodEnded));
+    let (now, is_readable, state) = (context.now(), memory.is_readable(), &mut memory.state);
+    if is_edited {
+        state.backoff = None;
+        state.attempt.take_if(|attempt| attempt.pod_uid != pod.uid() || attempt.rules != cures);
+    } else if has_ended {
+        if let Some(seconds) = back_off(state, pod, now) {
+            return Ruling::BackOff { seconds };
+        }
+    } else if cures.is_empty() {
+        let is_verified = context.snapshot.plugins.is_some();
+        return Ruling::Keep {
+            recheck_after_seconds: forget_once_healthy(state, pod, now.filter(|_| is_verified)),
+        };
+    } else if !is_readable {
+        return Ruling::NoMemory;
+    } else if state
+        .attempt
+        .as_ref()
+        .is_some_and(|attempt| attempt.pod_uid != pod.uid() && cures.is_subset(&attempt.rules))
+    {
+        return Ruling::TriedAlready;
+    }
+    // The same Pod again means that the last plan stopped before its delete.
+    let is_noted = state
+        .attempt
+        .as_ref()
+        .is_some_and(|attempt| attempt.pod_uid == pod.uid() && cures.is_subset(&attempt.rules));
+    if !cures.is_empty() && !is_noted {
+        cures.extend(state.attempt.take().into_iter().flat_map(|earlier| earlier.rules));
+        state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules: cures, time: now });
+    }
+    Ruling::Recreate
+}
+
+/// The seconds left to wait; otherwise counts this Pod.
+fn back_off(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+    let (count, since) = match &state.backoff {
+        Some(backoff) if backoff.pod_uid == pod.uid() => return None,
+        Some(backoff) => (backoff.count, backoff.time),
+        None => (0, None),
+    };
+    let delay = (FIRST_DELAY_SECONDS << count.saturating_sub(1).min(8)).min(LONGEST_DELAY_SECONDS);
+    let left = since.zip(now).and_then(|(since, now)| seconds_left(delay, since, now));
+    if left.is_none() {
+        state.backoff = Some(Backoff {
+            pod_uid: pod.uid().to_owned(),
+            count: count.saturating_add(1),
+            time: now,
+        });
+    }
+    left
+}
+
+/// Returns the seconds until there is something to forget.
+fn forget_once_healthy(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+    let now = now
+        .filter(|_| live::is_ready(pod) && (state.attempt.is_some() || state.backoff.is_some()))?;
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let times = [
+        ready.and_then(|ready| ready["lastTransitionTime"].timestamp()),
+        state.attempt.as_ref().and_then(|attempt| attempt.time),
+        state.backoff.as_ref().and_then(|backoff| backoff.time),
+    ];
+    let left = seconds_left(PROBATION_SECONDS, times.into_iter().max()??, now);
+    if left.is_none() {
+        (state.attempt, state.backoff) = (None, None);
+    }
+    left
+}
+
+/// Never more than `period`, whatever a skewed clock wrote.
+fn seconds_left(period: i64, since: Timestamp, now: Timestamp) -> Option<u32> {
+    let left = period - (now.as_second() - since.as_second()).max(0);
+    u32::try_from(left).ok().filter(|left| *left > 0)
+}

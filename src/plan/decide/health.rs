@@ -1,0 +1,78 @@
+//! Causes for a new Pod that are no field of its spec, and the sentence that sums all causes up.
+
+use serde_json::{Value, json};
+
+use super::finding::Finding;
+use crate::diagnostic::printable;
+use crate::names::JENKINS_CONTAINER;
+use crate::object::Object;
+use crate::plan::{PluginProblem, PluginStatus, Rule, Side, Verdict, live};
+use crate::pod::diff::{Change, Path};
+
+pub(super) fn ended(pod: &Value) -> Option<Finding> {
+    let (status, path) = (&pod["status"], Path::default().field("status"));
+    let exit = status["containerStatuses"]
+        .item_where("name", JENKINS_CONTAINER)
+        .and_then(|jenkins| jenkins["state"].get("terminated"));
+    let change = match exit {
+        _ if live::has_ended(pod) => Change {
+            path: path.field("phase"),
+            from: Some(status["phase"].clone()),
+            to: Some(json!("Running")),
+        },
+        // A sidecar keeps the Pod running, but nothing will start Jenkins again.
+        Some(exit) if pod["spec"]["restartPolicy"] == "Never" => Change {
+            path: path.field("containerStatuses").key(JENKINS_CONTAINER).field("state"),
+            from: Some(json!(
+                format!("exited with code {} {}", exit["exitCode"], exit["reason"].text())
+                    .trim_end()
+            )),
+            to: Some(json!("running")),
+        },
+        _ => return None,
+    };
+    Some(Finding::new(change, Verdict::Recreate, Rule::PodEnded, Side::Live))
+}
+
+/// A plugin that the user has just added is missing too, but that is their edit.
+pub(super) fn failed_plugins(problems: &[PluginProblem], edits: &[Finding]) -> Vec<Finding> {
+    let edited: std::collections::BTreeSet<_> = edits
+        .iter()
+        .filter_map(|edit| match edit.change.path.names()[..] {
+            ["plugins", name, ..] => Some(name),
+            _ => None,
+        })
+        .collect();
+    let failed = problems.iter().filter(|problem| {
+        problem.status != PluginStatus::OtherVersion && !edited.contains(problem.name.as_str())
+    });
+    let findings = failed.map(|problem| {
+        let change = Change {
+            path: Path::default().field("plugins").key(&problem.name),
+            from: Some(json!(problem.status)),
+            to: Some(json!("active")),
+        };
+        Finding::new(change, Verdict::Recreate, Rule::Plugins, Side::Live)
+    });
+    findings.collect()
+}
+
+/// Why a new Pod is called for. `findings` are sorted by verdict and rule.
+pub(super) fn cause(findings: &[Finding]) -> String {
+    let deciding =
+        &findings[..findings.partition_point(|finding| finding.verdict == Verdict::Recreate)];
+    let clauses = deciding.chunk_by(|a, b| a.rule == b.rule).map(|group| {
+        let (named, more) = group.split_at(if group.len() == 2 { 2 } else { 1 });
+        let named = named.iter().map(|finding| printable(&finding.change.path.to_string()));
+        let more = (!more.is_empty()).then(|| format!("{} more", more.len()));
+        let fields = named.chain(more).collect::<Vec<_>>().join(" and ");
+        match group[0].rule {
+            Rule::PodEnded => "the Pod has ended".to_owned(),
+            Rule::Plugins => format!("Jenkins is not running {fields}"),
+            Rule::Drift => format!("something replaced {fields}"),
+            Rule::Foreign => format!("strict mode objects to {fields}"),
+            _ => format!("you changed {fields}"),
+        }
+    });
+    clauses.collect::<Vec<_>>().join("; ")
+}

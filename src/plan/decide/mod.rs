@@ -1,0 +1,229 @@
+//! The decision on the Pod. `docs/decisions.md` has the table that this follows.
+
+mod compare;
+mod finding;
+mod guard;
+mod health;
+mod ignore;
+mod image;
+mod platform;
+mod stamp;
+mod unrecorded;
+
+use serde_json::{Value, json};
+
+use self::compare::{Comparison, Recorded};
+use self::finding::Finding;
+use self::guard::Ruling;
+use super::context::Context;
+use super::live::{self, Live};
+use super::snapshot::Refusal;
+use super::state::Memory;
+use super::{Decision, Loss, PluginProblem, PodPlan, Rule, Side, Step, Verdict, replace};
+use crate::diagnostic::{Code, printable};
+use crate::object::Object;
+use crate::pod::diff::{Change, Path};
+
+/// The decision, and what the steps need to know of it.
+pub(super) struct Outcome {
+    pub(super) pod: PodPlan,
+    /// Mends the Pod's metadata in place.
+    pub(super) patch: Option<Step>,
+    /// False when the Pod is a namesake that must not be touched.
+    pub(super) is_own: bool,
+    pub(super) template_has_drifted: bool,
+    pub(super) recheck_after_seconds: Option<u32>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Outcome {
+    fn new(decision: Decision, reason: impl Into<String>) -> Self {
+        let pod = PodPlan {
+            decision,
+            reason: reason.into(),
+            loses: Vec::new(),
+            differences: Vec::new(),
+            suggested_ignore: None,
+        };
+        Self {
+            pod,
+            patch: None,
+            is_own: true,
+            template_has_drifted: false,
+            recheck_after_seconds: None,
+            notes: Vec::new(),
+        }
+    }
+}
+
+pub(super) fn pod(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    plugins: &[PluginProblem],
+    memory: &mut Memory<'_>,
+) -> Outcome {
+    if let Some(namesake) = live
+        .controller
+        .or(live.pod)
+        .filter(|_| live.subject().is_some_and(|subject| !live::is_jenkins(context, subject)))
+    {
+        let reason = format!(
+            "the {} {} belongs to something else: choose another name",
+            namesake.kind(),
+            printable(namesake.name())
+        );
+        return Outcome { is_own: false, ..Outcome::new(Decision::Blocked, reason) };
+    }
+    let is_switching = !replace::doomed(live).is_empty();
+    let is_terminating = live.controller.into_iter().chain(live.pod).any(Object::is_terminating);
+    if !is_switching && (is_terminating || !live.strays.is_empty()) {
+        return Outcome::new(Decision::Wait, "the old Pod is terminating");
+    }
+    let stray_subject = || {
+        let (workload, stray) =
+            live.strays.iter().max_by_key(|(_, stray)| stray.kind() == "Pod")?;
+        Some((*workload, stray["spec"].get("template").unwrap_or(stray)))
+    };
+    let Some((workload, subject)) =
+        live.subject().map(|subject| (context.jenkins.workload, subject)).or_else(stray_subject)
+    else {
+        return Outcome::new(Decision::Create, "there is no Jenkins Pod yet");
+    };
+
+    let mut comparison = compare::compare(context, workload, subject);
+    let mut findings = std::mem::take(&mut comparison.findings);
+    if let Some((stray, _)) = live.strays.first().filter(|_| is_switching) {
+        let change = Change {
+            path: Path::default().field("workload"),
+            from: Some(json!(stray)),
+            to: Some(json!(context.jenkins.workload)),
+        };
+        findings.push(Finding::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec));
+    }
+    let template_findings = template_findings(context, live);
+    let template_has_drifted = template_findings.iter().any(|finding| finding.rule == Rule::Drift);
+    if !findings.iter().any(|finding| finding.rule == Rule::SpecChanged) {
+        findings.extend(
+            template_findings.into_iter().filter(|finding| finding.rule == Rule::SpecChanged),
+        );
+    }
+    findings.extend(health::ended(subject));
+    if !matches!(comparison.recorded, Recorded::Unreadable(_))
+        && !context.jenkins.spec.master.skip_plugins
+    {
+        findings.extend(health::failed_plugins(plugins, &findings));
+    }
+    findings.sort_by(|a, b| {
+        (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
+    });
+
+    let mut outcome = rule_on(context, live, subject, &comparison, &findings, memory);
+    outcome.template_has_drifted = template_has_drifted;
+    outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
+    outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
+    remark(context, live, &comparison, &mut outcome);
+    outcome
+}
+
+/// A template that was edited after its Pod was made is about to replace that Pod.
+fn template_findings(context: &Context<'_>, live: &Live<'_>) -> Vec<Finding> {
+    let Some(template) =
+        live.template().filter(|template| live.pod.is_some() && !live::record(template).is_null())
+    else {
+        return Vec::new();
+    };
+    let mut findings = compare::compare(context, context.jenkins.workload, template).findings;
+    // Labels and annotations are patched on the Pod alone, so there the template may lag.
+    findings
+        .retain(|finding| finding.verdict == Verdict::Recreate && finding.metadata_key().is_none());
+    findings
+}
+
+fn rule_on(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    subject: &Value,
+    comparison: &Comparison<'_>,
+    findings: &[Finding],
+    memory: &mut Memory<'_>,
+) -> Outcome {
+    let before = memory.state.clone();
+    let ruling = guard::rule(context, subject, findings, memory);
+    let cause = health::cause(findings);
+    let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal));
+    let mut outcome = match (ruling, refusal) {
+        (Ruling::Recreate, None) => {
+            let mut outcome = Outcome::new(Decision::Recreate, cause);
+            let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
+            outcome.pod.loses.extend((!has_ended).then_some(Loss::RunningBuilds));
+            outcome.pod.loses.push(Loss::Home);
+            return outcome;
+        }
+        (Ruling::Recreate, Some(refusal)) => {
+            memory.state = before;
+            let answer = printable(&refusal.message);
+            return Outcome::new(
+                Decision::Blocked,
+                format!("{cause}, but the cluster would refuse the new Pod: {answer}"),
+            );
+        }
+        (Ruling::BackOff { seconds }, _) => {
+            let reason = format!("{cause}, again; it is replaced in {seconds} s");
+            return Outcome {
+                recheck_after_seconds: Some(seconds),
+                ..Outcome::new(Decision::Wait, reason)
+            };
+        }
+        (Ruling::TriedAlready, _) => Outcome::new(
+            Decision::Blocked,
+            format!(
+                "{cause}, and a restart did not cure that; none is tried until the spec changes"
+            ),
+        ),
+        (Ruling::NoMemory, _) => Outcome::new(
+            Decision::Blocked,
+            format!(
+                "{cause}, but without its state jenkube cannot tell whether a restart was tried"
+            ),
+        ),
+        (Ruling::Keep { recheck_after_seconds }, _) => Outcome {
+            recheck_after_seconds,
+            ..Outcome::new(Decision::Keep, "nothing calls for a restart")
+        },
+    };
+    outcome.patch = live.pod.and_then(|pod| stamp::patch(context, pod, comparison, findings));
+    if outcome.pod.decision == Decision::Keep
+        && outcome.patch.as_ref().is_some_and(|patch| !patch.housekeeping)
+    {
+        outcome.pod.decision = Decision::Patch;
+        outcome.pod.reason = "only labels or annotations change".into();
+    }
+    outcome
+}
+
+/// The old Pod has the name and uses the quota, so neither refusal will outlast it.
+fn is_final(refusal: &Refusal) -> bool {
+    refusal.reason != "AlreadyExists" && !refusal.message.contains("exceeded quota")
+}
+
+fn remark(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    comparison: &Comparison<'_>,
+    outcome: &mut Outcome,
+) {
+    match &comparison.recorded {
+        Recorded::Yes(_) => {}
+        Recorded::No => outcome.notes.push("The Pod has no intent record, so it was compared with the spec directly. What was removed from the spec cannot be told from what others added.".into()),
+        Recorded::Unreadable(cause) => context.report(|root| {
+            root.key("metadata").key("name")
+                .warning(Code::UnreadableRecord, format!("the Pod's intent record cannot be read: {}", printable(&cause.to_string())))
+                .help("edits to the spec are held until jenkube is upgraded, or the annotation `jenkube.io/intent` is removed");
+        }),
+    }
+    if let Some(controller) = live.controller.filter(|controller| {
+        controller["spec"]["replicas"].as_i64().is_some_and(|count| count != 1)
+    }) {
+        outcome.notes.push(format!("The {} is scaled to {}. That is left alone until the next restart, which sets it to 1.", controller.kind(), controller["spec"]["replicas"]));
+    }
+}

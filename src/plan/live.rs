@@ -1,0 +1,132 @@
+//! Finds what runs a Jenkins now, under any workload kind and any name that it has had.
+
+use serde_json::Value;
+
+use super::context::Context;
+use crate::Workload;
+use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER};
+use crate::object::Object;
+
+pub(super) struct Live<'a> {
+    /// The StatefulSet or Deployment, if it is of the kind that the spec asks for.
+    pub(super) controller: Option<&'a Value>,
+    /// The Pod of that kind.
+    pub(super) pod: Option<&'a Value>,
+    /// What runs this Jenkins in another way, and so has to go first. Controllers precede their Pods.
+    pub(super) strays: Vec<(Workload, &'a Value)>,
+}
+
+impl<'a> Live<'a> {
+    pub(super) fn find(context: &Context<'a>) -> Self {
+        let mut live = Self { controller: None, pod: None, strays: Vec::new() };
+        for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
+            let controller = context
+                .get(workload.kind(), &context.names().workload())
+                .filter(|_| workload != Workload::Pod);
+            let pods = pods(context, workload);
+            if workload == context.jenkins.workload {
+                live.controller = controller;
+                // A Deployment keeps evicted Pods beside the one that runs.
+                live.pod = pods.into_iter().max_by_key(|pod| {
+                    (
+                        !has_ended(pod),
+                        !pod.is_terminating(),
+                        pod.metadata("creationTimestamp").timestamp(),
+                    )
+                });
+            } else {
+                // Another chart's workload may well be called `jenkins-<name>` too.
+                let own = controller
+                    .into_iter()
+                    .chain(pods)
+                    .filter(|object| context.names().selects(object) || has_record(object));
+                live.strays.extend(own.map(|object| (workload, object)));
+            }
+        }
+        live
+    }
+
+    pub(super) fn running_pod(&self) -> Option<&'a Value> {
+        self.pod.filter(|pod| !pod.is_terminating())
+    }
+
+    /// What to decide on: the Pod, or else the template that it will be made from.
+    pub(super) fn subject(&self) -> Option<&'a Value> {
+        self.pod.or(self.template())
+    }
+
+    pub(super) fn template(&self) -> Option<&'a Value> {
+        self.controller.map(|controller| &controller["spec"]["template"])
+    }
+}
+
+/// By name, because a copy made by `kubectl debug` can carry the same labels.
+fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
+    let names = context.names();
+    let is_owned_by = |pod: &Value, kind: &str| {
+        pod.metadata("ownerReferences").item_where("kind", kind).is_some()
+    };
+    match workload {
+        // The Pod of the StatefulSet for `ci` has the name of the bare Pod for `ci-0`.
+        Workload::Pod => {
+            let current = context
+                .get("Pod", &names.workload())
+                .filter(|pod| !is_owned_by(pod, "StatefulSet"));
+            let from_2019 =
+                || context.get("Pod", &names.account()).filter(|pod| names.selects(pod));
+            current.or_else(from_2019).into_iter().collect()
+        }
+        Workload::StatefulSet => {
+            let is_others =
+                |pod: &Value| pod.metadata("labels")["jenkins-cr"] == format!("{}-0", names.0);
+            context
+                .get("Pod", &names.stateful_set_pod())
+                .filter(|pod| !is_others(pod))
+                .into_iter()
+                .collect()
+        }
+        Workload::Deployment => {
+            let mut pods = context.with_prefix("Pod", &format!("{}-", names.workload()));
+            let has_hashed_name = |pod: &Value| {
+                pod.name().starts_with(&format!(
+                    "{}-{}-",
+                    names.workload(),
+                    pod.metadata("labels")["pod-template-hash"].text()
+                ))
+            };
+            pods.retain(|pod| {
+                names.selects(pod) && (is_owned_by(pod, "ReplicaSet") || has_hashed_name(pod))
+            });
+            pods
+        }
+    }
+}
+
+pub(super) fn record(pod: &Value) -> &Value {
+    &pod.metadata("annotations")[INTENT_ANNOTATION]
+}
+
+fn has_record(pod: &Value) -> bool {
+    !record(pod).is_null()
+}
+
+/// Whether a Pod or template is a Jenkins in the operator's layout, rather than a namesake.
+pub(super) fn is_jenkins(context: &Context<'_>, pod: &Value) -> bool {
+    has_record(pod)
+        || context.names().selects(pod)
+        || pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER).is_some()
+}
+
+pub(super) fn has_ended(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].text(), "Failed" | "Succeeded" | "Unknown")
+}
+
+pub(super) fn is_ready(pod: &Value) -> bool {
+    let containers = pod["status"]["containerStatuses"].items();
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let is_reported =
+        !containers.is_empty() || ready.is_some_and(|ready| ready["status"] == "True");
+    pod["status"]["phase"] == "Running"
+        && is_reported
+        && containers.iter().all(|container| container["ready"] == true)
+}

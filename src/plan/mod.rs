@@ -1,0 +1,89 @@
+//! From a spec and a snapshot to ordered steps and a decision on the Pod.
+
+mod configure;
+mod context;
+mod decide;
+mod live;
+mod model;
+mod objects;
+mod plugins;
+mod preview;
+mod references;
+mod replace;
+mod sequence;
+mod snapshot;
+mod state;
+mod status;
+mod step;
+
+pub use model::{
+    Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
+    Verdict,
+};
+pub use snapshot::Snapshot;
+pub use step::{Action, FieldChange, Step};
+
+use self::context::{Context, Index};
+use self::snapshot::Scope;
+use crate::diagnostic::{Code, Diagnostic, Severity, alternatives, has_errors};
+use crate::input::{Input, Resource};
+use crate::{Options, Source};
+
+/// Says, for each Jenkins resource, whether its Pod restarts and what else has to happen.
+pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans {
+    let Input { resources, others, mut diagnostics } = Input::load(sources, options);
+    for nothing_to_plan in
+        diagnostics.iter_mut().filter(|found| found.code == Code::NoJenkins.as_str())
+    {
+        nothing_to_plan.severity = Severity::Error;
+    }
+    diagnostics.extend(snapshot.diagnostics.iter().cloned());
+    if snapshot.plugins.is_some() && resources.len() > 1 {
+        let message =
+            format!("a plugin list is of one Jenkins, but the input has {}", resources.len());
+        diagnostics.push(Diagnostic::error(Code::InvalidPluginList, message));
+    }
+    let mut plans = Vec::new();
+    if !has_errors(&diagnostics) {
+        let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
+        for resource in &resources {
+            let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
+            let context = Context::new(resource, namespace, snapshot, &index);
+            if snapshot.scope != Scope::EarlierSpec {
+                references::check(&context, &accompanying);
+            }
+            plans.push(sequence::plan(&context));
+            diagnostics.extend(context.into_diagnostics());
+        }
+    }
+    if has_errors(&diagnostics) {
+        plans.clear();
+    } else if snapshot.scope == Scope::EarlierSpec {
+        diagnostics.extend(preview::removed(&snapshot.objects, &plans));
+    }
+    Plans { plans, diagnostics }
+}
+
+/// A resource that names no namespace is looked for in the snapshot.
+fn namespace<'a>(
+    resource: &'a Resource<'_>,
+    index: &Index<'a>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<&'a str> {
+    if let Some(named) = &resource.instance.namespace {
+        return Some(named);
+    }
+    match Vec::from_iter(index.namespaces_of(resource.instance.names()))[..] {
+        [] => Some("default"),
+        [only] => Some(only),
+        ref several => resource.located.inspect(false, diagnostics, |root| {
+            let message =
+                format!("the snapshot has a Jenkins of this name in {}", alternatives(several));
+            root.key("metadata")
+                .key("namespace")
+                .error(Code::NamespaceMismatch, message)
+                .help("name the namespace, here or with `-n`");
+            None
+        }),
+    }
+}

@@ -1,0 +1,161 @@
+//! Creating, updating and pruning the objects around the Pod, each under its own policy.
+
+use serde_json::{Map, Value, json};
+
+use super::context::Context;
+use super::snapshot::Scope;
+use super::step::precondition;
+use super::{FieldChange, Step};
+use crate::digest::digest;
+use crate::names::FIELD_MANAGER;
+use crate::object::{Object, is_blank};
+use crate::pod::diff::diff;
+use crate::render::vpa;
+
+pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+    if context.scope() == Scope::Workloads {
+        return Vec::new();
+    }
+    let steps = manifests.iter().flat_map(|wanted| {
+        let is_users = context.names().holds_user_data(wanted);
+        match (wanted.kind(), context.get(wanted.kind(), wanted.name())) {
+            ("Secret", None) => vec![Step::create(wanted, false).generating("password")],
+            (_, None) => vec![Step::create(wanted, !is_users)],
+            ("Secret", Some(live)) => Vec::from_iter(repair_credentials(wanted, live)),
+            (_, Some(live)) if is_users => Vec::from_iter(restore_labels(wanted, live)),
+            ("RoleBinding", Some(live)) if live["roleRef"] != wanted["roleRef"] => {
+                vec![
+                    Step::delete(live).because("its role cannot be changed"),
+                    Step::create(wanted, true),
+                ]
+            }
+            (_, Some(live)) => Vec::from_iter(update(wanted, live)),
+        }
+    });
+    steps.collect()
+}
+
+/// Never applied: a later apply by the same manager would erase the password and the token.
+fn repair_credentials(wanted: &Value, live: &Value) -> Option<Step> {
+    let lacks = |key: &str| is_blank(&live["data"][key]) && is_blank(&live["stringData"][key]);
+    let mut patch = precondition(live, "resourceVersion");
+    if lacks("user") {
+        patch["data"] = wanted["data"].clone();
+    }
+    let step = Step::patch(live, patch);
+    match (lacks("user"), lacks("password")) {
+        (false, false) => None,
+        (true, false) => Some(step.because("it has no user")),
+        (true, true) => Some(step.generating("password").because("it has no user and no password")),
+        // Rendered manifests never have one, so this is no sign of a change.
+        (false, true) => {
+            Some(step.generating("password").because("it has no password").housekeeping_if(true))
+        }
+    }
+}
+
+fn restore_labels(wanted: &Value, live: &Value) -> Option<Step> {
+    let labels = wanted.metadata("labels");
+    let is_whole = labels.fields().all(|(key, value)| live.metadata("labels")[key] == *value);
+    (!is_whole).then(|| {
+        Step::patch(live, json!({ "metadata": { "labels": labels } }))
+            .because("its labels are restored")
+    })
+}
+
+fn update(wanted: &Value, live: &Value) -> Option<Step> {
+    let [current, next] =
+        [&own_part("", live, wanted, &previously_set(live)), wanted].map(comparable);
+    let changes = diff(&current, &next).into_iter().map(|change| FieldChange {
+        path: change.path.to_string(),
+        from: change.from.unwrap_or_default(),
+        to: change.to.unwrap_or_default(),
+    });
+    let changes: Vec<_> = changes.collect();
+    (!changes.is_empty()).then(|| Step { changes, ..Step::apply(wanted) })
+}
+
+/// An object as its changes are shown. A file is too long for that, and a plugin's URL may hold a password.
+fn comparable(object: &Value) -> Value {
+    let mut object = object.clone();
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.remove("namespace");
+    }
+    for (_, file) in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+        *file = digest(file.text()).into();
+    }
+    object
+}
+
+/// The fields that jenkube set earlier, as a tree of keys. One that the spec no longer declares is
+/// removed, and everything else in the object belongs to others.
+fn previously_set(live: &Value) -> Value {
+    fn keys(fields: &Value) -> Value {
+        fields
+            .fields()
+            .filter_map(|(key, below)| Some((key.strip_prefix("f:")?, keys(below))))
+            .collect()
+    }
+    let entries = live.metadata("managedFields").items();
+    match entries
+        .iter()
+        .find(|entry| entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply")
+    {
+        Some(applied) => keys(&applied["fieldsV1"]),
+        None => serde_json::from_str(live.metadata("annotations")[LAST_APPLIED].text())
+            .unwrap_or_default(),
+    }
+}
+
+/// What `live` has where `wanted` or an earlier apply has something.
+fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value {
+    match live {
+        Value::Object(fields) => {
+            let own =
+                fields.iter().filter(|(key, _)| wanted.get(key).or(earlier.get(key)).is_some());
+            let parts = own.map(|(key, value)| {
+                (key.clone(), own_part(key, value, &wanted[key], &earlier[key]))
+            });
+            let parts: Map<_, _> = parts
+                .filter(|(key, part)| wanted.get(key).is_some() || *part != json!({}))
+                .collect();
+            parts.into()
+        }
+        // Others may add to these two lists, and the server assigns node ports.
+        Value::Array(items) if matches!(field, "ports" | "ownerReferences") => {
+            let counterparts = wanted.items().iter().filter_map(|wanted| {
+                let same = items
+                    .iter()
+                    .find(|item| item["port"] == wanted["port"] && item["uid"] == wanted["uid"]);
+                Some(own_part("", same.or(items.first())?, wanted, &Value::Null))
+            });
+            counterparts.collect()
+        }
+        _ => live.clone(),
+    }
+}
+
+/// Deletes what an earlier spec rendered and this one does not. Labels alone prove nothing: the
+/// operator also put them on ConfigMaps and Secrets of the user's.
+pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+    let names = context.names();
+    let is_role_binding = |binding: &&Value| {
+        let role = serde_json::from_value(binding["roleRef"].clone()).unwrap_or_default();
+        // The operator's bindings have no labels.
+        let binds_only_jenkins =
+            matches!(binding["subjects"].items(), [subject] if subject["name"] == names.account());
+        binding.name() == names.role_binding(&role)
+            && (names.selects(binding) || binds_only_jenkins)
+    };
+    let autoscaler =
+        context.get(vpa::KIND, &names.workload()).filter(|autoscaler| names.selects(autoscaler));
+    let bindings = context.with_prefix("RoleBinding", &format!("{}-", names.account()));
+    let rendered: std::collections::BTreeSet<_> =
+        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).collect();
+    let candidates = autoscaler.into_iter().chain(bindings.into_iter().filter(is_role_binding));
+    let stale = candidates
+        .filter(|live| !live.is_terminating() && !rendered.contains(&(live.kind(), live.name())));
+    stale.map(|live| Step::delete(live).because("the spec no longer has it")).collect()
+}

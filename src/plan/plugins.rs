@@ -1,0 +1,108 @@
+//! Compares the spec's plugins with those that Jenkins reports.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::context::Context;
+use super::{PluginProblem, PluginStatus};
+use crate::Source;
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::spec::Plugin;
+
+pub(super) type InstalledPlugins = BTreeMap<String, Installed>;
+
+#[derive(Clone)]
+pub(super) struct Installed {
+    version: String,
+    failure: Option<PluginStatus>,
+}
+
+pub(super) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>> {
+    let invalid = |cause: String| {
+        Diagnostic {
+        file: Some(source.name().to_owned()),
+        help: Some("save Jenkins' answer to `/pluginManager/api/json?tree=plugins[shortName,version,active,enabled,deleted]`".into()),
+        ..Diagnostic::error(Code::InvalidPluginList, format!("this is not a plugin list: {cause}"))
+    }
+    };
+    let answer: Value = serde_json::from_str(source.text()?).map_err(|error| Diagnostic {
+        line: Some(error.line() as u32),
+        column: Some(error.column().max(1) as u32),
+        ..invalid("it is not JSON".into())
+    })?;
+    let list = answer
+        .get("plugins")
+        .unwrap_or(&answer)
+        .as_array()
+        .ok_or_else(|| invalid("it has no list called `plugins`".into()))?;
+    let installed = list.iter().enumerate().map(|(index, plugin)| {
+        // Taking an absent field for "no" would restart Jenkins.
+        let absent = |key: &str| Box::new(invalid(format!("`plugins[{index}]` has no `{key}`")));
+        let text = |key: &str| plugin[key].as_str().map(str::to_owned).ok_or_else(|| absent(key));
+        let flag = |key: &str| plugin[key].as_bool().ok_or_else(|| absent(key));
+        let name = text("shortName")?;
+        let failure = match (plugin["deleted"] == true, flag("enabled")?, flag("active")?) {
+            (true, ..) => Some(PluginStatus::Deleted),
+            (_, false, _) => Some(PluginStatus::Disabled),
+            (_, _, false) => Some(PluginStatus::Inactive),
+            _ => None,
+        };
+        Ok((name, Installed { version: text("version")?, failure }))
+    });
+    installed.collect()
+}
+
+/// Every required plugin that is not as the spec says.
+pub(super) fn verify(context: &Context<'_>) -> Vec<PluginProblem> {
+    let Some(installed) = &context.snapshot.plugins else { return Vec::new() };
+    let master = &context.jenkins.spec.master;
+    let problems = context.jenkins.intent.plugins().filter_map(|wanted| {
+        let found = installed.get(&wanted.name);
+        let status = match found {
+            None => PluginStatus::Missing,
+            Some(Installed { failure: Some(failure), .. }) => *failure,
+            Some(found) if is_other_version(wanted, &found.version) && !master.skip_plugins => {
+                PluginStatus::OtherVersion
+            }
+            Some(_) => return None,
+        };
+        let installed = found.map(|found| found.version.clone());
+        Some(PluginProblem {
+            name: wanted.name.clone(),
+            wanted: wanted.version().to_owned(),
+            installed,
+            status,
+        })
+    });
+    let problems: Vec<_> = problems.collect();
+    context.report(|root| {
+        let at = root.key("spec").key("master");
+        for (plugin, at) in
+            at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins))
+        {
+            let problem = problems
+                .binary_search_by_key(&&plugin.name, |problem| &problem.name)
+                .map(|index| &problems[index]);
+            if let Ok(PluginProblem {
+                name,
+                wanted,
+                installed: Some(installed),
+                status: PluginStatus::OtherVersion,
+            }) = problem
+            {
+                at.key("version").warning(
+                    Code::PluginVersion,
+                    format!("Jenkins runs `{name}` at {}, not {wanted}", quoted(installed)),
+                );
+            }
+        }
+    });
+    problems
+}
+
+fn is_other_version(wanted: &Plugin, installed: &str) -> bool {
+    // `incrementals;group;version` names the version last, and a private build appends a remark.
+    let pinned = wanted.version().rsplit(';').next();
+    !wanted.floats() && pinned != installed.split_whitespace().next()
+}

@@ -1,0 +1,75 @@
+//! Planning from an earlier spec instead of a cluster.
+
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::objects::LAST_APPLIED;
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::input::{Input, Resource};
+use crate::names::{API_VERSION, KIND};
+use crate::object::{Object, compact};
+use crate::render::workload::{bare_pod, workload};
+use crate::{Options, Source, Workload, render, yaml};
+
+/// What a cluster would hold after `kubectl apply` of the earlier spec's manifests.
+pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
+    // The edit being planned may be the one that mends a misspelt field.
+    let options = Options { lenient: true, ..options.clone() };
+    let Input { resources, mut diagnostics, .. } =
+        Input::load(std::slice::from_ref(earlier), &options);
+    diagnostics
+        .retain(|diagnostic| diagnostic.is_error() && diagnostic.code != Code::NoJenkins.as_str());
+    let mut objects = Vec::new();
+    for Resource { instance, .. } in resources {
+        let metadata = compact(json!({ "name": instance.name, "namespace": instance.namespace }));
+        objects.push(json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata }));
+        for mut manifest in render::manifests(&instance) {
+            manifest["metadata"]["annotations"][LAST_APPLIED] = yaml::to_json(&manifest).into();
+            objects.push(manifest);
+        }
+        if instance.workload != Workload::Pod {
+            let mut pod = bare_pod(&instance);
+            pod["metadata"]["name"] = match instance.workload {
+                Workload::StatefulSet => instance.names().stateful_set_pod(),
+                _ => format!("{}-…", instance.names().workload()),
+            }
+            .into();
+            let owner = if instance.workload == Workload::Deployment {
+                "ReplicaSet"
+            } else {
+                "StatefulSet"
+            };
+            pod["metadata"]["ownerReferences"] = json!([{ "kind": owner }]);
+            objects.push(pod);
+        }
+    }
+    (objects, diagnostics)
+}
+
+/// Helm and kubectl apply the whole template, and Kubernetes rolls on any change to it.
+pub(super) fn rollout_note(context: &Context<'_>) -> Option<String> {
+    let kind = context.jenkins.workload.kind();
+    let earlier = context.get(kind, &context.names().workload())?;
+    let wanted = workload(context.jenkins);
+    match context.jenkins.workload {
+        Workload::Pod => (earlier["spec"] != wanted["spec"]).then(|| "Helm or kubectl would fail to apply this: most fields of a bare Pod cannot be changed.".into()),
+        _ => (earlier["spec"]["template"] != wanted["spec"]["template"])
+            .then(|| format!("Applied with Helm or kubectl, this may restart Jenkins all the same: the {kind}'s template changes, and Kubernetes rolls on any change to it.")),
+    }
+}
+
+/// Warns about each Jenkins of the earlier spec that the new one no longer has.
+pub(super) fn removed(earlier: &[Value], planned: &[super::Plan]) -> Vec<Diagnostic> {
+    let planned: std::collections::BTreeSet<_> = planned
+        .iter()
+        .flat_map(|plan| [(&*plan.name, &*plan.namespace), (&*plan.name, "")])
+        .collect();
+    let removed = earlier.iter().filter(|object| {
+        object.kind() == KIND && !planned.contains(&(object.name(), object.namespace()))
+    });
+    let warnings = removed.map(|jenkins| Diagnostic {
+        help: Some("a new name or namespace makes another Jenkins; Helm deletes the old one, and kubectl leaves it running".into()),
+        ..Diagnostic::warning(Code::RemovedResource, format!("the Jenkins {} is in the earlier spec only", quoted(jenkins.name())))
+    });
+    warnings.collect()
+}

@@ -1,0 +1,118 @@
+//! Everything that a plan may know of the world.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use super::plugins::{self, InstalledPlugins};
+use super::preview;
+use crate::diagnostic::Diagnostic;
+use crate::object::Object;
+use crate::{Options, Source, read};
+
+/// The live objects, what is known of Jenkins, and the time. The default is an empty cluster.
+///
+/// Input that cannot be read is reported by [`plan`](crate::plan()).
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub(super) objects: Vec<Value>,
+    pub(super) scope: Scope,
+    pub(super) plugins: Option<InstalledPlugins>,
+    pub(super) now: Option<Timestamp>,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+/// What the absence of an object means.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// It does not exist.
+    #[default]
+    Cluster,
+    /// Nothing, unless it is a Pod: the user asked kubectl for workloads only.
+    Workloads,
+    /// The earlier spec did not render it. Nothing is known of a running Jenkins.
+    EarlierSpec,
+}
+
+/// The API server's answer to a `dry-run` step that failed.
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) reason: String,
+    pub(super) message: String,
+}
+
+impl Snapshot {
+    /// A cluster with these objects and no others.
+    pub fn from_objects(objects: Vec<Value>) -> Self {
+        Self { objects, ..Self::default() }
+    }
+
+    /// Reads the output of `kubectl get -o yaml` or `-o json`. If that holds nothing but Pods and
+    /// their controllers, a plan decides on the Pod and leaves other objects out.
+    pub fn from_live(live: &Source) -> Self {
+        let mut snapshot = Self::default();
+        read::objects(live, &mut snapshot.diagnostics, |object, _| {
+            snapshot.objects.extend(unlisted(object.to_value()))
+        });
+        let is_workload = |object: &Value| {
+            matches!(object.kind(), "Pod" | "StatefulSet" | "Deployment" | "ReplicaSet")
+        };
+        if !snapshot.objects.is_empty() && snapshot.objects.iter().all(is_workload) {
+            snapshot.scope = Scope::Workloads;
+        }
+        snapshot
+    }
+
+    /// A cluster that runs exactly what an earlier spec renders.
+    pub fn from_spec(earlier: &Source, options: &Options) -> Self {
+        let (objects, diagnostics) = preview::installation(earlier, options);
+        Self { objects, diagnostics, scope: Scope::EarlierSpec, ..Self::default() }
+    }
+
+    /// Adds Jenkins' answer to `GET /pluginManager/api/json?depth=1`.
+    #[must_use]
+    pub fn with_plugins(mut self, list: &Source) -> Self {
+        match plugins::read(list) {
+            Ok(installed) => self.plugins = Some(installed),
+            Err(diagnostic) => self.diagnostics.push(*diagnostic),
+        }
+        self
+    }
+
+    /// Adds the time, in seconds since 1970. Without it a plan holds no times and does not back off.
+    #[must_use]
+    pub fn with_time(mut self, unix_seconds: i64) -> Self {
+        self.now = Timestamp::from_second(unix_seconds).ok();
+        self
+    }
+
+    /// Adds the `reason` and `message` with which the API server refused a `dry-run` step.
+    #[must_use]
+    pub fn with_refusal(mut self, reason: impl Into<String>, message: impl Into<String>) -> Self {
+        self.refusal = Some(Refusal { reason: reason.into(), message: message.into() });
+        self
+    }
+}
+
+// The objects can be Secrets.
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut snapshot = formatter.debug_struct("Snapshot");
+        snapshot.field("objects", &self.objects.len()).finish_non_exhaustive()
+    }
+}
+
+/// The items of a typed list such as a `PodList`, which the API server sends without their kind.
+fn unlisted(mut object: Value) -> Vec<Value> {
+    let Some(kind) = object.kind().strip_suffix("List").map(str::to_owned) else {
+        return vec![object];
+    };
+    let items = object["items"].take();
+    let typed = items.items().iter().filter(|item| item.is_object()).map(|item| {
+        let mut item = item.clone();
+        item["kind"] = kind.as_str().into();
+        item["apiVersion"] = object["apiVersion"].clone();
+        item
+    });
+    typed.collect()
+}

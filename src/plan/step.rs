@@ -1,0 +1,182 @@
+//! One thing to do, as data. Whoever executes a plan decides nothing.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::object::{Object, compact};
+
+/// An action on one object.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Step {
+    /// What to do.
+    #[serde(flatten)]
+    pub action: Action,
+    /// The object's API version.
+    pub api_version: String,
+    /// The object's kind.
+    pub kind: String,
+    /// The object's name.
+    pub name: String,
+    /// Why, in a few words; empty when the action says it all.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    /// The fields that an `apply` changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FieldChange>,
+    /// The step serves jenkube, and changes nothing that the spec describes.
+    pub housekeeping: bool,
+}
+
+/// A field of an object other than the Pod.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FieldChange {
+    /// The field.
+    pub path: String,
+    /// What the object has; null for nothing.
+    pub from: Value,
+    /// What it will have; null for nothing.
+    pub to: Value,
+}
+
+/// What a [`Step`] does. A `uid` or `resourceVersion` in a step is a precondition.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Action {
+    /// Create an object that does not exist.
+    #[non_exhaustive]
+    Create {
+        /// The object.
+        object: Value,
+        /// Send it as a server-side apply, so that a later `apply` can remove fields from it.
+        server_side: bool,
+        /// Keys of a Secret to fill with random text.
+        generate: Vec<String>,
+    },
+    /// Server-side apply as the field manager `jenkube`, forcing conflicts.
+    #[non_exhaustive]
+    Apply {
+        /// The object.
+        object: Value,
+    },
+    /// Send a JSON merge patch.
+    #[non_exhaustive]
+    Patch {
+        /// The patch.
+        patch: Value,
+        /// Keys of a Secret to fill with random text.
+        generate: Vec<String>,
+    },
+    /// Delete an object.
+    #[non_exhaustive]
+    Delete {
+        /// Only this very object; null when the snapshot did not say.
+        uid: Option<String>,
+    },
+    /// Create an object as a dry run. If that fails, plan again with the refusal.
+    #[non_exhaustive]
+    DryRun {
+        /// The object.
+        object: Value,
+    },
+    /// Stop, and plan again when the cluster changes or `recheckAfterSeconds` have passed.
+    Wait,
+    /// Have Jenkins mint an API token, and store it under `token` in the Secret.
+    #[non_exhaustive]
+    MintToken {
+        /// The merge patch to add the token to.
+        patch: Value,
+    },
+    /// Read Jenkins' plugin list, and plan again with it.
+    VerifyPlugins,
+    /// Run a script from the ConfigMap in Jenkins.
+    #[non_exhaustive]
+    RunScript {
+        /// `base-groovy`, `user-casc` or `user-groovy`.
+        script_type: String,
+        /// The script's key in the ConfigMap.
+        key: String,
+    },
+    /// Send a JSON merge patch to the Jenkins resource's `status`.
+    #[non_exhaustive]
+    WriteStatus {
+        /// The fields of `status` to set, or to remove if null.
+        status: Value,
+    },
+}
+
+impl Step {
+    /// `target` is the object, or enough of it to name it.
+    pub(super) fn new(target: &Value, action: Action) -> Self {
+        let housekeeping = !matches!(
+            action,
+            Action::Create { .. }
+                | Action::Apply { .. }
+                | Action::Patch { .. }
+                | Action::Delete { .. }
+                | Action::RunScript { .. }
+        );
+        Self {
+            action,
+            api_version: target.api_version().to_owned(),
+            kind: target.kind().to_owned(),
+            name: target.name().to_owned(),
+            reason: String::new(),
+            changes: Vec::new(),
+            housekeeping,
+        }
+    }
+
+    pub(super) fn create(object: &Value, server_side: bool) -> Self {
+        Self::new(
+            object,
+            Action::Create { object: object.clone(), server_side, generate: Vec::new() },
+        )
+    }
+
+    pub(super) fn apply(object: &Value) -> Self {
+        Self::new(object, Action::Apply { object: object.clone() })
+    }
+
+    pub(super) fn patch(live: &Value, patch: Value) -> Self {
+        Self::new(live, Action::Patch { patch, generate: Vec::new() })
+    }
+
+    pub(super) fn delete(live: &Value) -> Self {
+        let uid = live.metadata("uid").as_str().map(str::to_owned);
+        Self::new(live, Action::Delete { uid })
+    }
+
+    pub(super) fn wait(target: &Value, until: &str) -> Self {
+        Self::new(target, Action::Wait).because(until)
+    }
+
+    pub(super) fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), ..self }
+    }
+
+    pub(super) fn housekeeping_if(self, housekeeping: bool) -> Self {
+        Self { housekeeping, ..self }
+    }
+
+    pub(super) fn generating(mut self, key: &str) -> Self {
+        if let Action::Create { generate, .. } | Action::Patch { generate, .. } = &mut self.action {
+            generate.push(key.to_owned());
+        }
+        self
+    }
+
+    /// Whether the steps after this one rest on what it will find.
+    pub(super) fn is_barrier(&self) -> bool {
+        matches!(self.action, Action::Wait | Action::VerifyPlugins)
+    }
+}
+
+/// A merge patch that changes nothing, and fails unless `live` still has this `uid` or `resourceVersion`.
+pub(super) fn precondition(live: &Value, field: &str) -> Value {
+    json!({ "metadata": compact(json!({ field: live.metadata(field) })) })
+}

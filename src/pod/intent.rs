@@ -1,0 +1,78 @@
+//! The part of a spec that shapes the Pod.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::normalize::normalized;
+use super::record::abridged;
+use crate::digest::digest;
+use crate::names::{Names, SELECTOR_KEYS};
+use crate::object::compact;
+use crate::render;
+use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks, defaults};
+use crate::{Workload, yaml};
+
+blocks! {
+    /// The Pod is rendered from this alone, so an edit that is not seen here cannot need a restart.
+    /// Its JSON is the `spec` of the intent record: renaming a field needs a migration.
+    pub(crate) struct Intent {
+        pub(crate) master: Master,
+        pub(crate) groovy_secret: String,
+        pub(crate) casc_secret: String,
+        pub(crate) authorization_strategy: AuthorizationStrategy,
+    }
+}
+
+impl Intent {
+    pub(crate) fn of(spec: &JenkinsSpec) -> Self {
+        let mut master = spec.master.clone();
+        // A base script applies this to a running Jenkins.
+        master.disable_csrf_protection = false;
+        master.labels.retain(|key, _| !SELECTOR_KEYS.contains(&key.as_str()));
+        Self {
+            master,
+            groovy_secret: spec.groovy_scripts.secret.name.clone(),
+            casc_secret: spec.configuration_as_code.secret.name.clone(),
+            authorization_strategy: spec.jenkins_api_settings.authorization_strategy,
+        }
+    }
+
+    pub(crate) fn home(&self) -> &str {
+        let declared = self.master.jenkins().and_then(|jenkins| jenkins.env_value("JENKINS_HOME"));
+        declared.unwrap_or(defaults::HOME)
+    }
+
+    /// Both plugin lists as one, by name.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        let by_name: BTreeMap<_, _> =
+            self.master.all_plugins().map(|plugin| (&plugin.name, plugin)).collect();
+        by_name.into_values()
+    }
+
+    /// What the init script is told to install.
+    pub(crate) fn plugin_settings(&self) -> Value {
+        if self.master.skip_plugins {
+            return json!({ "skipPlugins": true });
+        }
+        let plugins = self.plugins().map(|plugin| compact(json!({ "name": plugin.name, "version": plugin.version(), "downloadURL": plugin.download_url })));
+        json!({ "plugins": plugins.collect::<Value>(), "latestPlugins": self.master.latest_plugins, "skipPlugins": false })
+    }
+
+    /// What takes effect only at a start, although it is no field of the Pod.
+    pub(crate) fn start_settings(&self) -> Value {
+        let mut settings = self.plugin_settings();
+        settings["authorizationStrategy"] = json!(self.authorization_strategy);
+        settings
+    }
+
+    /// A digest of the Pod that this release renders from this intent.
+    pub(crate) fn pod_digest(&self, names: Names<'_>, workload: Workload) -> String {
+        pod_digest(&normalized(render::pod::template(self, names, workload)))
+    }
+}
+
+/// Labels and annotations are left out, so that patching them leaves the digest true.
+pub(crate) fn pod_digest(normalized_pod: &Value) -> String {
+    digest(&yaml::to_json(&abridged(normalized_pod["spec"].clone())))
+}

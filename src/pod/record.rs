@@ -1,0 +1,120 @@
+//! The `jenkube.io/intent` annotation. `docs/formats.md` describes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::intent::Intent;
+use super::normalize::normalized;
+use crate::digest::digest;
+use crate::object::{Object, to_value};
+use crate::spec::defaults::Slots;
+use crate::versioned::{self, Unreadable};
+use crate::{read, yaml};
+
+const VERSION: u64 = 1;
+const LONGEST_VALUE: usize = 256;
+
+/// What a Pod was made from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    version: u64,
+    /// The normalised [`Intent`], with long values as digests.
+    spec: Value,
+    /// The slots of `spec` that held the default of the release that wrote it.
+    pub(crate) defaults: BTreeSet<String>,
+    /// A digest of the Pod that this release rendered.
+    pub(crate) pod: String,
+}
+
+impl Record {
+    pub(crate) fn new(intent: &Intent, slots: &Slots, pod_digest: String) -> Self {
+        Self {
+            version: VERSION,
+            spec: abridged(normalized(to_value(intent))),
+            defaults: slots.at_default.clone(),
+            pod: pod_digest,
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, Unreadable> {
+        versioned::parse(text, VERSION)
+    }
+
+    /// ASCII only: `kubectl get -o yaml` turns some raw characters into spaces.
+    pub(crate) fn to_text(&self) -> String {
+        let json = yaml::to_json(&to_value(self));
+        let mut text = String::with_capacity(json.len());
+        for unit in json.encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte @ ..0x7f) => text.push(byte.into()),
+                _ => text += &format!("\\u{unit:04x}"),
+            }
+        }
+        text
+    }
+
+    /// The recorded intent. A long value is restored if it occurs in any of `witnesses`;
+    /// otherwise its digest stands in for it, and differs from whatever it is compared with.
+    pub(crate) fn intent(
+        &self,
+        witnesses: impl IntoIterator<Item = Value>,
+    ) -> Result<Intent, Unreadable> {
+        let mut originals = BTreeMap::new();
+        for mut witness in witnesses {
+            for_each_text(&mut witness, &mut |text| {
+                if text.len() > LONGEST_VALUE {
+                    originals.insert(digest(text), std::mem::take(text));
+                }
+            });
+        }
+        let mut spec = self.spec.clone();
+        for_each_text(&mut spec, &mut |text| {
+            if let Some(original) = originals.get(text) {
+                text.clone_from(original);
+            }
+        });
+        let intent: Intent = read::stored(&spec).map_err(Unreadable::Malformed)?;
+        match intent.master.jenkins() {
+            Some(_) => Ok(intent),
+            None => Err(Unreadable::Malformed("it has no Jenkins container".into())),
+        }
+    }
+
+    /// Notes a label or annotation that was patched in place. The record must have been read.
+    pub(crate) fn restamp(&mut self, section: &str, key: &str, value: Option<&Value>) {
+        let Some(master) = self.spec.get_mut("master").and_then(Value::as_object_mut) else {
+            return;
+        };
+        let kept = master.remove(section).unwrap_or_default();
+        let others = kept
+            .fields()
+            .filter(|(other, _)| *other != key)
+            .map(|(key, value)| (key.clone(), value.clone()));
+        let entries: serde_json::Map<_, _> =
+            others.chain(value.map(|value| (key.to_owned(), abridged(value.clone())))).collect();
+        if !entries.is_empty() {
+            master.insert(section.to_owned(), entries.into());
+        }
+    }
+}
+
+/// `value` with each long text replaced by its digest.
+pub(super) fn abridged(mut value: Value) -> Value {
+    for_each_text(&mut value, &mut |text| {
+        if text.len() > LONGEST_VALUE {
+            *text = digest(text);
+        }
+    });
+    value
+}
+
+fn for_each_text(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_text(item, visit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_text(field, visit)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}

@@ -1,0 +1,62 @@
+//! Finds where an unknown key would have been right.
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::typed::Reader;
+use crate::diagnostic::{Findings, Origin};
+use crate::spec::Jenkins;
+use crate::yaml::{Node, Span};
+
+/// A block's path, such as `spec.master.containers[]`, and its fields.
+type Block = (String, &'static [&'static str]);
+
+#[derive(Default)]
+pub(super) struct Survey(RefCell<Vec<Block>>);
+
+impl Survey {
+    pub(super) fn note(&self, path: &str, fields: &'static [&'static str]) {
+        self.0.borrow_mut().push((path.replace("[0]", "[]"), fields));
+    }
+}
+
+static BLOCKS: LazyLock<Vec<Block>> = LazyLock::new(|| {
+    let survey = Survey::default();
+    let nothing = Node::map(Vec::new(), Span::default());
+    let findings = Findings::new(Origin::default(), false);
+    let reader = Reader { place: findings.root(&nothing), survey: Some(&survey) };
+    // Only the walk matters, not the blank resource that it yields.
+    let _ = Jenkins::deserialize(reader);
+    survey.0.take()
+});
+
+/// Names the block nearest to `parent` that has a field called `key`.
+pub(super) fn hint(key: &str, parent: &str) -> Option<String> {
+    let (home, _) = BLOCKS
+        .iter()
+        .filter(|(_, fields)| fields.contains(&key))
+        .map(|(path, _)| (path, distance(path, parent)))
+        // Further away, a field of the same name is a coincidence.
+        .filter(|(_, distance)| *distance <= 3)
+        // Of equally near blocks, people most often mean the Pod or its containers.
+        .min_by_key(|(path, distance)| {
+            (*distance, !path.starts_with("spec.master"), !path.contains(".containers"), path.len())
+        })?;
+    Some(match home.as_str() {
+        "" => "this field belongs at the top level".into(),
+        home => format!("this field belongs under `{home}`"),
+    })
+}
+
+/// How many levels up and down lead from one block to the other.
+fn distance(from: &str, to: &str) -> usize {
+    let shared = levels(from).zip(levels(to)).take_while(|(a, b)| a == b).count();
+    levels(from).count() + levels(to).count() - 2 * shared
+}
+
+fn levels(path: &str) -> impl Iterator<Item = &str> {
+    let levels = path.split('.').filter(|level| !level.is_empty());
+    levels.filter_map(|level| level.split('[').next())
+}

@@ -1,0 +1,168 @@
+//! From text to Kubernetes objects, and from those to the typed resource.
+
+mod misplaced;
+mod typed;
+mod v1alpha1;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::diagnostic::{Code, Diagnostic, Findings, Origin, Place, did_you_mean, quoted};
+use crate::names::{API_VERSION, KIND};
+use crate::object::{Object, to_value};
+use crate::source::Source;
+use crate::spec::Jenkins;
+use crate::yaml::{Node, Span, documents};
+
+const V1ALPHA1: &str = "jenkins.io/v1alpha1";
+
+/// An object, and the text that it came from.
+pub(crate) struct Located<'a> {
+    origin: Origin<'a>,
+    node: Node,
+}
+
+impl Located<'_> {
+    /// Runs `look` on this object, adding what it finds to `diagnostics`.
+    pub(crate) fn inspect<T>(
+        &self,
+        lenient: bool,
+        diagnostics: &mut Vec<Diagnostic>,
+        look: impl FnOnce(&Place<'_>) -> T,
+    ) -> T {
+        let findings = Findings::new(self.origin, lenient);
+        let result = look(&findings.root(&self.node));
+        diagnostics.extend(findings.take());
+        result
+    }
+
+    /// Whether this is a Jenkins resource, or was plainly meant to be one.
+    pub(crate) fn is_jenkins(&self) -> bool {
+        let kind = self.node.text_of("kind");
+        kind == KIND
+            || (self.node.text_of("apiVersion").starts_with("jenkins.io/v1alpha")
+                && did_you_mean(kind, [KIND]).is_some())
+    }
+
+    /// The JSON that kubectl would send, except that the text fields of a Jenkins resource stay as
+    /// typed: `version: 1.10` must not become 1.1.
+    pub(crate) fn to_value(&self) -> Value {
+        let mut value = self.node.to_value();
+        if self.is_jenkins() {
+            let typed = self.inspect(true, &mut Vec::new(), typed::read::<Jenkins>);
+            keep_text(&mut value, &self.node, &to_value(&typed));
+        }
+        value
+    }
+
+    /// Rewrites a Jenkins resource of an older shape as `v1alpha2`, keeping positions.
+    pub(crate) fn upgrade(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        let upgraded = self.inspect(false, diagnostics, v1alpha1::upgrade);
+        self.node = upgraded.without(&["status"]);
+    }
+}
+
+/// Restores the source text of each scalar in `value` that `typed` holds as that very text.
+fn keep_text(value: &mut Value, node: &Node, typed: &Value) {
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if let Some(node) = node.get(key) {
+                    keep_text(field, node, &typed[key]);
+                }
+            }
+        }
+        Value::Array(items) => {
+            for ((item, node), typed) in items.iter_mut().zip(node.items()).zip(typed.items()) {
+                keep_text(item, node, typed);
+            }
+        }
+        _ if typed.is_string() && typed.as_str() == node.text() => value.clone_from(typed),
+        _ => {}
+    }
+}
+
+/// Calls `each` with every object in `source`, taking lists apart.
+pub(crate) fn objects<'a>(
+    source: &'a Source,
+    diagnostics: &mut Vec<Diagnostic>,
+    mut each: impl FnMut(Located<'a>, &mut Vec<Diagnostic>),
+) {
+    let text = match source.text() {
+        Ok(text) => text,
+        Err(unreadable) => return diagnostics.push(*unreadable),
+    };
+    for mut document in documents(source.name(), text) {
+        diagnostics.append(&mut document.diagnostics);
+        let mut pending = document.roots;
+        pending.reverse();
+        while let Some(node) = pending.pop() {
+            if let Some(items) = list_items(&node) {
+                pending.extend(items.iter().rev().cloned());
+                continue;
+            }
+            let object = Located { origin: document.origin, node };
+            if object.inspect(false, diagnostics, is_object) {
+                each(object, diagnostics);
+            }
+        }
+    }
+}
+
+fn list_items(node: &Node) -> Option<&[Node]> {
+    match (node.text_of("kind"), node.get("items")) {
+        ("List" | "JenkinsList", None) => Some(&[]),
+        ("List" | "JenkinsList", Some(items)) => items.is_list().then(|| items.items()),
+        _ => node.is_list().then(|| node.items()),
+    }
+}
+
+fn is_object(root: &Place<'_>) -> bool {
+    let Some(node) = root.node().filter(|node| node.is_map()) else {
+        root.error(
+            Code::NotAnObject,
+            "expected a Kubernetes object: a map with `apiVersion` and `kind`",
+        );
+        return false;
+    };
+    let absent = ["apiVersion", "kind"].into_iter().find(|key| node.text_of(key).is_empty());
+    if let Some(key) = absent {
+        let typo = node.entries().iter().find(|entry| did_you_mean(&entry.key, [key]).is_some());
+        let at = typo.map_or_else(|| root.key(key), |entry| root.key(&entry.key).on_key());
+        at.error(Code::NotAnObject, format!("this is not a Kubernetes object: it has no `{key}`"))
+            .maybe_help(
+                typo.filter(|entry| *entry.key != *key).map(|_| format!("did you mean `{key}`?")),
+            );
+    }
+    absent.is_none()
+}
+
+/// Reads an upgraded Jenkins resource. A value that cannot be read is reported and replaced
+/// by a blank, so that the rest is still checked.
+pub(crate) fn jenkins(root: &Place<'_>) -> Option<Jenkins> {
+    let jenkins: Jenkins = typed::read(root)?;
+    if jenkins.kind != KIND {
+        root.key("kind").unknown_value(&jenkins.kind, &[KIND]);
+    }
+    if jenkins.api_version != API_VERSION {
+        let found = quoted(&jenkins.api_version);
+        root.key("apiVersion")
+            .error(
+                Code::UnsupportedApiVersion,
+                format!("{found} is not an API version of the Jenkins resource"),
+            )
+            .help(format!("write `{API_VERSION}`"));
+    }
+    Some(jenkins)
+}
+
+/// Reads JSON that jenkube stored, refusing any field or value that this release does not know.
+pub(crate) fn stored<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+    let node = Node::from_value(value, Span::default());
+    let findings = Findings::new(Origin::default(), false);
+    let read = typed::read(&findings.root(&node));
+    match findings.take().into_iter().find(Diagnostic::is_error) {
+        Some(error) => Err(error.message),
+        None => read.ok_or_else(|| "it has another shape".into()),
+    }
+}

@@ -1,0 +1,92 @@
+//! The four ConfigMaps. Scripts are fixed text; what the user wrote reaches them only as data.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::Manifest;
+use crate::instance::Instance;
+use crate::names::{AGENT_PORT, HTTP_PORT};
+use crate::object::compact;
+use crate::spec::defaults::BASE_PLUGINS;
+use crate::spec::{AuthorizationStrategy, Container};
+use crate::yaml;
+
+/// The ConfigMap entries for the named files of a folder under `scripts/`.
+macro_rules! script_files {
+    ($folder:literal: $($name:literal),+) => {
+        json!({ $($name: include_str!(concat!("scripts/", $folder, "/", $name))),+ })
+    };
+}
+
+pub(super) fn all(jenkins: &Instance) -> [Value; 4] {
+    let names = jenkins.names();
+    let config_map = |name| Manifest::new(jenkins, "v1", "ConfigMap", name);
+    let watched = [("watch".to_owned(), "true".to_owned())].into();
+    [
+        config_map(names.scripts()).with("data", scripts(jenkins)),
+        config_map(names.init_configuration()).with("data", init_configuration(jenkins)),
+        config_map(names.base_configuration()).with("data", base_configuration(jenkins)),
+        config_map(names.user_configuration()).labels(&watched).kept(),
+    ]
+    .map(|config_map| compact(config_map.build()))
+}
+
+fn scripts(jenkins: &Instance) -> Value {
+    let master = &jenkins.spec.master;
+    let mut data = script_files!("start": "init.sh");
+    if master.skip_plugins {
+        data["preinstalled-plugins.txt"] =
+            BASE_PLUGINS.map(|(name, _)| format!("{name}\n")).concat().into();
+        return data;
+    }
+    let lines = jenkins.intent.plugins().map(|plugin| match plugin.download_url.as_str() {
+        "" => format!("{}:{}\n", plugin.name, plugin.version()),
+        url => format!("{}:{}:{url}\n", plugin.name, plugin.version()),
+    });
+    data["plugins.txt"] = lines.collect::<String>().into();
+    data["latest-plugins"] = (master.latest_plugins != Some(false)).to_string().into();
+    data
+}
+
+fn init_configuration(jenkins: &Instance) -> Value {
+    match jenkins.intent.authorization_strategy {
+        AuthorizationStrategy::CreateUser => script_files!("start": "createOperatorUser.groovy"),
+        AuthorizationStrategy::ServiceAccount => json!({}),
+    }
+}
+
+fn base_configuration(jenkins: &Instance) -> Value {
+    let mut data = script_files!("base":
+        "1-basic-settings.groovy",
+        "3-disable-usage-stats.groovy",
+        "4-disable-insecure-features.groovy",
+        "6-configure-views.groovy",
+        "7-disable-job-dsl-script-approval.groovy"
+    );
+    match jenkins.spec.master.disable_csrf_protection {
+        false => {
+            data["2-enable-csrf.groovy"] = include_str!("scripts/base/2-enable-csrf.groovy").into()
+        }
+        true => {
+            data["2-disable-csrf.groovy"] =
+                include_str!("scripts/base/2-disable-csrf.groovy").into()
+        }
+    }
+    let settings = BASE64_STANDARD.encode(yaml::to_json(&cloud_settings(jenkins)));
+    let cloud = include_str!("scripts/base/5-configure-kubernetes-plugin.groovy");
+    data["5-configure-kubernetes-plugin.groovy"] = cloud.replace("@SETTINGS@", &settings).into();
+    data
+}
+
+fn cloud_settings(jenkins: &Instance) -> Value {
+    let spec = &jenkins.spec;
+    json!({
+        "namespace": jenkins.namespace,
+        "domain": jenkins.cluster_domain,
+        "httpService": jenkins.names().http_service(),
+        "httpPort": spec.service.port_or(HTTP_PORT),
+        "prefix": spec.master.jenkins().map(Container::url_prefix),
+        "agentService": jenkins.names().agent_service(),
+        "agentPort": spec.slave_service.port_or(AGENT_PORT),
+    })
+}

@@ -1,0 +1,149 @@
+//! The Pod's labels, annotations and spec, from the intent alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, HostAlias, Probe, VolumeMount};
+use serde_json::{Value, json};
+
+use super::volumes::{self, CASC_SECRETS_PATH};
+use crate::digest::digest;
+use crate::names::{AGENT_PORT, HTTP_PORT, Names, PLUGINS_DIGEST_ENV};
+use crate::object::compact;
+use crate::pod::intent::Intent;
+use crate::spec::Container;
+use crate::{Workload, yaml};
+
+pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
+pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
+
+/// The Pod template, without its intent record.
+pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) -> Value {
+    let master = &intent.master;
+    let (mut volumes, mounts): (Vec<_>, Vec<_>) =
+        volumes::built_in(intent, names).into_iter().unzip();
+    volumes.extend(master.volumes.iter().cloned());
+    let containers = master.containers.iter().map(|declared| match declared.is_jenkins() {
+        true => jenkins_container(declared, intent, &mounts),
+        false => declared.clone(),
+    });
+    let mut labels = master.labels.clone();
+    labels.extend(names.selector());
+    // Server-side apply refuses a repeated or empty name, which the operator lets through.
+    let mut seen = BTreeSet::from([""]);
+    let pull_secrets = master.image_pull_secrets.iter().filter(|secret| seen.insert(&secret.name));
+    let spec = json!({
+        "serviceAccountName": names.account(),
+        "restartPolicy": if workload == Workload::Pod { "Never" } else { "Always" },
+        "terminationGracePeriodSeconds": master.grace_period(),
+        "containers": containers.collect::<Vec<_>>(),
+        "volumes": volumes,
+        "nodeSelector": master.node_selector,
+        "securityContext": master.security_context,
+        "imagePullSecrets": pull_secrets.collect::<Vec<_>>(),
+        "tolerations": master.tolerations,
+        "hostAliases": merge_by_address(&master.host_aliases),
+        "priorityClassName": master.priority_class_name,
+    });
+    let mut template = json!({ "metadata": compact(json!({ "labels": labels, "annotations": master.annotations })) });
+    template["spec"] = compact(spec);
+    template
+}
+
+fn jenkins_container(declared: &Container, intent: &Intent, mounts: &[VolumeMount]) -> Container {
+    let prefix = declared.url_prefix();
+    let prefixed = |probe: &Option<Probe>| probe.clone().map(|probe| with_prefix(probe, &prefix));
+    let liveness_probe = prefixed(&declared.liveness_probe);
+    Container {
+        env: env(declared, intent),
+        ports: jenkins_ports(declared),
+        volume_mounts: [mounts, &declared.volume_mounts].concat(),
+        startup_probe: prefixed(&declared.startup_probe)
+            .or_else(|| liveness_probe.clone().map(patient)),
+        readiness_probe: prefixed(&declared.readiness_probe),
+        liveness_probe,
+        ..declared.clone()
+    }
+}
+
+fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
+    let variable = |name: &str, value: String| EnvVar {
+        name: name.into(),
+        value: Some(value),
+        value_from: None,
+    };
+    let mut env =
+        vec![variable(COPY_LOG_ENV, format!("{}/copy_reference_file.log", intent.home()))];
+    if !intent.casc_secret.is_empty() {
+        env.push(variable(CASC_SECRETS_ENV, CASC_SECRETS_PATH.into()));
+    }
+    env.extend(declared.env.iter().cloned());
+    // The list itself is in a ConfigMap, where an edit would not roll a workload.
+    env.push(variable(PLUGINS_DIGEST_ENV, digest(&yaml::to_json(&intent.plugin_settings()))));
+    env
+}
+
+/// The two ports that Jenkins always has, then the declared ones that do not clash with them.
+pub(crate) fn jenkins_ports(declared: &Container) -> Vec<ContainerPort> {
+    let built_in = [HTTP_PORT, AGENT_PORT].map(|(name, number)| {
+        let restated =
+            declared.ports.iter().find(|port| has_name(port, name) && has_number(port, number));
+        ContainerPort {
+            name: Some(name.into()),
+            container_port: number,
+            protocol: Some("TCP".into()),
+            ..restated.cloned().unwrap_or_default()
+        }
+    });
+    let clashes = |port: &ContainerPort| {
+        [HTTP_PORT, AGENT_PORT]
+            .iter()
+            .any(|(name, number)| has_name(port, name) || has_number(port, *number))
+    };
+    let further = declared.ports.iter().filter(|port| !clashes(port)).cloned();
+    built_in.into_iter().chain(further).collect()
+}
+
+fn has_name(port: &ContainerPort, name: &str) -> bool {
+    port.name.as_deref() == Some(name)
+}
+
+fn has_number(port: &ContainerPort, number: i32) -> bool {
+    port.container_port == number && matches!(port.protocol.as_deref(), None | Some("" | "TCP"))
+}
+
+/// Moves a probe of the login page under `--prefix`. Any other path is the user's own choice.
+fn with_prefix(mut probe: Probe, prefix: &str) -> Probe {
+    if let Some(path) = probe.http_get.as_mut().and_then(|get| get.path.as_mut())
+        && path.trim_start_matches('/') == "login"
+    {
+        *path = format!("{prefix}/login");
+    }
+    probe
+}
+
+/// The liveness check, given 30 minutes to pass: plugins are downloaded before Jenkins listens.
+fn patient(liveness: Probe) -> Probe {
+    Probe {
+        exec: liveness.exec,
+        grpc: liveness.grpc,
+        http_get: liveness.http_get,
+        tcp_socket: liveness.tcp_socket,
+        timeout_seconds: liveness.timeout_seconds,
+        period_seconds: Some(10),
+        failure_threshold: Some(180),
+        ..Probe::default()
+    }
+}
+
+/// Server-side apply takes one entry for each address.
+fn merge_by_address(aliases: &[HostAlias]) -> Vec<HostAlias> {
+    let mut hostnames = BTreeMap::<&str, BTreeSet<&Vec<String>>>::new();
+    for alias in aliases {
+        hostnames.entry(&alias.ip).or_default().extend(&alias.hostnames);
+    }
+    let merged = hostnames.into_iter().map(|(ip, lists)| HostAlias {
+        ip: ip.into(),
+        hostnames: Some(lists.into_iter().flatten().cloned().collect()),
+    });
+    merged.collect()
+}

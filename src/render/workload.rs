@@ -1,0 +1,42 @@
+//! The object that runs Jenkins: a Pod, a StatefulSet or a Deployment.
+
+use serde_json::{Value, json};
+
+use super::{Manifest, pod};
+use crate::Workload;
+use crate::instance::Instance;
+use crate::names::INTENT_ANNOTATION;
+use crate::object::Object;
+
+pub(crate) fn workload(jenkins: &Instance) -> Value {
+    let names = jenkins.names();
+    let mut spec = match jenkins.workload {
+        Workload::Pod => return bare_pod(jenkins),
+        Workload::StatefulSet => json!({ "serviceName": names.http_service() }),
+        // Two controllers must never share one home.
+        Workload::Deployment => json!({ "strategy": { "type": "Recreate" } }),
+    };
+    spec["replicas"] = json!(1);
+    spec["selector"] = json!({ "matchLabels": names.selector() });
+    spec["template"] = recorded_template(jenkins);
+    let (api_version, kind) = (jenkins.workload.api_version(), jenkins.workload.kind());
+    Manifest::new(jenkins, api_version, kind, names.workload()).with("spec", spec).build()
+}
+
+/// The Pod as an object of its own, whichever workload will make it.
+pub(crate) fn bare_pod(jenkins: &Instance) -> Value {
+    let mut template = recorded_template(jenkins);
+    let mut pod = Manifest::new(jenkins, "v1", "Pod", jenkins.names().workload())
+        .with("spec", template["spec"].take())
+        .build();
+    for (section, entries) in template["metadata"].fields() {
+        pod["metadata"][section] = entries.clone();
+    }
+    pod
+}
+
+fn recorded_template(jenkins: &Instance) -> Value {
+    let mut template = pod::template(&jenkins.intent, jenkins.names(), jenkins.workload);
+    template["metadata"]["annotations"][INTENT_ANNOTATION] = json!(jenkins.record);
+    template
+}

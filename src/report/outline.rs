@@ -1,0 +1,210 @@
+//! What a report says and in which order, apart from how it looks.
+
+use serde_json::{Value, json};
+
+use super::values::{pair, summary, word};
+use crate::diagnostic::printable;
+use crate::{
+    Action, Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Step, Verdict, yaml,
+};
+
+#[derive(Clone, Copy)]
+pub(super) enum Tone {
+    Plain,
+    Heading,
+    Quiet,
+    Added,
+    Changed,
+    Removed,
+    Good,
+    Caution,
+    Alarm,
+}
+
+pub(super) struct Line {
+    pub(super) tone: Tone,
+    pub(super) text: String,
+    pub(super) remark: Option<(Tone, String)>,
+}
+
+pub(super) struct Section {
+    pub(super) title: &'static str,
+    /// How Markdown highlights the lines.
+    pub(super) language: &'static str,
+    /// Markdown folds it away.
+    pub(super) is_detail: bool,
+    pub(super) lines: Vec<Line>,
+}
+
+pub(super) struct Outline<'a> {
+    pub(super) tone: Tone,
+    pub(super) headline: String,
+    pub(super) facts: Vec<(&'static str, String)>,
+    pub(super) sections: Vec<Section>,
+    pub(super) notes: &'a [String],
+}
+
+impl<'a> Outline<'a> {
+    pub(super) fn of(plan: &'a Plan) -> Self {
+        let pod = &plan.pod;
+        let (tone, verdict) = match pod.decision {
+            Decision::Create => (Tone::Good, "will be created"),
+            Decision::Keep => (Tone::Good, "keeps running"),
+            Decision::Patch => (Tone::Good, "keeps running, and its Pod is patched"),
+            Decision::Recreate => (Tone::Alarm, "will restart"),
+            Decision::Wait => (Tone::Caution, "is between two Pods"),
+            Decision::Blocked => (Tone::Caution, "will not be restarted, and needs attention"),
+        };
+        let mut facts = vec![("Why", pod.reason.clone())];
+        if !pod.loses.is_empty() {
+            facts.push((
+                "Lost",
+                pod.loses.iter().map(|lost| loss(*lost)).collect::<Vec<_>>().join("; "),
+            ));
+        }
+        let differences = |wanted: &dyn Fn(&Difference) -> bool| {
+            pod.differences
+                .iter()
+                .filter(|difference| wanted(difference))
+                .map(|difference| difference_line(difference, pod.decision))
+                .collect()
+        };
+        let with_verdict = |verdict| differences(&|difference| difference.verdict == verdict);
+        let section =
+            |title, language, is_detail, lines| Section { title, language, is_detail, lines };
+        let mut sections = vec![
+            section(
+                "Changes to the Pod",
+                "diff",
+                false,
+                differences(&|difference| difference.verdict <= Verdict::Patch),
+            ),
+            section(
+                "To stop that, put this under `spec`",
+                "yaml",
+                false,
+                ignore_block(pod.suggested_ignore.as_ref()),
+            ),
+            section("Plugins", "text", false, plan.plugins.iter().map(plugin_line).collect()),
+            section("Ignored", "diff", false, with_verdict(Verdict::Ignored)),
+            section("Pending until the next restart", "diff", true, with_verdict(Verdict::Pending)),
+            section(
+                "Tolerated: made by others, and no reason to restart",
+                "diff",
+                true,
+                with_verdict(Verdict::Tolerated),
+            ),
+            section("Steps", "diff", false, plan.steps.iter().flat_map(step_lines).collect()),
+        ];
+        sections.retain(|section| !section.lines.is_empty());
+        let headline = format!(
+            "Jenkins {}/{} {verdict} ({})",
+            printable(&plan.namespace),
+            plan.name,
+            word(&pod.decision)
+        );
+        Self { tone, headline, facts, sections, notes: &plan.notes }
+    }
+}
+
+impl Line {
+    fn new(tone: Tone, text: impl Into<String>) -> Self {
+        Self { tone, text: text.into(), remark: None }
+    }
+
+    fn change(path: &str, before: &Value, after: &Value) -> Self {
+        match (before, after) {
+            (Value::Null, added) => Self::new(Tone::Added, format!("+ {path}: {}", summary(added))),
+            (removed, Value::Null) => {
+                Self::new(Tone::Removed, format!("- {path}: {}", summary(removed)))
+            }
+            _ => {
+                Self::new(Tone::Changed, format!("~ {path}: {}", pair(before, after).join(" -> ")))
+            }
+        }
+    }
+}
+
+fn loss(loss: Loss) -> &'static str {
+    match loss {
+        Loss::RunningBuilds => "running builds",
+        Loss::Home => "the Jenkins home (jobs and build history), which is not persistent",
+    }
+}
+
+fn difference_line(difference: &Difference, decision: Decision) -> Line {
+    let Difference { path, from, to, verdict, rule, origin, note } = difference;
+    // What jenkube will do reads forwards; what others did reads from the spec to the Pod.
+    let is_others_doing =
+        *origin == Side::Live && matches!(rule, Rule::Foreign | Rule::Ignore | Rule::Vpa);
+    let mut line =
+        if is_others_doing { Line::change(path, to, from) } else { Line::change(path, from, to) };
+    let (tone, effect) = match (verdict, decision) {
+        (Verdict::Recreate, Decision::Recreate) => (Tone::Alarm, Some("forces the restart")),
+        (Verdict::Recreate, _) => (Tone::Caution, Some("calls for a restart")),
+        // A new Pod is rendered from the whole spec.
+        (_, Decision::Recreate) if !is_others_doing => {
+            (Tone::Quiet, Some("arrives with this restart"))
+        }
+        (Verdict::Patch, _) => (Tone::Quiet, Some("restored in place")),
+        _ => (Tone::Quiet, None),
+    };
+    let remarks: Vec<_> = effect
+        .into_iter()
+        .chain(note.filter(|_| effect.is_none() || *origin == Side::Live))
+        .collect();
+    line.remark = Some(match remarks.is_empty() {
+        true => (tone, word(rule)),
+        false => (tone, format!("{} ({})", remarks.join("; "), word(rule))),
+    });
+    if *verdict > Verdict::Ignored {
+        line.tone = Tone::Quiet;
+    }
+    line
+}
+
+fn ignore_block(rules: Option<&Value>) -> Vec<Line> {
+    let block = rules.map(|rules| {
+        yaml::to_yaml(&json!({ "lifecycle": { "foreignChanges": "Recreate", "ignore": rules } }))
+    });
+    block.unwrap_or_default().lines().map(|line| Line::new(Tone::Plain, line)).collect()
+}
+
+fn plugin_line(PluginProblem { name, wanted, installed, status }: &PluginProblem) -> Line {
+    let found = installed.as_ref().map(|version| format!(", found {}", printable(version)));
+    Line::new(
+        Tone::Changed,
+        format!("{name}: {} (wanted {wanted}{})", word(status), found.unwrap_or_default()),
+    )
+}
+
+fn step_lines(step: &Step) -> Vec<Line> {
+    let target = format!("{} {}", printable(&step.kind), printable(&step.name));
+    let is_bookkeeping = step.name.starts_with(crate::names::STATE_PREFIX);
+    let (tone, text) = match &step.action {
+        Action::WriteStatus { .. } => return Vec::new(),
+        _ if is_bookkeeping => return Vec::new(),
+        Action::Create { .. } => (Tone::Added, format!("+ create {target}")),
+        Action::Apply { .. } => (Tone::Changed, format!("~ update {target}")),
+        Action::Patch { .. } => (Tone::Changed, format!("~ patch {target}")),
+        Action::Delete { .. } => (Tone::Removed, format!("- delete {target}")),
+        Action::DryRun { .. } => (Tone::Quiet, "  try the new Pod as a dry run".into()),
+        Action::Wait => return vec![Line::new(Tone::Quiet, format!("  wait {}", step.reason))],
+        Action::MintToken { .. } => (Tone::Quiet, "  mint an API token".into()),
+        Action::VerifyPlugins => (Tone::Quiet, "  verify the plugins".into()),
+        Action::RunScript { script_type, key } => (
+            Tone::Quiet,
+            format!("  run {} ({script_type}, from {})", printable(key), printable(&step.name)),
+        ),
+    };
+    let remark = (!step.reason.is_empty()).then(|| (Tone::Quiet, step.reason.clone()));
+    let changes = step.changes.iter().map(|change| {
+        let mut line = Line::change(&printable(&change.path), &change.from, &change.to);
+        // Of a file there is only a digest.
+        if change.path.starts_with("data[") {
+            line.text.truncate(line.text.rfind("]: ").map_or(line.text.len(), |end| end + 1));
+        }
+        Line::new(line.tone, format!("    {}", line.text))
+    });
+    [Line { tone, text, remark }].into_iter().chain(changes).collect()
+}

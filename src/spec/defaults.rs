@@ -1,0 +1,167 @@
+//! The values that stand in for what a spec leaves out.
+//!
+//! Each fills a named slot. The intent record lists the slots that held their default, which is how
+//! a later release with another default tells its own change from the user's. Slot names are
+//! therefore part of the record's format.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::{EnvVar, HTTPGetAction, Probe, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Container, Master, Plugin, PullPolicy, is_default};
+use crate::names::{HTTP_PORT, JENKINS_CONTAINER};
+use crate::pod::normalize::normalized;
+
+const IMAGE: &str = "jenkins/jenkins:2.541.1-lts";
+const COMMAND: [&str; 3] = [
+    "bash",
+    "-c",
+    "/var/jenkins/scripts/init.sh && exec /usr/bin/tini -s -- /usr/local/bin/jenkins.sh",
+];
+pub(crate) const HOME: &str = "/var/lib/jenkins";
+pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
+    ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
+const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
+pub(crate) const BASE_PLUGINS: [(&str, &str); 6] = [
+    ("configuration-as-code", "2037.v8e5349845172"),
+    ("git", "5.9.0"),
+    ("job-dsl", "1.93"),
+    ("kubernetes", "4423.vb_59f230b_ce53"),
+    ("kubernetes-credentials-provider", "1.303.vdfcf47fb_b_fef"),
+    ("workflow-aggregator", "608.v67378e9d3db_1"),
+];
+
+/// Which slots took their default.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Slots {
+    /// The spec leaves these out.
+    pub(crate) absent: BTreeSet<String>,
+    /// The spec leaves these out or spells out the default.
+    pub(crate) at_default: BTreeSet<String>,
+}
+
+/// Fills what is absent from `master`, and overwrites the slots named in `reset`.
+pub(crate) fn fill(master: &mut Master, reset: &BTreeSet<String>) -> Slots {
+    let mut filler = Filler { reset, slots: Slots::default() };
+    let base_plugins = BASE_PLUGINS.map(|(name, version)| Plugin {
+        name: name.into(),
+        version: version.into(),
+        ..Plugin::default()
+    });
+    filler.fill("master", "basePlugins", &mut master.base_plugins, base_plugins.into());
+    filler.fill("master", "latestPlugins", &mut master.latest_plugins, Some(true));
+    if master.containers.is_empty() {
+        master
+            .containers
+            .push(Container { name: JENKINS_CONTAINER.into(), ..Container::default() });
+    }
+    for container in &mut master.containers {
+        filler.fill_container(container);
+    }
+    filler.slots
+}
+
+struct Filler<'a> {
+    reset: &'a BTreeSet<String>,
+    slots: Slots,
+}
+
+impl Filler<'_> {
+    fn fill_container(&mut self, container: &mut Container) {
+        let name = &container.name.clone();
+        self.fill(
+            name,
+            "imagePullPolicy",
+            &mut container.image_pull_policy,
+            Some(PullPolicy::Always),
+        );
+        // `requests: {}` says as little as no `resources` at all.
+        container.resources.requests.take_if(|requests| requests.is_empty());
+        container.resources.limits.take_if(|limits| limits.is_empty());
+        if !container.is_jenkins() {
+            return self.fill(
+                name,
+                "resources",
+                &mut container.resources,
+                resources(["50m", "50Mi"], ["100m", "100Mi"]),
+            );
+        }
+        self.fill(name, "image", &mut container.image, IMAGE.into());
+        self.fill(name, "command", &mut container.command, COMMAND.map(String::from).into());
+        self.fill(
+            name,
+            "resources",
+            &mut container.resources,
+            resources(["1", "500Mi"], ["1500m", "3Gi"]),
+        );
+        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(60, 1, 10));
+        self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(80, 5, 12));
+        self.fill_env(
+            container,
+            "JAVA_OPTS",
+            format!("{HEAP_OPTIONS} {}", REQUIRED_JAVA_OPTIONS.join(" ")),
+        );
+        self.fill_env(container, "JENKINS_HOME", HOME.into());
+    }
+
+    fn fill_env(&mut self, container: &mut Container, name: &str, value: String) {
+        let env = &mut container.env;
+        let index = env.iter().position(|variable| variable.name == name).unwrap_or_else(|| {
+            env.push(EnvVar::default());
+            env.len() - 1
+        });
+        let default = EnvVar { name: name.into(), value: Some(value), value_from: None };
+        self.fill(&container.name, name, &mut env[index], default);
+    }
+
+    fn fill<T: Default + PartialEq + Serialize>(
+        &mut self,
+        owner: &str,
+        field: &str,
+        value: &mut T,
+        default: T,
+    ) {
+        let slot = format!("{owner}.{field}");
+        let meaning = |value: &T| normalized(json!({ field: value }));
+        if is_default(value) || self.reset.contains(&slot) {
+            *value = default;
+            self.slots.absent.insert(slot.clone());
+        } else if meaning(value) != meaning(&default) {
+            return;
+        }
+        self.slots.at_default.insert(slot);
+    }
+}
+
+fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {
+    let amounts = |[cpu, memory]: [&str; 2]| {
+        let named = [("cpu", cpu), ("memory", memory)];
+        Some(named.map(|(name, amount)| (name.to_owned(), Quantity(amount.into()))).into())
+    };
+    ResourceRequirements {
+        requests: amounts(requests),
+        limits: amounts(limits),
+        ..ResourceRequirements::default()
+    }
+}
+
+fn login_probe(delay: i32, timeout: i32, failures: i32) -> Option<Probe> {
+    Some(Probe {
+        http_get: Some(HTTPGetAction {
+            path: Some("/login".into()),
+            port: IntOrString::String(HTTP_PORT.0.into()),
+            scheme: Some("HTTP".into()),
+            ..HTTPGetAction::default()
+        }),
+        initial_delay_seconds: Some(delay),
+        timeout_seconds: Some(timeout),
+        failure_threshold: Some(failures),
+        period_seconds: Some(1),
+        success_threshold: Some(1),
+        ..Probe::default()
+    })
+}

@@ -1,0 +1,46 @@
+//! `spec.lifecycle`.
+
+blocks! {
+    /// Which differences restart Jenkins. Editing this does not, unless it releases one.
+    pub(crate) struct Lifecycle {
+        /// Parts of the Pod whose differences never restart Jenkins, whoever made them.
+        pub(crate) ignore: IgnoreRules,
+        /// What to do when something else changes the Pod: `Tolerate` (the default) or `Recreate`.
+        pub(crate) foreign_changes: ForeignChanges,
+    }
+
+    /// Each entry is a name, or a glob with `*`.
+    pub(crate) struct IgnoreRules {
+        /// Volumes with all their mounts, by name, or by mount path when the entry starts with `/`.
+        pub(crate) volumes: Vec<String>,
+        /// Environment variables, in any container.
+        pub(crate) envs: Vec<String>,
+        /// Annotations of the Pod. An edit to one is patched in place.
+        pub(crate) annotations: Vec<String>,
+        /// Labels of the Pod. An edit to one is patched in place.
+        pub(crate) labels: Vec<String>,
+        /// Sidecars, init containers and debug containers. Never the Jenkins container.
+        pub(crate) containers: Vec<String>,
+    }
+}
+
+choices! {
+    #[derive(Default)]
+    pub(crate) enum ForeignChanges {
+        #[default]
+        Tolerate,
+        Recreate,
+    }
+}
+
+impl IgnoreRules {
+    pub(crate) fn by_section(&self) -> [(&'static str, &[String]); 5] {
+        [
+            ("volumes", &self.volumes),
+            ("envs", &self.envs),
+            ("annotations", &self.annotations),
+            ("labels", &self.labels),
+            ("containers", &self.containers),
+        ]
+    }
+}

@@ -1,0 +1,151 @@
+//! `spec.master`: the Pod and its plugins.
+
+use k8s_openapi::api::core::v1 as core;
+
+use super::StringMap;
+use crate::names::JENKINS_CONTAINER;
+
+blocks! {
+    /// The Jenkins Pod and its plugins.
+    pub(crate) struct Master {
+        /// Annotations of the Pod.
+        pub(crate) annotations: StringMap,
+        /// Labels of the Pod. `app` and `jenkins-cr` are set for you.
+        pub(crate) labels: StringMap,
+        /// Labels that the Pod's node must have.
+        pub(crate) node_selector: StringMap,
+        /// Security settings of the Pod.
+        pub(crate) security_context: Option<core::PodSecurityContext>,
+        /// The Jenkins container, named `jenkins-master`, followed by any sidecars.
+        pub(crate) containers: Vec<Container>,
+        /// Secrets for pulling the images.
+        pub(crate) image_pull_secrets: Vec<core::LocalObjectReference>,
+        /// Volumes that containers may mount, besides `jenkins-home`.
+        pub(crate) volumes: Vec<core::Volume>,
+        /// Node taints that the Pod tolerates.
+        pub(crate) tolerations: Vec<core::Toleration>,
+        /// Entries for the Pod's hosts file.
+        pub(crate) host_aliases: Vec<core::HostAlias>,
+        /// The Pod's PriorityClass.
+        pub(crate) priority_class_name: String,
+        /// Seconds that Jenkins gets to stop. The default is 30.
+        pub(crate) termination_grace_period_seconds: Option<i64>,
+        /// The plugins that jenkube relies on. Set this to pin other versions, and list all six.
+        pub(crate) base_plugins: Vec<Plugin>,
+        /// Further plugins.
+        pub(crate) plugins: Vec<Plugin>,
+        /// Install the newest version of each unlisted dependency (the default), or else the oldest that fits.
+        pub(crate) latest_plugins: Option<bool>,
+        /// Install no plugins, because the image has them.
+        pub(crate) skip_plugins: bool,
+        /// Turn off Jenkins' protection against cross-site request forgery.
+        #[serde(rename = "disableCSRFProtection")]
+        pub(crate) disable_csrf_protection: bool,
+    }
+
+    /// A container of the Jenkins Pod.
+    pub(crate) struct Container {
+        /// `jenkins-master` for the first container.
+        pub(crate) name: String,
+        /// The image. A sidecar must name one.
+        pub(crate) image: String,
+        /// When to pull the image. The default is `Always`.
+        pub(crate) image_pull_policy: Option<PullPolicy>,
+        /// Requests and limits. Defaults apply only when there is neither.
+        pub(crate) resources: core::ResourceRequirements,
+        /// The entry point. Jenkins' must run `/var/jenkins/scripts/init.sh` first.
+        pub(crate) command: Vec<String>,
+        /// Arguments of the entry point.
+        pub(crate) args: Vec<String>,
+        /// The working directory.
+        pub(crate) working_dir: String,
+        /// Ports. Jenkins always has `http` (8080) and `slavelistener` (50000).
+        pub(crate) ports: Vec<core::ContainerPort>,
+        /// Environment variables. Jenkins reads `JAVA_OPTS`, `JENKINS_OPTS` and `JENKINS_HOME`.
+        pub(crate) env: Vec<core::EnvVar>,
+        /// ConfigMaps and Secrets to read environment variables from.
+        pub(crate) env_from: Vec<core::EnvFromSource>,
+        /// Where to mount volumes.
+        pub(crate) volume_mounts: Vec<core::VolumeMount>,
+        /// Holds the other probes back. Jenkins' default gives its liveness check 30 minutes to pass.
+        pub(crate) startup_probe: Option<core::Probe>,
+        /// Stops the container when it fails. Jenkins' default asks for `/login`.
+        pub(crate) liveness_probe: Option<core::Probe>,
+        /// Takes the Pod out of its Services when it fails. Jenkins' default asks for `/login`.
+        pub(crate) readiness_probe: Option<core::Probe>,
+        /// Hooks for after the start and before the stop.
+        pub(crate) lifecycle: core::Lifecycle,
+        /// Security settings of the container.
+        pub(crate) security_context: Option<core::SecurityContext>,
+    }
+
+    /// A Jenkins plugin.
+    pub(crate) struct Plugin {
+        /// The plugin's ID in the update center.
+        pub(crate) name: String,
+        /// The version, in quotes. The default is `latest`, which can differ at each start.
+        pub(crate) version: String,
+        /// Where to download the plugin, instead of the update center.
+        #[serde(rename = "downloadURL")]
+        pub(crate) download_url: String,
+    }
+}
+
+choices! {
+    pub(crate) enum PullPolicy {
+        #[serde(alias = "")]
+        Always,
+        IfNotPresent,
+        Never,
+    }
+}
+
+impl Master {
+    pub(crate) fn jenkins(&self) -> Option<&Container> {
+        self.containers.iter().find(|container| container.is_jenkins())
+    }
+
+    pub(crate) fn all_plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.base_plugins.iter().chain(&self.plugins)
+    }
+
+    /// Kubernetes' own default, so a Pod reads the same with it and without.
+    pub(crate) fn grace_period(&self) -> i64 {
+        self.termination_grace_period_seconds.unwrap_or(30)
+    }
+}
+
+impl Container {
+    pub(crate) fn is_jenkins(&self) -> bool {
+        self.name == JENKINS_CONTAINER
+    }
+
+    /// The literal value of an environment variable.
+    pub(crate) fn env_value(&self, name: &str) -> Option<&str> {
+        self.env.iter().find(|env| env.name == name)?.value.as_deref()
+    }
+
+    /// The path that `--prefix` puts before every Jenkins URL: "" or `/jenkins`.
+    pub(crate) fn url_prefix(&self) -> String {
+        let options = self.env_value("JENKINS_OPTS").unwrap_or_default();
+        // The image splits the options with xargs, which drops quotes.
+        let options = options.replace(['"', '\''], "");
+        let mut prefixes =
+            options.split_whitespace().filter_map(|word| word.strip_prefix("--prefix="));
+        match prefixes.next_back().unwrap_or_default().trim_matches('/') {
+            "" => String::new(),
+            prefix => format!("/{prefix}"),
+        }
+    }
+}
+
+impl Plugin {
+    pub(crate) fn version(&self) -> &str {
+        if self.version.is_empty() { "latest" } else { &self.version }
+    }
+
+    /// Whether the update center picks the version anew at each start.
+    pub(crate) fn floats(&self) -> bool {
+        matches!(self.version(), "latest" | "experimental")
+    }
+}

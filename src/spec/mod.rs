@@ -1,0 +1,170 @@
+//! The `Jenkins` resource as types: the one source for reading, the JSON Schema and the CRD.
+//!
+//! Doc comments here are the descriptions that users see in their editor. Every field may be left
+//! out; `validate` says which are required, so that one run reports them all.
+
+/// Declares structs that read and write as parts of the resource.
+macro_rules! blocks {
+    ($($block:item)*) => {$(
+        #[serde_with::apply(_ => #[serde(skip_serializing_if = "crate::spec::is_default")])]
+        #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        #[serde(default, rename_all = "camelCase")]
+        $block
+    )*};
+}
+
+/// Declares enums whose variants are a field's allowed words.
+macro_rules! choices {
+    ($($choice:item)*) => {$(
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        $choice
+    )*};
+}
+
+pub(crate) use blocks;
+
+mod backup;
+pub(crate) mod defaults;
+mod lifecycle;
+mod master;
+mod notification;
+mod seed_job;
+mod service;
+mod status;
+mod vpa;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::rbac::v1::RoleRef;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+pub(crate) use {
+    backup::*, lifecycle::*, master::*, notification::*, seed_job::*, service::*, status::*, vpa::*,
+};
+
+pub(crate) type StringMap = BTreeMap<String, String>;
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+blocks! {
+    /// A Jenkins controller, with everything it needs to run on Kubernetes.
+    pub(crate) struct Jenkins {
+        /// `jenkins.io/v1alpha2`.
+        pub(crate) api_version: String,
+        /// `Jenkins`.
+        pub(crate) kind: String,
+        /// The name, of 40 characters at most, is part of the name of every object rendered.
+        pub(crate) metadata: ObjectMeta,
+        /// How Jenkins should run.
+        pub(crate) spec: JenkinsSpec,
+    }
+
+    /// How Jenkins should run.
+    pub(crate) struct JenkinsSpec {
+        /// The Jenkins Pod and its plugins. Editing this restarts Jenkins.
+        pub(crate) master: Master,
+        /// The kind of object that runs Jenkins. The default is `Pod`.
+        pub(crate) workload: Option<Workload>,
+        /// Which differences restart Jenkins.
+        pub(crate) lifecycle: Lifecycle,
+        /// A VerticalPodAutoscaler for Jenkins. Needs a StatefulSet or a Deployment.
+        pub(crate) vpa: Option<Vpa>,
+        /// The Service for the web interface, on port 8080 by default.
+        pub(crate) service: Service,
+        /// The Service for inbound agents, on port 50000 by default.
+        pub(crate) slave_service: Service,
+        /// Groovy scripts: the `.groovy` keys of the listed ConfigMaps.
+        pub(crate) groovy_scripts: Customization,
+        /// Configuration as Code: the `.yaml` and `.yml` keys of the listed ConfigMaps.
+        pub(crate) configuration_as_code: Customization,
+        /// Further Roles and ClusterRoles to bind to Jenkins' ServiceAccount, in its namespace.
+        pub(crate) roles: Vec<RoleRef>,
+        /// Jenkins' ServiceAccount.
+        pub(crate) service_account: ServiceAccount,
+        /// How Jenkins' API is reached.
+        #[serde(rename = "jenkinsAPISettings")]
+        pub(crate) jenkins_api_settings: ApiSettings,
+        /// Jobs that create other jobs from Job DSL scripts in Git.
+        pub(crate) seed_jobs: Vec<SeedJob>,
+        /// The image of the agent that runs seed jobs.
+        pub(crate) seed_job_agent_image: String,
+        /// How a sidecar backs Jenkins up.
+        pub(crate) backup: Backup,
+        /// How a sidecar restores a backup.
+        pub(crate) restore: Restore,
+        /// Where to send news of restarts and failures.
+        pub(crate) notifications: Vec<Notification>,
+        /// Refuse plugins with a published security warning.
+        pub(crate) validate_security_warnings: bool,
+    }
+
+    /// Scripts from ConfigMaps, and the Secret that they may read.
+    pub(crate) struct Customization {
+        /// A Secret to mount in the Jenkins container. Changing its name restarts Jenkins.
+        pub(crate) secret: Reference,
+        /// ConfigMaps, applied in this order.
+        pub(crate) configurations: Vec<Reference>,
+    }
+
+    /// An object in Jenkins' namespace.
+    pub(crate) struct Reference {
+        /// The object's name.
+        pub(crate) name: String,
+    }
+
+    /// Jenkins' ServiceAccount.
+    pub(crate) struct ServiceAccount {
+        /// Annotations, such as the one that names a cloud role.
+        pub(crate) annotations: StringMap,
+    }
+
+    /// How Jenkins' API is reached.
+    pub(crate) struct ApiSettings {
+        /// `createUser` (the default) sets up a local account; `serviceAccount` leaves logins to the image.
+        pub(crate) authorization_strategy: AuthorizationStrategy,
+    }
+}
+
+choices! {
+    /// The kind of object that runs Jenkins.
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum Workload {
+        /// A bare Pod, which Kubernetes does not replace when it ends.
+        #[default]
+        Pod,
+        /// A StatefulSet of one replica.
+        StatefulSet,
+        /// A Deployment of one replica, with the strategy Recreate.
+        Deployment,
+    }
+
+    // The operator stores "" for an unset choice, hence the aliases here and elsewhere.
+    #[derive(Default)]
+    #[serde(rename_all = "camelCase")]
+    pub(crate) enum AuthorizationStrategy {
+        #[default]
+        #[serde(alias = "")]
+        CreateUser,
+        ServiceAccount,
+    }
+}
+
+impl Workload {
+    pub(crate) fn kind(self) -> &'static str {
+        match self {
+            Self::Pod => "Pod",
+            Self::StatefulSet => "StatefulSet",
+            Self::Deployment => "Deployment",
+        }
+    }
+
+    pub(crate) fn api_version(self) -> &'static str {
+        match self {
+            Self::Pod => "v1",
+            Self::StatefulSet | Self::Deployment => "apps/v1",
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `spec.service` and `spec.slaveService`.
+
+use super::StringMap;
+
+blocks! {
+    /// A Service in front of Jenkins.
+    pub(crate) struct Service {
+        /// Annotations of the Service.
+        pub(crate) annotations: StringMap,
+        /// Labels of the Service. They are not part of its selector.
+        pub(crate) labels: StringMap,
+        /// How the Service is exposed. The default is `ClusterIP`.
+        pub(crate) r#type: ServiceType,
+        /// The port that the Service listens on.
+        pub(crate) port: i32,
+        /// The port on each node. Kubernetes picks one by default.
+        pub(crate) node_port: i32,
+        /// The address to ask the load balancer for.
+        #[serde(rename = "loadBalancerIP")]
+        pub(crate) load_balancer_ip: String,
+        /// The networks, in CIDR notation, that the load balancer admits.
+        pub(crate) load_balancer_source_ranges: Vec<String>,
+    }
+}
+
+choices! {
+    #[derive(Default)]
+    pub(crate) enum ServiceType {
+        #[default]
+        #[serde(rename = "ClusterIP", alias = "")]
+        ClusterIp,
+        NodePort,
+        LoadBalancer,
+    }
+}
+
+impl Service {
+    pub(crate) fn port_or(&self, (_, container_port): (&str, i32)) -> i32 {
+        if self.port == 0 { container_port } else { self.port }
+    }
+}

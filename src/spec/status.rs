@@ -1,0 +1,47 @@
+//! `status`: the operator's fields, and conditions.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+blocks! {
+    /// What was last seen of Jenkins.
+    pub(crate) struct Status {
+        /// The generation of the spec that this status describes.
+        pub(crate) observed_generation: i64,
+        /// `Ready`, and `Blocked` when jenkube refuses a restart.
+        pub(crate) conditions: Vec<Condition>,
+        /// When the Pod was created.
+        pub(crate) provision_start_time: Option<Time>,
+        /// When the base scripts last finished in this Pod.
+        pub(crate) base_configuration_completed_time: Option<Time>,
+        /// When the user's scripts last finished in this Pod.
+        pub(crate) user_configuration_completed_time: Option<Time>,
+        /// The scripts that have run in this Pod.
+        pub(crate) applied_groovy_scripts: Vec<AppliedScript>,
+        /// The version of the Jenkins Operator that last ran this Jenkins.
+        pub(crate) operator_version: String,
+        /// The Jenkins Operator's digest of the credentials.
+        pub(crate) user_and_password_hash: String,
+        /// The IDs of the seed jobs that were created.
+        pub(crate) created_seed_jobs: Vec<String>,
+        /// The number of the backup that was restored into this Pod.
+        pub(crate) restored_backup: i64,
+        /// The number of the last finished backup.
+        pub(crate) last_backup: i64,
+        /// The number of the backup that is due.
+        pub(crate) pending_backup: i64,
+        /// Whether the backup before the Pod's deletion is done.
+        pub(crate) backup_done_before_pod_deletion: bool,
+    }
+
+    /// A script that has run.
+    pub(crate) struct AppliedScript {
+        /// `base-groovy`, `user-casc` or `user-groovy`.
+        pub(crate) configuration_type: String,
+        /// The ConfigMap that holds the script.
+        pub(crate) source: String,
+        /// The script's key in the ConfigMap.
+        pub(crate) name: String,
+        /// A digest of what ran.
+        pub(crate) hash: String,
+    }
+}

@@ -1,0 +1,150 @@
+//! What holds for every container: its name, image, ports and mounts.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use k8s_openapi::api::core::v1::{ContainerPort, VolumeMount};
+use regex::Regex;
+
+use super::syntax::{self, Format, text};
+use super::{Unique, env, jenkins_container, probes, resources, security};
+use crate::diagnostic::{Code, Place, quoted};
+use crate::instance::Instance;
+use crate::names::JENKINS_CONTAINER;
+use crate::render::pod::jenkins_ports;
+use crate::spec::{Container, Master};
+
+pub(super) const IMAGE: Format = Format {
+    code: Code::InvalidImage,
+    longest: 512,
+    shape: "an image reference, such as `registry.example.com/team/image:1.0`",
+    matches: |text| {
+        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+            let host =
+                r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])(?::[0-9]+)?";
+            let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
+            let (tag, digest) = ("[a-zA-Z0-9_][a-zA-Z0-9_.-]*", "[a-z0-9]+:[0-9a-f]{32,}");
+            Regex::new(&format!("^(?:{host}/)?{part}(?:/{part})*(?::{tag})?(?:@{digest})?$"))
+                .expect("the pattern is valid")
+        });
+        REFERENCE.is_match(text)
+    },
+};
+
+/// Runs before defaults are filled in. A misnamed Jenkins is then taken for what it is, so that
+/// the one mistake draws one message.
+pub(crate) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
+    let is_elsewhere = master.jenkins().is_some();
+    let Some(first) = master.containers.first_mut().filter(|first| !first.is_jenkins()) else {
+        return;
+    };
+    let at = at.key("containers").index(0).key("name");
+    let found = if first.name.is_empty() {
+        String::new()
+    } else {
+        format!(", not {}", quoted(&first.name))
+    };
+    at.error(
+        Code::InvalidName,
+        format!("the first container must be Jenkins, named `{JENKINS_CONTAINER}`{found}"),
+    );
+    if !is_elsewhere {
+        first.name = JENKINS_CONTAINER.into();
+    }
+}
+
+pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Place<'_>) {
+    let master = &jenkins.spec.master;
+    let (mut names, mut host_ports) = (Unique::new("container"), Unique::new("host port"));
+    for (container, at) in at.each("containers", &master.containers) {
+        syntax::DNS_LABEL.require(&container.name, &at.key("name"));
+        names.add(&container.name, &at.key("name"));
+        IMAGE.require(&container.image, &at.key("image"));
+        ports(container, &mut host_ports, &at);
+        mounts(container, volumes, &at);
+        env::check(container, &at);
+        resources::check(&container.resources, &at.key("resources"));
+        if let Some(context) = &container.security_context {
+            security::container(context, &at.key("securityContext"));
+        }
+        let served =
+            if container.is_jenkins() { jenkins_ports(container) } else { container.ports.clone() };
+        probes::check(container, &served, master.grace_period(), &at);
+        if container.is_jenkins() {
+            jenkins_container::check(jenkins, container, &served, &at);
+        }
+    }
+}
+
+fn ports(container: &Container, host_ports: &mut Unique, at: &Place<'_>) {
+    let (mut names, mut numbers) = (Unique::new("port name"), Unique::new("port"));
+    for (port, at) in at.each("ports", &container.ports) {
+        syntax::PORT_NAME.allow(text(&port.name), &at.key("name"));
+        names.add(text(&port.name), &at.key("name"));
+        syntax::one_of(port.protocol.as_ref(), &["TCP", "UDP", "SCTP"], &at.key("protocol"));
+        syntax::port(port.container_port, &at.key("containerPort"));
+        numbers
+            .add(format!("{}/{}", port.container_port, protocol(port)), &at.key("containerPort"));
+        syntax::IP_ADDRESS.allow(text(&port.host_ip), &at.key("hostIP"));
+        if let Some(host_port) = port.host_port.filter(|number| *number != 0) {
+            syntax::port(host_port, &at.key("hostPort"));
+            host_ports.add(
+                format!("{}:{host_port}/{}", text(&port.host_ip), protocol(port)),
+                &at.key("hostPort"),
+            );
+        }
+    }
+}
+
+fn protocol(port: &ContainerPort) -> &str {
+    port.protocol.as_deref().filter(|protocol| !protocol.is_empty()).unwrap_or("TCP")
+}
+
+fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
+    let mut paths = Unique::new("mount path");
+    let is_privileged =
+        container.security_context.as_ref().is_some_and(|context| context.privileged == Some(true));
+    for (mount, at) in at.each("volumeMounts", &container.volume_mounts) {
+        if !volumes.contains(&mount.name) {
+            syntax::refers_to(
+                "volume",
+                &mount.name,
+                volumes.iter().map(String::as_str),
+                &at.key("name"),
+            );
+        }
+        syntax::require(&mount.mount_path, &at.key("mountPath"));
+        paths.add(&mount.mount_path, &at.key("mountPath"));
+        syntax::RELATIVE_PATH.allow(text(&mount.sub_path), &at.key("subPath"));
+        syntax::RELATIVE_PATH.allow(text(&mount.sub_path_expr), &at.key("subPathExpr"));
+        if !text(&mount.sub_path).is_empty() && !text(&mount.sub_path_expr).is_empty() {
+            syntax::excludes("subPath", &at.key("subPathExpr"));
+        }
+        mount_modes(mount, is_privileged, &at);
+    }
+}
+
+fn mount_modes(mount: &VolumeMount, is_privileged: bool, at: &Place<'_>) {
+    let (at_propagation, at_recursive) = (at.key("mountPropagation"), at.key("recursiveReadOnly"));
+    syntax::strictly_one_of(
+        mount.mount_propagation.as_ref(),
+        &["None", "HostToContainer", "Bidirectional"],
+        &at_propagation,
+    );
+    syntax::strictly_one_of(
+        mount.recursive_read_only.as_ref(),
+        &["Disabled", "IfPossible", "Enabled"],
+        &at_recursive,
+    );
+    let propagation = text(&mount.mount_propagation);
+    if propagation == "Bidirectional" && !is_privileged {
+        at_propagation.error(Code::Conflict, "`Bidirectional` needs a privileged container");
+    }
+    let can_be_recursive = mount.read_only == Some(true) && matches!(propagation, "" | "None");
+    if matches!(text(&mount.recursive_read_only), "IfPossible" | "Enabled") && !can_be_recursive {
+        at_recursive.error(
+            Code::Conflict,
+            "`recursiveReadOnly` needs `readOnly: true` and no mount propagation",
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! What acts on a running Jenkins: scripts, seed jobs, backups and notifications.
+
+use super::syntax;
+use super::{Unique, container, probes};
+use crate::diagnostic::{Code, Place, quoted};
+use crate::instance::Instance;
+use crate::spec::{
+    CredentialType, Customization, JenkinsSpec, Notification, SecretKey, SeedJob, is_default,
+};
+
+pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+    let spec = &jenkins.spec;
+    customization(jenkins, &spec.groovy_scripts, "gs-", &at.key("groovyScripts"));
+    customization(jenkins, &spec.configuration_as_code, "casc-", &at.key("configurationAsCode"));
+    let mut ids = Unique::new("seed job");
+    for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
+        ids.add(&job.id, &at.key("id"));
+        seed_job(job, spec, &at);
+    }
+    container::IMAGE.allow(&spec.seed_job_agent_image, &at.key("seedJobAgentImage"));
+    backup_and_restore(spec, at);
+    for (declared, at) in at.each("notifications", &spec.notifications) {
+        notification(declared, &at);
+    }
+    for (key, is_set, outcome) in [
+        ("seedJobs", !spec.seed_jobs.is_empty(), "creates no seed jobs"),
+        ("seedJobAgentImage", !spec.seed_job_agent_image.is_empty(), "starts no seed job agent"),
+        ("backup", !is_default(&spec.backup), "takes no backups"),
+        ("restore", !is_default(&spec.restore), "restores no backups"),
+        ("notifications", !spec.notifications.is_empty(), "sends no notifications"),
+        (
+            "validateSecurityWarnings",
+            spec.validate_security_warnings,
+            "checks no security warnings",
+        ),
+    ] {
+        if is_set {
+            at.key(key).on_key().warning(
+                Code::NoEffect,
+                format!("`{key}` has no effect: this release of jenkube {outcome}"),
+            );
+        }
+    }
+}
+
+fn customization(
+    jenkins: &Instance,
+    declared: &Customization,
+    volume_prefix: &str,
+    at: &Place<'_>,
+) {
+    let (secret, at_secret) = (&declared.secret.name, at.key("secret").key("name"));
+    if !secret.is_empty() && !syntax::DNS_SUBDOMAIN.accepts(secret) {
+        syntax::DNS_SUBDOMAIN.allow(secret, &at_secret);
+    } else if !secret.is_empty() && !syntax::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))
+    {
+        let longest = syntax::DNS_LABEL.longest - volume_prefix.len();
+        let message = format!(
+            "this name becomes the volume `{volume_prefix}<name>`, so it may have {longest} characters and no dots"
+        );
+        at_secret.error(Code::InvalidName, message);
+    }
+    if !secret.is_empty() && declared.configurations.is_empty() {
+        let message = format!(
+            "the Secret {} is set, but `configurations` lists no ConfigMap to use it",
+            quoted(secret)
+        );
+        at.key("configurations").error(Code::MissingField, message);
+    }
+    for (reference, at) in at.each("configurations", &declared.configurations) {
+        syntax::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
+    }
+    let implied = jenkins.names().user_configuration();
+    if declared.configurations.iter().any(|reference| reference.name != implied) {
+        at.key("configurations").warning(Code::NoEffect, "these have no effect on the manifests: a plan lists their scripts, and this release of jenkube runs none");
+    }
+}
+
+fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
+    for (key, value) in [
+        ("id", &job.id),
+        ("targets", &job.targets),
+        ("repositoryUrl", &job.repository_url),
+        ("repositoryBranch", &job.repository_branch),
+    ] {
+        syntax::require(value, &at.key(key));
+    }
+    match job.credential_type {
+        CredentialType::None if job.repository_url.contains("git@") => {
+            at.key("credentialType")
+                .missing()
+                .help("a repository reached over SSH needs a key: write `basicSSHUserPrivateKey`");
+        }
+        CredentialType::None => {}
+        CredentialType::External => syntax::require(&job.credential_id, &at.key("credentialID")),
+        _ => syntax::DNS_SUBDOMAIN.require(&job.credential_id, &at.key("credentialID")),
+    }
+    for (key, is_set, plugin) in [
+        ("githubPushTrigger", job.github_push_trigger, "github"),
+        ("bitbucketPushTrigger", job.bitbucket_push_trigger, "bitbucket"),
+    ] {
+        if is_set && !spec.master.all_plugins().any(|listed| listed.name == plugin) {
+            at.key(key)
+                .error(Code::MissingPlugin, format!("`{key}` needs the plugin `{plugin}`"))
+                .help("add it to `spec.master.plugins`");
+        }
+    }
+}
+
+fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
+    let (backup, restore) = (&spec.backup, &spec.restore);
+    let containers = spec.master.containers.iter().map(|container| container.name.as_str());
+    let halves = [
+        ("backup", !is_default(backup), &backup.container_name, &backup.action),
+        ("restore", !is_default(restore), &restore.container_name, &restore.action),
+    ];
+    if halves.iter().all(|(_, is_set, ..)| !is_set) {
+        return;
+    }
+    for (key, is_set, container, action) in halves {
+        if is_set {
+            syntax::refers_to(
+                "container",
+                container,
+                containers.clone(),
+                &at.key(key).key("containerName"),
+            );
+            probes::command(&action.exec, &at.key(key).key("action").key("exec"));
+        } else {
+            at.key(key).missing().help("`backup` and `restore` are set together");
+        }
+    }
+    syntax::within(
+        Some(backup.interval).filter(|seconds| *seconds != 0),
+        1..=i64::MAX,
+        &at.key("backup").key("interval"),
+    );
+    syntax::within(
+        Some(restore.recovery_once),
+        0..=i64::MAX,
+        &at.key("restore").key("recoveryOnce"),
+    );
+}
+
+fn notification(notification: &Notification, at: &Place<'_>) {
+    syntax::require(&notification.name, &at.key("name"));
+    let Notification { slack, teams, mailgun, smtp, .. } = notification;
+    // The operator takes the first of several providers, so more than one is no error.
+    if slack.is_none() && teams.is_none() && mailgun.is_none() && smtp.is_none() {
+        at.error(Code::MissingField, "a notification needs `slack`, `teams`, `mailgun` or `smtp`");
+    }
+    for (key, webhook) in [("slack", slack), ("teams", teams)] {
+        if let Some(webhook) = webhook {
+            secret_key(&webhook.url, &at.key(key).key("webHookURLSecretKeySelector"));
+        }
+    }
+    if let Some(mailgun) = mailgun {
+        let at = at.key("mailgun");
+        secret_key(&mailgun.api_key_secret_key_selector, &at.key("apiKeySecretKeySelector"));
+        for (key, value) in [
+            ("domain", &mailgun.domain),
+            ("recipient", &mailgun.recipient),
+            ("from", &mailgun.from),
+        ] {
+            syntax::require(value, &at.key(key));
+        }
+    }
+    if let Some(smtp) = smtp {
+        let at = at.key("smtp");
+        syntax::port(smtp.port, &at.key("port"));
+        secret_key(&smtp.username_secret_key_selector, &at.key("usernameSecretKeySelector"));
+        secret_key(&smtp.password_secret_key_selector, &at.key("passwordSecretKeySelector"));
+        for (key, value) in [("server", &smtp.server), ("to", &smtp.to), ("from", &smtp.from)] {
+            syntax::require(value, &at.key(key));
+        }
+    }
+}
+
+fn secret_key(selector: &SecretKey, at: &Place<'_>) {
+    syntax::DNS_SUBDOMAIN.require(&selector.secret.name, &at.key("secret").key("name"));
+    syntax::DATA_KEY.require(&selector.key, &at.key("key"));
+}

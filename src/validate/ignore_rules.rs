@@ -1,0 +1,28 @@
+//! `spec.lifecycle.ignore`.
+
+use crate::diagnostic::{Code, Place, quoted};
+use crate::names::{JENKINS_CONTAINER, OWN_PREFIX, SELECTOR_KEYS};
+use crate::spec::IgnoreRules;
+
+pub(super) fn check(rules: &IgnoreRules, at: &Place<'_>) {
+    for (key, entries) in rules.by_section() {
+        for (entry, at) in at.each(key, entries) {
+            let never_matches = match key {
+                "containers" => entry == JENKINS_CONTAINER,
+                "labels" => {
+                    entry.starts_with(OWN_PREFIX) || SELECTOR_KEYS.contains(&entry.as_str())
+                }
+                "annotations" => entry.starts_with(OWN_PREFIX),
+                _ => false,
+            };
+            if entry.is_empty() {
+                at.error(Code::InvalidValue, "an ignore rule must be a name or a glob, not empty");
+            } else if never_matches {
+                at.warning(
+                    Code::NoEffect,
+                    format!("this rule has no effect: {} is never ignored", quoted(entry)),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Everything that the operator or the API server would refuse, reported at the user's field.
+
+mod container;
+mod env;
+mod features;
+mod ignore_rules;
+mod jenkins_container;
+mod legacy_drivers;
+mod plugins;
+mod pod;
+mod probes;
+mod resources;
+mod security;
+mod service;
+mod storage;
+mod syntax;
+mod volumes;
+mod vpa;
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+pub(crate) use self::container::first_is_jenkins;
+use crate::Options;
+use crate::diagnostic::{Code, Diagnostic, Place, quoted};
+use crate::instance::Instance;
+use crate::names::{LONGEST_NAME, RBAC_GROUP};
+
+pub(crate) fn options(options: &Options) -> Vec<Diagnostic> {
+    let named = [
+        ("namespace", &options.namespace, syntax::DNS_LABEL),
+        ("cluster domain", &options.cluster_domain, syntax::DNS_SUBDOMAIN),
+    ];
+    let mistakes = named.into_iter().filter_map(|(option, value, format)| {
+        let value = value.as_deref().filter(|value| !format.accepts(value))?;
+        Some(Diagnostic::error(
+            Code::InvalidOption,
+            format!("the {option} {} {}", quoted(value), format.rule()),
+        ))
+    });
+    mistakes.collect()
+}
+
+pub(crate) fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>) {
+    let name = metadata.name.as_deref().unwrap_or_default();
+    if name.len() > LONGEST_NAME {
+        let message =
+            format!("the name has {} characters, and may have {LONGEST_NAME}", name.len());
+        at.key("name").error(Code::InvalidName, message).help(
+            "it is part of the Service name `jenkins-operator-slave-<name>`, which may have 63",
+        );
+    } else {
+        syntax::DNS_LABEL.require(name, &at.key("name"));
+    }
+    let namespace = metadata.namespace.as_deref().unwrap_or_default();
+    syntax::DNS_LABEL.allow(namespace, &at.key("namespace"));
+    if let Some(given) =
+        options.namespace.as_deref().filter(|given| !namespace.is_empty() && *given != namespace)
+    {
+        let message = format!(
+            "the resource is in namespace {}, but {} was asked for",
+            quoted(namespace),
+            quoted(given)
+        );
+        at.key("namespace").error(Code::NamespaceMismatch, message);
+    }
+    syntax::labels(metadata.labels.iter().flatten(), &at.key("labels"));
+    syntax::annotations(metadata.annotations.iter().flatten(), 0, &at.key("annotations"));
+}
+
+/// Checks an instance that is not yet known to be valid.
+pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
+    let spec = &jenkins.spec;
+    pod::check(jenkins, &at.key("master"));
+    plugins::check(&spec.master, &at.key("master"));
+    service::check(jenkins, at);
+    roles(jenkins, at);
+    syntax::annotations(
+        &spec.service_account.annotations,
+        0,
+        &at.key("serviceAccount").key("annotations"),
+    );
+    ignore_rules::check(&spec.lifecycle.ignore, &at.key("lifecycle").key("ignore"));
+    vpa::check(jenkins, &at.key("vpa"));
+    features::check(jenkins, at);
+}
+
+fn roles(jenkins: &Instance, at: &Place<'_>) {
+    let mut bindings = Unique::new("role");
+    for (role, at) in at.each("roles", &jenkins.spec.roles) {
+        syntax::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));
+        syntax::require_one_of(&role.kind, &["Role", "ClusterRole"], &at.key("kind"));
+        syntax::RBAC_NAME.require(&role.name, &at.key("name"));
+        bindings.add(format!("{} {}", role.kind, role.name), &at.key("name"));
+    }
+}
+
+/// Reports the second use of a name.
+struct Unique {
+    what: &'static str,
+    seen: BTreeSet<String>,
+}
+
+impl Unique {
+    fn new(what: &'static str) -> Self {
+        Self { what, seen: BTreeSet::new() }
+    }
+
+    fn add(&mut self, name: impl Into<String>, at: &Place<'_>) {
+        let name = name.into();
+        if self.seen.contains(&name) {
+            at.error(
+                Code::DuplicateName,
+                format!("the {} {} is listed twice", self.what, quoted(&name)),
+            );
+        } else if !name.is_empty() {
+            self.seen.insert(name);
+        }
+    }
+}

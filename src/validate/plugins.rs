@@ -1,0 +1,92 @@
+//! The plugin lists. Each entry becomes a line of a file, so none may hold a line break or a separator.
+
+use std::collections::BTreeMap;
+
+use super::syntax::{Format, consists_of};
+use crate::diagnostic::{Code, Place, quoted};
+use crate::spec::defaults::BASE_PLUGINS;
+use crate::spec::{Master, Plugin};
+
+const NAME: Format = Format {
+    code: Code::InvalidPlugin,
+    longest: 256,
+    shape: "a plugin ID: letters, digits, `-` and `_`",
+    matches: |name| consists_of(name, "-_"),
+};
+
+const VERSION: Format = Format {
+    code: Code::InvalidPlugin,
+    longest: 256,
+    shape: "a plugin version: letters, digits, `.`, `-`, `_` and `+`",
+    matches: |version| match version.strip_prefix("incrementals;") {
+        Some(group_and_version) => consists_of(group_and_version, ".-_+;"),
+        None => consists_of(version, ".-_+"),
+    },
+};
+
+pub(super) fn check(master: &Master, at: &Place<'_>) {
+    let mut first_listed = BTreeMap::new();
+    let listed =
+        at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins));
+    for (plugin, at) in listed {
+        entry(plugin, &at);
+        let (first, at_first): &(&Plugin, Place<'_>) =
+            first_listed.entry(&plugin.name).or_insert_with(|| (plugin, at.clone()));
+        if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
+            && !plugin.name.is_empty()
+        {
+            let message = format!(
+                "{} is listed again with another version or URL: {} has {}",
+                quoted(&plugin.name),
+                at_first.path(),
+                quoted(first.version())
+            );
+            let is_default = at_first.node().is_none();
+            at.key("version").error(Code::Conflict, message).maybe_help(is_default.then(|| {
+                "to choose the version of a base plugin, list all six under `basePlugins`".into()
+            }));
+        }
+    }
+    for (name, version) in BASE_PLUGINS {
+        if !master.base_plugins.iter().any(|plugin| plugin.name == name) {
+            at.key("basePlugins")
+                .error(Code::MissingPlugin, format!("`basePlugins` lacks `{name}`"))
+                .help(format!("add `- {{name: {name}, version: \"{version}\"}}`"));
+        }
+    }
+    if master.skip_plugins && !master.plugins.is_empty() {
+        at.key("plugins").warning(
+            Code::NoEffect,
+            "these plugins are not installed, because `skipPlugins` is set",
+        );
+    }
+}
+
+fn entry(plugin: &Plugin, at: &Place<'_>) {
+    NAME.require(&plugin.name, &at.key("name"));
+    VERSION.allow(&plugin.version, &at.key("version"));
+    if plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty() {
+        let message = format!(
+            "{} has no pinned version, so each start may install another",
+            quoted(&plugin.name)
+        );
+        at.key("version")
+            .warning(Code::FloatingVersion, message)
+            .help("set `version` to a release");
+    }
+    // The URL is not repeated: it may hold a password.
+    if !plugin.download_url.is_empty() && !is_download_url(&plugin.download_url) {
+        at.key("downloadURL").error(
+            Code::InvalidPlugin,
+            "`downloadURL` must be an http or https URL without spaces, whose host has a dot",
+        );
+    }
+}
+
+fn is_download_url(url: &str) -> bool {
+    let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
+    let host = rest.and_then(|rest| rest.split(['/', '?', '#']).next()?.rsplit('@').next());
+    host.is_some_and(|host| host.trim_matches('.').contains('.'))
+        && url.bytes().all(|byte| byte.is_ascii_graphic())
+        && url.len() <= 2048
+}

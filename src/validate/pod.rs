@@ -1,0 +1,86 @@
+//! The Pod-level fields of `spec.master`.
+
+use k8s_openapi::api::core::v1::Toleration;
+
+use super::syntax::{self, text};
+use super::{container, security, volumes};
+use crate::diagnostic::{Code, Place, quoted};
+use crate::instance::Instance;
+use crate::names::{INTENT_ANNOTATION, Names, OWN_PREFIX};
+use crate::spec::StringMap;
+
+pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+    let master = &jenkins.spec.master;
+    labels(&master.labels, jenkins.names(), &at.key("labels"));
+    let record_bytes = INTENT_ANNOTATION.len() + jenkins.record.len();
+    syntax::annotations(&master.annotations, record_bytes, &at.key("annotations"));
+    no_own_keys(&master.annotations, &at.key("annotations"));
+    syntax::labels(&master.node_selector, &at.key("nodeSelector"));
+    syntax::DNS_SUBDOMAIN.allow(&master.priority_class_name, &at.key("priorityClassName"));
+    syntax::within(
+        master.termination_grace_period_seconds,
+        0..=i64::MAX,
+        &at.key("terminationGracePeriodSeconds"),
+    );
+    if let Some(context) = &master.security_context {
+        security::pod(context, &at.key("securityContext"));
+    }
+    for (secret, at) in at.each("imagePullSecrets", &master.image_pull_secrets) {
+        syntax::DNS_SUBDOMAIN.allow(&secret.name, &at.key("name"));
+    }
+    for (declared, at) in at.each("tolerations", &master.tolerations) {
+        toleration(declared, &at);
+    }
+    for (alias, at) in at.each("hostAliases", &master.host_aliases) {
+        syntax::IP_ADDRESS.require(&alias.ip, &at.key("ip"));
+        for (hostname, at) in at.each("hostnames", alias.hostnames.iter().flatten()) {
+            syntax::DNS_SUBDOMAIN.require(hostname, &at);
+        }
+    }
+    let volume_names = volumes::check(jenkins, at);
+    container::check_all(jenkins, &volume_names, at);
+}
+
+/// Labels that are added to an object's selector labels.
+pub(super) fn labels(labels: &StringMap, names: Names<'_>, at: &Place<'_>) {
+    syntax::labels(labels, at);
+    no_own_keys(labels, at);
+    for (key, own) in names.selector() {
+        if labels.get(&key).is_some_and(|declared| *declared != own) {
+            at.key(&key).warning(
+                Code::NoEffect,
+                format!("this value has no effect: `{key}` is always {}", quoted(&own)),
+            );
+        }
+    }
+}
+
+fn no_own_keys(map: &StringMap, at: &Place<'_>) {
+    for key in map.keys().filter(|key| key.starts_with(OWN_PREFIX)) {
+        at.key(key)
+            .on_key()
+            .error(Code::ReservedName, format!("keys under `{OWN_PREFIX}` are jenkube's own"));
+    }
+}
+
+fn toleration(toleration: &Toleration, at: &Place<'_>) {
+    syntax::LABEL_KEY.allow(text(&toleration.key), &at.key("key"));
+    syntax::one_of(toleration.operator.as_ref(), &["Equal", "Exists"], &at.key("operator"));
+    syntax::one_of(
+        toleration.effect.as_ref(),
+        &["NoSchedule", "PreferNoSchedule", "NoExecute"],
+        &at.key("effect"),
+    );
+    syntax::LABEL_VALUE.allow(text(&toleration.value), &at.key("value"));
+    let matches_any_value = text(&toleration.operator) == "Exists";
+    if matches_any_value && !text(&toleration.value).is_empty() {
+        syntax::excludes("operator: Exists", &at.key("value"));
+    }
+    if !matches_any_value && text(&toleration.key).is_empty() {
+        at.key("key").missing().help("to tolerate every taint, write `operator: Exists`");
+    }
+    if toleration.toleration_seconds.is_some() && text(&toleration.effect) != "NoExecute" {
+        at.key("tolerationSeconds")
+            .error(Code::Conflict, "`tolerationSeconds` needs `effect: NoExecute`");
+    }
+}

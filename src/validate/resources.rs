@@ -1,0 +1,99 @@
+//! A container's requests and limits.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+
+use super::syntax;
+use crate::diagnostic::{Code, Place, alternatives, did_you_mean, quoted};
+use crate::quantity::Amount;
+
+const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+pub(super) fn check(resources: &ResourceRequirements, at: &Place<'_>) {
+    let none = BTreeMap::new();
+    let [requests, limits] =
+        [&resources.requests, &resources.limits].map(|amounts| amounts.as_ref().unwrap_or(&none));
+    let has_compute = ["cpu", "memory"]
+        .iter()
+        .any(|name| requests.contains_key(*name) || limits.contains_key(*name));
+    for (section, amounts) in [("requests", requests), ("limits", limits)] {
+        for (name, quantity) in amounts {
+            resource(name, quantity, has_compute, &at.key(section).key(name));
+        }
+    }
+    for (name, request) in requests {
+        against_limit(name, request, limits.get(name), &at.key("requests").key(name));
+    }
+    if resources.claims.as_ref().is_some_and(|claims| !claims.is_empty()) {
+        at.key("claims")
+            .error(Code::UnknownReference, "a Jenkins Pod has no resource claims to use");
+    }
+}
+
+/// The amount of a quantity, which must not be negative. One that does not parse was reported on reading.
+pub(super) fn amount(quantity: &Quantity, at: &Place<'_>) -> Option<Amount> {
+    let amount = quantity.0.parse().ok()?;
+    if amount < Amount::ZERO {
+        at.error(
+            Code::InvalidQuantity,
+            format!("{} must not be negative, but is {}", at.name(), quoted(&quantity.0)),
+        );
+    }
+    Some(amount)
+}
+
+fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) {
+    let amount = amount(quantity, at).unwrap_or(Amount::ZERO);
+    if let Some(page) = name.strip_prefix("hugepages-") {
+        let page =
+            page.parse::<Amount>().ok().filter(|page| *page > Amount::ZERO && page.is_whole());
+        syntax::LABEL_KEY.allow(name, &at.on_key());
+        if !page.is_some_and(|page| amount.is_multiple_of(page)) || !has_compute {
+            at.error(
+                Code::InvalidQuantity,
+                "huge pages come in whole pages, and with a `cpu` or `memory` amount",
+            );
+        }
+    } else if name.contains('/') && !name.starts_with("requests.") {
+        syntax::LABEL_KEY.allow(name, &at.on_key());
+        if !amount.is_whole() {
+            at.error(Code::InvalidQuantity, format!("{} comes in whole numbers", quoted(name)));
+        }
+    } else if !STANDARD.contains(&name) {
+        let message = format!(
+            "a resource must be {}, or have a domain, not {}",
+            alternatives(&STANDARD),
+            quoted(name)
+        );
+        at.on_key().error(Code::UnknownValue, message).maybe_help(did_you_mean(name, STANDARD));
+    } else if name == "memory" && quantity.0.ends_with('m') && amount > Amount::ZERO {
+        let meant = format!("{}Mi", quantity.0.trim_end_matches('m'));
+        at.warning(
+            Code::InvalidQuantity,
+            format!("{} is thousandths of a byte", quoted(&quantity.0)),
+        )
+        .help(format!("did you mean {}?", quoted(&meant)));
+    }
+}
+
+fn against_limit(name: &str, request: &Quantity, limit: Option<&Quantity>, at: &Place<'_>) {
+    let value = |quantity: &Quantity| quantity.0.parse::<Amount>().ok();
+    let is_exclusive = name.contains('/') || name.starts_with("hugepages-");
+    if is_exclusive && limit.and_then(value) != value(request) {
+        at.error(
+            Code::Conflict,
+            format!(
+                "{} cannot be overcommitted: it needs a limit equal to its request",
+                quoted(name)
+            ),
+        );
+    } else if let Some(limit) =
+        limit.filter(|limit| value(limit).is_some() && value(request) > value(limit))
+    {
+        let message =
+            format!("the request {} is above the limit {}", quoted(&request.0), quoted(&limit.0));
+        at.error(Code::RequestAboveLimit, message);
+    }
+}

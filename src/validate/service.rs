@@ -1,0 +1,76 @@
+//! `spec.service` and `spec.slaveService`.
+
+use core::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use super::syntax::{self, Format};
+use super::{Unique, pod};
+use crate::diagnostic::{Code, Place};
+use crate::instance::Instance;
+use crate::spec::{Service, ServiceType};
+
+const DEFAULT_NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
+
+const CIDR: Format = Format {
+    code: Code::InvalidValue,
+    longest: 49,
+    shape: "a network in CIDR notation, such as `10.0.0.0/8`",
+    matches: |text| {
+        let (address, bits) = text.split_once('/').unwrap_or_default();
+        let most_bits =
+            address.parse().map(|address: IpAddr| if address.is_ipv4() { 32 } else { 128 });
+        most_bits.is_ok_and(|most| (0..=most).any(|allowed| allowed.to_string() == bits))
+    },
+};
+
+pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+    let mut node_ports = Unique::new("node port");
+    for (key, service) in
+        [("service", &jenkins.spec.service), ("slaveService", &jenkins.spec.slave_service)]
+    {
+        let at = at.key(key);
+        pod::labels(&service.labels, jenkins.names(), &at.key("labels"));
+        syntax::annotations(&service.annotations, 0, &at.key("annotations"));
+        if service.port != 0 {
+            syntax::port(service.port, &at.key("port"));
+        }
+        if service.node_port != 0 {
+            node_port(service, &at.key("nodePort"));
+            node_ports.add(service.node_port.to_string(), &at.key("nodePort"));
+        }
+        load_balancer(service, &at);
+    }
+}
+
+fn node_port(service: &Service, at: &Place<'_>) {
+    let number = service.node_port;
+    if service.r#type == ServiceType::ClusterIp {
+        at.error(Code::Conflict, "`nodePort` needs `type: NodePort` or `type: LoadBalancer`");
+    } else if u16::try_from(number).is_err() {
+        syntax::port(number, at);
+    } else if !DEFAULT_NODE_PORTS.contains(&number) {
+        at.strict_error(
+            Code::ClusterDependent,
+            format!("the node port {number} is outside the default range, 30000 to 32767"),
+        )
+        .help("if your cluster has another range, pass `--lenient`");
+    }
+}
+
+fn load_balancer(service: &Service, at: &Place<'_>) {
+    syntax::IP_ADDRESS.allow(&service.load_balancer_ip, &at.key("loadBalancerIP"));
+    for (range, at) in at.each("loadBalancerSourceRanges", &service.load_balancer_source_ranges) {
+        CIDR.require(range.trim(), &at);
+    }
+    if service.r#type == ServiceType::LoadBalancer {
+        return;
+    }
+    if !service.load_balancer_source_ranges.is_empty() {
+        at.key("loadBalancerSourceRanges")
+            .error(Code::Conflict, "`loadBalancerSourceRanges` needs `type: LoadBalancer`");
+    }
+    if !service.load_balancer_ip.is_empty() {
+        at.key("loadBalancerIP")
+            .warning(Code::NoEffect, "`loadBalancerIP` has no effect without `type: LoadBalancer`");
+    }
+}

@@ -1,0 +1,170 @@
+//! Volumes that come from a node, a claim or a storage driver.
+
+use k8s_openapi::api::core::v1::{
+    PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, Volume,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::syntax::{self, Format, text};
+use super::{legacy_drivers, resources};
+use crate::diagnostic::{Code, Place};
+use crate::object::{Object, to_value};
+use crate::quantity::Amount;
+
+pub(super) fn check(volume: &Volume, at: &Place<'_>) {
+    const HOST_PATH_TYPES: [&str; 7] = [
+        "DirectoryOrCreate",
+        "Directory",
+        "FileOrCreate",
+        "File",
+        "Socket",
+        "CharDevice",
+        "BlockDevice",
+    ];
+    if let Some(limit) = volume.empty_dir.as_ref().and_then(|source| source.size_limit.as_ref()) {
+        resources::amount(limit, &at.key("emptyDir").key("sizeLimit"));
+    }
+    if let Some(source) = &volume.persistent_volume_claim {
+        syntax::DNS_SUBDOMAIN
+            .allow(&source.claim_name, &at.key("persistentVolumeClaim").key("claimName"));
+    }
+    if let Some(source) = &volume.host_path {
+        syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("hostPath").key("path"));
+        syntax::one_of(source.type_.as_ref(), &HOST_PATH_TYPES, &at.key("hostPath").key("type"));
+    }
+    if let Some(source) = &volume.nfs {
+        syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("nfs").key("path"));
+    }
+    if let Some(source) = &volume.csi {
+        let driver = Format { longest: 63, ..syntax::DNS_SUBDOMAIN };
+        driver.allow(&source.driver.to_ascii_lowercase(), &at.key("csi").key("driver"));
+        let secret = source.node_publish_secret_ref.as_ref().map_or("", |secret| &secret.name);
+        syntax::DNS_SUBDOMAIN.allow(secret, &at.key("csi").key("nodePublishSecretRef").key("name"));
+    }
+    if let Some(source) = &volume.ephemeral {
+        let at = at.key("ephemeral").key("volumeClaimTemplate");
+        match &source.volume_claim_template {
+            Some(template) => claim_template(template, &at),
+            None => drop(at.missing()),
+        }
+    }
+    legacy_drivers::check(volume, at);
+    if volume.image.is_some() {
+        syntax::behind_feature_gate("ImageVolume", &at.key("image"));
+    }
+}
+
+fn claim_template(template: &PersistentVolumeClaimTemplate, at: &Place<'_>) {
+    if let Some(metadata) = &template.metadata {
+        let at = at.key("metadata");
+        syntax::labels(metadata.labels.iter().flatten(), &at.key("labels"));
+        syntax::annotations(metadata.annotations.iter().flatten(), 0, &at.key("annotations"));
+        for (key, _) in to_value(metadata)
+            .fields()
+            .filter(|(key, _)| !matches!(key.as_str(), "labels" | "annotations"))
+        {
+            at.key(key).on_key().error(
+                Code::Conflict,
+                "a claim template's metadata may have only labels and annotations",
+            );
+        }
+    }
+    claim(&template.spec, &at.key("spec"));
+}
+
+fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
+    data_source(spec, at);
+    if let Some(selector) = &spec.selector {
+        label_selector(selector, &at.key("selector"));
+    }
+    syntax::DNS_SUBDOMAIN
+        .allow(text(&spec.volume_attributes_class_name), &at.key("volumeAttributesClassName"));
+    let modes = spec.access_modes.as_deref().unwrap_or_default();
+    if modes.is_empty() {
+        at.key("accessModes").missing();
+    }
+    for (mode, at) in at.each("accessModes", modes) {
+        syntax::require_one_of(
+            mode,
+            &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"],
+            &at,
+        );
+        if mode == "ReadWriteOncePod" && modes.len() > 1 {
+            at.error(
+                Code::Conflict,
+                "`ReadWriteOncePod` cannot be combined with other access modes",
+            );
+        }
+    }
+    syntax::strictly_one_of(
+        spec.volume_mode.as_ref(),
+        &["Filesystem", "Block"],
+        &at.key("volumeMode"),
+    );
+    syntax::DNS_SUBDOMAIN.allow(text(&spec.storage_class_name), &at.key("storageClassName"));
+    let at_storage = at.key("resources").key("requests").key("storage");
+    match spec.resources.as_ref().and_then(|resources| resources.requests.as_ref()?.get("storage"))
+    {
+        Some(storage) if resources::amount(storage, &at_storage) == Some(Amount::ZERO) => {
+            at_storage.error(Code::InvalidQuantity, "`storage` must be more than 0");
+        }
+        Some(_) => {}
+        None => drop(at_storage.missing()),
+    }
+}
+
+fn data_source(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
+    let local = spec
+        .data_source
+        .as_ref()
+        .map(|source| (text(&source.api_group), &source.kind, &source.name));
+    let referenced = spec
+        .data_source_ref
+        .as_ref()
+        .map(|source| (text(&source.api_group), &source.kind, &source.name));
+    for (key, (group, kind, name)) in [("dataSource", local), ("dataSourceRef", referenced)]
+        .into_iter()
+        .filter_map(|(key, source)| Some((key, source?)))
+    {
+        let at = at.key(key);
+        syntax::require(name, &at.key("name"));
+        syntax::DNS_SUBDOMAIN.allow(group, &at.key("apiGroup"));
+        match group {
+            "" => syntax::require_one_of(kind, &["PersistentVolumeClaim"], &at.key("kind")),
+            _ => syntax::require(kind, &at.key("kind")),
+        }
+    }
+    if local.zip(referenced).is_some_and(|(local, referenced)| local != referenced) {
+        syntax::excludes("dataSource", &at.key("dataSourceRef"));
+    }
+    if spec.data_source_ref.as_ref().is_some_and(|source| !text(&source.namespace).is_empty()) {
+        syntax::behind_feature_gate(
+            "CrossNamespaceVolumeDataSource",
+            &at.key("dataSourceRef").key("namespace"),
+        );
+    }
+}
+
+fn label_selector(selector: &LabelSelector, at: &Place<'_>) {
+    syntax::labels(selector.match_labels.iter().flatten(), &at.key("matchLabels"));
+    for (requirement, at) in
+        at.each("matchExpressions", selector.match_expressions.iter().flatten())
+    {
+        syntax::LABEL_KEY.require(&requirement.key, &at.key("key"));
+        syntax::require_one_of(
+            &requirement.operator,
+            &["In", "NotIn", "Exists", "DoesNotExist"],
+            &at.key("operator"),
+        );
+        let values = requirement.values.as_deref().unwrap_or_default();
+        if values.is_empty() == matches!(requirement.operator.as_str(), "In" | "NotIn") {
+            at.key("values").error(
+                Code::Conflict,
+                "`In` and `NotIn` need `values`, and the other operators take none",
+            );
+        }
+        for (value, at) in at.each("values", values) {
+            syntax::LABEL_VALUE.allow(value, &at);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! YAML as Kubernetes reads it (version 1.1), with positions and source text kept.
+
+mod documents;
+mod node;
+mod scalar;
+mod tree;
+mod write;
+
+pub(crate) use documents::{TEMPLATE_HELP, documents};
+pub(crate) use node::{Entry, Kind, Node, Span};
+pub(crate) use scalar::Scalar;
+pub(crate) use write::{Ordered, to_json, to_pretty_json, to_yaml, to_yaml_stream};

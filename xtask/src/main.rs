@@ -1,0 +1,70 @@
+//! `cargo xtask`: tasks that need more than Rust.
+
+mod shell;
+mod tools;
+mod wasm;
+
+use anyhow::{Result, bail};
+
+use self::shell::Shell;
+
+const USAGE: &str = "usage:
+  cargo xtask test         install what is missing into .tools/, then run every check and test
+  cargo xtask js           build the wasm module and the Node package in js/
+  cargo xtask with CMD...  run a command with the test tools at hand";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let shell = Shell::new();
+    match arguments[..] {
+        ["test"] => test(&shell),
+        ["js"] => build_js(&tools::with_node(shell)?),
+        ["with", program, ref arguments @ ..] => tools::for_tests(shell)?.run(program, arguments),
+        _ => bail!("{USAGE}"),
+    }
+}
+
+fn test(shell: &Shell) -> Result<()> {
+    let shell = tools::for_tests(tools::with_linters(shell.clone())?)?;
+    shell.run("cargo", &["fmt", "--all", "--check"])?;
+    shell.run(
+        "cargo",
+        &["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"],
+    )?;
+    shell.run("cargo", &["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"])?;
+    shell.run(
+        "cargo",
+        &[
+            "clippy",
+            "--locked",
+            "--manifest-path",
+            "fuzz/Cargo.toml",
+            "--target-dir",
+            "target",
+            "--",
+            "-D",
+            "warnings",
+        ],
+    )?;
+    // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
+    let mut tests = vec!["test", "--locked", "--", "--include-ignored"];
+    if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
+        eprintln!(
+            "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' files are left out (see docs/development.md)"
+        );
+        tests.extend(["--skip", "cluster::upstream::"]);
+    }
+    shell.run("cargo", &tests)?;
+    build_js(&shell)?;
+    let js = shell.inside("js");
+    js.run("npm", &["run", "lint"])?;
+    js.run("npm", &["test"])
+}
+
+fn build_js(shell: &Shell) -> Result<()> {
+    wasm::build(shell)?;
+    let js = shell.inside("js");
+    js.run("npm", &["ci"])?;
+    js.run("npm", &["run", "build"])
+}

@@ -1,0 +1,123 @@
+//! Finds each tool, or installs it into `.tools/`, or fails and says how to get it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::shell::{Shell, root};
+
+pub(crate) const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// conda-forge has no wasm target for 1.95, the oldest Rust that builds the project.
+const RUST: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
+const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
+/// The version that Jenkins embeds.
+const GROOVY: &str = "2.4.21";
+
+pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
+    let shell = with_node(shell)?;
+    let shell = provide(shell, &["kube-apiserver", "kubectl", "etcd"], "kubernetes", &KUBERNETES)?;
+    with_groovy(shell)
+}
+
+pub(crate) fn with_node(shell: Shell) -> Result<Shell> {
+    provide(shell, &["node", "npm"], "node", &["nodejs>=20"])
+}
+
+pub(crate) fn with_linters(shell: Shell) -> Result<Shell> {
+    let works = |tool| shell.output("cargo", &[tool, "--version"]).is_ok();
+    match works("fmt") && works("clippy") {
+        true => Ok(shell),
+        false => complete_rust(shell, &["component", "add", "rustfmt", "clippy"]),
+    }
+}
+
+pub(crate) fn with_wasm_target(shell: Shell) -> Result<Shell> {
+    let libraries = shell.output("rustc", &["--print", "target-libdir", "--target", WASM_TARGET]);
+    match libraries.is_ok_and(|libraries| Path::new(libraries.trim()).is_dir()) {
+        true => Ok(shell),
+        false => complete_rust(shell, &["target", "add", WASM_TARGET]),
+    }
+}
+
+/// Conda comes first, because it leaves the user's own toolchain as it is.
+fn complete_rust(shell: Shell, rustup_arguments: &[&str]) -> Result<Shell> {
+    if conda_client(&shell).is_some() {
+        return install(shell, "rust", &RUST);
+    }
+    let hint = || {
+        format!("run `rustup {}`, or install micromamba and try again", rustup_arguments.join(" "))
+    };
+    shell.run("rustup", rustup_arguments).with_context(hint)?;
+    Ok(shell)
+}
+
+fn with_groovy(shell: Shell) -> Result<Shell> {
+    const VARIABLE: &str = "JENKUBE_TEST_GROOVY_JAR";
+    let shell = provide(shell, &["java"], "java", &["openjdk=17"])?;
+    if std::env::var_os(VARIABLE).is_some() {
+        return Ok(shell);
+    }
+    let jar = directory("groovy").join(format!("groovy-all-{GROOVY}.jar"));
+    if !jar.is_file() {
+        let artifact = format!("-Dartifact=org.codehaus.groovy:groovy-all:{GROOVY}");
+        let destination = format!("-DoutputDirectory={}", directory("groovy").display());
+        provide(shell.clone(), &["mvn"], "maven", &["maven"])
+            .and_then(|shell| {
+                shell.run(
+                    "mvn",
+                    &["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination],
+                )
+            })
+            .with_context(|| {
+                format!("cannot get Groovy: set {VARIABLE} to the path of groovy-all-{GROOVY}.jar")
+            })?;
+    }
+    Ok(shell.with_variable(VARIABLE, jar))
+}
+
+fn provide(shell: Shell, programs: &[&str], name: &str, packages: &[&str]) -> Result<Shell> {
+    if programs.iter().all(|program| shell.has(program)) {
+        return Ok(shell);
+    }
+    install(shell, name, packages).with_context(|| {
+        format!("cannot get {}: put them on PATH yourself, or see below", programs.join(", "))
+    })
+}
+
+fn install(shell: Shell, name: &str, packages: &[&str]) -> Result<Shell> {
+    let prefix = directory(name);
+    // Written last, so that an install that was cut short, or is of other versions, is done again.
+    let (receipt, wanted) = (prefix.join("installed.txt"), packages.join(" "));
+    if fs::read_to_string(&receipt).ok().as_ref() != Some(&wanted) {
+        let Some(client) = conda_client(&shell) else {
+            bail!(
+                "install micromamba, mamba or conda, so that `{wanted}` can be fetched from conda-forge"
+            );
+        };
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        let prefix = prefix.to_string_lossy();
+        let create = [
+            "create",
+            "--yes",
+            "--prefix",
+            &prefix,
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+        ];
+        shell.run(client, &[&create, packages].concat())?;
+        fs::write(&receipt, wanted)?;
+    }
+    Ok(shell.with_programs(prefix.join("bin")))
+}
+
+fn conda_client(shell: &Shell) -> Option<&'static str> {
+    ["micromamba", "mamba", "conda"].into_iter().find(|client| shell.has(client))
+}
+
+fn directory(name: &str) -> PathBuf {
+    root().join(".tools").join(name)
+}
