@@ -1,0 +1,185 @@
+//! Against a real kube-apiserver and etcd, which each test starts on loopback.
+
+mod admission;
+mod differential;
+mod server;
+mod upstream;
+
+use jenkube::{Action, Decision, Options, Snapshot};
+use serde_json::{Value, json};
+
+use self::server::Server;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn every_fixture_is_accepted_kept_and_recreated_for_an_image() {
+    let server = Server::start();
+    server.serve_any_autoscaler();
+    for (name, text) in fixtures("specs") {
+        let mut options = Options::default();
+        options.namespace = Some("build".into());
+        let rendered = jenkube::render(&source(&text), &options);
+        server.kubectl(&["apply", "--validate=strict", "--filename=-"], &rendered.to_yaml());
+        server.make_pods_from_templates(&rendered.manifests);
+        let live = server.exported();
+
+        let kept = plan(&text, &live);
+        assert_eq!((kept.pod.decision, verdicts(&kept)), (Decision::Keep, vec![]), "{name}");
+        assert!(
+            !jenkube::plan(&source(&text), &live, &options).plans[0].has_changes()
+                || name == "prebuilt-deployment",
+            "{name}"
+        );
+
+        let image = kept_image(&rendered.manifests);
+        let changed =
+            plan(edited(&resource(&name), &in_jenkins("image: 'jenkins/jenkins:3'")), &live).pod;
+        assert_eq!(changed.decision, Decision::Recreate, "{name}");
+        let differences: Vec<_> = changed
+            .differences
+            .iter()
+            .map(|found| json!([found.path, found.from, found.to]))
+            .collect();
+        assert_eq!(
+            differences,
+            [json!(["spec.containers[jenkins-master].image", image, "jenkins/jenkins:3"])],
+            "{name}"
+        );
+        server.kubectl(&["delete", "--wait=false", "--filename=-"], &rendered.to_yaml());
+    }
+}
+
+fn kept_image(manifests: &[Value]) -> &Value {
+    let pods =
+        manifests.iter().map(|manifest| manifest["spec"].get("template").unwrap_or(manifest));
+    pods.filter_map(|pod| pod.pointer("/spec/containers/0/image")).next().unwrap()
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn awkward_text_survives_kubectl_and_the_api_server() {
+    let server = Server::start();
+    let words = [
+        "yes",
+        "n",
+        "1_000",
+        "0644",
+        "<<",
+        "trailing  ",
+        "blåbær 東京 \u{85}",
+        "1.10",
+        "null",
+        "0b1",
+        "1e3",
+        "12:30:45",
+        "\t",
+        "a\n b\n\n",
+    ];
+    let mut spec = resource("awkward-text");
+    let jenkins = &mut spec["spec"]["master"]["containers"][0];
+    jenkins["command"] = json!(words);
+    jenkins["env"] = words
+        .iter()
+        .enumerate()
+        .map(|(index, word)| json!({ "name": format!("WORD_{index}"), "value": word }))
+        .collect();
+    server.kubectl(
+        &["apply", "--filename=-"],
+        &jenkube::render(&source(&spec), &Options::default()).to_yaml(),
+    );
+
+    let pod = server.get("/api/v1/namespaces/build/pods/jenkins-0644");
+    let (declared, stored) = (&spec["spec"]["master"], &pod["spec"]["containers"][0]);
+    assert_eq!(
+        [&stored["command"], &stored["args"]],
+        [&json!(words), &declared["containers"][0]["args"]]
+    );
+    assert_eq!(
+        json::items(&stored["env"])[1..=words.len()],
+        json::items(&declared["containers"][0]["env"])[..]
+    );
+    for section in ["labels", "annotations"] {
+        assert_eq!(merged(&pod["metadata"][section], &declared[section]), pod["metadata"][section]);
+    }
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn steps_do_on_a_real_server_what_they_say() {
+    let server = Server::start();
+    let service_path = "/api/v1/namespaces/build/services/jenkins-operator-http-ci";
+    let before = typical(
+        "{service: {type: NodePort, annotations: {dns: ci}}, roles: [{kind: Role, name: a}]}",
+    );
+    server.converge(&before);
+    let service = server.get(service_path);
+    server.kubectl(
+        &["annotate", "--namespace=build", "service", "jenkins-operator-http-ci", "theirs=kept"],
+        "",
+    );
+
+    let after = typical(
+        "{service: {type: NodePort, port: 80}, master: {labels: {team: release}}, lifecycle: {ignore: {labels: [team]}}}",
+    );
+    let stale_delete = plan(typical("master: {plugins: null}"), &server.snapshot())
+        .steps
+        .into_iter()
+        .find(|step| matches!(step.action, Action::Delete { .. }))
+        .unwrap();
+    server.converge(&after);
+    let changed = server.get(service_path);
+    assert_eq!(changed["metadata"]["annotations"], json!({ "theirs": "kept" }));
+    assert_eq!(
+        changed["spec"]["ports"],
+        json!([merged(&service["spec"]["ports"][0], &json!({ "port": 80 }))])
+    );
+    assert_eq!(changed["spec"]["clusterIP"], service["spec"]["clusterIP"]);
+    assert_eq!(
+        server.get("/api/v1/namespaces/build/pods/jenkins-ci")["metadata"]["labels"]["team"],
+        "release"
+    );
+
+    server.converge(&edited(&after, "master: {plugins: null}"));
+    assert_eq!(server.execute(&stale_delete).unwrap_err()["reason"], "Conflict");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn the_crd_stores_a_whole_spec_and_the_planned_status() {
+    let server = Server::start();
+    server.install_crds(&jenkube::crd());
+    let mut everything = resource("everything");
+    everything["spec"]["vpa"]["resourcePolicy"]["containerPolicies"][1]["mode"] = json!("Off");
+    for spec in [everything, typical("")] {
+        server.kubectl(&["apply", "--validate=strict", "--filename=-"], &spec.to_string());
+        let path =
+            format!("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/{}", json::name(&spec));
+        assert_eq!(server.get(&path)["spec"], spec["spec"]);
+        let exported = server.kubectl(
+            &[
+                "get",
+                "jenkins",
+                json::name(&spec),
+                "--namespace=build",
+                "--output=yaml",
+                "--show-managed-fields",
+            ],
+            "",
+        );
+        assert!(manifests(exported) == manifests(&spec));
+    }
+    let stored = || server.get("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci");
+    for _ in 0..3 {
+        let objects = [server.objects(), vec![stored()]].concat();
+        server.execute_until_barrier(
+            &plan(typical(""), &Snapshot::from_objects(objects).with_time(1_700_000_000)).steps,
+        );
+    }
+    assert_eq!(stored()["status"]["conditions"][0]["reason"], "Starting");
+    let objects = [server.objects(), vec![stored()]].concat();
+    assert_eq!(
+        steps(&plan(typical(""), &Snapshot::from_objects(objects).with_time(1_700_000_099))),
+        ["wait Pod jenkins-ci"]
+    );
+}

@@ -1,0 +1,9 @@
+//! The decision table, row by row.
+
+mod edits;
+mod ignore_rules;
+mod live_changes;
+mod loops;
+mod mutators;
+mod records;
+mod workloads;

@@ -1,0 +1,180 @@
+//! Pods made by another release, by the operator, or by hand.
+
+use jenkube::{Decision, Snapshot, Source, Verdict};
+use serde_json::{Value, json};
+
+use crate::support::fake_cluster::FakeCluster;
+use crate::support::*;
+
+const RECORD: &str = "/metadata/annotations/jenkube.io~1intent";
+const STRICT: &str = "lifecycle: {foreignChanges: Recreate}";
+
+/// As if an earlier release, whose default image was 2.400, had installed the minimal spec.
+fn installed_by_an_earlier_release() -> FakeCluster {
+    let mut cluster = FakeCluster::running(&resource("minimal"));
+    let pod = cluster
+        .pod()
+        .to_string()
+        .replace("2.541.1-lts", "2.400")
+        .replace(r#"\"pod\":\"sha256:"#, r#"\"pod\":\"sha256:0"#);
+    *cluster.pod() = serde_json::from_str(&pod).unwrap();
+    cluster
+}
+
+#[test]
+fn an_upgrade_that_changes_a_default_is_pending_even_in_strict_mode() {
+    let plan = installed_by_an_earlier_release().settle(&edited(&resource("minimal"), STRICT));
+    assert_eq!(verdicts(&plan), ["pending engine spec.containers[jenkins-master].image"]);
+}
+
+#[test]
+fn after_an_upgrade_the_old_default_can_be_kept_and_the_new_one_chosen() {
+    let cluster = installed_by_an_earlier_release();
+    let with_image = |tag: &str| {
+        verdicts(&cluster.plan(&edited(
+            &resource("minimal"),
+            &in_jenkins(&format!("image: 'jenkins/jenkins:{tag}'")),
+        )))
+    };
+    assert_eq!(with_image("2.400"), [""; 0]);
+    assert_eq!(
+        with_image("2.541.1-lts"),
+        ["recreate spec-changed spec.containers[jenkins-master].image"]
+    );
+}
+
+#[test]
+fn what_the_first_release_stored_still_opens() {
+    let live = Source::new("live.json", fixture("formats/v1/live.json"));
+    let spec = yaml(&fixture("formats/v1/spec.json"));
+    let planned = plans(&spec, &Snapshot::from_live(&live));
+    assert!(
+        planned.diagnostics.iter().all(|found| found.code != "unreadable-record"),
+        "{:#?}",
+        planned.diagnostics
+    );
+    let plan = &planned.plans[0];
+    assert_eq!(plan.pod.decision, Decision::Keep);
+    assert!(
+        plan.pod.differences.iter().all(|found| found.verdict == Verdict::Pending),
+        "{:#?}",
+        verdicts(plan)
+    );
+
+    // The stored loop guard says that a restart has been tried for a plugin.
+    let no_plugins = Snapshot::from_live(&live).with_plugins(&Source::new("plugins.json", "[]"));
+    assert_eq!(crate::support::plan(&spec, &no_plugins).pod.decision, Decision::Blocked);
+}
+
+#[test]
+fn an_unreadable_or_newer_record_warns_and_is_left_alone() {
+    let unknown_field =
+        r#"{"version":1,"defaults":[],"pod":"","spec":{"master":{"warpDrive":true}}}"#;
+    for (record, cause) in [
+        ("{", "not JSON"),
+        (r#"{"version":2}"#, "newer"),
+        (r#"{"version":1}"#, "shape"),
+        (unknown_field, "warpDrive"),
+    ] {
+        let mut cluster = FakeCluster::running(&typical(""));
+        *cluster.pod().pointer_mut(RECORD).unwrap() = record.into();
+        let planned = plans(
+            edited(&typical(STRICT), &in_jenkins("image: 'jenkins/jenkins:2.1'")),
+            &cluster.snapshot(),
+        );
+        assert_eq!(
+            verdicts(&planned.plans[0]),
+            ["pending engine spec.containers[jenkins-master].image"]
+        );
+        assert_eq!(steps(&planned.plans[0]), [""; 0]);
+        assert!(planned.diagnostics[0].message.contains(cause), "{:?}", planned.diagnostics);
+    }
+}
+
+/// The Pod as the operator makes it: no record, no startup probe, no digest, and no `args`.
+fn installed_by_the_operator(spec: &Value) -> FakeCluster {
+    let mut cluster = FakeCluster::running(spec);
+    cluster.remove("ConfigMap", "jenkube-state-ci");
+    json::remove(cluster.pod(), RECORD);
+    cluster.tamper("spec: {containers: [{name: jenkins-master, startupProbe: null, args: null, lifecycle: {}}]}");
+    cluster.pod()["spec"]["containers"][0]["env"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|variable| variable["name"] != "JENKUBE_PLUGINS_DIGEST");
+    cluster
+}
+
+#[test]
+fn taking_over_keeps_the_pod_and_stamps_it() {
+    let spec = typical(&in_jenkins("args: [--never-rendered]"));
+    let mut cluster = installed_by_the_operator(&spec);
+    cluster.tamper("spec: {containers: [{name: proxy, image: proxy}, {name: jenkins-master, image: 'mirror.example.com/jenkins:2.528.3-lts'}]}");
+    let plan = cluster.reconcile(&spec);
+    assert_eq!(plan.pod.decision, Decision::Keep);
+    let mut found = verdicts(&plan);
+    found.retain(|verdict| {
+        !verdict.starts_with("pending engine spec.containers[jenkins-master].startupProbe")
+    });
+    let expected = [
+        "pending engine spec.containers[jenkins-master].args",
+        "pending engine spec.containers[jenkins-master].env[JENKUBE_PLUGINS_DIGEST]",
+        "tolerated foreign spec.containers[jenkins-master].image",
+        "tolerated foreign spec.containers[proxy]",
+    ];
+    assert_eq!(found, expected);
+
+    assert!(cluster.pod().pointer(RECORD).is_some());
+    assert_eq!(
+        (cluster.settle(&edited(&spec, STRICT)).pod.decision, cluster.pods_created),
+        (Decision::Keep, 1)
+    );
+    cluster.settle(&edited(&spec, "master: {labels: {team: null}}"));
+    assert_eq!(cluster.pods_created, 2);
+}
+
+#[test]
+fn without_a_record_a_contradicted_value_is_an_edit() {
+    let cluster = installed_by_the_operator(&typical(""));
+    for edit in [
+        &*in_jenkins("image: 'jenkins/jenkins:2.1'"),
+        &in_jenkins("env: [{name: NEW, value: x}]"),
+        &in_jenkins("resources: {limits: {memory: 8Gi}}"),
+        "master: {labels: {team: other}}",
+        "master: {tolerations: [{operator: Exists}]}",
+        "groovyScripts: {secret: {name: s}, configurations: [{name: c}]}",
+    ] {
+        assert_eq!(cluster.plan(&typical(edit)).pod.decision, Decision::Recreate, "{edit}");
+    }
+}
+
+#[test]
+fn without_a_record_another_default_image_is_pending_before_and_after_the_stamp() {
+    let spec = typical(&in_jenkins("image: null"));
+    let mut cluster = installed_by_the_operator(&typical(""));
+    let plan = cluster.settle(&spec);
+    assert!(
+        verdicts(&plan).contains(&"pending engine spec.containers[jenkins-master].image".into())
+    );
+    assert_eq!(cluster.pods_created, 1);
+}
+
+#[test]
+fn an_edit_held_during_a_takeover_is_not_stamped_as_running() {
+    let edit = typical(&in_jenkins("env: [{name: TZ, value: UTC}]"));
+    let mut cluster = installed_by_the_operator(&typical(""));
+    cluster.settle(&edited(&edit, "lifecycle: {ignore: {envs: [TZ]}}"));
+    assert_eq!((cluster.pods_created, cluster.plan(&edit).pod.decision), (1, Decision::Recreate));
+}
+
+#[test]
+fn the_pod_name_of_2019_is_found() {
+    let mut old = installed_by_the_operator(&typical("")).pod().clone();
+    old["metadata"]["name"] = json!("jenkins-operator-ci");
+    let live = Snapshot::from_live(&source(old)[0]);
+    assert_eq!(plan(typical(""), &live).pod.decision, Decision::Keep);
+    let steps = steps(&plan(typical("master: {labels: {team: other}}"), &live));
+    assert_eq!(
+        steps,
+        ["delete Pod jenkins-operator-ci", "wait Pod jenkins-operator-ci", "create Pod jenkins-ci"]
+    );
+}

@@ -1,0 +1,17 @@
+//! Tests of the core through its public API, in one binary so that it is linked once.
+//!
+//! Those that need an API server or Groovy are ignored by `cargo test`; `cargo xtask test` runs them.
+
+mod cluster;
+mod decisions;
+mod docs;
+mod every_field;
+mod reading;
+mod rendering;
+mod reports;
+mod scripts;
+mod sequence;
+mod simulation;
+mod support;
+mod validation;
+mod vpa;

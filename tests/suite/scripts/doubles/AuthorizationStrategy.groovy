@@ -1,0 +1,5 @@
+package hudson.security
+
+abstract class AuthorizationStrategy {
+    static class Unsecured extends AuthorizationStrategy {}
+}

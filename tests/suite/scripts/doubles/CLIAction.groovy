@@ -1,0 +1,3 @@
+package hudson.cli
+
+class CLIAction implements hudson.model.RootAction {}

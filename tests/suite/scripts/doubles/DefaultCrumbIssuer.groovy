@@ -1,0 +1,5 @@
+package hudson.security.csrf
+
+class DefaultCrumbIssuer {
+    DefaultCrumbIssuer(boolean excludeClientIPFromCrumb) {}
+}

@@ -1,0 +1,5 @@
+package hudson.security
+
+class FullControlOnceLoggedInAuthorizationStrategy extends AuthorizationStrategy {
+    boolean allowAnonymousRead = true
+}

@@ -1,0 +1,8 @@
+package javaposse.jobdsl.plugin
+
+class GlobalJobDslSecurityConfiguration {
+    boolean useScriptSecurity = true
+    boolean saved = true
+
+    void save() { saved = useScriptSecurity }
+}

@@ -1,0 +1,11 @@
+package hudson.security
+
+class HudsonPrivateSecurityRealm extends SecurityRealm {
+    static final Map<String, String> ACCOUNTS = [:].asSynchronized()
+    private final boolean signUp
+
+    HudsonPrivateSecurityRealm(boolean allowsSignup, boolean enableCaptcha, Object captchaSupport) { signUp = allowsSignup }
+
+    boolean allowsSignup() { signUp }
+    void createAccount(String userName, String password) { ACCOUNTS[userName] = password }
+}

@@ -1,0 +1,9 @@
+package org.csanchez.jenkins.plugins.kubernetes
+
+class KubernetesCloud {
+    final String name
+    String namespace, serverUrl, jenkinsUrl, jenkinsTunnel
+    int retentionTimeout = 5
+
+    KubernetesCloud(String name) { this.name = name }
+}

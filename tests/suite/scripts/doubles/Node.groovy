@@ -1,0 +1,5 @@
+package hudson.model
+
+class Node {
+    enum Mode { NORMAL, EXCLUSIVE }
+}

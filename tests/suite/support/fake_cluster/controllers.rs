@@ -1,0 +1,98 @@
+//! The kubelet, the garbage collector, and the StatefulSet and Deployment controllers.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::{Value, json};
+
+use super::{FakeCluster, key_of};
+use crate::support::json::{items, name};
+
+impl FakeCluster {
+    /// Five seconds, in which each of them takes one step.
+    pub(crate) fn tick(&mut self) {
+        self.clock += 5;
+        for object in self.objects() {
+            match object["kind"].as_str().unwrap() {
+                "Pod" => self.run_pod(object),
+                "StatefulSet" | "Deployment" => self.run_controller(object),
+                _ => {}
+            }
+        }
+    }
+
+    fn run_pod(&mut self, mut pod: Value) {
+        let key = key_of(&pod);
+        let Some(current) = self.objects.get(&key).filter(|current| **current == pod) else {
+            return;
+        };
+        let owner = items(&current["metadata"]["ownerReferences"])
+            .iter()
+            .find(|owner| owner["kind"] != "Jenkins");
+        let is_orphan = owner.is_some_and(|owner| {
+            !self.objects.values().any(|object| object["metadata"]["uid"] == owner["uid"])
+        });
+        if !pod["metadata"]["deletionTimestamp"].is_null() {
+            self.objects.remove(&key);
+        } else if is_orphan {
+            self.start_deleting(&key);
+        } else if pod["status"]["phase"] == "Pending" {
+            for mutator in self.mutators.iter().filter(|mutator| mutator.acts_after_creation()) {
+                mutator.mutate(&mut pod, self.serial);
+            }
+            let containers = items(&pod["spec"]["containers"])
+                .iter()
+                .map(|container| json!({ "name": container["name"], "ready": true }));
+            let ready =
+                json!({ "type": "Ready", "status": "True", "lastTransitionTime": self.now() });
+            pod["status"] = json!({ "phase": "Running", "containerStatuses": containers.collect::<Value>(), "conditions": [ready] });
+            let scripts = self
+                .objects
+                .values()
+                .find(|object| name(object).starts_with("jenkins-operator-scripts-"));
+            let list = scripts
+                .and_then(|scripts| scripts["data"]["plugins.txt"].as_str())
+                .unwrap_or_default();
+            self.installed
+                .insert(pod["metadata"]["uid"].as_str().unwrap().to_owned(), list.to_owned());
+            self.store(pod);
+        }
+    }
+
+    fn run_controller(&mut self, mut controller: Value) {
+        if controller["status"]["observedGeneration"] != controller["metadata"]["generation"] {
+            controller["status"] =
+                json!({ "observedGeneration": controller["metadata"]["generation"] });
+            return self.store(controller);
+        }
+        let mut hasher = DefaultHasher::new();
+        controller["spec"]["template"].hash(&mut hasher);
+        let hash = format!("{:x}", hasher.finish());
+        let (suffix, owner, hash_label) = match controller["kind"] == "StatefulSet" {
+            true => ("0".to_owned(), "StatefulSet", "controller-revision-hash"),
+            false => (format!("{hash}-{}", self.serial), "ReplicaSet", "pod-template-hash"),
+        };
+        let is_own = |pod: &&Value| {
+            pod["kind"] == "Pod"
+                && pod["metadata"]["ownerReferences"][0]["uid"] == controller["metadata"]["uid"]
+        };
+        match self.objects.values().find(is_own) {
+            Some(pod)
+                if pod["metadata"]["labels"][hash_label] != hash
+                    && pod["metadata"]["deletionTimestamp"].is_null() =>
+            {
+                self.start_deleting(&key_of(pod));
+            }
+            Some(_) => {}
+            None => {
+                let mut pod = controller["spec"]["template"].clone();
+                (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));
+                pod["metadata"]["name"] = format!("{}-{suffix}", name(&controller)).into();
+                pod["metadata"]["namespace"] = controller["metadata"]["namespace"].clone();
+                pod["metadata"]["labels"][hash_label] = hash.into();
+                pod["metadata"]["ownerReferences"] =
+                    json!([{ "kind": owner, "uid": controller["metadata"]["uid"] }]);
+                self.create(&pod).expect("another Pod of this Jenkins is still there");
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! A cluster and a Jenkins in memory, and the loop that executes plans against them.
+//!
+//! It is quick enough for property tests. What it assumes of the API server is checked against a
+//! real one in `cluster`.
+
+mod api;
+mod controllers;
+
+use std::collections::BTreeMap;
+
+use jenkube::{Action, Decision, Plan, Snapshot, Source, Step};
+use serde_json::{Value, json};
+
+use super::json::{self, merged, yaml};
+use super::mutators::Mutator;
+
+#[derive(Clone, Default)]
+pub(crate) struct FakeCluster {
+    objects: BTreeMap<(String, String), Value>,
+    pub(crate) mutators: Vec<Mutator>,
+    /// Plugins that Jenkins downloads but never loads.
+    pub(crate) broken_plugins: Vec<&'static str>,
+    /// Admission's message, if it refuses every Pod.
+    pub(crate) refusal: Option<&'static str>,
+    pub(crate) clock: i64,
+    pub(crate) pods_created: usize,
+    /// The kind and UID of everything that a step deleted.
+    pub(crate) deleted: Vec<(String, Value)>,
+    pub(crate) scripts_run: Vec<String>,
+    serial: u64,
+    /// What each Pod's init script installed, by the Pod's UID.
+    installed: BTreeMap<String, String>,
+}
+
+/// A step that the API server refused.
+#[derive(Debug)]
+pub(crate) struct Conflict;
+
+impl FakeCluster {
+    pub(crate) fn with(mutators: Vec<Mutator>) -> Self {
+        Self { mutators, clock: 1_700_000_000, ..Self::default() }
+    }
+
+    /// A cluster in which `resource` is installed and settled.
+    pub(crate) fn running(resource: &Value) -> Self {
+        let mut cluster = Self::with(Vec::new());
+        cluster.settle(resource);
+        cluster
+    }
+
+    pub(crate) fn objects(&self) -> Vec<Value> {
+        self.objects.values().cloned().collect()
+    }
+
+    pub(crate) fn object(&mut self, kind: &str, name: &str) -> &mut Value {
+        self.objects
+            .get_mut(&(kind.into(), name.into()))
+            .unwrap_or_else(|| panic!("no {kind} {name}"))
+    }
+
+    pub(crate) fn pod(&mut self) -> &mut Value {
+        self.objects.values_mut().find(|object| object["kind"] == "Pod").expect("no Pod")
+    }
+
+    /// Changes the Pod behind jenkube's back.
+    pub(crate) fn tamper(&mut self, patch: &str) {
+        *self.pod() = merged(self.pod(), &yaml(patch));
+    }
+
+    pub(crate) fn remove(&mut self, kind: &str, name: &str) {
+        self.objects.remove(&(kind.into(), name.into())).unwrap();
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
+        match self.plugin_list() {
+            Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
+            None => snapshot,
+        }
+    }
+
+    pub(crate) fn plan(&self, resource: &Value) -> Plan {
+        super::plan(resource, &self.snapshot())
+    }
+
+    /// Plans and executes once, then lets time pass.
+    pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
+        let mut plan = self.plan(resource);
+        if let Some(message) = self.refusal.filter(|_| plan.pod.decision == Decision::Recreate) {
+            plan = super::plan(resource, &self.snapshot().with_refusal("Forbidden", message));
+        }
+        self.execute(&plan.steps).expect("a fresh plan has no conflicts");
+        self.tick();
+        plan
+    }
+
+    /// Reconciles until a plan has no steps, and returns that plan.
+    pub(crate) fn settle(&mut self, resource: &Value) -> Plan {
+        const MOST_ROUNDS: usize = 25;
+        for _ in 0..MOST_ROUNDS {
+            let before = self.objects.clone();
+            let plan = self.reconcile(resource);
+            if plan.steps.is_empty() && self.objects == before {
+                return plan;
+            }
+        }
+        panic!("not settled after {MOST_ROUNDS} rounds: {:#?}", super::steps(&self.plan(resource)));
+    }
+
+    /// Executes steps up to the first that says to plan again.
+    pub(crate) fn execute(&mut self, steps: &[Step]) -> Result<(), Conflict> {
+        for step in steps {
+            let key = (step.kind.clone(), step.name.clone());
+            match &step.action {
+                Action::Wait | Action::VerifyPlugins => break,
+                Action::DryRun { .. } => {}
+                Action::Create { object, server_side: true, .. } | Action::Apply { object, .. } => {
+                    self.apply(object)?
+                }
+                Action::Create { object, generate, .. } => {
+                    self.create(&self.with_generated(object, generate))?
+                }
+                Action::Patch { patch, generate, .. } => {
+                    self.patch(&key, &self.with_generated(patch, generate))?
+                }
+                Action::MintToken { patch, .. } => {
+                    self.patch(&key, &self.with_generated(patch, &["token".into()]))?
+                }
+                Action::WriteStatus { status, .. } => {
+                    self.patch(&key, &json!({ "status": status }))?
+                }
+                Action::Delete { uid, .. } => self.delete(&key, uid.as_deref())?,
+                Action::RunScript { key, .. } => self.scripts_run.push(key.clone()),
+                other => panic!("the fake cluster cannot {other:?}"),
+            }
+        }
+        Ok(())
+    }
+
+    fn with_generated(&self, object: &Value, keys: &[String]) -> Value {
+        let mut object = object.clone();
+        for key in keys {
+            object["data"][key] = format!("c2VjcmV0{:04}", self.serial).into();
+        }
+        object
+    }
+
+    fn plugin_list(&self) -> Option<Value> {
+        let is_up = |pod: &&Value| {
+            pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()
+        };
+        let pod = self.objects.values().find(is_up)?;
+        let lines = self.installed.get(pod["metadata"]["uid"].as_str()?)?.lines();
+        let plugins = lines.map(|line| {
+            let (name, version) = (line.split(':').next().unwrap(), line.split(':').nth(1).unwrap_or("1"));
+            let version = if version == "latest" { "99" } else { version };
+            json!({ "shortName": name, "version": version, "enabled": true, "active": !self.broken_plugins.contains(&name) })
+        });
+        Some(json!({ "plugins": plugins.collect::<Value>() }))
+    }
+}
+
+fn key_of(object: &Value) -> (String, String) {
+    (object["kind"].as_str().unwrap().to_owned(), json::name(object).to_owned())
+}

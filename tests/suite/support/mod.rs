@@ -1,0 +1,124 @@
+pub(crate) mod fake_cluster;
+pub(crate) mod json;
+pub(crate) mod mutators;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jenkube::{Diagnostic, Options, Plan, Plans, Snapshot, Source};
+use serde_json::Value;
+
+pub(crate) use self::json::{merged, yaml};
+
+pub(crate) fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+pub(crate) fn fixture(name: &str) -> String {
+    fs::read_to_string(project_path("fixtures").join(name)).unwrap()
+}
+
+/// The name and text of each YAML file in a folder.
+pub(crate) fn yaml_files(folder: &Path) -> Vec<(String, String)> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "yaml"))
+        .map(|path| {
+            (
+                path.file_stem().unwrap().to_str().unwrap().to_owned(),
+                fs::read_to_string(path).unwrap(),
+            )
+        })
+        .collect();
+    files.sort();
+    assert!(!files.is_empty(), "{} is empty", folder.display());
+    files
+}
+
+pub(crate) fn fixtures(folder: &str) -> Vec<(String, String)> {
+    yaml_files(&project_path("fixtures").join(folder))
+}
+
+pub(crate) fn source(text: impl ToString) -> [Source; 1] {
+    [Source::new("test.yaml", text.to_string())]
+}
+
+/// The Jenkins resource of `fixtures/specs/<name>.yaml`, as JSON that a test can edit.
+pub(crate) fn resource(name: &str) -> Value {
+    jenkube::convert(&source(fixture(&format!("specs/{name}.yaml"))), &Options::default())
+        .manifests
+        .remove(0)
+}
+
+/// `resource` with YAML merged into its `spec`.
+pub(crate) fn edited(resource: &Value, spec: &str) -> Value {
+    merged(resource, &serde_json::json!({ "spec": yaml(spec) }))
+}
+
+pub(crate) fn typical(spec: &str) -> Value {
+    edited(&resource("typical"), spec)
+}
+
+/// The spec YAML that sets `fields` on the Jenkins container.
+pub(crate) fn in_jenkins(fields: &str) -> String {
+    format!("master: {{containers: [{{name: jenkins-master, {fields}}}]}}")
+}
+
+pub(crate) fn diagnostics(text: impl ToString) -> Vec<Diagnostic> {
+    jenkube::validate(&source(text), &Options::default()).diagnostics
+}
+
+pub(crate) fn assert_no_errors(diagnostics: &[Diagnostic]) {
+    let errors: Vec<_> = diagnostics.iter().filter(|found| found.is_error()).collect();
+    assert!(errors.is_empty(), "{errors:#?}");
+}
+
+pub(crate) fn manifests(text: impl ToString) -> Vec<Value> {
+    let rendered = jenkube::render(&source(text), &Options::default());
+    assert_no_errors(&rendered.diagnostics);
+    rendered.manifests
+}
+
+/// The object of a kind whose name contains `part`.
+pub(crate) fn find<'a>(objects: &'a [Value], kind: &str, part: &str) -> &'a Value {
+    let found =
+        objects.iter().find(|object| object["kind"] == kind && json::name(object).contains(part));
+    found.unwrap_or_else(|| panic!("no {kind} named *{part}*"))
+}
+
+pub(crate) fn plans(text: impl ToString, snapshot: &Snapshot) -> Plans {
+    let planned = jenkube::plan(&source(text), snapshot, &Options::default());
+    assert_no_errors(&planned.diagnostics);
+    planned
+}
+
+pub(crate) fn plan(text: impl ToString, snapshot: &Snapshot) -> Plan {
+    plans(text, snapshot).plans.remove(0)
+}
+
+pub(crate) fn earlier(text: impl ToString) -> Snapshot {
+    Snapshot::from_spec(&source(text)[0], &Options::default())
+}
+
+/// Each difference as "verdict rule path".
+pub(crate) fn verdicts(plan: &Plan) -> Vec<String> {
+    let differences =
+        plan.pod.differences.iter().map(|difference| serde_json::to_value(difference).unwrap());
+    differences
+        .map(|found| ["verdict", "rule", "path"].map(|key| found[key].as_str().unwrap()).join(" "))
+        .collect()
+}
+
+/// Each step as "action kind name".
+pub(crate) fn steps(plan: &Plan) -> Vec<String> {
+    let steps = plan.steps.iter().map(|step| serde_json::to_value(step).unwrap());
+    steps
+        .map(|step| ["action", "kind", "name"].map(|key| step[key].as_str().unwrap()).join(" "))
+        .collect()
+}
+
+pub(crate) fn assert_snapshot(folder: &str, name: &str, text: &str) {
+    insta::with_settings!({ snapshot_path => project_path("snapshots").join(folder), prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, text);
+    });
+}
