@@ -11,6 +11,7 @@ use super::state::{Configured, Memory, RanScript};
 use super::step::precondition;
 use super::{Action, Step};
 use crate::digest::digest;
+use crate::names::JENKINS_CONTAINER;
 use crate::object::{Object, is_blank};
 use crate::spec::{AuthorizationStrategy, Customization};
 use crate::yaml;
@@ -61,6 +62,12 @@ pub(super) fn scripts(
         .configured_before(pod)
         .cloned()
         .unwrap_or(Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() });
+    // Some base settings live in memory only, and a workload's container restarts within its Pod.
+    let status = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
+    let restarts = status.and_then(|status| status["restartCount"].as_i64()).unwrap_or(0);
+    if std::mem::replace(&mut configured.restarts, restarts) != restarts {
+        configured.scripts.retain(|ran| ran.configuration_type != BASE);
+    }
     let base_name = context.names().base_configuration();
     let base = manifests.iter().filter(|manifest| manifest.name() == base_name);
     let mut scripts: Vec<_> =

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use crate::Workload;
-use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER};
+use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER, Names};
 use crate::object::Object;
 
 pub(super) struct Live<'a> {
@@ -69,9 +69,12 @@ fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
     match workload {
         // The Pod of the StatefulSet for `ci` has the name of the bare Pod for `ci-0`.
         Workload::Pod => {
-            let current = context
-                .get("Pod", &names.workload())
-                .filter(|pod| !is_owned_by(pod, "StatefulSet"));
+            // And the 2019 Pod for `ci` has the name of the Pod for `operator-ci`.
+            let is_others = |pod: &Value| {
+                is_owned_by(pod, "StatefulSet")
+                    || Names(pod.metadata("labels")["jenkins-cr"].text()).account() == pod.name()
+            };
+            let current = context.get("Pod", &names.workload()).filter(|pod| !is_others(pod));
             let from_2019 =
                 || context.get("Pod", &names.account()).filter(|pod| names.selects(pod));
             current.or_else(from_2019).into_iter().collect()

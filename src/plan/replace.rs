@@ -8,9 +8,11 @@ use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
 use super::{Action, Decision, Step};
-use crate::Workload;
+
 use crate::object::Object;
 use crate::render::workload::bare_pod;
+
+const GONE: &str = "until the old Pod is gone";
 
 pub(super) fn steps(
     context: &Context<'_>,
@@ -19,55 +21,57 @@ pub(super) fn steps(
     workload: &Value,
     memory: &mut Memory<'_>,
 ) -> Vec<Step> {
-    let is_bare = context.jenkins.workload == Workload::Pod;
-    let create = Step::create(workload, !is_bare);
     let mut steps = Vec::new();
     if outcome.pod.decision == Decision::Recreate && context.snapshot.refusal.is_none() {
         // Admission judges Pods, whichever workload makes them.
         let object = context.placed(bare_pod(context.jenkins));
-        steps.push(
-            Step::new(&object, Action::DryRun { object: object.clone() })
-                .because("so that a refused replacement leaves the Pod running"),
-        );
+        let dry_run = Step::new(&object, Action::DryRun { object: object.clone() });
+        steps.push(dry_run.because("so that a refused replacement leaves the Pod running"));
     }
     steps.extend(memory.save(context));
     match outcome.pod.decision {
-        Decision::Create => steps.push(create),
-        Decision::Recreate => match (live.controller, doomed(live).as_slice()) {
-            (Some(controller), []) => steps.extend(roll(live, controller, workload, outcome)),
-            (controller, doomed) => {
-                let doomed = if doomed.is_empty() { live.pod.as_slice() } else { doomed };
-                steps.extend(doomed.iter().map(|object| Step::delete(object)));
-                steps.extend(
-                    doomed.first().map(|first| Step::wait(first, "until the old Pod is gone")),
-                );
-                let only_pod_is_known =
-                    !is_bare && live.strays.is_empty() && context.scope() == Scope::Workloads;
-                match controller {
-                    None if only_pod_is_known => steps = vec![Step::apply(workload)],
-                    None if live.strays.is_empty() || live.pod.is_none() => steps.push(create),
-                    _ => {}
-                }
-            }
-        },
+        Decision::Create => steps.push(create(workload)),
+        Decision::Recreate => {
+            steps.extend(match live.controller.filter(|_| live.strays.is_empty()) {
+                Some(controller) => roll(live, controller, workload, outcome, memory),
+                None => delete_then_create(context, live, workload),
+            })
+        }
         Decision::Wait => {
-            let awaited =
-                live.strays.first().map(|(_, stray)| *stray).or(live.pod).unwrap_or(workload);
-            steps.push(Step::wait(awaited, "until the old Pod is gone"));
+            let awaited = live.strays.first().map(|(_, stray)| *stray).or(live.pod);
+            steps.push(Step::wait(awaited.unwrap_or(workload), GONE));
         }
         Decision::Keep | Decision::Patch | Decision::Blocked => {
             steps.extend(outcome.patch.clone());
-            // The controller was deleted without its Pod.
-            if !is_bare
+            // A controller that was deleted without its Pod would replace it, unless nothing is held or pending.
+            let is_adoptable = |pod: &Value| *live::record(pod) == context.jenkins.record;
+            if workload.kind() != "Pod"
                 && live.controller.is_none()
-                && live.strays.is_empty()
-                && outcome.is_own
                 && context.scope() == Scope::Cluster
+                && live.pod.is_some_and(is_adoptable)
             {
-                steps.push(create);
+                steps.push(create(workload));
             }
         }
     }
+    steps
+}
+
+fn create(workload: &Value) -> Step {
+    Step::create(workload, workload.kind() != "Pod")
+}
+
+fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) -> Vec<Step> {
+    let is_switching = !live.strays.is_empty();
+    if !is_switching && workload.kind() != "Pod" && context.scope() == Scope::Workloads {
+        // The controller is there; the user just did not ask kubectl for it.
+        return vec![Step::apply(workload)];
+    }
+    let doomed = if is_switching { doomed(live) } else { Vec::from_iter(live.pod) };
+    let mut steps: Vec<_> = doomed.iter().map(|object| Step::delete(object)).collect();
+    steps.extend(doomed.first().map(|first| Step::wait(first, GONE)));
+    let is_already_there = is_switching && live.subject().is_some();
+    steps.extend((!is_already_there).then(|| create(workload)));
     steps
 }
 
@@ -85,23 +89,29 @@ pub(super) fn doomed<'a>(live: &Live<'a>) -> Vec<&'a Value> {
 /// A new template rolls the Pod by itself. The Pod is deleted only once the controller has seen the
 /// right template: earlier, it would come back from the old one, and restart twice. A StatefulSet
 /// needs that push whenever its Pod is not ready.
-fn roll(live: &Live<'_>, controller: &Value, workload: &Value, outcome: &Outcome) -> Vec<Step> {
-    let is_template_current = live::record(&controller["spec"]["template"])
-        == live::record(&workload["spec"]["template"])
-        && !outcome.template_has_drifted;
-    let has_seen_it = controller["status"]["observedGeneration"].as_i64()
+fn roll(
+    live: &Live<'_>,
+    controller: &Value,
+    workload: &Value,
+    outcome: &Outcome,
+    memory: &Memory<'_>,
+) -> Vec<Step> {
+    let mut object = workload.clone();
+    if let Some(version) = controller.metadata("resourceVersion").as_str() {
+        object["metadata"]["resourceVersion"] = version.into();
+    }
+    let apply = Step::apply(&object).because("its new template replaces the Pod");
+    let has_current_record = live::record(&controller["spec"]["template"])
+        == live::record(&workload["spec"]["template"]);
+    let Some(pod) = live.pod.filter(|_| has_current_record) else { return vec![apply] };
+    let delete = [Step::delete(pod), Step::wait(pod, GONE)];
+    let has_seen_template = controller["status"]["observedGeneration"].as_i64()
         >= controller.metadata("generation").as_i64();
-    match live.pod.filter(|_| is_template_current) {
-        Some(pod) if has_seen_it => {
-            vec![Step::delete(pod), Step::wait(pod, "until the old Pod is gone")]
-        }
-        Some(_) => vec![Step::wait(controller, "until it has seen its new template")],
-        None => {
-            let mut object = workload.clone();
-            if let Some(version) = controller.metadata("resourceVersion").as_str() {
-                object["metadata"]["resourceVersion"] = version.into();
-            }
-            vec![Step::apply(&object).because("its new template replaces the Pod")]
-        }
+    match (outcome.template_has_drifted, has_seen_template) {
+        // The drift outlasted an apply, so admission makes it. One new Pod settles that, and the guard takes over.
+        (true, _) if memory.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
+        (true, _) => vec![apply],
+        (false, true) => delete.into(),
+        (false, false) => vec![Step::wait(controller, "until it has seen its new template")],
     }
 }

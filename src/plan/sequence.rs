@@ -8,8 +8,8 @@ use super::snapshot::Scope;
 use super::state::Memory;
 use super::status::{self, Progress};
 use super::{
-    Action, Decision, Plan, PluginProblem, PluginStatus, Step, configure, decide, objects, plugins,
-    preview, replace,
+    Action, Decision, Plan, PodPlan, Rule, Step, configure, decide, objects, plugins, preview,
+    replace,
 };
 use crate::object::Object;
 use crate::{Order, render};
@@ -39,7 +39,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let ready_pod = live.running_pod().filter(|pod| live::is_ready(pod));
     let progress = match (outcome.pod.decision, ready_pod) {
         (Decision::Keep | Decision::Patch | Decision::Blocked, Some(pod)) if outcome.is_own => {
-            after_start(context, pod, &plugins, &manifests, &mut memory, &mut steps)
+            after_start(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
         }
         (Decision::Blocked, _) => Progress::Stuck,
         _ => {
@@ -94,7 +94,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
 fn after_start(
     context: &Context<'_>,
     pod: &Value,
-    plugins: &[PluginProblem],
+    decided: &PodPlan,
     manifests: &[Value],
     memory: &mut Memory<'_>,
     steps: &mut Vec<Step>,
@@ -105,7 +105,7 @@ fn after_start(
     }
     // The base scripts need the base plugins.
     let can_configure = memory.is_readable()
-        && plugins.iter().all(|plugin| plugin.status == PluginStatus::OtherVersion);
+        && decided.differences.iter().all(|difference| difference.rule != Rule::Plugins);
     let has_all_sources =
         can_configure && configure::scripts(context, pod, manifests, memory, &mut work);
     let progress = match (work.is_empty(), can_configure, has_all_sources) {

@@ -26,7 +26,7 @@ pub(super) struct State {
     pub(super) configured: Option<Configured>,
 }
 
-/// The last recreate that was meant to cure something.
+/// The last recreate for anything but an ended Pod.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Attempt {
@@ -34,6 +34,8 @@ pub(super) struct Attempt {
     pub(super) pod_uid: String,
     /// What recreates have been tried for since the spec last changed.
     pub(super) rules: BTreeSet<Rule>,
+    /// A digest of the edit that it was for, if any.
+    pub(super) edit: Option<String>,
     pub(super) time: Option<Timestamp>,
 }
 
@@ -52,6 +54,8 @@ pub(super) struct Backoff {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Configured {
     pub(super) pod_uid: String,
+    /// How often the Jenkins container had restarted in it.
+    pub(super) restarts: i64,
     pub(super) scripts: Vec<RanScript>,
     pub(super) base_time: Option<Timestamp>,
     pub(super) user_time: Option<Timestamp>,
@@ -109,6 +113,14 @@ impl<'a> Memory<'a> {
             .configured
             .as_ref()
             .filter(|configured| configured.pod_uid == pod.uid())
+    }
+
+    /// Whether an earlier plan had set out to replace `pod`.
+    pub(super) fn was_replacing(&self, pod: &Value) -> bool {
+        self.found
+            .iter()
+            .flat_map(|found| &found.attempt)
+            .any(|attempt| attempt.pod_uid == pod.uid())
     }
 
     /// The step that stores the state, if it changed. The first of a plan fails on a stale snapshot.

@@ -185,6 +185,8 @@ fn expansions<'v>(env: impl Iterator<Item = &'v Value>) -> BTreeMap<&'v str, Val
     for variable in env {
         let (name, value) = (variable["name"].text(), variable["value"].text());
         if value.contains("$(") {
+            // `$$` is an escaped dollar sign.
+            let value = value.replace("$$", " ");
             let references =
                 value.split("$(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
             expansions

@@ -85,7 +85,10 @@ fn normalize_block(field: &str, block: &mut Map<String, Value>) {
         let matters_empty = value.is_object()
             && (field == "volumes"
                 || matches!(key.as_str(), "selector" | "labelSelector" | "namespaceSelector"));
-        matters_empty || !(is_blank(value) || is_server_default(field, key, value))
+        // An empty storage class means none, and an absent one the default.
+        matters_empty
+            || key == "storageClassName"
+            || !(is_blank(value) || is_server_default(field, key, value))
     });
     match field {
         "volumes" if block.len() == 1 => drop(block.entry("emptyDir").or_insert(json!({}))),

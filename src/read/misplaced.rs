@@ -39,7 +39,7 @@ pub(super) fn hint(key: &str, parent: &str) -> Option<String> {
         .filter(|(_, fields)| fields.contains(&key))
         .map(|(path, _)| (path, distance(path, parent)))
         // Further away, a field of the same name is a coincidence.
-        .filter(|(_, distance)| *distance <= 3)
+        .filter(|(path, distance)| *distance <= 2 || (*distance == 3 && path.starts_with(parent)))
         // Of equally near blocks, people most often mean the Pod or its containers.
         .min_by_key(|(path, distance)| {
             (*distance, !path.starts_with("spec.master"), !path.contains(".containers"), path.len())

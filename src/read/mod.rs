@@ -134,7 +134,15 @@ fn is_object(root: &Place<'_>) -> bool {
                 typo.filter(|entry| *entry.key != *key).map(|_| format!("did you mean `{key}`?")),
             );
     }
-    absent.is_none()
+    // Letters that only look like `Jenkins` must not pass through as some other kind.
+    let kind = node.text_of("kind");
+    if !kind.is_ascii() {
+        root.key("kind").error(
+            Code::NotAnObject,
+            format!("a kind has only ASCII letters and digits, unlike {}", quoted(kind)),
+        );
+    }
+    absent.is_none() && kind.is_ascii()
 }
 
 /// Reads an upgraded Jenkins resource. A value that cannot be read is reported and replaced
@@ -146,12 +154,13 @@ pub(crate) fn jenkins(root: &Place<'_>) -> Option<Jenkins> {
     }
     if jenkins.api_version != API_VERSION {
         let found = quoted(&jenkins.api_version);
+        let meant = if jenkins.api_version.ends_with("v1alpha1") { V1ALPHA1 } else { API_VERSION };
         root.key("apiVersion")
             .error(
                 Code::UnsupportedApiVersion,
                 format!("{found} is not an API version of the Jenkins resource"),
             )
-            .help(format!("write `{API_VERSION}`"));
+            .help(format!("write `{meant}`"));
     }
     Some(jenkins)
 }

@@ -110,14 +110,11 @@ fn flatten_plugins(mut master: Node, at: &Place<'_>) -> Node {
         master = master.with("plugins", Node::list(vec![plugin(DEFAULT_PLUGIN, span)], span));
     }
     for key in ["basePlugins", "plugins"] {
-        let Some(map) = master.get(key).filter(|node| node.is_map()) else { continue };
-        let mut plugins = listed_plugins(map, &at.key(key));
-        if key == "basePlugins" && !plugins.is_empty() {
-            add_newer_base_plugins(&mut plugins, &at.key(key));
+        if let Some(map) = master.get(key).filter(|node| node.is_map()) {
+            master = master.with(key, Node::list(listed_plugins(map, &at.key(key)), map.span));
         }
-        master = master.with(key, Node::list(plugins, map.span));
     }
-    master
+    complete_base_plugins(master, &at.key("basePlugins"))
 }
 
 /// Each `name:version` key and each dependency listed under it, once.
@@ -145,17 +142,28 @@ fn listed_plugins(map: &Node, at: &Place<'_>) -> Vec<Node> {
         .collect()
 }
 
-fn add_newer_base_plugins(plugins: &mut Vec<Node>, at: &Place<'_>) {
-    for (name, version) in BASE_PLUGINS {
-        if !plugins.iter().any(|plugin| plugin.text_of("name") == name) {
+/// `v1alpha2` wants all six base plugins together. Where the user pinned one elsewhere, that holds.
+fn complete_base_plugins(master: Node, at: &Place<'_>) -> Node {
+    let [base, others] =
+        ["basePlugins", "plugins"].map(|key| master.get(key).map_or(&[][..], Node::items));
+    let named = |list: &[Node], name: &str| {
+        list.iter().find(|plugin| plugin.text_of("name") == name).cloned()
+    };
+    if base.is_empty() && BASE_PLUGINS.iter().all(|(name, _)| named(others, name).is_none()) {
+        return master;
+    }
+    let lacking = BASE_PLUGINS.into_iter().filter(|(name, _)| named(base, name).is_none());
+    let added = lacking.map(|(name, version)| {
+        named(others, name).unwrap_or_else(|| {
             at.warning(
                 Code::MissingPlugin,
                 format!("`{name}` is a base plugin in v1alpha2, so version {version} is added"),
             )
             .help("list it to choose a version that fits the others");
-            plugins.push(plugin((name, version), at.span()));
-        }
-    }
+            plugin((name, version), at.span())
+        })
+    });
+    master.with("basePlugins", Node::list(base.iter().cloned().chain(added).collect(), at.span()))
 }
 
 fn plugin((name, version): (&str, &str), span: Span) -> Node {

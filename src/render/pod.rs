@@ -123,6 +123,8 @@ fn with_prefix(mut probe: Probe, prefix: &str) -> Probe {
 
 /// The liveness check, given 30 minutes to pass: plugins are downloaded before Jenkins listens.
 fn patient(liveness: Probe) -> Probe {
+    // Whoever delays the liveness check longer than that has said how slow their start is.
+    let declared_tries = liveness.initial_delay_seconds.unwrap_or(0) / 10 + 30;
     Probe {
         exec: liveness.exec,
         grpc: liveness.grpc,
@@ -130,7 +132,7 @@ fn patient(liveness: Probe) -> Probe {
         tcp_socket: liveness.tcp_socket,
         timeout_seconds: liveness.timeout_seconds,
         period_seconds: Some(10),
-        failure_threshold: Some(180),
+        failure_threshold: Some(declared_tries.max(180)),
         ..Probe::default()
     }
 }

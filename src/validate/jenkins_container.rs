@@ -8,8 +8,8 @@ use crate::instance::Instance;
 use crate::names::{HOME_VOLUME, PLUGINS_DIGEST_ENV};
 use crate::render::pod::{CASC_SECRETS_ENV, COPY_LOG_ENV};
 use crate::render::volumes::built_in;
-use crate::spec::Container;
 use crate::spec::defaults::REQUIRED_JAVA_OPTIONS;
+use crate::spec::{AuthorizationStrategy, Container};
 
 const LONGEST_PREFIX: usize = 1024;
 
@@ -19,6 +19,7 @@ pub(super) fn check(
     served: &[ContainerPort],
     at: &Place<'_>,
 ) {
+    let creates_user = jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser;
     let own_mounts = built_in(&jenkins.intent, jenkins.names());
     let mounted_at = |path: &str| {
         own_mounts.iter().rev().map(|(_, mount)| mount).find(|own| own.mount_path == path)
@@ -33,6 +34,12 @@ pub(super) fn check(
             name if is_reserved => drop(
                 at.key("name").error(Code::ReservedName, format!("jenkube sets `{name}` itself")),
             ),
+            "PRE_CLEAR_INIT_GROOVY_D"
+                if creates_user
+                    && (variable.value_from.is_some() || !text(&variable.value).is_empty()) =>
+            {
+                at.key("name").error(Code::Conflict, "this variable deletes the hook that requires a login, leaving Jenkins open to anyone");
+            }
             "JAVA_OPTS" => java_options(variable, &at),
             "JENKINS_OPTS" => jenkins_options(variable, container, &at),
             "JENKINS_HOME" => {

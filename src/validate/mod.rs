@@ -1,5 +1,6 @@
 //! Everything that the operator or the API server would refuse, reported at the user's field.
 
+mod annotations;
 mod container;
 mod env;
 mod features;

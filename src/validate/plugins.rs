@@ -35,16 +35,23 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
             && !plugin.name.is_empty()
         {
-            let message = format!(
-                "{} is listed again with another version or URL: {} has {}",
-                quoted(&plugin.name),
-                at_first.path(),
-                quoted(first.version())
-            );
-            let is_default = at_first.node().is_none();
-            at.key("version").error(Code::Conflict, message).maybe_help(is_default.then(|| {
-                "to choose the version of a base plugin, list all six under `basePlugins`".into()
-            }));
+            let (name, version, at) =
+                (quoted(&plugin.name), quoted(first.version()), at.key("version"));
+            if at_first.node().is_some() {
+                at.error(
+                    Code::Conflict,
+                    format!(
+                        "{name} is listed again with another version or URL: {} has {version}",
+                        at_first.path()
+                    ),
+                );
+            } else {
+                at.error(
+                    Code::Conflict,
+                    format!("{name} is a base plugin, whose default version is {version}"),
+                )
+                .help("to choose another version, list all six base plugins under `basePlugins`");
+            }
         }
     }
     for (name, version) in BASE_PLUGINS {

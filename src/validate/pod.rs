@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Toleration;
 
 use super::syntax::{self, text};
-use super::{container, security, volumes};
+use super::{annotations, container, security, volumes};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::names::{INTENT_ANNOTATION, Names, OWN_PREFIX};
@@ -15,6 +15,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     let record_bytes = INTENT_ANNOTATION.len() + jenkins.record.len();
     syntax::annotations(&master.annotations, record_bytes, &at.key("annotations"));
     no_own_keys(&master.annotations, &at.key("annotations"));
+    annotations::check(master, &at.key("annotations"));
     syntax::labels(&master.node_selector, &at.key("nodeSelector"));
     syntax::DNS_SUBDOMAIN.allow(&master.priority_class_name, &at.key("priorityClassName"));
     syntax::within(

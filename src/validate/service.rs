@@ -11,6 +11,8 @@ use crate::spec::{Service, ServiceType};
 
 const DEFAULT_NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
 
+const SOURCE_RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+
 const CIDR: Format = Format {
     code: Code::InvalidValue,
     longest: 49,
@@ -62,8 +64,16 @@ fn load_balancer(service: &Service, at: &Place<'_>) {
     for (range, at) in at.each("loadBalancerSourceRanges", &service.load_balancer_source_ranges) {
         CIDR.require(range.trim(), &at);
     }
+    let annotated = service.annotations.get(SOURCE_RANGES_ANNOTATION);
+    let at_annotation = at.key("annotations").key(SOURCE_RANGES_ANNOTATION);
+    for range in annotated.iter().flat_map(|ranges| ranges.split(',')) {
+        CIDR.require(range.trim(), &at_annotation);
+    }
     if service.r#type == ServiceType::LoadBalancer {
         return;
+    }
+    if annotated.is_some() {
+        at_annotation.error(Code::Conflict, "this annotation needs `type: LoadBalancer`");
     }
     if !service.load_balancer_source_ranges.is_empty() {
         at.key("loadBalancerSourceRanges")

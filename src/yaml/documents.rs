@@ -143,6 +143,18 @@ impl<'a> Stretch<'a> {
         Some(Flaw::new(Code::TemplateSyntax, "a leftover `{{ }}` is not valid YAML", span))
     }
 
+    /// What copying from a chat or a web page leaves behind.
+    fn paste_damage(&self) -> Option<&'static str> {
+        let text = self.origin.text;
+        let has_fence = text.lines().any(|line| line.starts_with("```"));
+        let has_hard_space = text.lines().any(|line| {
+            line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}')
+        });
+        let fence = has_fence.then_some("remove the Markdown fence (```) around the document");
+        fence.or(has_hard_space
+            .then_some("the document has no-break spaces (U+00A0): replace them with plain ones"))
+    }
+
     /// The first position that `column_in` picks, given each line and its number.
     fn find(&self, column_in: impl Fn(u32, &str) -> Option<usize>) -> Option<Span> {
         let mut offset = 0;
@@ -161,6 +173,7 @@ impl<'a> Stretch<'a> {
             Code::TemplateSyntax => Some(TEMPLATE_HELP),
             Code::TabIndentation => Some("replace the tab with spaces"),
             Code::DuplicateKey => Some("remove one of the two, or merge their contents"),
+            Code::Syntax => self.paste_damage(),
             _ => None,
         };
         let diagnostic = Diagnostic {

@@ -141,6 +141,7 @@ fn input_that_is_no_jenkins_resource_is_named() {
         ("", "no-jenkins"),
         ("# only a comment", "no-jenkins"),
         ("just words", "not-an-object"),
+        ("{apiVersion: jenkins.io/v1alpha2, kind: Ｊｅｎｋｉｎｓ}", "not-an-object"),
         ("a: &a [*a]", "syntax"),
         ("a: *nowhere", "syntax"),
         (
@@ -204,5 +205,16 @@ fn a_broken_secret_is_never_quoted() {
                 "{found:?}"
             );
         }
+    }
+}
+
+#[test]
+fn damage_from_pasting_is_named() {
+    let clean = fixture("specs/typical.yaml");
+    for (text, cause) in [
+        (format!("```yaml\n{clean}```\n"), "fence"),
+        (clean.replace("name: ci", "name:\u{a0}ci"), "U+00A0"),
+    ] {
+        assert!(only_error(text).help.unwrap().contains(cause));
     }
 }

@@ -47,6 +47,17 @@ fn v1alpha1_converts_to_a_spec_that_renders_the_same() {
 }
 
 #[test]
+fn a_v1alpha1_pin_of_a_base_plugin_replaces_the_default() {
+    let old = "{apiVersion: jenkins.io/v1alpha1, kind: Jenkins, metadata: {name: a}, spec: {master: {plugins: {'git:3.9': []}}}}";
+    assert!(
+        find(&manifests(old), "ConfigMap", "scripts")["data"]["plugins.txt"]
+            .as_str()
+            .unwrap()
+            .contains("\ngit:3.9\n")
+    );
+}
+
+#[test]
 fn convert_and_sort_keep_a_version_as_typed() {
     let spec = source(
         fixture("specs/minimal.yaml") + "spec: {master: {plugins: [{name: a, version: 1.10}]}}",

@@ -249,6 +249,8 @@ fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
         ["2-disable-csrf.groovy"]
     );
     assert_eq!(ran_after(&mut cluster, &spec), ["2-enable-csrf.groovy"]);
+    cluster.tamper("status: {containerStatuses: [{name: jenkins-master, restartCount: 1}]}");
+    assert_eq!(ran_after(&mut cluster, &spec).len(), 7);
     cluster.remove("Pod", "jenkins-ci");
     assert_eq!(ran_after(&mut cluster, &spec).len(), 13);
 }

@@ -35,6 +35,7 @@ fn the_jenkins_container() {
         missing-java-option env[2].value env: [{name: JAVA_OPTS, value: -Djenkins.install.runSetupWizard=false -Djava.awt.headless=truer}]
         invalid-value env[2].value env: [{name: JENKINS_HOME, value: home}]
         reserved-name env[2].value env: [{name: JENKINS_HOME, value: /var/jenkins/scripts}]
+        conflict env[2].name env: [{name: PRE_CLEAR_INIT_GROOVY_D, value: all}]
         duplicate-name env[3].name env: [{name: A}, {name: A}]
         conflict env[0].valueFrom env: [{name: TZ, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
         missing-field env[2].valueFrom.secretKeyRef.key env: [{name: A, valueFrom: {secretKeyRef: {name: a}}}]
@@ -63,6 +64,9 @@ fn the_pod() {
         duplicate-name containers[2].name containers: [{name: a, image: a}, {name: a, image: a}]
         invalid-label labels.team labels: {team: two words}
         reserved-name annotations.jenkube.io/intent annotations: {jenkube.io/intent: x}
+        invalid-value annotations.controller.kubernetes.io/pod-deletion-cost annotations: {controller.kubernetes.io/pod-deletion-cost: high}
+        unknown-value annotations.seccomp.security.alpha.kubernetes.io/pod annotations: {seccomp.security.alpha.kubernetes.io/pod: default}
+        unknown-reference annotations.container.apparmor.security.beta.kubernetes.io/a annotations: {container.apparmor.security.beta.kubernetes.io/a: unconfined}
         reserved-name volumes[1].name volumes: [{name: jenkins-home}]
         duplicate-name volumes[2].name volumes: [{name: a}, {name: a}]
         conflict volumes[0].emptyDir volumes: [{name: certificates, emptyDir: {}}]

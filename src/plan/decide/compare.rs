@@ -2,6 +2,8 @@
 //! the one that the spec renders (`wanted`), and the live one. What differs between the first two is
 //! the user's doing; what differs between `was` and the live Pod is not.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::finding::Finding;
@@ -17,7 +19,7 @@ use crate::pod::intent::{Intent, pod_digest};
 use crate::pod::normalize::normalized;
 use crate::pod::record::Record;
 use crate::render::pod::template;
-use crate::spec::{ForeignChanges, defaults};
+use crate::spec::{ForeignChanges, Master, defaults};
 use crate::versioned::Unreadable;
 
 pub(super) enum Recorded {
@@ -30,6 +32,8 @@ pub(super) struct Comparison<'a> {
     pub(super) recorded: Recorded,
     pub(super) findings: Vec<Finding>,
     pub(super) ignore: Ignore<'a>,
+    /// Plugins that this release adds by default, and that the Pod was never told to install.
+    pub(super) new_default_plugins: BTreeSet<String>,
     /// The live Pod, normalised and without what Kubernetes adds to every Pod.
     pub(super) live: Value,
 }
@@ -55,11 +59,17 @@ pub(super) fn compare<'a>(
                 diff(&live, &wanted),
                 matches!(recorded, Recorded::No),
             );
-            return Comparison { recorded, findings, ignore: judge.ignore, live };
+            return Comparison {
+                recorded,
+                findings,
+                ignore: judge.ignore,
+                new_default_plugins: BTreeSet::new(),
+                live,
+            };
         }
     };
 
-    let started_with = earlier.master.containers.clone();
+    let started_with = earlier.master.clone();
     // Both are read with this release's defaults, so a default that changed is not the user's edit.
     defaults::fill(&mut earlier.master, &(&record.defaults & &jenkins.slots.absent));
     let was = render(&earlier);
@@ -76,7 +86,8 @@ pub(super) fn compare<'a>(
     let findings = edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.map(|change| {
         let has_drifted = match change.path.names()[..] {
             ["spec", "containers", name, "image"] => {
-                let declared = started_with.iter().find(|container| container.name == name);
+                let declared =
+                    started_with.containers.iter().find(|container| container.name == name);
                 declared
                     .zip(change.from.as_ref())
                     .is_some_and(|(declared, live)| !image::is_same(&declared.image, live.text()))
@@ -85,7 +96,11 @@ pub(super) fn compare<'a>(
         };
         judge.live_change(change, has_drifted, is_other_engine)
     }));
+    let plugin_names = |master: &Master| {
+        master.all_plugins().map(|plugin| plugin.name.clone()).collect::<BTreeSet<_>>()
+    };
     Comparison {
+        new_default_plugins: &plugin_names(&earlier.master) - &plugin_names(&started_with),
         recorded: Recorded::Yes(record),
         findings: findings.collect(),
         ignore: judge.ignore,

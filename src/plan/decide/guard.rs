@@ -4,13 +4,15 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::finding::Finding;
+use crate::digest::digest;
 use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::state::{Attempt, Backoff, Memory, State};
 use crate::plan::{Rule, Verdict, live};
+use crate::yaml;
 
 const FIRST_DELAY_SECONDS: i64 = 10;
 const LONGEST_DELAY_SECONDS: i64 = 300;
@@ -26,48 +28,57 @@ pub(super) enum Ruling {
     NoMemory,
 }
 
-/// Notes a recreate in `memory`, which is stored before anything is deleted.
+/// Notes a recreate in `memory`, which is stored before anything is deleted. `is_delivered` says
+/// that `pod` may well have been made from the present spec, whatever it looks like.
 pub(super) fn rule(
     context: &Context<'_>,
     pod: &Value,
     findings: &[Finding],
+    is_delivered: bool,
     memory: &mut Memory<'_>,
 ) -> Ruling {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
-    let mut cures: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
-    let (is_edited, has_ended) = (cures.remove(&Rule::SpecChanged), cures.remove(&Rule::PodEnded));
+    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
+    let has_ended = rules.remove(&Rule::PodEnded);
+    let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
     let (now, is_readable, state) = (context.now(), memory.is_readable(), &mut memory.state);
-    if is_edited {
+    let covering = state.attempt.as_ref().filter(|attempt| {
+        rules.is_subset(&attempt.rules) && (edit.is_none() || attempt.edit == edit)
+    });
+    // The same Pod again means that the last plan stopped before its delete.
+    let is_noted = covering.is_some_and(|attempt| attempt.pod_uid == pod.uid());
+    let was_tried = covering.is_some() && !is_noted && (edit.is_none() || is_delivered);
+    let is_new_edit = edit.is_some() && !was_tried;
+    if is_new_edit {
         state.backoff = None;
-        state.attempt.take_if(|attempt| attempt.pod_uid != pod.uid() || attempt.rules != cures);
     } else if has_ended {
         if let Some(seconds) = back_off(state, pod, now) {
             return Ruling::BackOff { seconds };
         }
-    } else if cures.is_empty() {
+    } else if rules.is_empty() && edit.is_none() {
         let is_verified = context.snapshot.plugins.is_some();
         return Ruling::Keep {
             recheck_after_seconds: forget_once_healthy(state, pod, now.filter(|_| is_verified)),
         };
     } else if !is_readable {
         return Ruling::NoMemory;
-    } else if state
-        .attempt
-        .as_ref()
-        .is_some_and(|attempt| attempt.pod_uid != pod.uid() && cures.is_subset(&attempt.rules))
-    {
+    } else if was_tried {
         return Ruling::TriedAlready;
     }
-    // The same Pod again means that the last plan stopped before its delete.
-    let is_noted = state
-        .attempt
-        .as_ref()
-        .is_some_and(|attempt| attempt.pod_uid == pod.uid() && cures.is_subset(&attempt.rules));
-    if !cures.is_empty() && !is_noted {
-        cures.extend(state.attempt.take().into_iter().flat_map(|earlier| earlier.rules));
-        state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules: cures, time: now });
+    if !is_noted && (edit.is_some() || !rules.is_empty()) {
+        let earlier = state.attempt.take().filter(|_| !is_new_edit);
+        rules.extend(earlier.into_iter().flat_map(|earlier| earlier.rules));
+        state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
     }
     Ruling::Recreate
+}
+
+/// Of what the user asked for alone, so that it is the same under every release.
+fn edit_digest(findings: &[Finding]) -> String {
+    let edits = findings.iter().filter(|finding| finding.rule == Rule::SpecChanged);
+    digest(&yaml::to_json(
+        &edits.map(|edit| json!([edit.change.path.to_string(), edit.change.to])).collect(),
+    ))
 }
 
 /// The seconds left to wait; otherwise counts this Pod.

@@ -1,5 +1,7 @@
 //! Causes for a new Pod that are no field of its spec, and the sentence that sums all causes up.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::finding::Finding;
@@ -35,8 +37,12 @@ pub(super) fn ended(pod: &Value) -> Option<Finding> {
 }
 
 /// A plugin that the user has just added is missing too, but that is their edit.
-pub(super) fn failed_plugins(problems: &[PluginProblem], edits: &[Finding]) -> Vec<Finding> {
-    let edited: std::collections::BTreeSet<_> = edits
+pub(super) fn failed_plugins(
+    problems: &[PluginProblem],
+    edits: &[Finding],
+    new_defaults: &BTreeSet<String>,
+) -> Vec<Finding> {
+    let edited: BTreeSet<_> = edits
         .iter()
         .filter_map(|edit| match edit.change.path.names()[..] {
             ["plugins", name, ..] => Some(name),
@@ -52,7 +58,10 @@ pub(super) fn failed_plugins(problems: &[PluginProblem], edits: &[Finding]) -> V
             from: Some(json!(problem.status)),
             to: Some(json!("active")),
         };
-        Finding::new(change, Verdict::Recreate, Rule::Plugins, Side::Live)
+        match new_defaults.contains(&problem.name) {
+            true => Finding::new(change, Verdict::Pending, Rule::Engine, Side::Live),
+            false => Finding::new(change, Verdict::Recreate, Rule::Plugins, Side::Live),
+        }
     });
     findings.collect()
 }

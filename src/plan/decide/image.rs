@@ -12,7 +12,20 @@ pub(super) fn is_same(declared: &str, live: &str) -> bool {
     declared.name == live.name && is_same_version
 }
 
+/// Stricter, for a Pod without a record: there, another repository or a lost tag may be an edit.
+pub(super) fn is_mirrored(declared: &str, live: &str) -> bool {
+    let (from, to) = (Reference::of(declared), Reference::of(live));
+    let is_registry = |part: &str| part.contains(['.', ':']) || part == "localhost";
+    let mut owners = from.prefix.rsplit('/').filter(|part| !part.is_empty() && !is_registry(part));
+    let mut live_owners = to.prefix.rsplit('/');
+    is_same(declared, live)
+        && (to.tag.is_some() || from.tag.is_none())
+        && owners.all(|owner| live_owners.next() == Some(owner))
+}
+
 struct Reference<'a> {
+    /// The registry and the path, up to the name.
+    prefix: &'a str,
     /// The last part of the path.
     name: &'a str,
     tag: Option<&'a str>,
@@ -25,8 +38,9 @@ impl<'a> Reference<'a> {
             text.split_once(at).map_or((text, None), |(before, after)| (before, Some(after)))
         };
         let (image, digest) = split(image, '@');
-        let (name, tag) = split(image.rsplit('/').next().unwrap_or(image), ':');
-        Self { name, tag, digest }
+        let (prefix, image) = image.rsplit_once('/').unwrap_or(("", image));
+        let (name, tag) = split(image, ':');
+        Self { prefix, name, tag, digest }
     }
 }
 

@@ -111,7 +111,11 @@ pub(super) fn pod(
     if !matches!(comparison.recorded, Recorded::Unreadable(_))
         && !context.jenkins.spec.master.skip_plugins
     {
-        findings.extend(health::failed_plugins(plugins, &findings));
+        findings.extend(health::failed_plugins(
+            plugins,
+            &findings,
+            &comparison.new_default_plugins,
+        ));
     }
     findings.sort_by(|a, b| {
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
@@ -148,7 +152,12 @@ fn rule_on(
     memory: &mut Memory<'_>,
 ) -> Outcome {
     let before = memory.state.clone();
-    let ruling = guard::rule(context, subject, findings, memory);
+    // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
+    let is_delivered = match live.template() {
+        Some(template) => *live::record(template) == context.jenkins.record,
+        None => matches!(comparison.recorded, Recorded::No),
+    };
+    let ruling = guard::rule(context, subject, findings, is_delivered, memory);
     let cause = health::cause(findings);
     let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal));
     let mut outcome = match (ruling, refusal) {

@@ -10,6 +10,7 @@ use crate::instance::Instance;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::{Object, to_value};
 use crate::pod::diff::Change;
+use crate::pod::normalize::normalized;
 
 /// With an unreadable record nothing can be attributed, so everything is pending.
 pub(super) fn findings(
@@ -21,6 +22,8 @@ pub(super) fn findings(
     let jenkins = judge.context.jenkins;
     let master = to_value(&jenkins.intent.master);
     let declared = json!({ "metadata": { "labels": master["labels"], "annotations": master["annotations"] }, "spec": master });
+    // As written, it has the defaults that the user spelt out; normalised, its items go by the right names.
+    let declared = [normalized(declared.clone()), declared];
     let findings = changes.into_iter().map(|change| {
         if !can_attribute {
             return judge.live_change(change, false, true);
@@ -40,7 +43,7 @@ pub(super) fn findings(
     findings.collect()
 }
 
-fn is_users_choice(jenkins: &Instance, declared: &Value, change: &Change) -> bool {
+fn is_users_choice(jenkins: &Instance, declared: &[Value], change: &Change) -> bool {
     let intent = &jenkins.intent;
     match change.path.names()[..] {
         ["spec", "volumes", name]
@@ -55,7 +58,7 @@ fn is_users_choice(jenkins: &Instance, declared: &Value, change: &Change) -> boo
         {
             false
         }
-        _ => change.path.find(declared).is_some(),
+        _ => declared.iter().any(|declared| change.path.find(declared).is_some()),
     }
 }
 
@@ -81,7 +84,7 @@ fn operator_rendered(workload: Workload, change: &Change) -> bool {
 fn only_adds(change: &Change) -> bool {
     let (Some(live), Some(wanted)) = (&change.from, &change.to) else { return false };
     match change.path.names()[..] {
-        ["spec", "containers", _, "image"] => image::is_same(wanted.text(), live.text()),
+        ["spec", "containers", _, "image"] => image::is_mirrored(wanted.text(), live.text()),
         [.., "capabilities", "drop"] | [.., "supplementalGroups"] => {
             wanted.items().iter().all(|item| live.items().contains(item))
         }

@@ -168,6 +168,13 @@ fn what_does_not_shape_the_pod_never_restarts_it() {
 }
 
 #[test]
+fn an_empty_storage_class_is_not_the_default_one() {
+    let edit = "master: {volumes: [{name: cache, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: ''}}}}]}";
+    let plan = plan(edited(&resource("everything"), edit), &earlier(resource("everything")));
+    assert_eq!(plan.pod.decision, Decision::Recreate);
+}
+
+#[test]
 fn a_renamed_jenkins_is_another_one() {
     let renamed = merged(&typical(""), &yaml("metadata: {name: other}"));
     let planned = plans(renamed, &earlier(typical("")));

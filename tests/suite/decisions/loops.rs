@@ -4,7 +4,7 @@ use jenkube::{Decision, Snapshot, Source};
 use serde_json::json;
 
 use crate::support::fake_cluster::FakeCluster;
-use crate::support::mutators::mutator;
+use crate::support::mutators::{Mutator, mutator};
 use crate::support::*;
 
 #[test]
@@ -195,4 +195,35 @@ fn unreadable_state_is_left_alone_and_allows_no_cure() {
         (Decision::Blocked, "unreadable-record")
     );
     assert_eq!(steps(&planned.plans[0]), [""; 0]);
+}
+
+#[test]
+fn admission_that_strips_the_record_and_rewrites_a_value_gets_one_recreate() {
+    let description = yaml(
+        "append: {metadata: {annotations: {jenkube.io/intent: null}, labels: {team: theirs}}}",
+    );
+    let mut cluster = FakeCluster::with(vec![Mutator { name: "stripper".into(), description }]);
+    let spec = typical("");
+    (0..20).for_each(|_| drop(cluster.reconcile(&spec)));
+    assert_eq!(cluster.pods_created, 2);
+}
+
+#[test]
+fn a_template_that_admission_keeps_rewriting_gets_one_recreate() {
+    let spec = typical("workload: StatefulSet");
+    let rewrite = |cluster: &mut FakeCluster| {
+        let template = &mut cluster.object("StatefulSet", "jenkins-ci")["spec"]["template"];
+        template["spec"]["containers"][0]["image"] = json!("jenkins/jenkins:approved");
+    };
+    let mut cluster = FakeCluster::with(Vec::new());
+    let decisions: Vec<_> = (0..20)
+        .map(|_| {
+            let plan = cluster.plan(&spec);
+            cluster.execute(&plan.steps).unwrap();
+            rewrite(&mut cluster);
+            (0..3).for_each(|_| cluster.tick());
+            plan.pod.decision
+        })
+        .collect();
+    assert_eq!((decisions.last(), cluster.pods_created), (Some(&Decision::Blocked), 2));
 }

@@ -108,7 +108,7 @@ fn installed_by_the_operator(spec: &Value) -> FakeCluster {
 fn taking_over_keeps_the_pod_and_stamps_it() {
     let spec = typical(&in_jenkins("args: [--never-rendered]"));
     let mut cluster = installed_by_the_operator(&spec);
-    cluster.tamper("spec: {containers: [{name: proxy, image: proxy}, {name: jenkins-master, image: 'mirror.example.com/jenkins:2.528.3-lts'}]}");
+    cluster.tamper("spec: {containers: [{name: proxy, image: proxy}, {name: jenkins-master, image: 'mirror.example.com/jenkins/jenkins:2.528.3-lts'}]}");
     let plan = cluster.reconcile(&spec);
     assert_eq!(plan.pod.decision, Decision::Keep);
     let mut found = verdicts(&plan);
@@ -137,6 +137,7 @@ fn without_a_record_a_contradicted_value_is_an_edit() {
     let cluster = installed_by_the_operator(&typical(""));
     for edit in [
         &*in_jenkins("image: 'jenkins/jenkins:2.1'"),
+        &in_jenkins("image: 'mycorp/jenkins:2.528.3-lts'"),
         &in_jenkins("env: [{name: NEW, value: x}]"),
         &in_jenkins("resources: {limits: {memory: 8Gi}}"),
         "master: {labels: {team: other}}",
@@ -177,4 +178,34 @@ fn the_pod_name_of_2019_is_found() {
         steps,
         ["delete Pod jenkins-operator-ci", "wait Pod jenkins-operator-ci", "create Pod jenkins-ci"]
     );
+}
+
+#[test]
+fn a_base_plugin_that_an_upgrade_adds_is_pending() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    let record = cluster.pod().pointer_mut(RECORD).unwrap();
+    *record =
+        record.as_str().unwrap().replace(r#"{"name":"job-dsl","version":"1.93"},"#, "").into();
+    cluster.broken_plugins.push("job-dsl");
+    let plan = cluster.settle(&typical(""));
+    assert_eq!(
+        (verdicts(&plan), cluster.pods_created),
+        (vec!["pending engine plugins[job-dsl]".into()], 1)
+    );
+}
+
+/// A slot that went away would turn the default in every stored record into an edit.
+#[test]
+fn every_released_slot_is_still_filled() {
+    let spec = edited(
+        &resource("minimal"),
+        "master: {containers: [{name: jenkins-master}, {name: side, image: a}]}",
+    );
+    let record = yaml(find(&manifests(spec), "Pod", "").pointer(RECORD).unwrap().as_str().unwrap());
+    let released = "master.basePlugins master.latestPlugins side.imagePullPolicy side.resources jenkins-master.image
+        jenkins-master.imagePullPolicy jenkins-master.command jenkins-master.resources jenkins-master.livenessProbe
+        jenkins-master.readinessProbe jenkins-master.JAVA_OPTS jenkins-master.JENKINS_HOME";
+    for slot in released.split_whitespace() {
+        assert!(json::items(&record["defaults"]).contains(&json!(slot)), "{slot}");
+    }
 }

@@ -15,7 +15,12 @@ fn an_edit_applies_the_template_and_deletes_the_pod_only_once_that_was_seen() {
     let first = cluster.plan(&spec);
     assert_eq!(
         steps(&first),
-        ["dry-run Pod jenkins-ci", "apply StatefulSet jenkins-ci", "wait Pod jenkins-ci-0"]
+        [
+            "dry-run Pod jenkins-ci",
+            "patch ConfigMap jenkube-state-ci",
+            "apply StatefulSet jenkins-ci",
+            "wait Pod jenkins-ci-0"
+        ]
     );
     cluster.execute(&first.steps).unwrap();
     assert!(!steps(&cluster.plan(&spec)).contains(&"delete Pod jenkins-ci-0".into()));
@@ -107,4 +112,16 @@ fn planning_from_a_spec_says_when_helm_would_roll_anyway() {
         plan(edited(&before, &in_jenkins("env: [{name: TZ, value: UTC}]")), &earlier(&before));
     assert_eq!(held.pod.decision, Decision::Keep);
     assert!(held.notes[0].contains("Helm or kubectl"), "{:?}", held.notes);
+}
+
+#[test]
+fn a_deleted_controller_comes_back_only_if_that_keeps_the_pod() {
+    let spec = typical("{workload: StatefulSet, lifecycle: {ignore: {envs: [TZ]}}}");
+    let mut cluster = FakeCluster::running(&spec);
+    cluster.remove("StatefulSet", "jenkins-ci");
+    assert_eq!(steps(&cluster.plan(&spec)), ["create StatefulSet jenkins-ci"]);
+    assert_eq!(
+        steps(&cluster.plan(&edited(&spec, &in_jenkins("env: [{name: TZ, value: UTC}]")))),
+        [""; 0]
+    );
 }

@@ -62,6 +62,7 @@ impl Container {
             ("PATH", &*search_path),
             ("DEBUG_JENKINS_OPERATOR", "true"),
             ("DB_PASSWORD", "hunter2"),
+            ("REF", "ref"),
         ];
         let mut command = Command::new("bash");
         command
@@ -152,7 +153,10 @@ fn with_skip_plugins_init_names_each_base_plugin_that_the_image_lacks() {
         .filter_map(|line| line.rsplit(' ').next())
         .collect();
     assert_eq!((refused.status.code(), lacking), (Some(1), vec!["git", "kubernetes"]));
-    container.write("image-plugins", &format!("{almost}git 1\nkubernetes 1\n"));
+    container.write("bin/jenkins-plugin-cli", "#!/bin/sh\necho offline\nexit 1\n");
+    for plugin in almost.lines().skip(1).chain(["git 1", "kubernetes 1"]) {
+        container.write(&format!("ref/plugins/{}", plugin.replace(" 1", ".jpi")), "");
+    }
     assert!(container.init().status.success());
 }
 
@@ -212,6 +216,21 @@ fn without_a_mounted_password_one_is_generated_kept_and_later_replaced() {
     );
     assert_eq!(container.run_groovy("")["accounts"], state["accounts"]);
     assert_eq!(container.run_groovy("added later")["accounts"]["jenkins-operator"], "added later");
+}
+
+#[test]
+#[ignore = "needs Groovy: run `cargo xtask test`"]
+fn a_password_that_jenkins_refuses_leaves_it_locked_and_can_be_corrected() {
+    let container = Container::new(&typical(""));
+    container.write("credentials/password", &"x".repeat(80));
+    assert!(container.init().status.success());
+    let state = container.run_groovy("");
+    let generated = state["accounts"]["jenkins-operator"].as_str().unwrap();
+    assert_eq!(
+        json!([state["anonymousRead"], state["signUp"], generated.len()]),
+        json!([false, false, 32])
+    );
+    assert_eq!(container.run_groovy("shorter")["accounts"]["jenkins-operator"], "shorter");
 }
 
 #[test]

@@ -23,14 +23,23 @@ chmod +x -- "$home/scripts/init.sh"
 
 if [[ -f $scripts/plugins.txt ]]; then
   # One run for all plugins, so that their dependencies are resolved together.
-  jenkins-plugin-cli --verbose --latest "$(<"$scripts/latest-plugins")" --plugin-file "$scripts/plugins.txt"
-  exit
+  jenkins-plugin-cli --verbose --latest "$(<"$scripts/latest-plugins")" --plugin-file "$scripts/plugins.txt" && exit
+  status=$?
+  echo "If a plugin needs a newer version of a base plugin, pin that in spec.master.basePlugins." >&2
+  exit "$status"
 fi
 
-installed=$(jenkins-plugin-cli --list 2>&1)
+# Looks at the files first, because the plugin tool needs the update center even to list them.
+is_installed() {
+  local archives=("${REF:-/usr/share/jenkins/ref}/plugins/$1".[jh]pi)
+  ((${#archives[@]} > 0)) && return
+  listed=${listed-$(jenkins-plugin-cli --list 2>&1 || true)}
+  [[ $'\n'$listed == *$'\n'"$1 "* ]]
+}
+
 status=0
 while IFS= read -r plugin; do
-  if [[ $'\n'$installed != *$'\n'"$plugin "* ]]; then
+  if ! is_installed "$plugin"; then
     echo "skipPlugins is set, but the image lacks the base plugin $plugin" >&2
     status=1
   fi

@@ -7,5 +7,10 @@ class HudsonPrivateSecurityRealm extends SecurityRealm {
     HudsonPrivateSecurityRealm(boolean allowsSignup, boolean enableCaptcha, Object captchaSupport) { signUp = allowsSignup }
 
     boolean allowsSignup() { signUp }
-    void createAccount(String userName, String password) { ACCOUNTS[userName] = password }
+    void createAccount(String userName, String password) {
+        if (password.bytes.length > 72) {
+            throw new IllegalArgumentException('password cannot be more than 72 bytes')
+        }
+        ACCOUNTS[userName] = password
+    }
 }
