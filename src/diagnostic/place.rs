@@ -1,12 +1,12 @@
 //! Ties a finding to its field and to its position in the user's file.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use super::{Code, Diagnostic, Severity, alternatives, did_you_mean, printable, quoted};
 use crate::yaml::{Node, Span};
 
-/// Past this, one document's findings are noise, and slow to collect.
+/// Past this, one object's errors or warnings are noise, and slow to collect.
 const MOST_FINDINGS: usize = 1000;
 const LONGEST_SOURCE_LINE: usize = 400;
 
@@ -50,13 +50,22 @@ pub(crate) struct Findings<'a> {
     origin: Origin<'a>,
     lenient: bool,
     found: RefCell<Vec<Diagnostic>>,
+    errors: Cell<usize>,
+    warnings: Cell<usize>,
     /// Paths whose value could not be read. Whatever stands in for it is not worth a second message.
     unreadable: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Findings<'a> {
     pub(crate) fn new(origin: Origin<'a>, lenient: bool) -> Self {
-        Self { origin, lenient, found: RefCell::default(), unreadable: RefCell::default() }
+        Self {
+            origin,
+            lenient,
+            found: RefCell::default(),
+            errors: Cell::new(0),
+            warnings: Cell::new(0),
+            unreadable: RefCell::default(),
+        }
     }
 
     pub(crate) fn root(&'a self, node: &'a Node) -> Place<'a> {
@@ -83,15 +92,21 @@ impl<'a> Findings<'a> {
     }
 
     fn add(&self, diagnostic: Diagnostic, span: Span) -> Finding<'_> {
-        let mut found = self.found.borrow_mut();
-        let is_news = !self.is_unreadable(&diagnostic.path);
-        let mut index = None;
-        if is_news && found.len() < MOST_FINDINGS {
-            index = Some(found.len());
+        if self.is_unreadable(&diagnostic.path) {
+            return Finding { findings: self, index: None };
+        }
+        let count = if diagnostic.is_error() { &self.errors } else { &self.warnings };
+        let (before, mut found) = (count.replace(count.get() + 1), self.found.borrow_mut());
+        let index = (before < MOST_FINDINGS).then_some(found.len());
+        if before < MOST_FINDINGS {
             found.push(self.origin.locate(diagnostic, span));
-        } else if is_news && found.len() == MOST_FINDINGS {
-            let message = format!("stopped after {MOST_FINDINGS} diagnostics for this resource");
-            let overflow = Diagnostic::error(Code::LimitExceeded, message);
+        } else if before == MOST_FINDINGS {
+            let message =
+                format!("stopped after {MOST_FINDINGS} such diagnostics for this resource");
+            let overflow = Diagnostic {
+                severity: diagnostic.severity,
+                ..Diagnostic::error(Code::LimitExceeded, message)
+            };
             found.push(self.origin.locate(overflow, span));
         }
         Finding { findings: self, index }
@@ -148,7 +163,7 @@ impl<'a> Place<'a> {
 
     /// Whether anything in this object is wrong so far.
     pub(crate) fn has_errors(&self) -> bool {
-        super::has_errors(&self.findings.found.borrow())
+        self.findings.errors.get() > 0
     }
 
     /// The field's own name for a message: "`image`" or "`args[2]`".

@@ -29,7 +29,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let workload = manifests.remove(position);
     let live = Live::find(context);
     let mut memory = Memory::load(context);
-    let plugins = live.running_pod().map(|_| plugins::verify(context)).unwrap_or_default();
+    let plugins = live.subject().map(|_| plugins::verify(context)).unwrap_or_default();
     let outcome = decide::pod(context, &live, &plugins, &mut memory);
 
     let mut steps = objects::reconcile(context, &manifests[..position]);

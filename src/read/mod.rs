@@ -15,6 +15,8 @@ use crate::spec::Jenkins;
 use crate::yaml::{Node, Span, documents};
 
 const V1ALPHA1: &str = "jenkins.io/v1alpha1";
+/// A file with this many errors is not the file that was meant.
+const MOST_ERRORS: usize = 10_000;
 
 /// An object, and the text that it came from.
 pub(crate) struct Located<'a> {
@@ -92,16 +94,37 @@ pub(crate) fn objects<'a>(
         Ok(text) => text,
         Err(unreadable) => return diagnostics.push(*unreadable),
     };
+    let (mut counted, mut errors) = (diagnostics.len(), 0);
+    let mut is_hopeless = |diagnostics: &mut Vec<Diagnostic>| {
+        errors += diagnostics[counted..].iter().filter(|found| found.is_error()).count();
+        counted = diagnostics.len();
+        let stop = || Diagnostic {
+            file: Some(source.name().to_owned()),
+            ..Diagnostic::error(
+                Code::LimitExceeded,
+                format!("stopped reading after {MOST_ERRORS} errors"),
+            )
+        };
+        diagnostics.extend((errors >= MOST_ERRORS).then(stop));
+        errors >= MOST_ERRORS
+    };
     for mut document in documents(source.name(), text) {
         diagnostics.append(&mut document.diagnostics);
-        let mut pending = document.roots;
-        pending.reverse();
-        while let Some(node) = pending.pop() {
-            if let Some(items) = list_items(&node) {
-                pending.extend(items.iter().rev().cloned());
+        // Lists may nest, so this is a stack of the items that are still to come.
+        let mut pending = vec![document.roots.iter()];
+        while let Some(items) = pending.last_mut() {
+            if is_hopeless(diagnostics) {
+                return;
+            }
+            let Some(node) = items.next() else {
+                pending.pop();
+                continue;
+            };
+            if let Some(items) = list_items(node) {
+                pending.push(items.iter());
                 continue;
             }
-            let object = Located { origin: document.origin, node };
+            let object = Located { origin: document.origin, node: node.clone() };
             if object.inspect(false, diagnostics, is_object) {
                 each(object, diagnostics);
             }

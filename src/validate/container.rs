@@ -105,8 +105,10 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
     let is_privileged =
         container.security_context.as_ref().is_some_and(|context| context.privileged == Some(true));
     for (mount, at) in at.each("volumeMounts", &container.volume_mounts) {
-        if !volumes.contains(&mount.name) {
-            syntax::refers_to(
+        if mount.name.is_empty() {
+            at.key("name").missing();
+        } else if !volumes.contains(&mount.name) {
+            syntax::unknown_reference(
                 "volume",
                 &mount.name,
                 volumes.iter().map(String::as_str),

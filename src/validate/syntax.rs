@@ -236,8 +236,9 @@ pub(super) fn unknown_reference<'a>(
 ) {
     at.error(Code::UnknownReference, format!("there is no {what} named {}", quoted(name)))
         .help_with(|| {
+            const MOST_SUGGESTIONS: usize = 200;
             let some: Vec<_> = known.clone().take(8).collect();
-            did_you_mean(name, known).or_else(|| {
+            did_you_mean(name, known.take(MOST_SUGGESTIONS)).or_else(|| {
                 (!some.is_empty()).then(|| format!("declare it, or use {}", alternatives(&some)))
             })
         });

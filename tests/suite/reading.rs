@@ -218,3 +218,18 @@ fn damage_from_pasting_is_named() {
         assert!(only_error(text).help.unwrap().contains(cause));
     }
 }
+
+#[test]
+fn floods_of_diagnostics_are_cut_short_and_warnings_stay_warnings() {
+    for flood in ["[1]\n---\n".repeat(11_000), format!("[{}]", "1,".repeat(11_000))] {
+        let found = diagnostics(flood);
+        assert_eq!(
+            (found.len(), found.iter().filter(|found| found.code == "limit-exceeded").count()),
+            (10_001, 1)
+        );
+    }
+    let labels: String = (0..1100).map(|index| format!("k{index}: 1, ")).collect();
+    let found = diagnostics(with_spec(&format!("  service: {{labels: {{{labels}}}}}")));
+    assert_no_errors(&found);
+    assert_eq!(found.len(), 1001);
+}

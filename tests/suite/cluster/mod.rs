@@ -26,11 +26,9 @@ fn every_fixture_is_accepted_kept_and_recreated_for_an_image() {
 
         let kept = plan(&text, &live);
         assert_eq!((kept.pod.decision, verdicts(&kept)), (Decision::Keep, vec![]), "{name}");
-        assert!(
-            !jenkube::plan(&source(&text), &live, &options).plans[0].has_changes()
-                || name == "prebuilt-deployment",
-            "{name}"
-        );
+        // One fixture brings its own user-configuration ConfigMap, whose labels a plan restores.
+        let has_changes = jenkube::plan(&source(&text), &live, &options).plans[0].has_changes();
+        assert_eq!(has_changes, name == "prebuilt-deployment", "{name}");
 
         let image = kept_image(&rendered.manifests);
         let changed =
@@ -149,9 +147,7 @@ fn steps_do_on_a_real_server_what_they_say() {
 fn the_crd_stores_a_whole_spec_and_the_planned_status() {
     let server = Server::start();
     server.install_crds(&jenkube::crd());
-    let mut everything = resource("everything");
-    everything["spec"]["vpa"]["resourcePolicy"]["containerPolicies"][1]["mode"] = json!("Off");
-    for spec in [everything, typical("")] {
+    for spec in [resource("everything"), typical("")] {
         server.kubectl(&["apply", "--validate=strict", "--filename=-"], &spec.to_string());
         let path =
             format!("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/{}", json::name(&spec));
