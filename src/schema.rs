@@ -44,7 +44,8 @@ pub fn crd() -> String {
         }
     }
     // Kubernetes dropped `claims` from this block after the operator's CRD was generated.
-    let claim = "/properties/master/properties/volumes/items/properties/ephemeral/properties/volumeClaimTemplate/properties/spec/properties/resources";
+    let claim = "/properties/master/properties/volumes/items/properties/ephemeral\
+                 /properties/volumeClaimTemplate/properties/spec/properties/resources";
     if let Some(resources) = spec.pointer_mut(claim) {
         resources["x-kubernetes-preserve-unknown-fields"] = true.into();
     }
@@ -52,7 +53,13 @@ pub fn crd() -> String {
     let root = json!({
         "type": "object",
         "description": "A Jenkins controller, with everything it needs to run on Kubernetes.",
-        "properties": { "apiVersion": text, "kind": text, "metadata": { "type": "object" }, "spec": spec, "status": structural::<Status>() },
+        "properties": {
+            "apiVersion": text,
+            "kind": text,
+            "metadata": { "type": "object" },
+            "spec": spec,
+            "status": structural::<Status>(),
+        },
     });
     yaml::to_yaml(&json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -60,9 +67,20 @@ pub fn crd() -> String {
         "metadata": { "name": format!("jenkins.{group}") },
         "spec": {
             "group": group,
-            "names": { "kind": KIND, "listKind": "JenkinsList", "plural": "jenkins", "singular": "jenkins" },
+            "names": {
+                "kind": KIND,
+                "listKind": "JenkinsList",
+                "plural": "jenkins",
+                "singular": "jenkins",
+            },
             "scope": "Namespaced",
-            "versions": [{ "name": version, "served": true, "storage": true, "subresources": { "status": {} }, "schema": { "openAPIV3Schema": root } }],
+            "versions": [{
+                "name": version,
+                "served": true,
+                "storage": true,
+                "subresources": { "status": {} },
+                "schema": { "openAPIV3Schema": root },
+            }],
         },
     }))
 }
@@ -82,7 +100,8 @@ fn structural<T: JsonSchema>() -> Value {
 }
 
 fn for_the_api_server(schema: &mut Schema) {
-    // `validate` says what is required, with a position; and the server must write no defaults into a spec.
+    // `validate` says what is required, with a position; and the server must write no defaults into
+    // a spec.
     for keyword in ["required", "default", "title", "nullable"] {
         schema.remove(keyword);
     }

@@ -1,4 +1,5 @@
-//! Read, validate, render and plan. The input is a spec, optionally followed by `%%%` and a cluster state.
+//! Read, validate, render and plan. The input is a spec, optionally followed by `%%%` and a cluster
+//! state.
 
 #![no_main]
 

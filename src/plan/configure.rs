@@ -91,7 +91,11 @@ pub(super) fn scripts(
     let is_housekeeping = !memory.exists();
     let mut due = scripts.into_iter().peekable();
     while let Some(script) = due.next() {
-        let source = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": script.source } });
+        let source = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": script.source },
+        });
         let action = Action::RunScript {
             script_type: script.configuration_type.clone(),
             key: script.name.clone(),

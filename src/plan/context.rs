@@ -119,7 +119,13 @@ impl<'a> Context<'a> {
         if let Some(owner) =
             self.stored_resource().filter(|_| !self.names().holds_user_data(&manifest))
         {
-            let reference = json!({ "apiVersion": API_VERSION, "kind": KIND, "name": owner.name(), "uid": owner.uid(), "controller": true });
+            let reference = json!({
+                "apiVersion": API_VERSION,
+                "kind": KIND,
+                "name": owner.name(),
+                "uid": owner.uid(),
+                "controller": true,
+            });
             manifest["metadata"]["ownerReferences"] = json!([reference]);
         }
         manifest

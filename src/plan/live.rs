@@ -55,6 +55,24 @@ impl<'a> Live<'a> {
         self.pod.or(self.template())
     }
 
+    /// The same for what runs Jenkins in another way.
+    pub(super) fn stray_subject(&self) -> Option<(Workload, &'a Value)> {
+        let (workload, stray) =
+            *self.strays.iter().max_by_key(|(_, stray)| stray.kind() == "Pod")?;
+        Some((workload, stray["spec"].get("template").unwrap_or(stray)))
+    }
+
+    /// The strays to delete: each controller, and each Pod that no controller will take with it.
+    pub(super) fn doomed(&self) -> Vec<&'a Value> {
+        let has_controller = |workload| {
+            self.strays.iter().any(|(kind, object)| *kind == workload && object.kind() != "Pod")
+        };
+        let strays = self.strays.iter().filter(|(workload, object)| {
+            !object.is_terminating() && (object.kind() != "Pod" || !has_controller(*workload))
+        });
+        strays.map(|(_, object)| *object).collect()
+    }
+
     pub(super) fn template(&self) -> Option<&'a Value> {
         self.controller.map(|controller| &controller["spec"]["template"])
     }

@@ -77,7 +77,8 @@ fn update(wanted: &Value, live: &Value) -> Option<Step> {
     (!changes.is_empty()).then(|| Step { changes, ..Step::apply(wanted) })
 }
 
-/// An object as its changes are shown. A file is too long for that, and a plugin's URL may hold a password.
+/// An object as its changes are shown. A file is too long for that, and a plugin's URL may hold a
+/// password.
 fn comparable(object: &Value) -> Value {
     let mut object = object.clone();
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {

@@ -19,12 +19,14 @@ pub(super) struct Installed {
 }
 
 pub(super) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>> {
-    let invalid = |cause: String| {
-        Diagnostic {
+    let invalid = |cause: String| Diagnostic {
         file: Some(source.name().to_owned()),
-        help: Some("save Jenkins' answer to `/pluginManager/api/json?tree=plugins[shortName,version,active,enabled,deleted]`".into()),
+        help: Some(
+            "save Jenkins' answer to \
+             `/pluginManager/api/json?tree=plugins[shortName,version,active,enabled,deleted]`"
+                .into(),
+        ),
         ..Diagnostic::error(Code::InvalidPluginList, format!("this is not a plugin list: {cause}"))
-    }
     };
     let answer: Value = serde_json::from_str(source.text()?).map_err(|error| Diagnostic {
         line: Some(error.line() as u32),

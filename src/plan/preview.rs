@@ -52,9 +52,17 @@ pub(super) fn rollout_note(context: &Context<'_>) -> Option<String> {
     let earlier = context.get(kind, &context.names().workload())?;
     let wanted = workload(context.jenkins);
     match context.jenkins.workload {
-        Workload::Pod => (earlier["spec"] != wanted["spec"]).then(|| "Helm or kubectl would fail to apply this: most fields of a bare Pod cannot be changed.".into()),
-        _ => (earlier["spec"]["template"] != wanted["spec"]["template"])
-            .then(|| format!("Applied with Helm or kubectl, this may restart Jenkins all the same: the {kind}'s template changes, and Kubernetes rolls on any change to it.")),
+        Workload::Pod => (earlier["spec"] != wanted["spec"]).then(|| {
+            "Helm or kubectl would fail to apply this: most fields of \
+             a bare Pod cannot be changed."
+                .into()
+        }),
+        _ => (earlier["spec"]["template"] != wanted["spec"]["template"]).then(|| {
+            format!(
+                "Applied with Helm or kubectl, this may restart Jenkins all the same: the \
+                 {kind}'s template changes, and Kubernetes rolls on any change to it."
+            )
+        }),
     }
 }
 
@@ -68,8 +76,15 @@ pub(super) fn removed(earlier: &[Value], planned: &[super::Plan]) -> Vec<Diagnos
         object.kind() == KIND && !planned.contains(&(object.name(), object.namespace()))
     });
     let warnings = removed.map(|jenkins| Diagnostic {
-        help: Some("a new name or namespace makes another Jenkins; Helm deletes the old one, and kubectl leaves it running".into()),
-        ..Diagnostic::warning(Code::RemovedResource, format!("the Jenkins {} is in the earlier spec only", quoted(jenkins.name())))
+        help: Some(
+            "a new name or namespace makes another Jenkins; Helm deletes the old \
+             one, and kubectl leaves it running"
+                .into(),
+        ),
+        ..Diagnostic::warning(
+            Code::RemovedResource,
+            format!("the Jenkins {} is in the earlier spec only", quoted(jenkins.name())),
+        )
     });
     warnings.collect()
 }

@@ -43,7 +43,8 @@ pub(super) fn steps(
         }
         Decision::Keep | Decision::Patch | Decision::Blocked => {
             steps.extend(outcome.patch.clone());
-            // A controller that was deleted without its Pod would replace it, unless nothing is held or pending.
+            // A controller that was deleted without its Pod would replace it, unless nothing is
+            // held or pending.
             let is_adoptable = |pod: &Value| *live::record(pod) == context.jenkins.record;
             if workload.kind() != "Pod"
                 && live.controller.is_none()
@@ -67,23 +68,12 @@ fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) 
         // The controller is there; the user just did not ask kubectl for it.
         return vec![Step::apply(workload)];
     }
-    let doomed = if is_switching { doomed(live) } else { Vec::from_iter(live.pod) };
+    let doomed = if is_switching { live.doomed() } else { Vec::from_iter(live.pod) };
     let mut steps: Vec<_> = doomed.iter().map(|object| Step::delete(object)).collect();
     steps.extend(doomed.first().map(|first| Step::wait(first, GONE)));
     let is_already_there = is_switching && live.subject().is_some();
     steps.extend((!is_already_there).then(|| create(workload)));
     steps
-}
-
-/// Of the strays, each controller, and each Pod that no controller will take with it.
-pub(super) fn doomed<'a>(live: &Live<'a>) -> Vec<&'a Value> {
-    let has_controller = |workload| {
-        live.strays.iter().any(|(kind, object)| *kind == workload && object.kind() != "Pod")
-    };
-    let strays = live.strays.iter().filter(|(workload, object)| {
-        !object.is_terminating() && (object.kind() != "Pod" || !has_controller(*workload))
-    });
-    strays.map(|(_, object)| *object).collect()
 }
 
 /// A new template rolls the Pod by itself. The Pod is deleted only once the controller has seen the
@@ -108,7 +98,8 @@ fn roll(
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()
         >= controller.metadata("generation").as_i64();
     match (outcome.template_has_drifted, has_seen_template) {
-        // The drift outlasted an apply, so admission makes it. One new Pod settles that, and the guard takes over.
+        // The drift outlasted an apply, so admission makes it. One new Pod settles that, and the
+        // guard takes over.
         (true, _) if memory.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
         (true, _) => vec![apply],
         (false, true) => delete.into(),

@@ -72,12 +72,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         Scope::EarlierSpec => notes.extend(preview::rollout_note(context)),
     }
     if context.scope() != Scope::Cluster {
-        // What is said of tokens, scripts and state would be a guess.
-        let replaces = outcome.pod.decision == Decision::Recreate;
-        let last_change = steps.iter().rposition(|step| !step.housekeeping);
-        steps.truncate(last_change.map_or(0, |last| last + 1));
-        steps
-            .retain(|step| !step.housekeeping || (replaces && matches!(step.action, Action::Wait)));
+        drop_guesses(&mut steps, outcome.pod.decision);
         recheck_after_seconds = None;
     }
     Plan {
@@ -89,6 +84,15 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         recheck_after_seconds,
         notes,
     }
+}
+
+/// Without the whole cluster, what is said of tokens, scripts and state would be a guess.
+fn drop_guesses(steps: &mut Vec<Step>, decision: Decision) {
+    let last_change = steps.iter().rposition(|step| !step.housekeeping);
+    steps.truncate(last_change.map_or(0, |last| last + 1));
+    let awaits_old_pod =
+        |step: &Step| decision == Decision::Recreate && matches!(step.action, Action::Wait);
+    steps.retain(|step| !step.housekeeping || awaits_old_pod(step));
 }
 
 fn after_start(

@@ -1,4 +1,5 @@
-//! Memory between plans, kept in the ConfigMap `jenkube-state-<name>`. `docs/formats.md` describes it.
+//! Memory between plans, kept in the ConfigMap `jenkube-state-<name>`. `docs/formats.md` describes
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -88,9 +89,16 @@ impl<'a> Memory<'a> {
         let found = text.map_or(Ok(State::default()), |text| versioned::parse(text, VERSION));
         if let Err(cause) = &found {
             context.report(|root| {
-                root.key("metadata").key("name")
-                    .warning(Code::UnreadableRecord, format!("the ConfigMap `{name}` cannot be read: {cause}"))
-                    .help("until jenkube is upgraded or the ConfigMap is deleted, only spec edits and an ended Pod restart Jenkins, and no scripts run");
+                root.key("metadata")
+                    .key("name")
+                    .warning(
+                        Code::UnreadableRecord,
+                        format!("the ConfigMap `{name}` cannot be read: {cause}"),
+                    )
+                    .help(
+                        "until jenkube is upgraded or the ConfigMap is deleted, only spec edits \
+                         and an ended Pod restart Jenkins, and no scripts run",
+                    );
             });
         }
         let found = found.ok();

@@ -176,7 +176,8 @@ impl Step {
     }
 }
 
-/// A merge patch that changes nothing, and fails unless `live` still has this `uid` or `resourceVersion`.
+/// A merge patch that changes nothing, and fails unless `live` still has this `uid` or
+/// `resourceVersion`.
 pub(super) fn precondition(live: &Value, field: &str) -> Value {
     json!({ "metadata": compact(json!({ field: live.metadata(field) })) })
 }

@@ -209,7 +209,11 @@ mod tests {
 
     #[test]
     fn init_containers_may_be_added_anywhere_but_not_swapped() {
-        let pod = |names: &[&str]| json!({ "initContainers": names.iter().map(|name| json!({ "name": name })).collect::<Value>() });
+        let pod = |names: &[&str]| {
+            json!({
+                "initContainers": names.iter().map(|name| json!({ "name": name })).collect::<Value>(),
+            })
+        };
         assert_eq!(paths(pod(&["a", "b"]), pod(&["x", "a", "b"])), ["initContainers[x]"]);
         assert_eq!(paths(pod(&["a", "b"]), pod(&["b", "a"])), ["initContainers.order"]);
     }

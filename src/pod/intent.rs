@@ -55,8 +55,18 @@ impl Intent {
         if self.master.skip_plugins {
             return json!({ "skipPlugins": true });
         }
-        let plugins = self.plugins().map(|plugin| compact(json!({ "name": plugin.name, "version": plugin.version(), "downloadURL": plugin.download_url })));
-        json!({ "plugins": plugins.collect::<Value>(), "latestPlugins": self.master.latest_plugins, "skipPlugins": false })
+        let plugins = self.plugins().map(|plugin| {
+            compact(json!({
+                "name": plugin.name,
+                "version": plugin.version(),
+                "downloadURL": plugin.download_url,
+            }))
+        });
+        json!({
+            "plugins": plugins.collect::<Value>(),
+            "latestPlugins": self.master.latest_plugins,
+            "skipPlugins": false,
+        })
     }
 
     /// What takes effect only at a start, although it is no field of the Pod.

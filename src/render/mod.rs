@@ -34,7 +34,11 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub(crate) fn new(jenkins: &Instance, api_version: &str, kind: &str, name: String) -> Self {
-        let metadata = json!({ "name": name, "namespace": jenkins.namespace, "labels": jenkins.names().selector() });
+        let metadata = json!({
+            "name": name,
+            "namespace": jenkins.namespace,
+            "labels": jenkins.names().selector(),
+        });
         Self {
             object: json!({ "apiVersion": api_version, "kind": kind, "metadata": compact(metadata) }),
         }

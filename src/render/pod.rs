@@ -44,7 +44,9 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
         "hostAliases": merge_by_address(&master.host_aliases),
         "priorityClassName": master.priority_class_name,
     });
-    let mut template = json!({ "metadata": compact(json!({ "labels": labels, "annotations": master.annotations })) });
+    let mut template = json!({
+        "metadata": compact(json!({ "labels": labels, "annotations": master.annotations })),
+    });
     template["spec"] = compact(spec);
     template
 }

@@ -31,15 +31,27 @@ fn rules() -> Value {
     json!([
         { "apiGroups": [""], "resources": ["pods", "pods/exec"], "verbs": manage },
         { "apiGroups": [""], "resources": ["pods/portforward"], "verbs": ["create"] },
-        { "apiGroups": [""], "resources": ["configmaps", "events", "pods/log", "secrets"], "verbs": read },
+        {
+            "apiGroups": [""],
+            "resources": ["configmaps", "events", "pods/log", "secrets"],
+            "verbs": read,
+        },
         { "apiGroups": ["image.openshift.io"], "resources": ["imagestreams"], "verbs": read },
-        { "apiGroups": ["build.openshift.io"], "resources": ["buildconfigs", "builds"], "verbs": read },
+        {
+            "apiGroups": ["build.openshift.io"],
+            "resources": ["buildconfigs", "builds"],
+            "verbs": read,
+        },
     ])
 }
 
 fn binding(jenkins: &Instance, name: String, role: &RoleRef) -> Value {
     // A subject without a namespace is in the binding's own.
-    let subject = json!({ "kind": "ServiceAccount", "name": jenkins.names().account(), "namespace": jenkins.namespace });
+    let subject = json!({
+        "kind": "ServiceAccount",
+        "name": jenkins.names().account(),
+        "namespace": jenkins.namespace,
+    });
     Manifest::new(jenkins, RBAC_API_VERSION, "RoleBinding", name)
         .with("roleRef", json!({ "apiGroup": RBAC_GROUP, "kind": role.kind, "name": role.name }))
         .with("subjects", json!([compact(subject)]))

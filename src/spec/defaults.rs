@@ -2,7 +2,8 @@
 //!
 //! Each fills a named slot. The intent record lists the slots that held their default, which is how
 //! a later release with another default tells its own change from the user's. Slot names are
-//! therefore part of the record's format, and a slot is never removed: to retire a default, make it empty.
+//! therefore part of the record's format, and a slot is never removed: to retire a default, make it
+//! empty.
 
 use std::collections::BTreeSet;
 

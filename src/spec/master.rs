@@ -34,7 +34,8 @@ blocks! {
         pub(crate) base_plugins: Vec<Plugin>,
         /// Further plugins.
         pub(crate) plugins: Vec<Plugin>,
-        /// Install the newest version of each unlisted dependency (the default), or else the oldest that fits.
+        /// Install the newest version of each unlisted dependency (the default), or else the oldest
+        /// that fits.
         pub(crate) latest_plugins: Option<bool>,
         /// Install no plugins, because the image has them.
         pub(crate) skip_plugins: bool,

@@ -122,7 +122,8 @@ blocks! {
 
     /// How Jenkins' API is reached.
     pub(crate) struct ApiSettings {
-        /// `createUser` (the default) sets up a local account; `serviceAccount` leaves logins to the image.
+        /// `createUser` (the default) sets up a local account; `serviceAccount` leaves logins to
+        /// the image.
         pub(crate) authorization_strategy: AuthorizationStrategy,
     }
 }

@@ -56,7 +56,8 @@ fn customization(
     {
         let longest = syntax::DNS_LABEL.longest - volume_prefix.len();
         let message = format!(
-            "this name becomes the volume `{volume_prefix}<name>`, so it may have {longest} characters and no dots"
+            "this name becomes the volume `{volume_prefix}<name>`, so it may \
+                 have {longest} characters and no dots"
         );
         at_secret.error(Code::InvalidName, message);
     }
@@ -72,7 +73,11 @@ fn customization(
     }
     let implied = jenkins.names().user_configuration();
     if declared.configurations.iter().any(|reference| reference.name != implied) {
-        at.key("configurations").warning(Code::NoEffect, "these have no effect on the manifests: a plan lists their scripts, and this release of jenkube runs none");
+        at.key("configurations").warning(
+            Code::NoEffect,
+            "these have no effect on the manifests: a plan lists their scripts, \
+             and this release of jenkube runs none",
+        );
     }
 }
 

@@ -38,7 +38,11 @@ pub(super) fn check(
                 if creates_user
                     && (variable.value_from.is_some() || !text(&variable.value).is_empty()) =>
             {
-                at.key("name").error(Code::Conflict, "this variable deletes the hook that requires a login, leaving Jenkins open to anyone");
+                at.key("name").error(
+                    Code::Conflict,
+                    "this variable deletes the hook that requires a login, \
+                     leaving Jenkins open to anyone",
+                );
             }
             "JAVA_OPTS" => java_options(variable, &at),
             "JENKINS_OPTS" => jenkins_options(variable, container, &at),
@@ -66,7 +70,11 @@ pub(super) fn check(
                 && (port.name.is_none() || served.name == port.name)
         };
         if !served.iter().any(is_served) {
-            at.warning(Code::NoEffect, "this port has no effect: Jenkins always has `http` on 8080 and `slavelistener` on 50000");
+            at.warning(
+                Code::NoEffect,
+                "this port has no effect: Jenkins always has `http` on \
+                 8080 and `slavelistener` on 50000",
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The plugin lists. Each entry becomes a line of a file, so none may hold a line break or a separator.
+//! The plugin lists. Each entry becomes a line of a file, so none may hold a line break or a
+//! separator.
 
 use std::collections::BTreeMap;
 

@@ -32,7 +32,8 @@ pub(super) fn check(resources: &ResourceRequirements, at: &Place<'_>) {
     }
 }
 
-/// The amount of a quantity, which must not be negative. One that does not parse was reported on reading.
+/// The amount of a quantity, which must not be negative. One that does not parse was reported on
+/// reading.
 pub(super) fn amount(quantity: &Quantity, at: &Place<'_>) -> Option<Amount> {
     let amount = quantity.0.parse().ok()?;
     if amount < Amount::ZERO {

@@ -31,7 +31,8 @@ pub(super) const DNS_SUBDOMAIN: Format = Format {
 pub(super) const LABEL_KEY: Format = Format {
     code: Code::InvalidLabel,
     longest: 253 + 1 + 63,
-    shape: "up to 63 letters, digits, `-`, `_` and `.` that start and end with a letter or digit, after an optional `domain/`",
+    shape: "up to 63 letters, digits, `-`, `_` and `.` that start and end with a \
+         letter or digit, after an optional `domain/`",
     matches: |text| match text.split_once('/') {
         Some((domain, name)) => DNS_SUBDOMAIN.accepts(domain) && LABEL_VALUE.accepts(name),
         None => LABEL_VALUE.accepts(text),

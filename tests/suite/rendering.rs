@@ -48,7 +48,8 @@ fn v1alpha1_converts_to_a_spec_that_renders_the_same() {
 
 #[test]
 fn a_v1alpha1_pin_of_a_base_plugin_replaces_the_default() {
-    let old = "{apiVersion: jenkins.io/v1alpha1, kind: Jenkins, metadata: {name: a}, spec: {master: {plugins: {'git:3.9': []}}}}";
+    let old = "{apiVersion: jenkins.io/v1alpha1, kind: Jenkins, metadata: {name: a}, \
+         spec: {master: {plugins: {'git:3.9': []}}}}";
     assert!(
         find(&manifests(old), "ConfigMap", "scripts")["data"]["plugins.txt"]
             .as_str()
@@ -83,7 +84,13 @@ fn the_two_orders_differ_in_more_than_direction() {
         ("v1", "Namespace", "a", ""),
         ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", ""),
     ];
-    let objects = objects.map(|(api, kind, name, namespace)| json!({ "apiVersion": api, "kind": kind, "metadata": { "name": name, "namespace": namespace } }));
+    let objects = objects.map(|(api, kind, name, namespace)| {
+        json!({
+            "apiVersion": api,
+            "kind": kind,
+            "metadata": { "name": name, "namespace": namespace },
+        })
+    });
     for (order, expected) in [
         (Order::Install, [7, 6, 5, 4, 2, 3, 8, 1, 0]),
         (Order::Uninstall, [1, 8, 0, 2, 3, 6, 5, 4, 7]),
@@ -142,7 +149,8 @@ fn the_startup_probe_asks_what_the_liveness_probe_asks() {
 
 #[test]
 fn repeats_that_server_side_apply_refuses_are_merged() {
-    let spec = "master: {hostAliases: [{ip: 192.0.2.1, hostnames: [b]}, {ip: 192.0.2.1, hostnames: [a]}], imagePullSecrets: [{name: a}, {name: a}, {}]}";
+    let spec = "master: {hostAliases: [{ip: 192.0.2.1, hostnames: [b]}, {ip: 192.0.2.1, \
+         hostnames: [a]}], imagePullSecrets: [{name: a}, {name: a}, {}]}";
     let rendered = manifests(typical(spec));
     let pod = &find(&rendered, "Pod", "")["spec"];
     assert_eq!(
@@ -156,7 +164,11 @@ proptest! {
 
     #[test]
     fn any_text_survives_writing_and_reading(text in r#"[ \n\t\r:#'"\\|>&*!%@`,\[\]{}?<=~._+0-9ey\u{0}\u{7f}\u{85}\u{a0}\u{2028}\u{feff}é🚀-]{0,8}"#) {
-        let object = json!({ "apiVersion": "v1", "kind": "A", "data": { "key": text, text.clone(): [text, [text], { "a": text }] } });
+        let object = json!({
+            "apiVersion": "v1",
+            "kind": "A",
+            "data": { "key": text, text.clone(): [text, [text], { "a": text }] },
+        });
         let ascii: String = object.to_string().encode_utf16().map(|unit| match unit {
             0..0x7f => char::from(unit as u8).to_string(),
             _ => format!("\\u{unit:04x}"),

@@ -15,7 +15,8 @@ fn busy_plan() -> Plans {
     let edit = in_jenkins("image: 'jenkins/jenkins:2.541.1-lts', env: [{name: TZ, value: UTC}]");
     let spec = edited(
         &typical(&edit),
-        "{master: {plugins: [{name: ansicolor, version: '1.0.6'}]}, service: {type: NodePort}, lifecycle: {ignore: {envs: [TZ]}}}",
+        "{master: {plugins: [{name: ansicolor, version: '1.0.6'}]}, service: \
+             {type: NodePort}, lifecycle: {ignore: {envs: [TZ]}}}",
     );
     plans(spec, &cluster.snapshot())
 }
@@ -50,7 +51,8 @@ fn the_other_decisions() {
 fn secret_values_appear_in_no_format() {
     let spec = |password: &str| {
         let plugin = format!(
-            "master: {{plugins: [{{name: a, version: '1', downloadURL: 'https://ci:{password}@repo.example.com/a.hpi'}}]}}"
+            "master: {{plugins: [{{name: a, version: '1', downloadURL: \
+                 'https://ci:{password}@repo.example.com/a.hpi'}}]}}"
         );
         edited(
             &typical(&in_jenkins(&format!("env: [{{name: DB_PASSWORD, value: {password}}}]"))),
@@ -58,7 +60,10 @@ fn secret_values_appear_in_no_format() {
         )
     };
     let mut cluster = FakeCluster::running(&spec("old-hunter2"));
-    cluster.tamper("spec: {containers: [{name: agent, image: a, env: [{name: DD_API_KEY, value: injected-hunter2}]}]}");
+    cluster.tamper(
+        "spec: {containers: [{name: agent, image: a, env: [{name: \
+         DD_API_KEY, value: injected-hunter2}]}]}",
+    );
     let password =
         cluster.object("Secret", "jenkins-operator-credentials-ci")["data"]["password"].take();
     cluster.object("Secret", "jenkins-operator-credentials-ci")["data"] =

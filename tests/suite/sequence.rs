@@ -15,7 +15,11 @@ fn change(cluster: &mut FakeCluster, kind: &str, name: &str, patch: &str) {
 }
 
 fn add(cluster: &mut FakeCluster, kind: &str, name: &str, rest: &str) {
-    let object = json!({ "apiVersion": "v1", "kind": kind, "metadata": { "name": name, "namespace": "build" } });
+    let object = json!({
+        "apiVersion": "v1",
+        "kind": kind,
+        "metadata": { "name": name, "namespace": "build" },
+    });
     cluster.create(&merged(&object, &yaml(rest))).unwrap();
 }
 
@@ -110,7 +114,8 @@ fn user_configuration_keeps_its_data_and_labels() {
 #[test]
 fn others_fields_stay_and_fields_that_left_the_spec_go() {
     let annotated = typical(
-        "{serviceAccount: {annotations: {role: a}}, service: {type: NodePort, annotations: {dns: a}}}",
+        "{serviceAccount: {annotations: {role: a}}, service: {type: \
+             NodePort, annotations: {dns: a}}}",
     );
     let mut cluster = FakeCluster::running(&annotated);
     change(
@@ -219,7 +224,8 @@ fn a_token_is_minted_when_it_is_missing_undated_or_another_pods() {
 #[test]
 fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
     let spec = typical(
-        "{configurationAsCode: {configurations: [{name: second}, {name: first}]}, groovyScripts: {secret: {name: keys}, configurations: [{name: first}]}}",
+        "{configurationAsCode: {configurations: [{name: second}, {name: first}]}, \
+             groovyScripts: {secret: {name: keys}, configurations: [{name: first}]}}",
     );
     let mut cluster = FakeCluster::running(&typical(""));
     add(
@@ -287,7 +293,8 @@ fn a_new_pod_resets_the_status_and_keeps_the_operators_fields() {
 #[test]
 fn references_that_the_snapshot_lacks_are_warned_of_where_they_stand() {
     let claim = yaml(
-        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: backups, namespace: elsewhere}}",
+        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: \
+             backups, namespace: elsewhere}}",
     );
     let settings =
         yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: build}}");

@@ -16,6 +16,11 @@ fn main() {
     definitions.extend(arguments.take_definitions(true));
     println!(
         "{}",
-        json!({ "title": "Api", "type": "object", "properties": properties, "definitions": definitions })
+        json!({
+            "title": "Api",
+            "type": "object",
+            "properties": properties,
+            "definitions": definitions,
+        })
     );
 }

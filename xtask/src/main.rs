@@ -51,7 +51,8 @@ fn test(shell: &Shell) -> Result<()> {
     let mut tests = vec!["test", "--locked", "--", "--include-ignored"];
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(
-            "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' files are left out (see docs/development.md)"
+            "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' \
+                 files are left out (see docs/development.md)"
         );
         tests.extend(["--skip", "cluster::upstream::"]);
     }

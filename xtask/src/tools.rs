@@ -92,7 +92,8 @@ fn install(shell: Shell, name: &str, packages: &[&str]) -> Result<Shell> {
     if fs::read_to_string(&receipt).ok().as_ref() != Some(&wanted) {
         let Some(client) = conda_client(&shell) else {
             bail!(
-                "install micromamba, mamba or conda, so that `{wanted}` can be fetched from conda-forge"
+                "install micromamba, mamba or conda, so that `{wanted}` \
+                     can be fetched from conda-forge"
             );
         };
         if prefix.exists() {

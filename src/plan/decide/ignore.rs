@@ -97,7 +97,8 @@ impl<'a> Ignore<'a> {
         }
     }
 
-    /// The present rules plus those that cover what strict mode objects to. Notes what none can cover.
+    /// The present rules plus those that cover what strict mode objects to. Notes what none can
+    /// cover.
     pub(super) fn suggest(&self, findings: &mut [Finding]) -> Option<Value> {
         let mut added = BTreeMap::<&str, BTreeSet<String>>::new();
         for finding in findings

@@ -19,7 +19,7 @@ use super::context::Context;
 use super::live::{self, Live};
 use super::snapshot::Refusal;
 use super::state::Memory;
-use super::{Decision, Loss, PluginProblem, PodPlan, Rule, Side, Step, Verdict, replace};
+use super::{Decision, Loss, PluginProblem, PodPlan, Rule, Side, Step, Verdict};
 use crate::diagnostic::{Code, printable};
 use crate::object::Object;
 use crate::pod::diff::{Change, Path};
@@ -62,31 +62,19 @@ pub(super) fn pod(
     plugins: &[PluginProblem],
     memory: &mut Memory<'_>,
 ) -> Outcome {
-    if let Some(namesake) = live
-        .controller
-        .or(live.pod)
-        .filter(|_| live.subject().is_some_and(|subject| !live::is_jenkins(context, subject)))
-    {
-        let reason = format!(
-            "the {} {} belongs to something else: choose another name",
-            namesake.kind(),
-            printable(namesake.name())
-        );
+    let is_namesake = live.subject().is_some_and(|subject| !live::is_jenkins(context, subject));
+    if let Some(namesake) = live.controller.or(live.pod).filter(|_| is_namesake) {
+        let (kind, name) = (namesake.kind(), printable(namesake.name()));
+        let reason = format!("the {kind} {name} belongs to something else: choose another name");
         return Outcome { is_own: false, ..Outcome::new(Decision::Blocked, reason) };
     }
-    let is_switching = !replace::doomed(live).is_empty();
+    let is_switching = !live.doomed().is_empty();
     let is_terminating = live.controller.into_iter().chain(live.pod).any(Object::is_terminating);
     if !is_switching && (is_terminating || !live.strays.is_empty()) {
         return Outcome::new(Decision::Wait, "the old Pod is terminating");
     }
-    let stray_subject = || {
-        let (workload, stray) =
-            live.strays.iter().max_by_key(|(_, stray)| stray.kind() == "Pod")?;
-        Some((*workload, stray["spec"].get("template").unwrap_or(stray)))
-    };
-    let Some((workload, subject)) =
-        live.subject().map(|subject| (context.jenkins.workload, subject)).or_else(stray_subject)
-    else {
+    let own_subject = live.subject().map(|subject| (context.jenkins.workload, subject));
+    let Some((workload, subject)) = own_subject.or_else(|| live.stray_subject()) else {
         return Outcome::new(Decision::Create, "there is no Jenkins Pod yet");
     };
 
@@ -108,14 +96,10 @@ pub(super) fn pod(
         );
     }
     findings.extend(health::ended(subject));
-    if !matches!(comparison.recorded, Recorded::Unreadable(_))
-        && !context.jenkins.spec.master.skip_plugins
-    {
-        findings.extend(health::failed_plugins(
-            plugins,
-            &findings,
-            &comparison.new_default_plugins,
-        ));
+    let is_readable = !matches!(comparison.recorded, Recorded::Unreadable(_));
+    if is_readable && !context.jenkins.spec.master.skip_plugins {
+        let failed = health::failed_plugins(plugins, &findings, &comparison.new_default_plugins);
+        findings.extend(failed);
     }
     findings.sort_by(|a, b| {
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
@@ -223,16 +207,25 @@ fn remark(
 ) {
     match &comparison.recorded {
         Recorded::Yes(_) => {}
-        Recorded::No => outcome.notes.push("The Pod has no intent record, so it was compared with the spec directly. What was removed from the spec cannot be told from what others added.".into()),
+        Recorded::No => outcome.notes.push(
+            "The Pod has no intent record, so it was compared with the spec directly. \
+             What was removed from the spec cannot be told from what others added."
+                .into(),
+        ),
         Recorded::Unreadable(cause) => context.report(|root| {
-            root.key("metadata").key("name")
-                .warning(Code::UnreadableRecord, format!("the Pod's intent record cannot be read: {}", printable(&cause.to_string())))
-                .help("edits to the spec are held until jenkube is upgraded, or the annotation `jenkube.io/intent` is removed");
+            let cause = printable(&cause.to_string());
+            let message = format!("the Pod's intent record cannot be read: {cause}");
+            root.key("metadata").key("name").warning(Code::UnreadableRecord, message).help(
+                "edits to the spec are held until jenkube is upgraded, \
+                 or the annotation `jenkube.io/intent` is removed",
+            );
         }),
     }
-    if let Some(controller) = live.controller.filter(|controller| {
-        controller["spec"]["replicas"].as_i64().is_some_and(|count| count != 1)
-    }) {
-        outcome.notes.push(format!("The {} is scaled to {}. That is left alone until the next restart, which sets it to 1.", controller.kind(), controller["spec"]["replicas"]));
+    let replicas = live.controller.and_then(|controller| controller["spec"]["replicas"].as_i64());
+    if let Some(replicas) = replicas.filter(|replicas| *replicas != 1) {
+        outcome.notes.push(format!(
+            "The {} is scaled to {replicas}. That stays until the next restart, which sets it to 1.",
+            context.jenkins.workload.kind(),
+        ));
     }
 }

@@ -36,7 +36,10 @@ pub(super) fn stripped(live: &Value, expected: &Value) -> Value {
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect()
     };
-    let metadata = json!({ "labels": section("labels", &CONTROLLER_LABELS), "annotations": section("annotations", &KUBECTL_ANNOTATIONS) });
+    let metadata = json!({
+        "labels": section("labels", &CONTROLLER_LABELS),
+        "annotations": section("annotations", &KUBECTL_ANNOTATIONS),
+    });
     let mut spec = live["spec"].as_object().cloned().unwrap_or_default();
     spec.retain(|key, _| !ASSIGNED_FIELDS.contains(&key.as_str()));
     let mut spec = Value::Object(spec);

@@ -21,8 +21,12 @@ pub(super) fn findings(
 ) -> Vec<Finding> {
     let jenkins = judge.context.jenkins;
     let master = to_value(&jenkins.intent.master);
-    let declared = json!({ "metadata": { "labels": master["labels"], "annotations": master["annotations"] }, "spec": master });
-    // As written, it has the defaults that the user spelt out; normalised, its items go by the right names.
+    let declared = json!({
+        "metadata": { "labels": master["labels"], "annotations": master["annotations"] },
+        "spec": master,
+    });
+    // As written, it has the defaults that the user spelt out; normalised, its items go by the
+    // right names.
     let declared = [normalized(declared.clone()), declared];
     let findings = changes.into_iter().map(|change| {
         if !can_attribute {

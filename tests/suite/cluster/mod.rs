@@ -118,7 +118,8 @@ fn steps_do_on_a_real_server_what_they_say() {
     );
 
     let after = typical(
-        "{service: {type: NodePort, port: 80}, master: {labels: {team: release}}, lifecycle: {ignore: {labels: [team]}}}",
+        "{service: {type: NodePort, port: 80}, master: {labels: {team: release}}, \
+             lifecycle: {ignore: {labels: [team]}}}",
     );
     let stale_delete = plan(typical("master: {plugins: null}"), &server.snapshot())
         .steps

@@ -46,12 +46,22 @@ impl Server {
             .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
             .map(|listener| listener.local_addr().unwrap().port());
         server.write("tokens.csv", "test-token,admin,admin,system:masters\n");
-        server.write("kubeconfig", &json!({
-            "current-context": "test",
-            "contexts": [{ "name": "test", "context": { "cluster": "test", "user": "test" } }],
-            "clusters": [{ "name": "test", "cluster": { "server": format!("https://127.0.0.1:{secure}"), "insecure-skip-tls-verify": true } }],
-            "users": [{ "name": "test", "user": { "token": "test-token" } }],
-        }).to_string());
+        server.write(
+            "kubeconfig",
+            &json!({
+                "current-context": "test",
+                "contexts": [{ "name": "test", "context": { "cluster": "test", "user": "test" } }],
+                "clusters": [{
+                    "name": "test",
+                    "cluster": {
+                        "server": format!("https://127.0.0.1:{secure}"),
+                        "insecure-skip-tls-verify": true,
+                    },
+                }],
+                "users": [{ "name": "test", "user": { "token": "test-token" } }],
+            })
+            .to_string(),
+        );
         let (client, peer) =
             (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
         server.spawn("etcd", &format!(
@@ -257,9 +267,11 @@ impl Server {
     }
 
     pub(super) fn execute(&self, step: &Step) -> Result<Value, Refusal> {
-        let path = object_path(
-            &json!({ "apiVersion": step.api_version, "kind": step.kind, "metadata": { "name": step.name } }),
-        );
+        let path = object_path(&json!({
+            "apiVersion": step.api_version,
+            "kind": step.kind,
+            "metadata": { "name": step.name },
+        }));
         let merge_patch = |path: &str, patch: &Value| {
             self.request("PATCH", path, "application/merge-patch+json", patch)
         };
@@ -302,7 +314,11 @@ pub(super) fn pod_of_template(workload: &Value) -> Option<Value> {
         "Deployment" => ("abc-x", json!({ "pod-template-hash": "abc" })),
         _ => return None,
     };
-    let metadata = json!({ "name": format!("{}-{suffix}", name(workload)), "namespace": "build", "labels": labels });
+    let metadata = json!({
+        "name": format!("{}-{suffix}", name(workload)),
+        "namespace": "build",
+        "labels": labels,
+    });
     Some(merged(
         &workload["spec"]["template"],
         &json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata }),

@@ -84,8 +84,18 @@ fn resources_stored_under_the_operators_crd_stay_valid_and_whole() {
     let server = Server::start();
     server.install_crds(&fs::read_to_string(data("operator-crd.yaml")).unwrap());
     let converted = yaml_files(&data("real-specs")).into_iter().flat_map(|(name, text)| {
-        let resources = jenkube::convert(&source(text), &lenient()).manifests.into_iter().filter(|object| object["kind"] == "Jenkins");
-        resources.map(move |resource| merged(&resource, &serde_json::json!({ "metadata": { "name": format!("r{name}"), "namespace": "build" } })))
+        let resources = jenkube::convert(&source(text), &lenient())
+            .manifests
+            .into_iter()
+            .filter(|object| object["kind"] == "Jenkins");
+        resources.map(move |resource| {
+            merged(
+                &resource,
+                &serde_json::json!({
+                    "metadata": { "name": format!("r{name}"), "namespace": "build" },
+                }),
+            )
+        })
     });
     // Many real files leave out what the operator's CRD requires.
     let stored: Vec<_> =

@@ -66,17 +66,21 @@ fn another_spelling_is_no_edit_and_leaves_the_record_as_it_was() {
         |spec: &str| find(&manifests(typical(spec)), "Pod", "")["metadata"]["annotations"].clone();
     for spelling in [
         &*in_jenkins(
-            "resources: {requests: {cpu: 1, memory: '2147483648'}, limits: {cpu: 2000m, memory: 4096Mi}}",
+            "resources: {requests: {cpu: 1, memory: '2147483648'}, \
+                 limits: {cpu: 2000m, memory: 4096Mi}}",
         ),
         &in_jenkins("imagePullPolicy: Always, lifecycle: {}, securityContext: {}, args: []"),
         &in_jenkins("env: [{name: JENKINS_HOME, value: /var/lib/jenkins}]"),
         &in_jenkins(
-            "readinessProbe: {httpGet: {path: login, port: http}, initialDelaySeconds: 60, periodSeconds: 1, failureThreshold: 10}",
+            "readinessProbe: {httpGet: {path: login, port: http}, \
+                 initialDelaySeconds: 60, periodSeconds: 1, failureThreshold: 10}",
         ),
         &in_jenkins("volumeMounts: [{mountPath: /etc/company-ca, readOnly: false}]"),
         "master: {volumes: [{name: certificates, configMap: {defaultMode: 420}}]}",
-        "master: {terminationGracePeriodSeconds: 30, latestPlugins: true, securityContext: {}, labels: {app: jenkins-operator}}",
-        "{workload: Pod, jenkinsAPISettings: {authorizationStrategy: createUser}, service: {port: 8080, type: ClusterIP}}",
+        "master: {terminationGracePeriodSeconds: 30, latestPlugins: true, \
+             securityContext: {}, labels: {app: jenkins-operator}}",
+        "{workload: Pod, jenkinsAPISettings: {authorizationStrategy: createUser}, \
+             service: {port: 8080, type: ClusterIP}}",
     ] {
         let plan = plan_edit("", spelling);
         assert_eq!(
@@ -156,7 +160,8 @@ fn requests_alone_are_not_replaced_by_defaults() {
 fn what_does_not_shape_the_pod_never_restarts_it() {
     let plan = plan_edit(
         "",
-        "{service: {port: 80}, master: {disableCSRFProtection: true}, roles: [{kind: Role, name: deploy}], lifecycle: {foreignChanges: Recreate}}",
+        "{service: {port: 80}, master: {disableCSRFProtection: true}, roles: \
+             [{kind: Role, name: deploy}], lifecycle: {foreignChanges: Recreate}}",
     );
     assert_eq!(plan.pod.decision, Decision::Keep);
     let expected = [
@@ -169,7 +174,8 @@ fn what_does_not_shape_the_pod_never_restarts_it() {
 
 #[test]
 fn an_empty_storage_class_is_not_the_default_one() {
-    let edit = "master: {volumes: [{name: cache, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: ''}}}}]}";
+    let edit = "master: {volumes: [{name: cache, ephemeral: {volumeClaimTemplate: \
+         {spec: {storageClassName: ''}}}}]}";
     let plan = plan(edited(&resource("everything"), edit), &earlier(resource("everything")));
     assert_eq!(plan.pod.decision, Decision::Recreate);
 }

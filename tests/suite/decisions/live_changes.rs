@@ -17,7 +17,8 @@ fn on_jenkins(fields: &str) -> String {
 
 #[test]
 fn what_kubernetes_adds_is_no_difference_even_in_strict_mode() {
-    // The fake API server adds a token volume with a generated name, and `defaultMode` to the ConfigMap volume.
+    // The fake API server adds a token volume with a generated name, and `defaultMode` to the
+    // ConfigMap volume.
     let kubectl =
         "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}}";
     let plan = plan_after("lifecycle: {foreignChanges: Recreate}", kubectl);
@@ -83,7 +84,8 @@ fn a_pod_that_ended_is_recreated() {
 fn an_exit_is_final_only_for_jenkins_in_a_bare_pod() {
     let exit = |name: &str| {
         format!(
-            "status: {{containerStatuses: [{{name: {name}, ready: false, state: {{terminated: {{exitCode: 5}}}}}}]}}"
+            "status: {{containerStatuses: [{{name: {name}, ready: false, state: \
+                 {{terminated: {{exitCode: 5}}}}}}]}}"
         )
     };
     assert_eq!(

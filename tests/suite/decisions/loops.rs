@@ -30,7 +30,8 @@ fn every_plugin_problem_is_reported() {
     );
     let problems =
         planned.plans[0].plugins.iter().map(|problem| json!([problem.name, problem.status]));
-    let expected = "[[git, other-version], [job-dsl, inactive], [kubernetes, disabled], [kubernetes-credentials-provider, deleted], [timestamper, missing]]";
+    let expected = "[[git, other-version], [job-dsl, inactive], [kubernetes, disabled], \
+         [kubernetes-credentials-provider, deleted], [timestamper, missing]]";
     assert_eq!(problems.collect::<serde_json::Value>(), yaml(expected));
     let failed = ["job-dsl", "kubernetes", "kubernetes-credentials-provider", "timestamper"];
     assert_eq!(

@@ -96,7 +96,10 @@ fn installed_by_the_operator(spec: &Value) -> FakeCluster {
     let mut cluster = FakeCluster::running(spec);
     cluster.remove("ConfigMap", "jenkube-state-ci");
     json::remove(cluster.pod(), RECORD);
-    cluster.tamper("spec: {containers: [{name: jenkins-master, startupProbe: null, args: null, lifecycle: {}}]}");
+    cluster.tamper(
+        "spec: {containers: [{name: jenkins-master, startupProbe: \
+         null, args: null, lifecycle: {}}]}",
+    );
     cluster.pod()["spec"]["containers"][0]["env"]
         .as_array_mut()
         .unwrap()
@@ -108,7 +111,10 @@ fn installed_by_the_operator(spec: &Value) -> FakeCluster {
 fn taking_over_keeps_the_pod_and_stamps_it() {
     let spec = typical(&in_jenkins("args: [--never-rendered]"));
     let mut cluster = installed_by_the_operator(&spec);
-    cluster.tamper("spec: {containers: [{name: proxy, image: proxy}, {name: jenkins-master, image: 'mirror.example.com/jenkins/jenkins:2.528.3-lts'}]}");
+    cluster.tamper(
+        "spec: {containers: [{name: proxy, image: proxy}, {name: jenkins-master, \
+         image: 'mirror.example.com/jenkins/jenkins:2.528.3-lts'}]}",
+    );
     let plan = cluster.reconcile(&spec);
     assert_eq!(plan.pod.decision, Decision::Keep);
     let mut found = verdicts(&plan);

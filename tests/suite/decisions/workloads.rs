@@ -92,7 +92,8 @@ fn an_evicted_pod_beside_a_running_one_is_not_the_pod() {
 #[test]
 fn a_namesake_is_never_touched() {
     let namesake = yaml(
-        "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: jenkins-ci}, spec: {template: {spec: {containers: [{name: jenkins}]}}}}",
+        "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: jenkins-ci}, \
+             spec: {template: {spec: {containers: [{name: jenkins}]}}}}",
     );
     let snapshot = Snapshot::from_objects(vec![namesake]);
     for (workload, decision) in

@@ -37,7 +37,11 @@ impl Container {
         container.write("credentials/user", "jenkins-operator");
         container.write("namespace", "from-the-account\n");
         // Records its arguments and the list that it was given, and prints the plugins of the image.
-        container.write("bin/jenkins-plugin-cli", "#!/bin/sh\necho \"$1 $2 $3 $4\" >>calls\n[ \"$1\" = --list ] && exec cat image-plugins\ncat \"$5\" >>calls\n");
+        container.write(
+            "bin/jenkins-plugin-cli",
+            "#!/bin/sh\necho \"$1 $2 $3 $4\" >>calls\n[ \"$1\" = --list ] && exec \
+             cat image-plugins\ncat \"$5\" >>calls\n",
+        );
         container
     }
 
@@ -78,7 +82,8 @@ impl Container {
         output
     }
 
-    /// Starts the Jenkins double with the hooks that `init` copied, runs the base scripts twice, and returns its state.
+    /// Starts the Jenkins double with the hooks that `init` copied, runs the base scripts twice,
+    /// and returns its state.
     fn run_groovy(&self, late_password: &str) -> Value {
         let jar = std::env::var("JENKUBE_TEST_GROOVY_JAR")
             .expect("run `cargo xtask test`, which sets JENKUBE_TEST_GROOVY_JAR");
@@ -144,7 +149,8 @@ fn init_fails_when_the_plugins_cannot_be_installed() {
 #[test]
 fn with_skip_plugins_init_names_each_base_plugin_that_the_image_lacks() {
     let container = Container::new(&resource("prebuilt-deployment"));
-    let almost = "Installed plugins:\nconfiguration-as-code 1\ngit-client 1\njob-dsl 1\nkubernetes-credentials-provider 1\nworkflow-aggregator 1\n";
+    let almost = "Installed plugins:\nconfiguration-as-code 1\ngit-client 1\njob-dsl \
+         1\nkubernetes-credentials-provider 1\nworkflow-aggregator 1\n";
     container.write("image-plugins", almost);
     let refused = container.init();
     let lacking: Vec<_> = std::str::from_utf8(&refused.stderr)
@@ -261,7 +267,16 @@ fn hostile_text_in_every_field_stays_text() {
     let prefix = "/$(>pwned)`>pwned`${System.exit(9)}\\u0027\\";
     let spec = merged(
         &spec,
-        &json!({ "spec": { "master": { "containers": [{ "name": "jenkins-master", "env": [{ "name": "JENKINS_OPTS", "value": format!("--prefix={prefix}") }] }] } } }),
+        &json!({
+            "spec": {
+                "master": {
+                    "containers": [{
+                        "name": "jenkins-master",
+                        "env": [{ "name": "JENKINS_OPTS", "value": format!("--prefix={prefix}") }],
+                    }],
+                },
+            },
+        }),
     );
 
     let container = Container::new(&spec);

@@ -42,10 +42,12 @@ fn installed(spec: &Spec, mutators: &[Mutator]) -> FakeCluster {
     cluster
 }
 
-/// What the spec determines of each object: all but identities, times, secrets and what admission varies.
+/// What the spec determines of each object: all but identities, times, secrets and what admission
+/// varies.
 fn outcome(cluster: &FakeCluster) -> BTreeMap<String, Value> {
     let incidental = yaml(
-        "{status: null, metadata: {uid: null, resourceVersion: null, generation: null, creationTimestamp: null, managedFields: null, ownerReferences: null}}",
+        "{status: null, metadata: {uid: null, resourceVersion: null, generation: \
+             null, creationTimestamp: null, managedFields: null, ownerReferences: null}}",
     );
     let objects = cluster.objects().into_iter().map(|object| {
         let kind = object["kind"].as_str().unwrap();

@@ -7,11 +7,13 @@ use serde_json::Value;
 use crate::support::mutators::{MUTATORS, Mutator};
 use crate::support::{edited, typical};
 
-/// Each changes the Pod in a way of its own, so specs have the same Pod only if they have the same ones.
+/// Each changes the Pod in a way of its own, so specs have the same Pod only if they have the same
+/// ones.
 const POD_EDITS: [&str; 12] = [
     "master: {containers: [{name: jenkins-master, image: 'jenkins/jenkins:2.541.1-lts'}]}",
     "master: {containers: [{name: jenkins-master, env: [{name: JAVA_TOOL_OPTIONS, value: -Xss2m}]}]}",
-    "master: {containers: [{name: jenkins-master, env: [{name: JENKINS_OPTS, value: --prefix=/ci}]}]}",
+    "master: {containers: [{name: jenkins-master, env: [{name: \
+         JENKINS_OPTS, value: --prefix=/ci}]}]}",
     "master: {containers: [{name: jenkins-master, env: [{name: WHERE, value: 'in $(TZ)'}]}]}",
     "master: {containers: [{name: jenkins-master, resources: {limits: {memory: 6Gi}}}]}",
     "master: {containers: [{name: jenkins-master, readinessProbe: {tcpSocket: {port: 8080}}}]}",

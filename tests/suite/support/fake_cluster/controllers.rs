@@ -44,7 +44,11 @@ impl FakeCluster {
                 .map(|container| json!({ "name": container["name"], "ready": true }));
             let ready =
                 json!({ "type": "Ready", "status": "True", "lastTransitionTime": self.now() });
-            pod["status"] = json!({ "phase": "Running", "containerStatuses": containers.collect::<Value>(), "conditions": [ready] });
+            pod["status"] = json!({
+                "phase": "Running",
+                "containerStatuses": containers.collect::<Value>(),
+                "conditions": [ready],
+            });
             let scripts = self
                 .objects
                 .values()

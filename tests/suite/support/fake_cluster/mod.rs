@@ -152,9 +152,15 @@ impl FakeCluster {
         let pod = self.objects.values().find(is_up)?;
         let lines = self.installed.get(pod["metadata"]["uid"].as_str()?)?.lines();
         let plugins = lines.map(|line| {
-            let (name, version) = (line.split(':').next().unwrap(), line.split(':').nth(1).unwrap_or("1"));
+            let (name, version) =
+                (line.split(':').next().unwrap(), line.split(':').nth(1).unwrap_or("1"));
             let version = if version == "latest" { "99" } else { version };
-            json!({ "shortName": name, "version": version, "enabled": true, "active": !self.broken_plugins.contains(&name) })
+            json!({
+                "shortName": name,
+                "version": version,
+                "enabled": true,
+                "active": !self.broken_plugins.contains(&name),
+            })
         });
         Some(json!({ "plugins": plugins.collect::<Value>() }))
     }
