@@ -4,6 +4,8 @@ mod shell;
 mod tools;
 mod wasm;
 
+use std::process::ExitCode;
+
 use anyhow::{Result, bail};
 
 use self::shell::Shell;
@@ -13,7 +15,13 @@ const USAGE: &str = "usage:
   cargo xtask js           build the wasm module and the Node package in js/
   cargo xtask with CMD...  run a command with the test tools at hand";
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    let Err(failure) = run() else { return ExitCode::SUCCESS };
+    eprintln!("error: {failure:#}");
+    ExitCode::FAILURE
+}
+
+fn run() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let shell = Shell::new();

@@ -80,9 +80,8 @@ fn provide(shell: Shell, programs: &[&str], name: &str, packages: &[&str]) -> Re
     if programs.iter().all(|program| shell.has(program)) {
         return Ok(shell);
     }
-    install(shell, name, packages).with_context(|| {
-        format!("cannot get {}: put them on PATH yourself, or see below", programs.join(", "))
-    })
+    install(shell, name, packages)
+        .with_context(|| format!("{} must be on PATH, or be installed", programs.join(", ")))
 }
 
 fn install(shell: Shell, name: &str, packages: &[&str]) -> Result<Shell> {
