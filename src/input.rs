@@ -63,7 +63,7 @@ fn is_first_of_its_name(
     is_first
 }
 
-fn no_jenkins(sources: &[Source], is_empty: bool) -> Diagnostic {
+pub(crate) fn no_jenkins(sources: &[Source], is_empty: bool) -> Diagnostic {
     let diagnostic = match is_empty {
         true => {
             Diagnostic::error(Code::NoJenkins, "the input is empty: it has no Jenkins resource")

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::diagnostic::{Code, Diagnostic, has_errors, quoted};
-use crate::input::{Input, Resource};
+use crate::input::{Input, Resource, no_jenkins};
 use crate::object::Object;
 use crate::yaml::{self, Ordered};
 use crate::{Options, Source, read};
@@ -125,6 +125,9 @@ pub fn convert(sources: &[Source], options: &Options) -> Manifests {
             }
             manifests.push(object.to_value());
         });
+    }
+    if manifests.is_empty() && diagnostics.is_empty() {
+        diagnostics.push(no_jenkins(sources, true));
     }
     Manifests::new(manifests, diagnostics)
 }

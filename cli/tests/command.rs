@@ -125,6 +125,7 @@ fn exit_codes_tell_the_outcomes_apart() {
         (&checked, "kind: [", 1),
         ("render no-such-file", "", 1),
         ("render specs", "", 1),
+        ("convert -", "", 1),
         ("render -", "\0\u{1}", 1),
         ("validate invalid/broken-documents.yaml", "", 1),
         ("plan specs/minimal.yaml --live - ", "{", 1),

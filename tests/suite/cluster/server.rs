@@ -200,9 +200,11 @@ impl Server {
 
     pub(super) fn install_crds(&self, definitions: &str) {
         self.kubectl(&["apply", "--filename=-"], definitions);
-        self.wait_until("the CRDs are served", || {
-            self.try_kubectl(&["wait", "--for=condition=Established", "crd", "--all"], "").is_ok()
-        });
+        // Discovery, by which kubectl finds a kind, lags behind the CRD's own condition.
+        let names =
+            self.kubectl(&["get", "crd", "--output=jsonpath={.items[*].metadata.name}"], "");
+        let is_served = |name| self.try_kubectl(&["get", name], "").is_ok();
+        self.wait_until("the CRDs are served", || names.split_whitespace().all(is_served));
     }
 
     /// A CRD without a schema. `upstream` checks against the autoscaler's own.
