@@ -73,6 +73,11 @@ impl<'a> Live<'a> {
         strays.map(|(_, object)| *object).collect()
     }
 
+    /// Whether the controller's template was rendered from the spec with this record.
+    pub(super) fn template_carries(&self, wanted: &str) -> bool {
+        self.template().is_some_and(|template| record(template) == wanted)
+    }
+
     pub(super) fn template(&self) -> Option<&'a Value> {
         self.controller.map(|controller| &controller["spec"]["template"])
     }

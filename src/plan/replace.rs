@@ -8,7 +8,6 @@ use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
 use super::{Action, Decision, Step};
-
 use crate::object::Object;
 use crate::render::workload::bare_pod;
 
@@ -33,7 +32,7 @@ pub(super) fn steps(
         Decision::Create => steps.push(create(workload)),
         Decision::Recreate => {
             steps.extend(match live.controller.filter(|_| live.strays.is_empty()) {
-                Some(controller) => roll(live, controller, workload, outcome, memory),
+                Some(controller) => roll(context, live, controller, workload, outcome, memory),
                 None => delete_then_create(context, live, workload),
             })
         }
@@ -80,6 +79,7 @@ fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) 
 /// right template: earlier, it would come back from the old one, and restart twice. A StatefulSet
 /// needs that push whenever its Pod is not ready.
 fn roll(
+    context: &Context<'_>,
     live: &Live<'_>,
     controller: &Value,
     workload: &Value,
@@ -91,8 +91,7 @@ fn roll(
         object["metadata"]["resourceVersion"] = version.into();
     }
     let apply = Step::apply(&object).because("its new template replaces the Pod");
-    let has_current_record = live::record(&controller["spec"]["template"])
-        == live::record(&workload["spec"]["template"]);
+    let has_current_record = live.template_carries(&context.jenkins.record);
     let Some(pod) = live.pod.filter(|_| has_current_record) else { return vec![apply] };
     let delete = [Step::delete(pod), Step::wait(pod, GONE)];
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()

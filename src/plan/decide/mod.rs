@@ -137,8 +137,8 @@ fn rule_on(
 ) -> Outcome {
     let before = memory.state.clone();
     // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
-    let is_delivered = match live.template() {
-        Some(template) => *live::record(template) == context.jenkins.record,
+    let is_delivered = match live.controller {
+        Some(_) => live.template_carries(&context.jenkins.record),
         None => matches!(comparison.recorded, Recorded::No),
     };
     let ruling = guard::rule(context, subject, findings, is_delivered, memory);
