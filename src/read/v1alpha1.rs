@@ -149,7 +149,10 @@ fn complete_base_plugins(master: Node, at: &Place<'_>) -> Node {
     let named = |list: &[Node], name: &str| {
         list.iter().find(|plugin| plugin.text_of("name") == name).cloned()
     };
-    if base.is_empty() && BASE_PLUGINS.iter().all(|(name, _)| named(others, name).is_none()) {
+    let is_malformed = master.get("basePlugins").is_some_and(|declared| !declared.is_list());
+    let pins_none =
+        base.is_empty() && BASE_PLUGINS.iter().all(|(name, _)| named(others, name).is_none());
+    if is_malformed || pins_none {
         return master;
     }
     let lacking = BASE_PLUGINS.into_iter().filter(|(name, _)| named(base, name).is_none());

@@ -179,3 +179,18 @@ proptest! {
         prop_assert_eq!(&jenkube::sort(&source(&written), &Options::default()).manifests, &expected);
     }
 }
+
+#[test]
+fn a_v1alpha1_pin_does_not_hide_malformed_base_plugins() {
+    let spec = "spec: {master: {basePlugins: git, plugins: {'git:3.9': []}}}";
+    let found = diagnostics(fixture("specs/minimal.yaml").replace("v1alpha2", "v1alpha1") + spec);
+    assert_eq!((found[0].code, found[0].path.as_str()), ("wrong-type", "spec.master.basePlugins"));
+}
+
+#[test]
+fn the_startup_probe_outlasts_a_long_liveness_delay() {
+    let slow = in_jenkins("livenessProbe: {tcpSocket: {port: 8080}, initialDelaySeconds: 2048}");
+    let rendered = manifests(typical(&slow));
+    let probe = &find(&rendered, "Pod", "")["spec"]["containers"][0]["startupProbe"];
+    assert_eq!([&probe["periodSeconds"], &probe["failureThreshold"]], [10, 234]);
+}

@@ -189,3 +189,11 @@ fn a_renamed_jenkins_is_another_one() {
         (Decision::Create, "removed-resource")
     );
 }
+
+#[test]
+fn an_escaped_reference_makes_no_order_matter() {
+    let with_env = |env: &str| edited(&resource("minimal"), &in_jenkins(&format!("env: [{env}]")));
+    let before = with_env("{name: A, value: a}, {name: B, value: '$$(A)'}");
+    let after = with_env("{name: B, value: '$$(A)'}, {name: A, value: a}");
+    assert_eq!(verdicts(&plan(after, &earlier(before))), [""; 0]);
+}

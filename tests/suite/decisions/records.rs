@@ -215,3 +215,11 @@ fn every_released_slot_is_still_filled() {
         assert!(json::items(&record["defaults"]).contains(&json!(slot)), "{slot}");
     }
 }
+
+#[test]
+fn the_2019_pod_of_one_jenkins_is_not_the_pod_of_another() {
+    let mut old = installed_by_the_operator(&typical("")).pod().clone();
+    old["metadata"]["name"] = json!("jenkins-operator-ci");
+    let other = merged(&typical(""), &yaml("metadata: {name: operator-ci}"));
+    assert_eq!(plan(other, &Snapshot::from_objects(vec![old])).pod.decision, Decision::Create);
+}
