@@ -35,6 +35,9 @@ impl Instance {
             metadata.annotations.as_ref().and_then(|all| all.get(USE_DEPLOYMENT_ANNOTATION));
         let annotated = annotation.filter(|value| *value == "true").map(|_| Workload::Deployment);
         validate::first_is_jenkins(&mut spec.master, &root.key("spec").key("master"));
+        spec.workload = options.workload.or(spec.workload);
+        let drain_timeout = &mut spec.lifecycle.drain_timeout_seconds;
+        *drain_timeout = options.drain_timeout_seconds.map(i64::from).or(*drain_timeout);
         let slots = defaults::fill(&mut spec.master, &BTreeSet::new());
         let mut instance = Self {
             name: metadata.name.unwrap_or_default(),
@@ -43,7 +46,7 @@ impl Instance {
                 .filter(|named| !named.is_empty())
                 .or_else(|| options.namespace.clone()),
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
-            workload: options.workload.or(spec.workload).or(annotated).unwrap_or_default(),
+            workload: spec.workload.or(annotated).unwrap_or_default(),
             intent: Intent::of(&spec),
             record: String::new(),
             spec,

@@ -54,8 +54,8 @@ pub use manifests::{Manifests, Validation, convert, render, sort, validate};
 pub use options::Options;
 pub use order::Order;
 pub use plan::{
-    Action, Decision, Difference, FieldChange, Loss, Plan, Plans, PluginProblem, PluginStatus,
-    PodPlan, Rule, Side, Snapshot, Step, Verdict, plan,
+    Action, Decision, Difference, FieldChange, Health, Loss, Plan, Plans, PluginProblem,
+    PluginStatus, PodPlan, Rule, Side, Snapshot, Stage, Step, Verdict, plan, reconcile,
 };
 pub use schema::{crd, schema};
 pub use source::{MAX_INPUT_BYTES, Source};

@@ -1,5 +1,6 @@
 //! Reading Kubernetes objects as JSON, where any part may be absent or malformed.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -50,6 +51,12 @@ pub(crate) trait Object {
 
     fn uid(&self) -> &str {
         self.metadata("uid").text()
+    }
+
+    /// The text under a key of this Secret, if there is any.
+    fn secret_text(&self, key: &str) -> Option<String> {
+        let bytes = BASE64_STANDARD.decode(self.value()["data"][key].text()).ok()?;
+        String::from_utf8(bytes).ok().filter(|text| !text.is_empty())
     }
 
     fn is_terminating(&self) -> bool {

@@ -20,4 +20,6 @@ pub struct Options {
     pub lenient: bool,
     /// The cluster's DNS domain, when it is not `cluster.local`.
     pub cluster_domain: Option<String>,
+    /// Overrides `spec.lifecycle.drainTimeoutSeconds`.
+    pub drain_timeout_seconds: Option<u32>,
 }

@@ -36,31 +36,8 @@ fn for_editors(schema: &mut Schema) {
 /// The CustomResourceDefinition as YAML. It accepts whatever the Jenkins Operator's does.
 pub fn crd() -> String {
     let (group, version) = API_VERSION.split_once('/').unwrap_or_default();
-    let mut spec = structural::<JenkinsSpec>();
-    for (field, schema) in spec["properties"].as_object_mut().into_iter().flatten() {
-        // The operator's CRD restricts no words, so a stored resource may hold any.
-        if !matches!(field.as_str(), "workload" | "lifecycle" | "vpa") {
-            remove_everywhere(schema, "enum");
-        }
-    }
-    // Kubernetes dropped `claims` from this block after the operator's CRD was generated.
-    let claim = "/properties/master/properties/volumes/items/properties/ephemeral\
-                 /properties/volumeClaimTemplate/properties/spec/properties/resources";
-    if let Some(resources) = spec.pointer_mut(claim) {
-        resources["x-kubernetes-preserve-unknown-fields"] = true.into();
-    }
-    let text = json!({ "type": "string" });
-    let root = json!({
-        "type": "object",
-        "description": "A Jenkins controller, with everything it needs to run on Kubernetes.",
-        "properties": {
-            "apiVersion": text,
-            "kind": text,
-            "metadata": { "type": "object" },
-            "spec": spec,
-            "status": structural::<Status>(),
-        },
-    });
+    let column = |name, kind, path| json!({ "name": name, "type": kind, "jsonPath": path });
+    let root = crd_schema();
     yaml::to_yaml(&json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -79,10 +56,67 @@ pub fn crd() -> String {
                 "served": true,
                 "storage": true,
                 "subresources": { "status": {} },
+                "additionalPrinterColumns": [
+                    column("Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status"),
+                    column("Reason", "string", ".status.conditions[?(@.type==\"Ready\")].reason"),
+                    column("Blocked", "string", ".status.conditions[?(@.type==\"Blocked\")].status"),
+                    column("Age", "date", ".metadata.creationTimestamp"),
+                ],
                 "schema": { "openAPIV3Schema": root },
             }],
         },
     }))
+}
+
+/// The fields that the API server would drop from a Jenkins resource, given the OpenAPI schema that
+/// it serves for one. There are some if the CRD is the Jenkins Operator's or an older jenkube's.
+pub fn pruned_fields(served: &Value) -> Vec<String> {
+    fn collect(path: &str, own: &Value, served: &Value, pruned: &mut Vec<String>) {
+        if served["x-kubernetes-preserve-unknown-fields"] == true {
+            return;
+        }
+        for (field, below) in own["properties"].fields() {
+            let path = format!("{path}.{field}");
+            match served["properties"].get(field) {
+                Some(served) => collect(&path, below, served, pruned),
+                None => pruned.push(path[1..].to_owned()),
+            }
+        }
+        if let Some(items) = own.get("items") {
+            collect(&format!("{path}[]"), items, &served["items"], pruned);
+        }
+    }
+    let mut pruned = Vec::new();
+    collect("", &crd_schema(), served, &mut pruned);
+    pruned
+}
+
+fn crd_schema() -> Value {
+    let mut spec = structural::<JenkinsSpec>();
+    for (field, schema) in spec["properties"].as_object_mut().into_iter().flatten() {
+        // The operator's CRD restricts no words, so a stored resource may hold any.
+        if !matches!(field.as_str(), "workload" | "lifecycle" | "vpa") {
+            remove_everywhere(schema, "enum");
+        }
+    }
+    // Kubernetes dropped `claims` from this block after the operator's CRD was generated.
+    let claim = "/properties/master/properties/volumes/items/properties/ephemeral\
+                 /properties/volumeClaimTemplate/properties/spec/properties/resources";
+    if let Some(resources) = spec.pointer_mut(claim) {
+        resources["x-kubernetes-preserve-unknown-fields"] = true.into();
+    }
+    let text = json!({ "type": "string" });
+    json!({
+        "type": "object",
+        "description": "A Jenkins controller, with everything it needs to run on Kubernetes.",
+        "properties": {
+            "apiVersion": text,
+            "kind": text,
+            "metadata": { "type": "object" },
+            "spec": spec,
+            "status": structural::<Status>(),
+        },
+    })
 }
 
 /// The subset of OpenAPI that a CRD may use.

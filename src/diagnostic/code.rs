@@ -57,6 +57,7 @@ codes! {
     Deprecated = "deprecated",
     NoEffect = "no-effect",
     MissingObject = "missing-object",
+    ApiNotServed = "api-not-served",
     PluginVersion = "plugin-version",
     InvalidPluginList = "invalid-plugin-list",
     UnreadableRecord = "unreadable-record",

@@ -6,25 +6,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::reconcile::Goal;
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::input::Resource;
 use crate::instance::Instance;
 use crate::names::{API_VERSION, KIND, Names};
 use crate::object::Object;
-use crate::read::Located;
+use crate::read::{self, Located};
+use crate::spec::Jenkins;
 
 /// Objects by kind, name and namespace, so that a fleet is planned in linear time.
 pub(super) struct Index<'a>(BTreeMap<[&'a str; 3], &'a Value>);
 
 impl<'a> Index<'a> {
     pub(super) fn new(objects: &'a [Value]) -> Self {
-        Self(
-            objects
-                .iter()
-                .map(|object| ([object.kind(), object.name(), object.namespace()], object))
-                .collect(),
-        )
+        let mut index = Self(BTreeMap::new());
+        index.extend(objects);
+        index
+    }
+
+    /// A later object takes the place of an earlier one.
+    pub(super) fn extend(&mut self, objects: &'a [Value]) {
+        self.0.extend(objects.iter().map(|it| ([it.kind(), it.name(), it.namespace()], it)));
     }
 
     /// An object without a namespace, as `render` may write it, is in every namespace.
@@ -62,6 +66,8 @@ pub(super) struct Context<'a> {
     pub(super) jenkins: &'a Instance,
     pub(super) namespace: &'a str,
     pub(super) snapshot: &'a Snapshot,
+    /// `None` for a preview that no adapter asked for.
+    pub(super) goal: Option<Goal>,
     index: &'a Index<'a>,
     located: &'a Located<'a>,
     diagnostics: RefCell<Vec<Diagnostic>>,
@@ -73,11 +79,13 @@ impl<'a> Context<'a> {
         namespace: &'a str,
         snapshot: &'a Snapshot,
         index: &'a Index<'a>,
+        goal: Option<Goal>,
     ) -> Self {
         Self {
             jenkins: &resource.instance,
             namespace,
             snapshot,
+            goal,
             index,
             located: &resource.located,
             diagnostics: RefCell::default(),
@@ -100,6 +108,10 @@ impl<'a> Context<'a> {
         self.index.get(kind, name, self.namespace)
     }
 
+    pub(super) fn get_in(&self, namespace: &str, kind: &str, name: &str) -> Option<&'a Value> {
+        self.index.get(kind, name, namespace)
+    }
+
     pub(super) fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
         let mut objects = self.index.with_prefix(kind, prefix);
         objects.retain(|object| ["", self.namespace].contains(&object.namespace()));
@@ -109,6 +121,19 @@ impl<'a> Context<'a> {
     /// The Jenkins resource, if the cluster has one: nothing else needs its CRD.
     pub(super) fn stored_resource(&self) -> Option<&'a Value> {
         self.get(KIND, &self.jenkins.name).filter(|resource| !resource.uid().is_empty())
+    }
+
+    /// Enough of the Jenkins resource to name it.
+    pub(super) fn resource_stub(&self) -> Value {
+        json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": { "name": self.jenkins.name } })
+    }
+
+    /// The resource as the user wrote it, with what their options override and no defaults.
+    pub(super) fn declared(&self) -> Option<Jenkins> {
+        let mut declared = self.located.inspect(true, &mut Vec::new(), read::jenkins)?;
+        declared.spec.workload = self.jenkins.spec.workload;
+        declared.spec.lifecycle.clone_from(&self.jenkins.spec.lifecycle);
+        Some(declared)
     }
 
     /// A manifest as it is sent to the cluster.

@@ -1,11 +1,13 @@
 //! Finds what runs a Jenkins now, under any workload kind and any name that it has had.
 
+use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::Value;
 
 use super::context::Context;
 use crate::Workload;
 use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER, Names};
 use crate::object::Object;
+use crate::spec::Container;
 
 pub(super) struct Live<'a> {
     /// The StatefulSet or Deployment, if it is of the kind that the spec asks for.
@@ -48,6 +50,12 @@ impl<'a> Live<'a> {
 
     pub(super) fn running_pod(&self) -> Option<&'a Value> {
         self.pod.filter(|pod| !pod.is_terminating())
+    }
+
+    /// Every controller and Pod that was found.
+    pub(super) fn all(&self) -> impl Iterator<Item = &'a Value> {
+        let strays = self.strays.iter().map(|(_, stray)| *stray);
+        self.controller.into_iter().chain(self.pod).chain(strays)
     }
 
     /// What to decide on: the Pod, or else the template that it will be made from.
@@ -130,6 +138,17 @@ fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
 
 pub(super) fn record(pod: &Value) -> &Value {
     &pod.metadata("annotations")[INTENT_ANNOTATION]
+}
+
+/// The Jenkins container of a live Pod, with its variables alone.
+pub(super) fn jenkins_container(pod: &Value) -> Option<Container> {
+    let found = pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER)?;
+    let env = found["env"].items().iter().map(|variable| EnvVar {
+        name: variable["name"].text().into(),
+        value: variable["value"].as_str().map(str::to_owned),
+        value_from: None,
+    });
+    Some(Container { env: env.collect(), ..Container::default() })
 }
 
 fn has_record(pod: &Value) -> bool {

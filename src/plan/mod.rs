@@ -3,11 +3,14 @@
 mod configure;
 mod context;
 mod decide;
+mod drain;
+mod health;
 mod live;
 mod model;
 mod objects;
 mod plugins;
 mod preview;
+pub mod reconcile;
 mod references;
 mod replace;
 mod sequence;
@@ -15,7 +18,9 @@ mod snapshot;
 mod state;
 mod status;
 mod step;
+mod token;
 
+pub use health::{Health, Stage};
 pub use model::{
     Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
     Verdict,
@@ -31,12 +36,7 @@ use crate::{Options, Source};
 
 /// Says, for each Jenkins resource, whether its Pod restarts and what else has to happen.
 pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans {
-    let Input { resources, others, mut diagnostics } = Input::load(sources, options);
-    for nothing_to_plan in
-        diagnostics.iter_mut().filter(|found| found.code == Code::NoJenkins.as_str())
-    {
-        nothing_to_plan.severity = Severity::Error;
-    }
+    let Input { resources, others, mut diagnostics } = load(sources, options);
     diagnostics.extend(snapshot.diagnostics.iter().cloned());
     if snapshot.plugins.is_some() && resources.len() > 1 {
         let message =
@@ -48,7 +48,7 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
         let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
         for resource in &resources {
             let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
-            let context = Context::new(resource, namespace, snapshot, &index);
+            let context = Context::new(resource, namespace, snapshot, &index, None);
             if snapshot.scope != Scope::EarlierSpec {
                 references::check(&context, &accompanying);
             }
@@ -62,6 +62,15 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
         diagnostics.extend(preview::removed(&snapshot.objects, &plans));
     }
     Plans { plans, diagnostics }
+}
+
+/// With no Jenkins resource there is nothing to plan, which is an error.
+fn load<'a>(sources: &'a [Source], options: &Options) -> Input<'a> {
+    let mut input = Input::load(sources, options);
+    for found in input.diagnostics.iter_mut().filter(|it| it.code == Code::NoJenkins.as_str()) {
+        found.severity = Severity::Error;
+    }
+    input
 }
 
 /// A resource that names no namespace is looked for in the snapshot.

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Step;
+use super::context::Context;
+use super::{Action, Health, Step};
 use crate::Diagnostic;
 
 /// The result of [`plan`](crate::plan()).
@@ -30,15 +31,40 @@ pub struct Plan {
     pub pod: PodPlan,
     /// Required plugins that are not as the spec says. Empty without a plugin list.
     pub plugins: Vec<PluginProblem>,
-    /// In order. After a `wait` or a `verify-plugins`, the rest is a forecast: plan again.
+    /// In order. After a `wait`, `verify-plugins` or `quiet-down`, the rest is a forecast: plan again.
     pub steps: Vec<Step>,
     /// When to plan again even if nothing changes.
     pub recheck_after_seconds: Option<u32>,
     /// Things worth knowing that are no difference and no step.
     pub notes: Vec<String>,
+    /// How Jenkins is doing. Only a plan against a cluster has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<Health>,
 }
 
 impl Plan {
+    pub(super) fn new(context: &Context<'_>, pod: PodPlan) -> Self {
+        Self {
+            name: context.jenkins.name.clone(),
+            namespace: context.namespace.to_owned(),
+            pod,
+            plugins: Vec::new(),
+            steps: Vec::new(),
+            recheck_after_seconds: None,
+            notes: Vec::new(),
+            health: None,
+        }
+    }
+
+    /// The UIDs of what this plan restarts or deletes, for which a person should be asked.
+    pub fn at_stake(&self) -> Vec<&str> {
+        let pod = self.health.as_ref().filter(|_| self.pod.decision == Decision::Recreate);
+        let deleted = self.steps.iter().filter_map(|step| match &step.action {
+            Action::Delete { uid } => uid.as_deref(),
+            _ => None,
+        });
+        pod.and_then(|health| health.pod_uid.as_deref()).into_iter().chain(deleted).collect()
+    }
     /// Whether anything but jenkube's own housekeeping would change, or is held up.
     pub fn has_changes(&self) -> bool {
         matches!(self.pod.decision, Decision::Recreate | Decision::Blocked)
@@ -64,6 +90,18 @@ pub struct PodPlan {
     pub suggested_ignore: Option<Value>,
 }
 
+impl PodPlan {
+    pub(super) fn new(decision: Decision, reason: impl Into<String>) -> Self {
+        Self {
+            decision,
+            reason: reason.into(),
+            loses: Vec::new(),
+            differences: Vec::new(),
+            suggested_ignore: None,
+        }
+    }
+}
+
 /// What happens to the Pod.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -81,6 +119,8 @@ pub enum Decision {
     Wait,
     /// Replacing it would not help, or could not succeed.
     Blocked,
+    /// It goes, with the rest of this Jenkins.
+    Delete,
 }
 
 /// Something that does not survive a restart.

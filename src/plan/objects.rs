@@ -6,13 +6,42 @@ use super::context::Context;
 use super::snapshot::Scope;
 use super::step::precondition;
 use super::{FieldChange, Step};
+use crate::Order;
+use crate::diagnostic::Code;
 use crate::digest::digest;
 use crate::names::FIELD_MANAGER;
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
-use crate::render::vpa;
+use crate::render::{self, OPTIONAL_KINDS, ROUTE};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The manifests, in install order, as this cluster can take them.
+pub(super) fn wanted(context: &Context<'_>) -> Vec<Value> {
+    let mut manifests = render::manifests(context.jenkins);
+    if context.snapshot.serves(ROUTE.api_version, ROUTE.kind) == Some(true) {
+        manifests.push(render::route::route(context.jenkins));
+        Order::Install.sort(&mut manifests);
+    }
+    for optional in OPTIONAL_KINDS {
+        let Some(index) = manifests.iter().position(|it| it.kind() == optional.kind) else {
+            continue;
+        };
+        if context.snapshot.serves(optional.api_version, optional.kind) == Some(false) {
+            manifests.remove(index);
+            let message = format!(
+                "the cluster does not serve {} of {}, so it is left out",
+                optional.kind, optional.api_version
+            );
+            context.report(|root| {
+                let at = root.key("spec").key(optional.field).on_key();
+                at.warning(Code::ApiNotServed, message)
+                    .help("install that API, or remove this field");
+            });
+        }
+    }
+    manifests.into_iter().map(|manifest| context.placed(manifest)).collect()
+}
 
 pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
     if context.scope() == Scope::Workloads {
@@ -92,7 +121,7 @@ fn comparable(object: &Value) -> Value {
 
 /// The fields that jenkube set earlier, as a tree of keys. One that the spec no longer declares is
 /// removed, and everything else in the object belongs to others.
-fn previously_set(live: &Value) -> Value {
+pub(super) fn previously_set(live: &Value) -> Value {
     fn keys(fields: &Value) -> Value {
         fields
             .fields()
@@ -138,9 +167,21 @@ fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value
     }
 }
 
-/// Deletes what an earlier spec rendered and this one does not. Labels alone prove nothing: the
-/// operator also put them on ConfigMaps and Secrets of the user's.
+/// Deletes what an earlier spec rendered and this one does not.
 pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+    let rendered: std::collections::BTreeSet<_> =
+        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).collect();
+    // Without discovery, a Route is not rendered although it may be wanted.
+    let is_known = |live: &Value| live.kind() != ROUTE.kind || context.snapshot.served.is_some();
+    let stale = droppable(context).into_iter().filter(|live| {
+        !live.is_terminating() && is_known(live) && !rendered.contains(&(live.kind(), live.name()))
+    });
+    stale.map(|live| Step::delete(live).because("the spec no longer has it")).collect()
+}
+
+/// The live objects that only some specs render. Labels alone prove nothing: the operator also put
+/// them on ConfigMaps and Secrets of the user's.
+pub(super) fn droppable<'a>(context: &Context<'a>) -> Vec<&'a Value> {
     let names = context.names();
     let is_role_binding = |binding: &&Value| {
         let role = serde_json::from_value(binding["roleRef"].clone()).unwrap_or_default();
@@ -150,13 +191,8 @@ pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
         binding.name() == names.role_binding(&role)
             && (names.selects(binding) || binds_only_jenkins)
     };
-    let autoscaler =
-        context.get(vpa::KIND, &names.workload()).filter(|autoscaler| names.selects(autoscaler));
+    let optional = OPTIONAL_KINDS.iter().filter_map(|it| context.get(it.kind, &names.workload()));
     let bindings = context.with_prefix("RoleBinding", &format!("{}-", names.account()));
-    let rendered: std::collections::BTreeSet<_> =
-        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).collect();
-    let candidates = autoscaler.into_iter().chain(bindings.into_iter().filter(is_role_binding));
-    let stale = candidates
-        .filter(|live| !live.is_terminating() && !rendered.contains(&(live.kind(), live.name())));
-    stale.map(|live| Step::delete(live).because("the spec no longer has it")).collect()
+    let own = optional.filter(|object| names.selects(object));
+    own.chain(bindings.into_iter().filter(is_role_binding)).collect()
 }

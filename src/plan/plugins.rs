@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::context::Context;
-use super::{PluginProblem, PluginStatus};
+use super::{PluginProblem, PluginStatus, Snapshot};
 use crate::Source;
 use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::instance::Instance;
 use crate::spec::Plugin;
 
 pub(super) type InstalledPlugins = BTreeMap<String, Installed>;
@@ -55,27 +57,49 @@ pub(super) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>>
     installed.collect()
 }
 
-/// Every required plugin that is not as the spec says.
-pub(super) fn verify(context: &Context<'_>) -> Vec<PluginProblem> {
-    let Some(installed) = &context.snapshot.plugins else { return Vec::new() };
-    let master = &context.jenkins.spec.master;
-    let problems = context.jenkins.intent.plugins().filter_map(|wanted| {
+/// A required plugin, and how Jenkins has it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct PluginCheck {
+    /// The plugin's ID.
+    pub name: String,
+    /// The version in the spec.
+    pub wanted: String,
+    /// The version in Jenkins, if it has the plugin.
+    pub installed: Option<String>,
+    /// What is wrong, if anything.
+    pub problem: Option<PluginStatus>,
+}
+
+/// By name. Empty without a plugin list.
+pub(super) fn check(jenkins: &Instance, snapshot: &Snapshot) -> Vec<PluginCheck> {
+    let Some(installed) = &snapshot.plugins else { return Vec::new() };
+    let checks = jenkins.intent.plugins().map(|wanted| {
         let found = installed.get(&wanted.name);
-        let status = match found {
-            None => PluginStatus::Missing,
-            Some(Installed { failure: Some(failure), .. }) => *failure,
-            Some(found) if is_other_version(wanted, &found.version) && !master.skip_plugins => {
-                PluginStatus::OtherVersion
+        let problem = match found {
+            None => Some(PluginStatus::Missing),
+            Some(Installed { failure: Some(failure), .. }) => Some(*failure),
+            Some(_) if jenkins.spec.master.skip_plugins => None,
+            Some(found) => {
+                is_other_version(wanted, &found.version).then_some(PluginStatus::OtherVersion)
             }
-            Some(_) => return None,
         };
-        let installed = found.map(|found| found.version.clone());
-        Some(PluginProblem {
+        PluginCheck {
             name: wanted.name.clone(),
             wanted: wanted.version().to_owned(),
-            installed,
-            status,
-        })
+            installed: found.map(|found| found.version.clone()),
+            problem,
+        }
+    });
+    checks.collect()
+}
+
+/// Every required plugin that is not as the spec says.
+pub(super) fn verify(context: &Context<'_>) -> Vec<PluginProblem> {
+    let master = &context.jenkins.spec.master;
+    let problems = check(context.jenkins, context.snapshot).into_iter().filter_map(|checked| {
+        let PluginCheck { name, wanted, installed, problem } = checked;
+        Some(PluginProblem { name, wanted, installed, status: problem? })
     });
     let problems: Vec<_> = problems.collect();
     context.report(|root| {

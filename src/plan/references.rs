@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::context::{Context, Index};
 use crate::diagnostic::{Code, Place, quoted};
+use crate::input::Resource;
 use crate::object::{Object, to_value};
+use crate::spec::JenkinsSpec;
 
 /// `accompanying` are the other objects of the input, which are applied together with the resource.
 pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
@@ -16,32 +18,54 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
         names.init_configuration(),
         names.base_configuration(),
     ];
-    let check = |kind: &str, name: &str, at: Place<'_>| {
+    let check = |kind: &'static str, name: &str, at: Place<'_>| {
         let exists = context
             .get(kind, name)
             .or_else(|| accompanying.get(kind, name, context.namespace))
             .is_some();
         if !exists && !name.is_empty() && !rendered.iter().any(|own| own == name) {
-            at.warning(
-                Code::MissingObject,
-                format!("the snapshot has no {kind} named {}", quoted(name)),
-            )
-            .help("create it, or add its kind to the `kubectl get` that made the snapshot");
+            let (place, help) = match context.goal {
+                Some(_) => ("namespace", "create it, or put it in the same file"),
+                None => (
+                    "snapshot",
+                    "create it, or add its kind to the `kubectl get` that made the snapshot",
+                ),
+            };
+            let message = format!("the {place} has no {kind} named {}", quoted(name));
+            at.warning(Code::MissingObject, message).help(help);
         }
     };
-    context.report(|root| {
-        let at = root.key("spec");
-        walk("spec", &to_value(&context.jenkins.spec), &at, &check);
-        for (job, at) in at.each("seedJobs", &context.jenkins.spec.seed_jobs) {
-            if job.credential_type.is_in_secret() {
-                check("Secret", &job.credential_id, at.key("credentialID"));
-            }
-        }
+    context.report(|root| each(&context.jenkins.spec, root, &mut { check }));
+}
+
+/// The kind and name of everything that the spec needs.
+pub(super) fn all(resource: &Resource<'_>) -> Vec<(&'static str, String)> {
+    let mut found = Vec::new();
+    resource.located.inspect(false, &mut Vec::new(), |root| {
+        each(&resource.instance.spec, root, &mut |kind, name, _| {
+            found.push((kind, name.to_owned()))
+        });
     });
+    found.retain(|(_, name)| !name.is_empty());
+    found
+}
+
+type Visit<'v> = dyn FnMut(&'static str, &str, Place<'_>) + 'v;
+
+fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
+    let at = root.key("spec");
+    walk("spec", &to_value(spec), &at, visit);
+    for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
+        if job.credential_type.is_in_secret() {
+            visit("Secret", &job.credential_id, at.key("credentialID"));
+        }
+    }
+    let login = &spec.jenkins_api_settings.existing_secret;
+    visit("Secret", login, at.key("jenkinsAPISettings").key("existingSecret"));
 }
 
 /// Kubernetes names such blocks the same way wherever they occur.
-fn walk(field: &str, value: &Value, at: &Place<'_>, check: &dyn Fn(&str, &str, Place<'_>)) {
+fn walk(field: &str, value: &Value, at: &Place<'_>, check: &mut Visit<'_>) {
     for (index, item) in value.items().iter().enumerate() {
         walk(field, item, &at.index(index), check);
     }

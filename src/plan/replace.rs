@@ -7,7 +7,8 @@ use super::decide::Outcome;
 use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
-use super::{Action, Decision, Step};
+use super::step::precondition;
+use super::{Action, Decision, Step, drain, status};
 use crate::object::Object;
 use crate::render::workload::bare_pod;
 
@@ -27,7 +28,12 @@ pub(super) fn steps(
         let dry_run = Step::new(&object, Action::DryRun { object: object.clone() });
         steps.push(dry_run.because("so that a refused replacement leaves the Pod running"));
     }
+    steps.extend(drain::steps(context, live, &outcome.pod, memory));
     steps.extend(memory.save(context));
+    if outcome.pod.decision == Decision::Recreate {
+        let old = live.all().find(|object| object.kind() == "Pod");
+        steps.extend(old.and_then(|pod| status::restart_event(context, pod, &outcome.pod.reason)));
+    }
     match outcome.pod.decision {
         Decision::Create => steps.push(create(workload)),
         Decision::Recreate => {
@@ -40,7 +46,9 @@ pub(super) fn steps(
             let awaited = live.strays.first().map(|(_, stray)| *stray).or(live.pod);
             steps.push(Step::wait(awaited.unwrap_or(workload), GONE));
         }
+        Decision::Delete => {}
         Decision::Keep | Decision::Patch | Decision::Blocked => {
+            steps.extend(adopt(context, live, workload).filter(|_| outcome.is_own));
             steps.extend(outcome.patch.clone());
             // A controller that was deleted without its Pod would replace it, unless nothing is
             // held or pending.
@@ -55,6 +63,18 @@ pub(super) fn steps(
         }
     }
     steps
+}
+
+/// Gives what was installed before the Jenkins resource existed that resource as its owner. It comes
+/// first, because the version that it requires does not outlast another patch.
+fn adopt(context: &Context<'_>, live: &Live<'_>, workload: &Value) -> Option<Step> {
+    let running = live.controller.or(live.pod).filter(|it| it.kind() == workload.kind())?;
+    let owners = workload["metadata"].get("ownerReferences").filter(|_| context.goal.is_some())?;
+    running.metadata("ownerReferences").items().is_empty().then(|| {
+        let mut patch = precondition(running, "resourceVersion");
+        patch["metadata"]["ownerReferences"] = owners.clone();
+        Step::patch(running, patch).because("the Jenkins resource owns it").housekeeping_if(true)
+    })
 }
 
 fn create(workload: &Value) -> Step {

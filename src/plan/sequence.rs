@@ -6,22 +6,18 @@ use super::context::Context;
 use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
-use super::status::{self, Progress};
 use super::{
-    Action, Decision, Plan, PodPlan, Rule, Step, configure, decide, objects, plugins, preview,
-    replace,
+    Action, Decision, Health, Plan, PodPlan, Rule, Stage, Step, configure, decide, objects,
+    plugins, preview, reconcile, replace, status, token,
 };
+use crate::Order;
 use crate::object::Object;
-use crate::{Order, render};
 
 const POD_RECHECK_SECONDS: u32 = 5;
 const WORK_RECHECK_SECONDS: u32 = 10;
 
 pub(super) fn plan(context: &Context<'_>) -> Plan {
-    let mut manifests: Vec<_> = render::manifests(context.jenkins)
-        .into_iter()
-        .map(|manifest| context.placed(manifest))
-        .collect();
+    let mut manifests = objects::wanted(context);
     let kind = context.jenkins.workload.kind();
     let position = manifests.partition_point(|manifest| {
         Order::Install.rank(manifest.kind()) < Order::Install.rank(kind)
@@ -37,30 +33,33 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     steps.extend(objects::reconcile(context, &manifests[position..]));
     steps.extend(objects::prune(context, &manifests));
     let ready_pod = live.running_pod().filter(|pod| live::is_ready(pod));
-    let progress = match (outcome.pod.decision, ready_pod) {
+    let (stage, problem) = match (outcome.pod.decision, ready_pod) {
         (Decision::Keep | Decision::Patch | Decision::Blocked, Some(pod)) if outcome.is_own => {
             after_start(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
         }
-        (Decision::Blocked, _) => Progress::Stuck,
+        (Decision::Blocked, _) => (Stage::Stuck, None),
         _ => {
-            if !steps.last().is_some_and(Step::is_barrier) {
-                steps.push(Step::wait(
-                    live.running_pod().unwrap_or(&workload),
-                    "until Jenkins is ready",
-                ));
+            if !steps.last().is_some_and(Step::is_wait) {
+                let awaited = live.running_pod().unwrap_or(&workload);
+                steps.push(Step::wait(awaited, "until Jenkins is ready"));
             }
-            Progress::Starting
+            (Stage::Starting, None)
         }
     };
-    if let Some(write) = status::step(context, &live, &outcome.pod, progress, &memory) {
-        steps.insert(steps.iter().position(Step::is_barrier).unwrap_or(steps.len()), write);
+    let health = Health::new(context, &live, &outcome.pod, stage, Vec::from_iter(problem));
+    // Not before a question to Jenkins: the status would change back with each answer.
+    if let Some(write) = status::step(context, &live, &outcome.pod, &health, &memory) {
+        steps.insert(steps.iter().position(Step::is_wait).unwrap_or(steps.len()), write);
+    }
+    if let Some(resource) = context.stored_resource().filter(|it| it.is_terminating()) {
+        steps = vec![Step::wait(resource, "until the Jenkins resource is gone")];
     }
 
     let mut notes = outcome.notes;
-    let mut recheck_after_seconds = outcome.recheck_after_seconds.or(match progress {
-        Progress::Starting => Some(POD_RECHECK_SECONDS),
-        Progress::Configuring => Some(WORK_RECHECK_SECONDS),
-        Progress::Ready | Progress::Stuck => None,
+    let mut recheck_after_seconds = outcome.recheck_after_seconds.or(match stage {
+        Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
+        Stage::Configuring => Some(WORK_RECHECK_SECONDS),
+        Stage::Ready | Stage::Stuck => None,
     });
     match context.scope() {
         Scope::Cluster => {}
@@ -75,26 +74,18 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         drop_guesses(&mut steps, outcome.pod.decision);
         recheck_after_seconds = None;
     }
-    Plan {
-        name: context.jenkins.name.clone(),
-        namespace: context.namespace.to_owned(),
-        pod: outcome.pod,
-        plugins,
-        steps,
-        recheck_after_seconds,
-        notes,
-    }
+    let health = context.goal.map(|_| health);
+    Plan { plugins, steps, recheck_after_seconds, notes, health, ..Plan::new(context, outcome.pod) }
 }
 
 /// Without the whole cluster, what is said of tokens, scripts and state would be a guess.
 fn drop_guesses(steps: &mut Vec<Step>, decision: Decision) {
     let last_change = steps.iter().rposition(|step| !step.housekeeping);
     steps.truncate(last_change.map_or(0, |last| last + 1));
-    let awaits_old_pod =
-        |step: &Step| decision == Decision::Recreate && matches!(step.action, Action::Wait);
-    steps.retain(|step| !step.housekeeping || awaits_old_pod(step));
+    steps.retain(|step| !step.housekeeping || (decision == Decision::Recreate && step.is_wait()));
 }
 
+/// Adds what is done in a Jenkins that is up. Returns its stage, and what holds it there.
 fn after_start(
     context: &Context<'_>,
     pod: &Value,
@@ -102,21 +93,36 @@ fn after_start(
     manifests: &[Value],
     memory: &mut Memory<'_>,
     steps: &mut Vec<Step>,
-) -> Progress {
-    let mut work = Vec::from_iter(configure::token(context, pod));
+) -> (Stage, Option<String>) {
+    let mut work = Vec::from_iter(token::mint(context, pod));
     if context.snapshot.plugins.is_none() {
         work.push(Step::new(pod, Action::VerifyPlugins));
     }
     // The base scripts need the base plugins.
     let can_configure = memory.is_readable()
         && decided.differences.iter().all(|difference| difference.rule != Rule::Plugins);
-    let has_all_sources =
-        can_configure && configure::scripts(context, pod, manifests, memory, &mut work);
-    let progress = match (work.is_empty(), can_configure, has_all_sources) {
-        (true, true, true) => Progress::Ready,
-        (true, false, _) => Progress::Stuck,
-        _ => Progress::Configuring,
+    let mut problem = match can_configure {
+        true => configure::scripts(context, pod, manifests, memory, &mut work).err(),
+        false => (!memory.is_readable()).then(|| "its state cannot be read".to_owned()),
     };
+    let stage = match (work.is_empty(), can_configure) {
+        (true, true) if problem.is_none() => Stage::Ready,
+        (true, false) => Stage::Stuck,
+        _ => Stage::Configuring,
+    };
+    if context.goal.is_some() && !work.is_empty() && reconcile::logins(context, pod).is_empty() {
+        work.insert(0, Step::wait(pod, "until there is a login"));
+        let name = match context.jenkins.spec.jenkins_api_settings.existing_secret.as_str() {
+            "" => context.names().credentials(),
+            existing => existing.to_owned(),
+        };
+        let is_being_repaired = steps.iter().any(|step| step.kind == "Secret" && step.name == name);
+        problem = (!is_being_repaired).then(|| {
+            format!(
+                "the Secret {name} must exist, with text under `user`, and `token` or `password`"
+            )
+        });
+    }
     steps.append(&mut work);
-    progress
+    (stage, problem)
 }

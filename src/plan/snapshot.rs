@@ -1,5 +1,7 @@
 //! Everything that a plan may know of the world.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -19,6 +21,10 @@ pub struct Snapshot {
     pub(super) plugins: Option<InstalledPlugins>,
     pub(super) now: Option<Timestamp>,
     pub(super) refusal: Option<Refusal>,
+    pub(super) builds: Builds,
+    pub(super) is_token_rejected: bool,
+    /// API versions and kinds; `None` when that is not known.
+    pub(super) served: Option<BTreeSet<[String; 2]>>,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
@@ -32,6 +38,15 @@ pub(super) enum Scope {
     Workloads,
     /// The earlier spec did not render it. Nothing is known of a running Jenkins.
     EarlierSpec,
+}
+
+/// What came of a `quiet-down` step.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Builds {
+    #[default]
+    NotAsked,
+    NoAnswer,
+    Running(usize),
 }
 
 /// The API server's answer to a `dry-run` step that failed.
@@ -91,6 +106,31 @@ impl Snapshot {
     pub fn with_refusal(mut self, reason: impl Into<String>, message: impl Into<String>) -> Self {
         self.refusal = Some(Refusal { reason: reason.into(), message: message.into() });
         self
+    }
+
+    /// Adds what a `quiet-down` step found: the number of busy executors, if Jenkins answered.
+    #[must_use]
+    pub fn with_running_builds(mut self, count: Option<usize>) -> Self {
+        self.builds = count.map_or(Builds::NoAnswer, Builds::Running);
+        self
+    }
+
+    /// Adds that Jenkins rejected the stored API token.
+    #[must_use]
+    pub fn with_rejected_token(mut self) -> Self {
+        self.is_token_rejected = true;
+        self
+    }
+
+    /// Adds each API version and kind, of those in the queries, that the cluster serves.
+    #[must_use]
+    pub fn with_served(mut self, kinds: impl IntoIterator<Item = [String; 2]>) -> Self {
+        self.served = Some(kinds.into_iter().collect());
+        self
+    }
+
+    pub(super) fn serves(&self, api_version: &str, kind: &str) -> Option<bool> {
+        Some(self.served.as_ref()?.contains(&[api_version, kind].map(str::to_owned)))
     }
 }
 

@@ -25,6 +25,16 @@ pub(super) struct State {
     pub(super) attempt: Option<Attempt>,
     pub(super) backoff: Option<Backoff>,
     pub(super) configured: Option<Configured>,
+    pub(super) draining: Option<Draining>,
+}
+
+/// A Jenkins that was told to start no more builds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Draining {
+    pub(super) pod_uid: String,
+    pub(super) since: Timestamp,
+    pub(super) saw_builds: bool,
 }
 
 /// The last recreate for anything but an ended Pod.
@@ -147,6 +157,9 @@ impl<'a> Memory<'a> {
             (Some(_), _) => json!({}),
         };
         patch["data"] = manifest["data"].clone();
+        if let Some(owners) = manifest["metadata"].get("ownerReferences") {
+            patch["metadata"]["ownerReferences"] = owners.clone();
+        }
         Some(Step::patch(&manifest, patch).housekeeping_if(true))
     }
 }

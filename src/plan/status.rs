@@ -1,84 +1,133 @@
 //! The `status` of the Jenkins resource. It mirrors the state, and is never read back for a decision.
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::context::Context;
 use super::live::Live;
 use super::state::Memory;
-use super::{Action, Decision, PodPlan, Step};
+use super::{Action, Decision, Health, PodPlan, Stage, Step};
 use crate::object::{Object, compact};
 
-/// How far a Jenkins has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Progress {
-    Starting,
-    Configuring,
-    Ready,
-    /// It goes no further until someone acts.
-    Stuck,
-}
+const LONGEST_MESSAGE: usize = 4096;
 
 /// Fields that jenkube does not write, such as the operator's backup counters, stay as they are.
 pub(super) fn step(
     context: &Context<'_>,
     live: &Live<'_>,
     decided: &PodPlan,
-    progress: Progress,
+    health: &Health,
     memory: &Memory<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
-    let current = &resource["status"];
     let pod = live.running_pod().filter(|_| decided.decision != Decision::Recreate);
     let configured = pod.and_then(|pod| memory.configured_before(pod));
     let started = match (pod, decided.decision) {
         (Some(pod), _) => pod.metadata("creationTimestamp").clone(),
         (None, Decision::Create) => json!(context.now()),
-        (None, _) => current["provisionStartTime"].clone(),
+        (None, _) => resource["status"]["provisionStartTime"].clone(),
     };
+    let conditions = Conditions { resource, now: context.now() };
+    let blocked = match decided.decision {
+        Decision::Blocked => {
+            let reason = context.snapshot.redact(&decided.reason);
+            conditions.one("Blocked", true, "RestartRefused", &reason)
+        }
+        _ => conditions.nothing_blocked(),
+    };
+    let (reason, message) = match health.stage {
+        Stage::Starting | Stage::Ended => ("Starting", "The Pod is not ready."),
+        Stage::Configuring => ("Configuring", "Jenkins is up, and is being configured."),
+        Stage::Ready => ("Configured", "Jenkins is ready."),
+        Stage::Stuck => ("Stuck", "Jenkins cannot be configured."),
+    };
+    let is_ready = health.stage == Stage::Ready;
+    let problems = health.problems.iter().filter(|_| !is_ready).map(String::as_str);
+    let message = [message].into_iter().chain(problems).collect::<Vec<_>>().join("\n");
     let status = json!({
-        "observedGeneration": resource.metadata("generation"),
-        "conditions": conditions(context, resource, decided, progress),
+        "conditions": [conditions.one("Ready", is_ready, reason, &message), blocked],
         "provisionStartTime": started,
         "baseConfigurationCompletedTime": configured.map(|configured| configured.base_time),
         "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),
         "appliedGroovyScripts": configured.map(|configured| &configured.scripts),
     });
-    let is_news = status.fields().any(|(key, value)| current[key] != *value);
+    write(resource, status)
+}
+
+/// The step that marks a stored Jenkins resource as not ready because its spec `is_invalid` or a
+/// step failed, unless its status says just that already.
+pub fn failure(
+    resource: &Value,
+    is_invalid: bool,
+    message: &str,
+    unix_seconds: i64,
+) -> Option<Step> {
+    let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds).ok() };
+    let reason = if is_invalid { "Invalid" } else { "Failed" };
+    let ready = conditions.one("Ready", false, reason, message);
+    write(resource, json!({ "conditions": [ready, conditions.nothing_blocked()] }))
+}
+
+fn write(resource: &Value, mut status: Value) -> Option<Step> {
+    status["observedGeneration"] = resource.metadata("generation").clone();
+    let is_news = status.fields().any(|(key, value)| resource["status"][key] != *value);
     is_news.then(|| Step::new(resource, Action::WriteStatus { status }))
 }
 
-fn conditions(
-    context: &Context<'_>,
-    resource: &Value,
-    decided: &PodPlan,
-    progress: Progress,
-) -> [Value; 2] {
-    let condition = |kind: &str, holds: bool, reason: &str, message: &str| {
+struct Conditions<'a> {
+    resource: &'a Value,
+    now: Option<Timestamp>,
+}
+
+impl Conditions<'_> {
+    fn one(&self, kind: &str, holds: bool, reason: &str, message: &str) -> Value {
         let status = if holds { "True" } else { "False" };
-        let unchanged = resource["status"]["conditions"]
+        let unchanged = self.resource["status"]["conditions"]
             .item_where("type", kind)
             .filter(|earlier| earlier["status"] == status);
         let since = unchanged
-            .map_or_else(|| json!(context.now()), |earlier| earlier["lastTransitionTime"].clone());
+            .map_or_else(|| json!(self.now), |earlier| earlier["lastTransitionTime"].clone());
         let mut condition = compact(json!({
             "type": kind,
             "status": status,
             "reason": reason,
-            "observedGeneration": resource.metadata("generation"),
+            "observedGeneration": self.resource.metadata("generation"),
             "lastTransitionTime": since,
         }));
-        condition["message"] = message.into();
+        condition["message"] = message[..message.floor_char_boundary(LONGEST_MESSAGE)].into();
         condition
-    };
-    let (reason, message) = match progress {
-        Progress::Starting => ("Starting", "The Pod is not ready."),
-        Progress::Configuring => ("Configuring", "Jenkins is up, and is being configured."),
-        Progress::Ready => ("Configured", "Jenkins is ready."),
-        Progress::Stuck => ("Stuck", "Jenkins cannot be configured; `jenkube plan` says why."),
-    };
-    let blocked = match decided.decision {
-        Decision::Blocked => condition("Blocked", true, "RestartRefused", &decided.reason),
-        _ => condition("Blocked", false, "NothingRefused", ""),
-    };
-    [condition("Ready", progress == Progress::Ready, reason, message), blocked]
+    }
+
+    fn nothing_blocked(&self) -> Value {
+        self.one("Blocked", false, "NothingRefused", "")
+    }
+}
+
+/// The Event that says why `pod` is replaced. Its name makes a second one for that Pod fail.
+pub(super) fn restart_event(context: &Context<'_>, pod: &Value, reason: &str) -> Option<Step> {
+    let resource = context.stored_resource().filter(|_| context.goal.is_some())?;
+    let note = format!("Restarting Jenkins: {}", context.snapshot.redact(reason));
+    let object = json!({
+        "apiVersion": "events.k8s.io/v1",
+        "kind": "Event",
+        "metadata": {
+            "name": format!("{}.{}", resource.name(), pod.uid()),
+            "namespace": context.namespace,
+        },
+        "regarding": {
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind(),
+            "name": resource.name(),
+            "namespace": context.namespace,
+            "uid": resource.uid(),
+        },
+        "type": "Normal",
+        "action": "Recreate",
+        "reason": "Recreate",
+        "note": note[..note.floor_char_boundary(1024)],
+        "eventTime": format!("{:.6}", context.now()?),
+        "reportingController": "jenkube.io/jenkube",
+        "reportingInstance": "jenkube",
+    });
+    Some(Step::new(&object, Action::RecordEvent { object: object.clone() }))
 }

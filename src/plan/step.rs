@@ -1,7 +1,8 @@
 //! One thing to do, as data. Whoever executes a plan decides nothing.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::object::{Object, compact};
@@ -51,6 +52,7 @@ pub enum Action {
     #[non_exhaustive]
     Create {
         /// The object.
+        #[serde(serialize_with = "without_secret_values")]
         object: Value,
         /// Send it as a server-side apply, so that a later `apply` can remove fields from it.
         server_side: bool,
@@ -61,6 +63,7 @@ pub enum Action {
     #[non_exhaustive]
     Apply {
         /// The object.
+        #[serde(serialize_with = "without_secret_values")]
         object: Value,
     },
     /// Send a JSON merge patch.
@@ -85,14 +88,22 @@ pub enum Action {
     },
     /// Stop, and plan again when the cluster changes or `recheckAfterSeconds` have passed.
     Wait,
-    /// Have Jenkins mint an API token, and store it under `token` in the Secret.
+    /// Have Jenkins mint an API token. Store it under `token` in the Secret, and its UUID under
+    /// `tokenUuid`.
     #[non_exhaustive]
     MintToken {
         /// The merge patch to add the token to.
         patch: Value,
+        /// The UUID of the token that it replaces, to revoke afterwards.
+        #[serde(skip)]
+        revoke: Option<String>,
     },
     /// Read Jenkins' plugin list, and plan again with it.
     VerifyPlugins,
+    /// Tell Jenkins to start no more builds, and plan again with the number that are running.
+    QuietDown,
+    /// Tell Jenkins to start builds again.
+    CancelQuietDown,
     /// Run a script from the ConfigMap in Jenkins.
     #[non_exhaustive]
     RunScript {
@@ -100,6 +111,15 @@ pub enum Action {
         script_type: String,
         /// The script's key in the ConfigMap.
         key: String,
+        /// The Groovy to send to Jenkins.
+        #[serde(skip)]
+        groovy: String,
+    },
+    /// Create an Event. A failure to do so stops nothing.
+    #[non_exhaustive]
+    RecordEvent {
+        /// The Event.
+        object: Value,
     },
     /// Send a JSON merge patch to the Jenkins resource's `status`.
     #[non_exhaustive]
@@ -170,10 +190,33 @@ impl Step {
         self
     }
 
-    /// Whether the steps after this one rest on what it will find.
-    pub(super) fn is_barrier(&self) -> bool {
-        matches!(self.action, Action::Wait | Action::VerifyPlugins)
+    pub(super) fn is_wait(&self) -> bool {
+        matches!(self.action, Action::Wait)
     }
+}
+
+/// A Secret from the input is sent whole, but its values are no part of a plan's JSON.
+fn without_secret_values<S: Serializer>(object: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+    let is_rendered = |key: &str, value: &Value| {
+        key == "user" && *value == BASE64_STANDARD.encode(crate::names::OPERATOR_USER)
+    };
+    if object.kind() != "Secret" {
+        return object.serialize(serializer);
+    }
+    let mut object = object.clone();
+    for section in ["data", "stringData"] {
+        let values = object.get_mut(section).and_then(Value::as_object_mut).into_iter().flatten();
+        for (_, value) in values.filter(|(key, value)| !is_rendered(key, value)) {
+            *value = "(hidden)".into();
+        }
+    }
+    // kubectl keeps a copy of the values in an annotation.
+    if let Some(copy) = object
+        .pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration")
+    {
+        *copy = "(hidden)".into();
+    }
+    object.serialize(serializer)
 }
 
 /// A merge patch that changes nothing, and fails unless `live` still has this `uid` or

@@ -1,12 +1,14 @@
 //! Builds the manifests of a valid Jenkins resource, a file for each kind of object.
 
 mod config_maps;
+pub(crate) mod live_script;
 pub(crate) mod pod;
 mod rbac;
+pub(crate) mod route;
 mod secret;
 mod service;
 pub(crate) mod volumes;
-pub(crate) mod vpa;
+mod vpa;
 pub(crate) mod workload;
 
 use serde_json::{Value, json};
@@ -15,6 +17,26 @@ use crate::Order;
 use crate::instance::Instance;
 use crate::object::compact;
 use crate::spec::StringMap;
+
+/// A kind that only some specs render, under the name of the workload.
+pub(crate) struct OptionalKind {
+    pub(crate) api_version: &'static str,
+    pub(crate) kind: &'static str,
+    /// The field of the spec that asks for it.
+    pub(crate) field: &'static str,
+}
+
+const fn optional(
+    api_version: &'static str,
+    kind: &'static str,
+    field: &'static str,
+) -> OptionalKind {
+    OptionalKind { api_version, kind, field }
+}
+
+const VPA: OptionalKind = optional("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "vpa");
+pub(crate) const ROUTE: OptionalKind = optional("route.openshift.io/v1", "Route", "route");
+pub(crate) const OPTIONAL_KINDS: [OptionalKind; 2] = [VPA, ROUTE];
 
 /// In install order.
 pub(crate) fn manifests(jenkins: &Instance) -> Vec<Value> {
@@ -42,6 +64,10 @@ impl Manifest {
         Self {
             object: json!({ "apiVersion": api_version, "kind": kind, "metadata": compact(metadata) }),
         }
+    }
+
+    fn optional(jenkins: &Instance, of: &OptionalKind) -> Self {
+        Self::new(jenkins, of.api_version, of.kind, jenkins.names().workload())
     }
 
     /// Adds labels. Those that are already there win.

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{
 use crate::names::{HOME_VOLUME, Names};
 use crate::pod::intent::Intent;
 
+pub(super) const GROOVY_SECRETS_PATH: &str = "/var/jenkins/groovy-scripts-secrets";
 pub(super) const CASC_SECRETS_PATH: &str = "/var/jenkins/configuration-as-code-secrets";
 
 pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, VolumeMount)> {
@@ -26,7 +27,7 @@ pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, Volume
         ),
     ];
     for (prefix, name, path) in [
-        ("gs", &intent.groovy_secret, "/var/jenkins/groovy-scripts-secrets"),
+        ("gs", &intent.groovy_secret, GROOVY_SECRETS_PATH),
         ("casc", &intent.casc_secret, CASC_SECRETS_PATH),
     ] {
         if !name.is_empty() {

@@ -2,12 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Manifest;
+use super::{Manifest, VPA};
 use crate::instance::Instance;
 use crate::object::to_value;
-
-pub(crate) const API_VERSION: &str = "autoscaling.k8s.io/v1";
-pub(crate) const KIND: &str = "VerticalPodAutoscaler";
 
 pub(super) fn autoscaler(jenkins: &Instance) -> Option<Value> {
     let name = jenkins.names().workload();
@@ -17,5 +14,5 @@ pub(super) fn autoscaler(jenkins: &Instance) -> Option<Value> {
         "kind": jenkins.workload.kind(),
         "name": name,
     });
-    Some(Manifest::new(jenkins, API_VERSION, KIND, name).with("spec", spec).build())
+    Some(Manifest::optional(jenkins, &VPA).with("spec", spec).build())
 }

@@ -52,6 +52,8 @@ impl<'a> Outline<'a> {
             Decision::Keep => (Tone::Good, "keeps running"),
             Decision::Patch => (Tone::Good, "keeps running, and its Pod is patched"),
             Decision::Recreate => (Tone::Alarm, "will restart"),
+            Decision::Delete if plan.steps.is_empty() => (Tone::Good, "is gone"),
+            Decision::Delete => (Tone::Alarm, "will be deleted"),
             Decision::Wait => (Tone::Caution, "is between two Pods"),
             Decision::Blocked => (Tone::Caution, "will not be restarted, and needs attention"),
         };
@@ -178,11 +180,18 @@ fn plugin_line(PluginProblem { name, wanted, installed, status }: &PluginProblem
     )
 }
 
+impl Step {
+    /// This step's line in a report, such as `- delete Pod jenkins-ci`; `None` for bookkeeping.
+    pub fn to_text(&self) -> Option<String> {
+        step_lines(self).into_iter().next().map(|line| line.text)
+    }
+}
+
 fn step_lines(step: &Step) -> Vec<Line> {
     let target = format!("{} {}", printable(&step.kind), printable(&step.name));
     let is_bookkeeping = step.name.starts_with(crate::names::STATE_PREFIX);
     let (tone, text) = match &step.action {
-        Action::WriteStatus { .. } => return Vec::new(),
+        Action::WriteStatus { .. } | Action::RecordEvent { .. } => return Vec::new(),
         _ if is_bookkeeping => return Vec::new(),
         Action::Create { .. } => (Tone::Added, format!("+ create {target}")),
         Action::Apply { .. } => (Tone::Changed, format!("~ update {target}")),
@@ -192,7 +201,11 @@ fn step_lines(step: &Step) -> Vec<Line> {
         Action::Wait => return vec![Line::new(Tone::Quiet, format!("  wait {}", step.reason))],
         Action::MintToken { .. } => (Tone::Quiet, "  mint an API token".into()),
         Action::VerifyPlugins => (Tone::Quiet, "  verify the plugins".into()),
-        Action::RunScript { script_type, key } => (
+        Action::QuietDown => {
+            (Tone::Quiet, "  quiet Jenkins down, and let running builds finish".into())
+        }
+        Action::CancelQuietDown => (Tone::Quiet, "  let Jenkins start builds again".into()),
+        Action::RunScript { script_type, key, .. } => (
             Tone::Quiet,
             format!("  run {} ({script_type}, from {})", printable(key), printable(&step.name)),
         ),

@@ -7,6 +7,9 @@ blocks! {
         pub(crate) ignore: IgnoreRules,
         /// What to do when something else changes the Pod: `Tolerate` (the default) or `Recreate`.
         pub(crate) foreign_changes: ForeignChanges,
+        /// How long a restart for an edit waits for running builds. The default is 300; 0 restarts
+        /// at once.
+        pub(crate) drain_timeout_seconds: Option<i64>,
     }
 
     /// Each entry is a name, or a glob with `*`.
@@ -30,6 +33,12 @@ choices! {
         #[default]
         Tolerate,
         Recreate,
+    }
+}
+
+impl Lifecycle {
+    pub(crate) fn drain_timeout(&self) -> i64 {
+        self.drain_timeout_seconds.unwrap_or(300)
     }
 }
 

@@ -125,6 +125,9 @@ blocks! {
         /// `createUser` (the default) sets up a local account; `serviceAccount` leaves logins to
         /// the image.
         pub(crate) authorization_strategy: AuthorizationStrategy,
+        /// A Secret of yours with the `user`, and the `token` or `password`, that jenkube logs in
+        /// with. For a Jenkins whose single sign-on knows no local account. It is never written.
+        pub(crate) existing_secret: String,
     }
 }
 

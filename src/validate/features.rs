@@ -10,8 +10,8 @@ use crate::spec::{
 
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     let spec = &jenkins.spec;
-    customization(jenkins, &spec.groovy_scripts, "gs-", &at.key("groovyScripts"));
-    customization(jenkins, &spec.configuration_as_code, "casc-", &at.key("configurationAsCode"));
+    customization(&spec.groovy_scripts, "gs-", &at.key("groovyScripts"));
+    customization(&spec.configuration_as_code, "casc-", &at.key("configurationAsCode"));
     let mut ids = Unique::new("seed job");
     for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
         ids.add(&job.id, &at.key("id"));
@@ -43,12 +43,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     }
 }
 
-fn customization(
-    jenkins: &Instance,
-    declared: &Customization,
-    volume_prefix: &str,
-    at: &Place<'_>,
-) {
+fn customization(declared: &Customization, volume_prefix: &str, at: &Place<'_>) {
     let (secret, at_secret) = (&declared.secret.name, at.key("secret").key("name"));
     if !secret.is_empty() && !syntax::DNS_SUBDOMAIN.accepts(secret) {
         syntax::DNS_SUBDOMAIN.allow(secret, &at_secret);
@@ -70,14 +65,6 @@ fn customization(
     }
     for (reference, at) in at.each("configurations", &declared.configurations) {
         syntax::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
-    }
-    let implied = jenkins.names().user_configuration();
-    if declared.configurations.iter().any(|reference| reference.name != implied) {
-        at.key("configurations").warning(
-            Code::NoEffect,
-            "these have no effect on the manifests: a plan lists their scripts, \
-             and this release of jenkube runs none",
-        );
     }
 }
 

@@ -83,6 +83,15 @@ pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
         &at.key("serviceAccount").key("annotations"),
     );
     ignore_rules::check(&spec.lifecycle.ignore, &at.key("lifecycle").key("ignore"));
+    syntax::within(
+        spec.lifecycle.drain_timeout_seconds,
+        0..=u32::MAX.into(),
+        &at.key("lifecycle").key("drainTimeoutSeconds"),
+    );
+    syntax::DNS_SUBDOMAIN.allow(
+        &spec.jenkins_api_settings.existing_secret,
+        &at.key("jenkinsAPISettings").key("existingSecret"),
+    );
     vpa::check(jenkins, &at.key("vpa"));
     features::check(jenkins, at);
 }

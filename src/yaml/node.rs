@@ -1,7 +1,7 @@
 //! A document as a tree whose every node knows where it stands.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -32,16 +32,16 @@ pub(crate) struct Node {
 #[derive(Debug, Clone)]
 pub(crate) enum Kind {
     /// Unquoted text, whose type depends on the field that it is read into.
-    Plain(Rc<str>),
-    Quoted(Rc<str>),
-    List(Rc<[Node]>),
+    Plain(Arc<str>),
+    Quoted(Arc<str>),
+    List(Arc<[Node]>),
     /// Sorted by key, without duplicates.
-    Map(Rc<[Entry]>),
+    Map(Arc<[Entry]>),
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Entry {
-    pub(crate) key: Rc<str>,
+    pub(crate) key: Arc<str>,
     pub(crate) key_span: Span,
     pub(crate) value: Node,
 }

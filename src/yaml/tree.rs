@@ -1,7 +1,7 @@
 //! Builds a tree from parser events: anchors, merge keys, tags and the limits on all three.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use granit_parser::{Event, ScalarStyle, Tag};
 
@@ -68,7 +68,7 @@ impl TreeBuilder {
                     None => matches!(style, ScalarStyle::Plain { .. }),
                 };
                 let extent = Extent { weight: NODE_WEIGHT + value.len(), depth: 0 };
-                let text = Rc::from(&*value);
+                let text = Arc::from(&*value);
                 let kind = if is_plain { Kind::Plain(text) } else { Kind::Quoted(text) };
                 self.attach(Node { span, kind }, extent, anchor_id)
             }

@@ -69,16 +69,20 @@ fn changing_any_value_changes_the_plan_or_is_declared_to_have_no_effect() {
         .find_map(|other| {
             let mut after = before.clone();
             *after.pointer_mut(pointer).unwrap() = other;
-            Some(jenkube::plan(&source(after), &running, &Options::default()))
-                .filter(|planned| !planned.plans.is_empty())
+            let planned = jenkube::plan(&source(&after), &running, &Options::default());
+            (!planned.plans.is_empty()).then_some((after, planned))
         });
-        let Some(planned) = valid else { continue };
+        let Some((after, planned)) = valid else { continue };
         tried += 1;
         let covers = |path: &str| pointer.starts_with(&format!("/{}", path.replace('.', "/")));
         let is_inert =
             warnings.iter().any(|found| found.code == "no-effect" && covers(&found.path));
         let plan = &planned.plans[0];
-        assert!(plan.has_changes() || is_inert, "{pointer} has no effect");
+        let reads_another_object = || queries(&after) != queries(&before);
+        assert!(
+            plan.has_changes() || is_inert || reads_another_object(),
+            "{pointer} has no effect"
+        );
         if pointer.starts_with("/spec/master/") && !pointer.ends_with("/disableCSRFProtection") {
             assert_eq!(plan.pod.decision, Decision::Recreate, "an edit of {pointer} is missed");
         }

@@ -7,6 +7,7 @@ mod decisions;
 mod docs;
 mod every_field;
 mod reading;
+mod reconciling;
 mod rendering;
 mod reports;
 mod scripts;

@@ -311,6 +311,7 @@ fn references_that_the_snapshot_lacks_are_warned_of_where_they_stand() {
     let expected = [
         "master.imagePullSecrets[0].name",
         "master.volumes[4].persistentVolumeClaim.claimName",
+        "jenkinsAPISettings.existingSecret",
         "groovyScripts.secret.name",
         "groovyScripts.configurations[0].name",
         "configurationAsCode.secret.name",

@@ -173,8 +173,6 @@ fn what_has_no_effect_says_so() {
     paths.sort();
     let expected = [
         "backup",
-        "configurationAsCode.configurations",
-        "groovyScripts.configurations",
         "notifications",
         "restore",
         "seedJobAgentImage",

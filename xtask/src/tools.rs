@@ -16,7 +16,8 @@ const GROOVY: &str = "2.4.21";
 
 pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
     let shell = with_node(shell)?;
-    let shell = provide(shell, &["kube-apiserver", "kubectl", "etcd"], "kubernetes", &KUBERNETES)?;
+    let programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd"];
+    let shell = provide(shell, &programs, "kubernetes", &KUBERNETES)?;
     with_groovy(shell)
 }
 

@@ -38,15 +38,8 @@ pub(super) struct Outcome {
 
 impl Outcome {
     fn new(decision: Decision, reason: impl Into<String>) -> Self {
-        let pod = PodPlan {
-            decision,
-            reason: reason.into(),
-            loses: Vec::new(),
-            differences: Vec::new(),
-            suggested_ignore: None,
-        };
         Self {
-            pod,
+            pod: PodPlan::new(decision, reason),
             patch: None,
             is_own: true,
             template_has_drifted: false,
@@ -154,7 +147,7 @@ fn rule_on(
         }
         (Ruling::Recreate, Some(refusal)) => {
             memory.state = before;
-            let answer = printable(&refusal.message);
+            let answer = printable(&context.snapshot.redact(&refusal.message));
             return Outcome::new(
                 Decision::Blocked,
                 format!("{cause}, but the cluster would refuse the new Pod: {answer}"),

@@ -20,7 +20,7 @@ fn a_limit_range_and_an_injecting_policy_cause_no_restart() {
             .create(find(&rendered, "Pod", ""), true)
             .is_ok_and(|pod| pod["spec"]["containers"][1]["name"] == "jenkins-master")
     };
-    server.wait_until("the policy is in force", is_injected);
+    jenkube_testbed::wait_until("the policy is in force", is_injected);
 
     server.converge(&spec);
     let uid = server.get(POD)["metadata"]["uid"].clone();

@@ -103,7 +103,7 @@ fn resources_stored_under_the_operators_crd_stay_valid_and_whole() {
     assert!(stored.len() >= 3, "only {} were stored", stored.len());
 
     server.install_crds(&jenkube::crd());
-    server.wait_until("the new schema is in force", || {
+    jenkube_testbed::wait_until("the new schema is in force", || {
         server.create(&typical("workload: StatefulSet"), true).is_ok()
     });
     for before in stored {

@@ -1,6 +1,8 @@
 //! Runs the rendered shell under bash, and the rendered Groovy under Groovy 2.4.21 against the
 //! doubles in `doubles/`. No real Jenkins takes part.
 
+mod live;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -193,6 +195,8 @@ clouds:
     jenkinsUrl: http://jenkins-operator-http-ci.build.svc.cluster.local:80/ci
     jenkinsTunnel: jenkins-operator-slave-ci.build.svc.cluster.local:50000
     retentionTimeout: 15
+casc: []
+console: []
 printed: ''",
     );
     assert_eq!(container.run_groovy(""), expected);

@@ -5,6 +5,7 @@ pub(crate) mod mutators;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jenkube::reconcile::{self, Goal};
 use jenkube::{Diagnostic, Options, Plan, Plans, Snapshot, Source};
 use serde_json::Value;
 
@@ -94,6 +95,24 @@ pub(crate) fn plans(text: impl ToString, snapshot: &Snapshot) -> Plans {
 
 pub(crate) fn plan(text: impl ToString, snapshot: &Snapshot) -> Plan {
     plans(text, snapshot).plans.remove(0)
+}
+
+/// The plan that an adapter would get.
+pub(crate) fn plan_for(goal: Goal, text: impl ToString, snapshot: &Snapshot) -> Plan {
+    let sources = source(text);
+    let input = reconcile::targets(&sources, &Options::default(), "build");
+    assert_no_errors(&input.diagnostics);
+    input.targets[0].plan(snapshot, goal).plans.remove(0)
+}
+
+/// What a controller would read.
+pub(crate) fn queries(text: impl ToString) -> Vec<reconcile::Query> {
+    reconcile::targets(&source(text), &Options::default(), "build").targets[0]
+        .queries(Goal::Control)
+}
+
+pub(crate) fn controlled(text: impl ToString, snapshot: &Snapshot) -> Plan {
+    plan_for(Goal::Control, text, snapshot)
 }
 
 pub(crate) fn earlier(text: impl ToString) -> Snapshot {

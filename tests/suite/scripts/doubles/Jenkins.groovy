@@ -1,5 +1,6 @@
 package jenkins.model
 
+import hudson.PluginManager
 import hudson.cli.CLIAction
 import hudson.model.ListView
 import hudson.model.Node
@@ -15,6 +16,7 @@ class Jenkins {
     static Jenkins get() { INSTANCE }
 
     File rootDir
+    final PluginManager pluginManager = new PluginManager()
     int numExecutors = 2
     Node.Mode mode = Node.Mode.NORMAL
     Boolean noUsageStatistics

@@ -4,12 +4,15 @@ import groovy.json.JsonOutput
 import hudson.ExtensionList
 import hudson.security.HudsonPrivateSecurityRealm
 import hudson.security.csrf.DefaultCrumbIssuer
+import io.jenkins.plugins.casc.ConfigurationAsCode
 import javaposse.jobdsl.plugin.GlobalJobDslSecurityConfiguration
 import jenkins.model.Jenkins
 
 System.setProperty('jenkube.credentials', 'credentials')
 System.setProperty('jenkube.namespaceFile', 'namespace')
 System.setProperty('jenkube.passwordPollMillis', '20')
+System.setProperty('jenkube.root', '.')
+System.setProperty('jenkube.secretWaitMillis', '0')
 Jenkins controller = Jenkins.get()
 controller.rootDir = new File(args[0])
 // Start from the opposite of what the scripts should leave.
@@ -21,6 +24,16 @@ Closure runAll = { File folder ->
 runAll(new File(controller.rootDir, 'init.groovy.d'))
 2.times { runAll(new File('base-configuration')) }
 
+List console = (new File('console').listFiles() ?: []).sort().collect { File script ->
+    StringWriter printed = new StringWriter()
+    try {
+        new GroovyShell(getClass().classLoader, new Binding(out: new PrintWriter(printed))).evaluate(script.getText('UTF-8'))
+    } catch (Exception failure) {
+        printed << failure
+    }
+    printed.toString()
+}
+
 Map accounts = HudsonPrivateSecurityRealm.ACCOUNTS
 if (args[1]) {
     new File('credentials/password').text = args[1]
@@ -30,6 +43,8 @@ if (args[1]) {
 }
 new File('state.json').text = JsonOutput.toJson(controller.saved + [
     accounts: accounts,
+    casc: ConfigurationAsCode.get().applied,
+    console: console,
     actions: (controller.actions + controller.rootActions).collect { it.class.simpleName },
     scriptSecurity: ExtensionList.lookupSingleton(GlobalJobDslSecurityConfiguration).saved,
 ])

@@ -8,9 +8,11 @@ mod controllers;
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jenkube::{Action, Decision, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
+use super::controlled;
 use super::json::{self, merged, yaml};
 use super::mutators::Mutator;
 
@@ -22,6 +24,7 @@ pub(crate) struct FakeCluster {
     pub(crate) broken_plugins: Vec<&'static str>,
     /// Admission's message, if it refuses every Pod.
     pub(crate) refusal: Option<&'static str>,
+    pub(crate) running_builds: usize,
     pub(crate) clock: i64,
     pub(crate) pods_created: usize,
     /// The kind and UID of everything that a step deleted.
@@ -73,6 +76,7 @@ impl FakeCluster {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
+        let snapshot = snapshot.with_running_builds(Some(self.running_builds));
         match self.plugin_list() {
             Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
             None => snapshot,
@@ -80,14 +84,14 @@ impl FakeCluster {
     }
 
     pub(crate) fn plan(&self, resource: &Value) -> Plan {
-        super::plan(resource, &self.snapshot())
+        controlled(resource, &self.snapshot())
     }
 
     /// Plans and executes once, then lets time pass.
     pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
         let mut plan = self.plan(resource);
         if let Some(message) = self.refusal.filter(|_| plan.pod.decision == Decision::Recreate) {
-            plan = super::plan(resource, &self.snapshot().with_refusal("Forbidden", message));
+            plan = controlled(resource, &self.snapshot().with_refusal("Forbidden", message));
         }
         self.execute(&plan.steps).expect("a fresh plan has no conflicts");
         self.tick();
@@ -113,7 +117,7 @@ impl FakeCluster {
             let key = (step.kind.clone(), step.name.clone());
             match &step.action {
                 Action::Wait | Action::VerifyPlugins => break,
-                Action::DryRun { .. } => {}
+                Action::DryRun { .. } | Action::RecordEvent { .. } | Action::CancelQuietDown => {}
                 Action::Create { object, server_side: true, .. } | Action::Apply { object, .. } => {
                     self.apply(object)?
                 }
@@ -140,7 +144,7 @@ impl FakeCluster {
     fn with_generated(&self, object: &Value, keys: &[String]) -> Value {
         let mut object = object.clone();
         for key in keys {
-            object["data"][key] = format!("c2VjcmV0{:04}", self.serial).into();
+            object["data"][key] = BASE64_STANDARD.encode(format!("secret{}", self.serial)).into();
         }
         object
     }

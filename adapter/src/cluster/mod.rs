@@ -1,0 +1,129 @@
+//! Requests to the API server, with objects as JSON.
+
+mod discovery;
+mod read;
+mod write;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use http::{Method, Request, header};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::Status;
+use serde_json::Value;
+
+use self::discovery::Discovery;
+pub(crate) use self::read::Observation;
+use crate::error::root_cause;
+use crate::{Error, ErrorKind};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// With kube's own retries of a 429, 503 or 504.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
+
+pub(crate) struct Cluster {
+    pub(crate) client: kube::Client,
+    /// This process runs in a Pod of that very cluster.
+    pub(crate) is_local: bool,
+    address: String,
+    discovery: Discovery,
+}
+
+/// What the API server made of a request that reached it.
+pub(crate) type Answer = Result<Value, Box<Status>>;
+
+impl Cluster {
+    pub(crate) async fn connect(
+        file: Option<PathBuf>,
+        context: Option<String>,
+    ) -> Result<Self, Error> {
+        crate::choose_cryptography();
+        let unusable = |cause: &dyn std::fmt::Display| {
+            // A parser goes on to quote the file, which holds keys.
+            let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
+            Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
+        };
+        let is_chosen = file.is_some() || context.is_some();
+        let (mut config, is_local) = match file.map_or_else(Kubeconfig::read, Kubeconfig::read_from)
+        {
+            Ok(kubeconfig) => {
+                let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+                let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
+                (config.map_err(|cause| unusable(&cause))?, false)
+            }
+            Err(cause) if is_chosen || std::env::var_os("KUBECONFIG").is_some() => {
+                return Err(unusable(&cause));
+            }
+            Err(cause) => (kube::Config::incluster().map_err(|_| unusable(&cause))?, true),
+        };
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        let address = config.cluster_url.authority().map_or("", |authority| authority.as_str());
+        let address = address.rsplit('@').next().unwrap_or_default().to_owned();
+        let client =
+            kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))?;
+        Ok(Self { client, is_local, address, discovery: Discovery::default() })
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Answer, Error> {
+        let request = Request::builder().method(method).uri(path);
+        let request = request.header(header::CONTENT_TYPE, content_type).body(body);
+        let request = request.map_err(|cause| Error::new(ErrorKind::Refused, cause.to_string()))?;
+        match self.in_time(self.client.request_text(request)).await? {
+            Ok(text) => serde_json::from_str(&text).map(Ok).map_err(|_| {
+                let message =
+                    format!("{} is no Kubernetes API server: it sends no JSON", self.address);
+                Error::new(ErrorKind::Setup, message)
+            }),
+            Err(status) => Ok(Err(status)),
+        }
+    }
+
+    /// Bounds a call of kube's, and parts the server's refusals from failures to reach it.
+    pub(crate) async fn in_time<T>(
+        &self,
+        call: impl Future<Output = kube::Result<T>>,
+    ) -> Result<Result<T, Box<Status>>, Error> {
+        let cause = match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
+            Ok(Ok(answer)) => return Ok(Ok(answer)),
+            Ok(Err(kube::Error::Api(status))) => return Ok(Err(status)),
+            // An authentication plugin's error quotes its output and its environment.
+            Ok(Err(kube::Error::Auth(_))) => "the kubeconfig's way of logging in failed".into(),
+            Ok(Err(cause)) => root_cause(&cause),
+            Err(_) => format!("no answer in {} s", REQUEST_TIMEOUT.as_secs()),
+        };
+        let message = format!("the cluster at {} cannot be reached: {cause}", self.address);
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+}
+
+impl From<Box<Status>> for Error {
+    fn from(status: Box<Status>) -> Self {
+        let (message, details) = (status.message.trim(), status.details.as_ref());
+        let namespace = details.filter(|it| it.kind == "namespaces").map(|it| it.name.as_str());
+        let mut causes = details.iter().flat_map(|details| &details.causes);
+        match status.code {
+            401 => Self::new(ErrorKind::Refused, "the cluster rejects the credentials (401)"),
+            404 if let Some(namespace) = namespace => Self::new(
+                ErrorKind::Refused,
+                format!(
+                    "there is no namespace {namespace}; `kubectl create namespace {namespace}` makes it"
+                ),
+            ),
+            404 | 409 => Self::new(ErrorKind::Conflict, message),
+            // How a merge patch answers to a UID that no longer holds.
+            422 if causes.any(|cause| cause.field == "metadata.uid") => {
+                Self::new(ErrorKind::Conflict, "it has been replaced")
+            }
+            code @ (429 | 500..) => {
+                Self::new(ErrorKind::Unavailable, format!("{message} ({code})"))
+            }
+            code => Self::new(ErrorKind::Refused, format!("{message} ({code})")),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Reads what the core asks for. Nothing comes from a cache, so a plan never lags behind a write.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use futures::future::try_join_all;
+use http::Method;
+use jenkube::reconcile::Query;
+use serde_json::Value;
+
+use super::discovery::escaped;
+use super::{Answer, Cluster};
+use crate::{Error, ErrorKind};
+
+#[derive(Default)]
+pub(crate) struct Observation {
+    pub(crate) objects: Vec<Value>,
+    /// API versions and kinds.
+    pub(crate) served: BTreeSet<[String; 2]>,
+}
+
+impl Cluster {
+    pub(crate) async fn observe(&self, queries: &[Query]) -> Result<Observation, Error> {
+        let mut collections = Vec::new();
+        for Query { api_version, kind, namespace, .. } in queries {
+            collections.push(self.collection(api_version, kind, namespace).await?);
+        }
+        let served =
+            queries.iter().zip(collections).filter_map(|(query, path)| Some((query, path?)));
+        let answers = served.map(async |(query, collection)| {
+            let found = self.find(query, &collection).await.map_err(|error| {
+                let name = query.name.as_deref().unwrap_or("objects");
+                error.while_trying(&format!("read the {} {name}", query.kind))
+            })?;
+            Ok::<_, Error>(found.map(|objects| (query, objects)))
+        });
+        let answers: Vec<_> = answers.collect();
+        let mut observation = Observation::default();
+        for (query, objects) in try_join_all(answers).await?.into_iter().flatten() {
+            observation.served.insert([query.api_version.clone(), query.kind.clone()]);
+            observation.objects.extend(objects);
+        }
+        Ok(observation)
+    }
+
+    /// `None` if an optional query is forbidden.
+    async fn find(&self, query: &Query, collection: &str) -> Result<Option<Vec<Value>>, Error> {
+        let path = match &query.name {
+            Some(name) => format!("{collection}/{}", escaped(name)),
+            None => format!("{collection}?labelSelector={}", escaped(&query.labels)),
+        };
+        let mut objects = match self.try_get(&path).await? {
+            Ok(object) if query.name.is_some() => vec![object],
+            Ok(mut list) => serde_json::from_value(list["items"].take()).unwrap_or_default(),
+            Err(status) if status.code == 404 => Vec::new(),
+            Err(status) if status.code == 403 && !query.required => return Ok(None),
+            Err(status) => return Err(status.into()),
+        };
+        // The items of a list come without these.
+        for fields in objects.iter_mut().filter_map(Value::as_object_mut) {
+            fields.insert("apiVersion".into(), query.api_version.as_str().into());
+            fields.insert("kind".into(), query.kind.as_str().into());
+        }
+        Ok(Some(objects))
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
+        match self.try_get(path).await? {
+            Ok(found) => Ok(Some(found)),
+            Err(status) if status.code == 404 => Ok(None),
+            Err(status) => Err(status.into()),
+        }
+    }
+
+    async fn try_get(&self, path: &str) -> Result<Answer, Error> {
+        let attempt = || async {
+            match self.send(Method::GET, path, "application/json", Vec::new()).await? {
+                Err(status) if status.code >= 500 => Err(status.into()),
+                answer => Ok(answer),
+            }
+        };
+        let pauses =
+            ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2);
+        attempt.retry(pauses).when(|error: &Error| error.kind() == ErrorKind::Unavailable).await
+    }
+}

@@ -1,0 +1,122 @@
+//! The requests behind the steps that change objects. None is sent twice: a new plan says what is
+//! left to do.
+
+use std::fmt::Write;
+
+use http::Method;
+use jenkube::Step;
+use jenkube::reconcile::FIELD_MANAGER;
+use serde_json::{Value, json};
+
+use super::discovery::escaped;
+use super::{Answer, Cluster};
+use crate::{Error, ErrorKind};
+
+const JSON: &str = "application/json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+
+/// The object that a step acts on.
+pub(crate) struct Subject<'a> {
+    cluster: &'a Cluster,
+    collection: String,
+    path: String,
+    is_secret: bool,
+}
+
+impl Cluster {
+    pub(crate) async fn subject(&self, step: &Step, namespace: &str) -> Result<Subject<'_>, Error> {
+        let Step { api_version, kind, name, .. } = step;
+        let mut collection = self.collection(api_version, kind, namespace).await?;
+        if collection.is_none() {
+            // An earlier step may have brought its CRD.
+            self.forget_discovery().await;
+            collection = self.collection(api_version, kind, namespace).await?;
+        }
+        let collection = collection.ok_or_else(|| {
+            let message = format!("the cluster does not serve {kind} of {api_version}");
+            Error::new(ErrorKind::Refused, message)
+        })?;
+        let path = format!("{collection}/{}", escaped(name));
+        Ok(Subject { cluster: self, collection, path, is_secret: kind == "Secret" })
+    }
+
+    /// A token that expires in ten minutes, the shortest time that the API server allows.
+    pub(crate) async fn account_token(&self, namespace: &str, name: &str) -> Result<String, Error> {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
+        let request = json!({ "spec": { "expirationSeconds": 600 } }).to_string();
+        let issued = self.send(Method::POST, &path, JSON, request.into()).await??;
+        Ok(issued["status"]["token"].as_str().unwrap_or_default().to_owned())
+    }
+}
+
+impl Subject<'_> {
+    pub(crate) async fn create(&self, object: &Value) -> Result<Answer, Error> {
+        self.send(Method::POST, &self.collection, "fieldValidation=Strict", JSON, object).await
+    }
+
+    pub(crate) async fn dry_run(&self, object: &Value) -> Result<Answer, Error> {
+        let query = "fieldValidation=Strict&dryRun=All";
+        self.send(Method::POST, &self.collection, query, JSON, object).await
+    }
+
+    pub(crate) async fn apply(&self, object: &Value) -> Result<Answer, Error> {
+        let query = "fieldValidation=Strict&force=true";
+        self.send(Method::PATCH, &self.path, query, "application/apply-patch+yaml", object).await
+    }
+
+    pub(crate) async fn patch(&self, patch: &Value) -> Result<Answer, Error> {
+        self.send(Method::PATCH, &self.path, "fieldValidation=Strict", MERGE_PATCH, patch).await
+    }
+
+    /// Not strict: under the Jenkins Operator's CRD, the fields that it knows are still of use.
+    pub(crate) async fn patch_status(&self, status: &Value) -> Result<Answer, Error> {
+        let (path, patch) = (format!("{}/status", self.path), json!({ "status": status }));
+        self.send(Method::PATCH, &path, "fieldValidation=Ignore", MERGE_PATCH, &patch).await
+    }
+
+    pub(crate) async fn delete(&self, uid: Option<&str>) -> Result<Answer, Error> {
+        let options = json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background" });
+        match self
+            .cluster
+            .send(Method::DELETE, &self.path, JSON, options.to_string().into())
+            .await?
+        {
+            Err(status) if status.code == 404 => Ok(Ok(Value::Null)),
+            answer => Ok(answer),
+        }
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        query: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Answer, Error> {
+        let path = format!("{path}?fieldManager={FIELD_MANAGER}&{query}");
+        let answer = self.cluster.send(method, &path, content_type, safe_json(body).into()).await?;
+        Ok(answer.map_err(|mut status| {
+            // The server quotes the value that it cannot take.
+            if self.is_secret && !matches!(status.code, 401 | 403 | 404 | 409) {
+                let causes = status.details.iter().flat_map(|details| &details.causes);
+                let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
+                status.message = format!("it is refused, for a reason that may quote it{fields}");
+                status.code = status.code.min(422);
+            }
+            status
+        }))
+    }
+}
+
+/// An apply request is read as YAML, which takes some raw characters for line breaks.
+fn safe_json(value: &Value) -> String {
+    let mut text = String::new();
+    for character in value.to_string().chars() {
+        match character {
+            '\u{7f}'..='\u{ffff}' => drop(write!(text, "\\u{:04x}", u32::from(character))),
+            _ => text.push(character),
+        }
+    }
+    text
+}

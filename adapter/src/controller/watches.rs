@@ -1,0 +1,99 @@
+//! What wakes the controller. Of everything but the Jenkins resources only metadata is watched,
+//! and none is kept.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, Service, ServiceAccount};
+use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
+use kube::core::{DynamicObject, PartialObjectMeta};
+use kube::runtime::reflector::{self, ObjectRef};
+use kube::runtime::{Controller, Predicate, WatchStreamExt, predicates, watcher};
+use kube::{Api, Resource, ResourceExt};
+use tracing::warn;
+
+use super::jenkins_resource;
+use super::reconciler::Reconciler;
+
+const OWN_OBJECTS: &str = "app=jenkins-operator,jenkins-cr";
+
+pub(super) fn controller(
+    reconciler: &Arc<Reconciler>,
+    namespace: Option<&str>,
+) -> Controller<DynamicObject> {
+    let (client, kind) = (reconciler.adapter.cluster.client.clone(), jenkins_resource());
+    let api = match namespace {
+        Some(namespace) => Api::<DynamicObject>::namespaced_with(client, namespace, &kind),
+        None => Api::all_with(client, &kind),
+    };
+    let (writer, forgetful) = (reflector::store::Writer::new(kind.clone()), reconciler.clone());
+    let store = writer.as_reader();
+    // A reconcile reads the resource afresh, and its own status must not wake it.
+    let edits = watcher(api, watcher::Config::default())
+        .default_backoff()
+        .inspect_ok(move |event| {
+            if let watcher::Event::Delete(gone) = event {
+                forgetful.forget(&gone.namespace().unwrap_or_default(), &gone.name_any());
+            }
+        })
+        .modify(|resource| {
+            resource.managed_fields_mut().clear();
+            resource.data.take();
+        })
+        .reflect(writer)
+        .applied_objects()
+        .predicate_filter(
+            predicates::generation.combine(predicates::annotations),
+            Default::default(),
+        );
+    let changes = stream::select_all([
+        changes::<Pod>(reconciler, namespace, OWN_OBJECTS),
+        changes::<StatefulSet>(reconciler, namespace, OWN_OBJECTS),
+        changes::<Deployment>(reconciler, namespace, OWN_OBJECTS),
+        changes::<Service>(reconciler, namespace, OWN_OBJECTS),
+        changes::<ServiceAccount>(reconciler, namespace, OWN_OBJECTS),
+        changes::<Role>(reconciler, namespace, OWN_OBJECTS),
+        changes::<RoleBinding>(reconciler, namespace, OWN_OBJECTS),
+        // The user's own have no labels of jenkube's, and get none.
+        changes::<ConfigMap>(reconciler, namespace, ""),
+        changes::<Secret>(reconciler, namespace, ""),
+    ]);
+    Controller::for_stream_with(edits, store, kind).reconcile_on(changes)
+}
+
+/// The Jenkins resources that each change to an object of one kind concerns.
+fn changes<K>(
+    reconciler: &Arc<Reconciler>,
+    namespace: Option<&str>,
+    labels: &str,
+) -> BoxStream<'static, ObjectRef<DynamicObject>>
+where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static,
+{
+    let (client, reconciler) = (reconciler.adapter.cluster.client.clone(), reconciler.clone());
+    let api = match namespace {
+        Some(namespace) => Api::<PartialObjectMeta<K>>::namespaced(client, namespace),
+        None => Api::all(client),
+    };
+    let objects = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
+    let concerned = objects.touched_objects().flat_map(move |changed| {
+        let mut concerned = Vec::new();
+        match changed {
+            Ok(object) => {
+                let namespace = object.namespace().unwrap_or_default();
+                let mut names = reconciler.readers(&namespace, &K::kind(&()), &object.name_any());
+                names.extend(object.labels().get("jenkins-cr").cloned());
+                let reference =
+                    |name| ObjectRef::new_with(name, jenkins_resource()).within(&namespace);
+                concerned.extend(names.iter().map(String::as_str).map(reference));
+            }
+            Err(cause) => warn!(kind = %K::kind(&()), %cause, "cannot watch"),
+        }
+        stream::iter(concerned)
+    });
+    concerned.boxed()
+}

@@ -1,0 +1,50 @@
+//! Adds what Events and logs say to the problems that a plan found. Whatever cannot be read is
+//! left out.
+
+use jenkube::Plan;
+use k8s_openapi::api::core::v1::{Event, Pod};
+use kube::Api;
+use kube::api::{ListParams, LogParams};
+
+use crate::cluster::Cluster;
+
+const LOG_LINES: i64 = 15;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Without what every start has: failed probes, and a log.
+    Events,
+    Logs,
+}
+
+pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<String> {
+    let Some(health) = &plan.health else { return Vec::new() };
+    let mut lines = health.problems.clone();
+    let events = Api::<Event>::namespaced(cluster.client.clone(), &plan.namespace);
+    for uid in &health.awaited {
+        let selector =
+            ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
+        let Ok(Ok(found)) = cluster.in_time(events.list(&selector)).await else { continue };
+        for Event { reason, message, .. } in found {
+            let (reason, message) = (reason.unwrap_or_default(), message.unwrap_or_default());
+            let is_known = lines.iter().any(|line| line.contains(message.trim()));
+            if !is_known && (depth == Depth::Logs || reason != "Unhealthy") {
+                lines.push(format!("{reason}: {}", message.trim()));
+            }
+        }
+    }
+    if let Some((pod, (container, previous))) = health.pod.as_ref().zip(health.log.clone())
+        && depth == Depth::Logs
+    {
+        let heading = format!("the last lines of {container}:");
+        let (container, tail_lines) = (Some(container), Some(LOG_LINES));
+        let params = LogParams { container, previous, tail_lines, ..LogParams::default() };
+        let pods = Api::<Pod>::namespaced(cluster.client.clone(), &plan.namespace);
+        if let Ok(Ok(log)) = cluster.in_time(pods.logs(pod, &params)).await
+            && !log.trim().is_empty()
+        {
+            lines.push(log.lines().fold(heading, |text, line| format!("{text}\n  | {line}")));
+        }
+    }
+    lines
+}

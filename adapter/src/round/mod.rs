@@ -1,0 +1,193 @@
+//! One round: observe, plan and execute, until there is nothing to do but wait.
+
+mod execute;
+
+use std::collections::HashSet;
+
+use jenkube::reconcile::{Access, Goal, Target};
+use jenkube::{Plan, Plans, Snapshot, Source, Step};
+use serde_json::Value;
+
+use self::execute::Next;
+use crate::cluster::Observation;
+use crate::explain::Depth;
+use crate::jenkins::{Client, Session};
+use crate::{Adapter, Error, ErrorKind, Preview, explain, unix_time};
+
+/// Far more than any install takes.
+const MOST_PLANS: usize = 16;
+
+pub(crate) struct Round<'a> {
+    adapter: &'a Adapter,
+    target: &'a Target<'a>,
+    goal: Goal,
+    /// The Jenkins resource that `target` was read from. A newer one must not get its status.
+    resource: Option<Value>,
+    observation: Observation,
+    is_stale: bool,
+    known: Known,
+    /// Admission may undo an apply, so none is sent twice.
+    applied: HashSet<String>,
+    /// Failures that stopped nothing.
+    pub(crate) warnings: Vec<Error>,
+}
+
+/// What steps have found out. It holds for one Pod.
+#[derive(Default)]
+struct Known {
+    pod_uid: Option<String>,
+    refusal: Option<(String, String)>,
+    plugins: Option<Source>,
+    builds: Option<Option<usize>>,
+    is_token_rejected: bool,
+    session: Option<Session>,
+}
+
+/// The last plan of a round.
+pub(crate) struct Ending {
+    pub(crate) plans: Plans,
+    /// False if it was not allowed to run.
+    pub(crate) has_run: bool,
+}
+
+impl<'a> Round<'a> {
+    pub(crate) async fn observe(
+        adapter: &'a Adapter,
+        target: &'a Target<'a>,
+        goal: Goal,
+        resource: Option<Value>,
+    ) -> Result<Self, Error> {
+        let mut round = Self {
+            adapter,
+            target,
+            goal,
+            resource,
+            observation: Observation::default(),
+            is_stale: true,
+            known: Known::default(),
+            applied: HashSet::new(),
+            warnings: Vec::new(),
+        };
+        round.refresh().await?;
+        Ok(round)
+    }
+
+    async fn refresh(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.is_stale) {
+            self.observation =
+                self.adapter.cluster.observe(&self.target.queries(self.goal)).await?;
+        }
+        Ok(())
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let Observation { objects, served } = &self.observation;
+        let objects = objects.iter().chain(&self.resource).cloned().collect();
+        let mut snapshot =
+            Snapshot::from_objects(objects).with_served(served.clone()).with_time(unix_time());
+        if let Some((reason, message)) = &self.known.refusal {
+            snapshot = snapshot.with_refusal(reason, message);
+        }
+        if let Some(plugins) = &self.known.plugins {
+            snapshot = snapshot.with_plugins(plugins);
+        }
+        if let Some(builds) = self.known.builds {
+            snapshot = snapshot.with_running_builds(builds);
+        }
+        if self.known.is_token_rejected {
+            snapshot = snapshot.with_rejected_token();
+        }
+        snapshot
+    }
+
+    fn plan(&mut self) -> Result<Plans, Error> {
+        let plans = self.target.plan(&self.snapshot(), self.goal);
+        let Some(plan) = plans.plans.first() else {
+            let causes: Vec<_> = plans.diagnostics.iter().map(|it| it.message.as_str()).collect();
+            return Err(Error::new(ErrorKind::Jenkins, causes.join("; ")));
+        };
+        let pod_uid = plan.health.as_ref().and_then(|health| health.pod_uid.clone());
+        if pod_uid == self.known.pod_uid {
+            return Ok(plans);
+        }
+        self.known = Known { pod_uid, ..Known::default() };
+        self.plan()
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.target.access(&self.snapshot())
+    }
+
+    async fn jenkins(&mut self) -> Result<&Client, Error> {
+        let session = match self.known.session.take() {
+            Some(session) => session,
+            None => {
+                let session =
+                    Session::open(self.adapter, self.target.namespace(), &self.access()).await?;
+                self.known.is_token_rejected |= session.has_fallen_back;
+                session
+            }
+        };
+        Ok(&self.known.session.insert(session).client)
+    }
+
+    async fn read_plugins(&mut self) -> Result<(), Error> {
+        let list = self.jenkins().await?.plugins().await?;
+        self.known.plugins = Some(Source::new("Jenkins", list));
+        Ok(())
+    }
+
+    pub(crate) async fn explain(&self, plan: &Plan, depth: Depth) -> Vec<String> {
+        let lines = explain::lines(&self.adapter.cluster, plan, depth).await;
+        let snapshot = self.snapshot();
+        lines.iter().map(|line| snapshot.redact(line)).collect()
+    }
+
+    pub(crate) async fn preview(mut self) -> Result<Preview, Error> {
+        let (mut plans, access, mut plugins) = (self.plan()?, self.access(), None);
+        if !access.logins.is_empty() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
+            let read = self.read_plugins().await.and_then(|()| self.plan());
+            plugins = Some(match read {
+                Ok(with_plugins) => {
+                    plans = with_plugins;
+                    Ok(self.target.plugins(&self.snapshot()))
+                }
+                Err(error) => {
+                    Err(error.while_trying("verify the plugins").redacted(&self.snapshot()))
+                }
+            });
+        }
+        let explanation = self.explain(&plans.plans[0], Depth::Logs).await;
+        Ok(Preview { plans, access, plugins, explanation })
+    }
+
+    /// Runs each plan that `allows` lets pass, and tells `report` of each step that is done.
+    pub(crate) async fn run(
+        &mut self,
+        allows: impl Fn(&Plan) -> bool,
+        mut report: impl FnMut(&Plan, &Step),
+    ) -> Result<Ending, Error> {
+        for _ in 0..MOST_PLANS {
+            self.refresh().await?;
+            let plans = self.plan()?;
+            let plan = &plans.plans[0];
+            if !allows(plan) {
+                return Ok(Ending { plans, has_run: false });
+            }
+            let mut next = Next::Step;
+            for step in &plan.steps {
+                next = self.execute(step).await.map_err(|it| it.redacted(&self.snapshot()))?;
+                if next != Next::Skipped {
+                    report(plan, step);
+                }
+                if matches!(next, Next::Plan | Next::Wait) {
+                    break;
+                }
+            }
+            if next == Next::Wait || (next != Next::Plan && !self.is_stale) {
+                return Ok(Ending { plans, has_run: true });
+            }
+        }
+        Err(Error::new(ErrorKind::Conflict, "something keeps undoing what jenkube writes"))
+    }
+}

@@ -1,0 +1,120 @@
+//! Where Jenkins listens, and who logs in to it.
+
+use serde_json::Value;
+
+use crate::names::HTTP_PORT;
+use crate::object::Object;
+use crate::plan::context::Context;
+use crate::plan::live::{self, Live};
+use crate::plan::token;
+use crate::spec::{AuthorizationStrategy, Container};
+
+/// The way to one Jenkins.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Access {
+    /// The name of the Pod, if one is ready.
+    pub pod: Option<String>,
+    /// The Pod's HTTP port.
+    pub port: u16,
+    /// The path before every URL: "" or `/jenkins`.
+    pub prefix: String,
+    /// The name of the HTTP Service.
+    pub service: String,
+    /// That Service's port.
+    pub service_port: u16,
+    /// The URL inside the cluster, with the prefix.
+    pub service_url: String,
+    /// The Secret with a `user` and a `password` for people, unless logins are left to the image.
+    pub account_secret: Option<String>,
+    /// To be tried in this order.
+    pub logins: Vec<Login>,
+}
+
+/// One way to log in.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Login {
+    /// An API token, which needs no crumb.
+    Token {
+        /// The account.
+        user: String,
+        /// The token.
+        token: String,
+    },
+    /// A password.
+    Password {
+        /// The account.
+        user: String,
+        /// The password.
+        password: String,
+    },
+    /// A token of a ServiceAccount, sent as a bearer token.
+    ServiceAccount {
+        /// The ServiceAccount.
+        name: String,
+    },
+}
+
+impl std::fmt::Debug for Login {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Token { .. } => "Token",
+            Self::Password { .. } => "Password",
+            Self::ServiceAccount { .. } => "ServiceAccount",
+        })
+    }
+}
+
+impl Access {
+    pub(super) fn of(context: &Context<'_>) -> Self {
+        let (spec, names) = (&context.jenkins.spec, context.names());
+        let pod = serving_pod(&Live::find(context));
+        // A Pod that is about to be replaced listens under the prefix that it started with.
+        let running = pod.and_then(live::jenkins_container);
+        let prefix = running.as_ref().or(spec.master.jenkins()).map(Container::url_prefix);
+        let (prefix, service) = (prefix.unwrap_or_default(), names.http_service());
+        let service_port = spec.service.port_or(HTTP_PORT) as u16;
+        let has_account =
+            context.jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser;
+        Self {
+            pod: pod.map(|pod| pod.name().to_owned()),
+            port: HTTP_PORT.1 as u16,
+            service_url: format!(
+                "http://{service}.{}.svc.{}:{service_port}{prefix}",
+                context.namespace, context.jenkins.cluster_domain
+            ),
+            prefix,
+            service,
+            service_port,
+            account_secret: has_account.then(|| names.credentials()),
+            logins: pod.map(|pod| logins(context, pod)).unwrap_or_default(),
+        }
+    }
+}
+
+/// The Pod that answers for Jenkins, under whichever workload.
+pub(in crate::plan) fn serving_pod<'a>(live: &Live<'a>) -> Option<&'a Value> {
+    let mut pods = live.pod.into_iter().chain(live.strays.iter().map(|(_, stray)| *stray));
+    pods.find(|pod| !pod.is_terminating() && live::is_ready(pod))
+}
+
+pub(in crate::plan) fn logins(context: &Context<'_>, pod: &Value) -> Vec<Login> {
+    let settings = &context.jenkins.spec.jenkins_api_settings;
+    let (name, may_use_token) = match settings.authorization_strategy {
+        _ if !settings.existing_secret.is_empty() => (settings.existing_secret.clone(), true),
+        AuthorizationStrategy::CreateUser => {
+            (context.names().credentials(), token::mint(context, pod).is_none())
+        }
+        AuthorizationStrategy::ServiceAccount => {
+            return vec![Login::ServiceAccount { name: context.names().account() }];
+        }
+    };
+    let read = |key| context.get("Secret", &name)?.secret_text(key);
+    let Some(user) = read("user") else { return Vec::new() };
+    // `echo token | base64` leaves a line break, which no token has. A password may.
+    let token = read("token").filter(|_| may_use_token).map(|token| token.trim().to_owned());
+    let token = token.map(|token| Login::Token { user: user.clone(), token });
+    let password = read("password").map(|password| Login::Password { user, password });
+    token.into_iter().chain(password).collect()
+}

@@ -1,0 +1,26 @@
+//! The Lease by which a controller says that it is in charge.
+
+use crate::object::Object;
+use crate::plan::context::Context;
+
+pub(super) const API_VERSION: &str = "coordination.k8s.io/v1";
+/// The clock of a laptop and that of a controller differ.
+const SKEW_SECONDS: i64 = 15;
+
+/// The namespace and name of the Lease of a controller that watches one namespace, or all.
+pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
+    watched.map_or(("jenkube-system", "jenkube-all-namespaces"), |namespace| (namespace, "jenkube"))
+}
+
+pub(in crate::plan) fn is_held(context: &Context<'_>) -> bool {
+    [Some(context.namespace), None].into_iter().map(lease).any(|(namespace, name)| {
+        let Some(found) = context.get_in(namespace, "Lease", name) else { return false };
+        let spec = &found["spec"];
+        let duration = spec["leaseDurationSeconds"].as_i64().unwrap_or(0);
+        let age = spec["renewTime"].timestamp().zip(context.now());
+        !spec["holderIdentity"].text().is_empty()
+            && age.is_some_and(|(renewed, now)| {
+                now.as_second() - renewed.as_second() <= duration.saturating_add(SKEW_SECONDS)
+            })
+    })
+}

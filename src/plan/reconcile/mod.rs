@@ -1,0 +1,145 @@
+//! For programs that execute plans: what to read from a cluster, and how to reach its Jenkins.
+//!
+//! For each [`Target`], fetch its [`queries`](Target::queries), put the objects in a
+//! [`Snapshot`], and execute the steps of its [`plan`](Target::plan) up to the first that says to
+//! plan again.
+
+mod access;
+mod lease;
+mod queries;
+mod redact;
+mod removal;
+mod submit;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use self::access::{Access, Login};
+pub(super) use self::access::{logins, serving_pod};
+pub(super) use self::lease::is_held as is_controlled;
+pub use self::lease::lease;
+pub use self::queries::Query;
+use super::context::{Context, Index};
+pub use super::plugins::PluginCheck;
+pub use super::status::failure;
+use super::{Plan, Plans, Snapshot, drain, load, references, sequence};
+use crate::diagnostic::{Diagnostic, has_errors};
+use crate::input::{Input, Resource};
+use crate::object::Object;
+pub use crate::schema::pruned_fields;
+use crate::{Options, Source};
+
+/// The field manager of every write.
+pub const FIELD_MANAGER: &str = crate::names::FIELD_MANAGER;
+
+/// The result of [`targets`].
+#[non_exhaustive]
+pub struct Targets<'a> {
+    /// Empty when any diagnostic is an error.
+    pub targets: Vec<Target<'a>>,
+    /// Errors and warnings about the input.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A valid Jenkins resource, in a known namespace.
+pub struct Target<'a> {
+    resource: Resource<'a>,
+    /// The input's objects of other kinds.
+    others: Arc<[Value]>,
+    /// The first target of an input brings those to the cluster.
+    is_first: bool,
+}
+
+/// What a plan is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Goal {
+    /// Store the input's other objects and update the Jenkins resource; then [`Self::Converge`].
+    Apply,
+    /// Bring Jenkins in line with the spec, or watch the controller that holds the Lease do so.
+    Converge,
+    /// Bring Jenkins in line with the spec, as that controller.
+    Control,
+    /// Call off a restart that is waiting for builds.
+    Abandon,
+    /// Remove Jenkins, and keep the user's data.
+    Delete,
+    /// Remove Jenkins and the user's data.
+    Purge,
+}
+
+/// Reads the input. What neither it nor `options` puts in a namespace is in `default_namespace`.
+pub fn targets<'a>(
+    sources: &'a [Source],
+    options: &Options,
+    default_namespace: &str,
+) -> Targets<'a> {
+    let Input { resources, mut others, diagnostics } = load(sources, options);
+    let namespace = options.namespace.as_deref().unwrap_or(default_namespace);
+    for other in others.iter_mut().filter(|other| other.namespace().is_empty()) {
+        if let Some(metadata) = other.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.insert("namespace".into(), namespace.into());
+        }
+    }
+    crate::Order::Install.sort(&mut others);
+    let others = Arc::<[Value]>::from(others);
+    let targets = resources.into_iter().enumerate().map(|(index, mut resource)| {
+        resource.instance.namespace.get_or_insert_with(|| namespace.to_owned());
+        Target { resource, others: others.clone(), is_first: index == 0 }
+    });
+    let targets = if has_errors(&diagnostics) { Vec::new() } else { targets.collect() };
+    Targets { targets, diagnostics }
+}
+
+impl Target<'_> {
+    /// The Jenkins resource's name.
+    pub fn name(&self) -> &str {
+        &self.resource.instance.name
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        self.resource.instance.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// Everything that a snapshot for `goal` has to hold.
+    pub fn queries(&self, goal: Goal) -> Vec<Query> {
+        queries::of(self, goal)
+    }
+
+    /// One plan, with its [`health`](Plan::health), or the errors that prevent it.
+    pub fn plan(&self, snapshot: &Snapshot, goal: Goal) -> Plans {
+        let mut diagnostics = snapshot.diagnostics.clone();
+        if has_errors(&diagnostics) {
+            return Plans { plans: Vec::new(), diagnostics };
+        }
+        let mut index = Index::new(&snapshot.objects);
+        let submitted = if goal == Goal::Apply { &self.others[..] } else { &[] };
+        let other_steps = submit::others(if self.is_first { submitted } else { &[] }, &index);
+        let forecast = submit::as_they_will_be(submitted, &index);
+        index.extend(&forecast);
+        let context = Context::new(&self.resource, self.namespace(), snapshot, &index, Some(goal));
+        let plan = match goal {
+            Goal::Delete | Goal::Purge => removal::plan(&context),
+            Goal::Abandon => Plan { steps: drain::abandon(&context), ..sequence::plan(&context) },
+            Goal::Apply | Goal::Converge | Goal::Control => {
+                references::check(&context, &Index::new(submitted));
+                submit::before(sequence::plan(&context), other_steps, &context)
+            }
+        };
+        diagnostics.extend(context.into_diagnostics());
+        Plans { plans: vec![plan], diagnostics }
+    }
+
+    /// Each required plugin, against the snapshot's plugin list.
+    pub fn plugins(&self, snapshot: &Snapshot) -> Vec<PluginCheck> {
+        super::plugins::check(&self.resource.instance, snapshot)
+    }
+
+    /// How to reach Jenkins and log in.
+    pub fn access(&self, snapshot: &Snapshot) -> Access {
+        let index = Index::new(&snapshot.objects);
+        Access::of(&Context::new(&self.resource, self.namespace(), snapshot, &index, None))
+    }
+}

@@ -1,0 +1,52 @@
+//! The plan that removes a Jenkins.
+
+use serde_json::Value;
+
+use super::Goal;
+use crate::object::Object;
+use crate::plan::context::Context;
+use crate::plan::live::{self, Live};
+use crate::plan::{Decision, Loss, Plan, PodPlan, Step, objects};
+use crate::{Order, render};
+
+const RECHECK_SECONDS: u32 = 2;
+
+pub(super) fn plan(context: &Context<'_>) -> Plan {
+    let (names, live) = (context.names(), Live::find(context));
+    let manifests = render::manifests(context.jenkins);
+    let around_the_pod = manifests
+        .iter()
+        .filter(|manifest| manifest.kind() != context.jenkins.workload.kind())
+        .filter_map(|manifest| context.get(manifest.kind(), manifest.name()));
+    let (data, rest): (Vec<_>, Vec<_>) = around_the_pod.partition(|it| names.holds_user_data(it));
+    let purges = context.goal == Some(Goal::Purge);
+    let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
+
+    // The Jenkins resource sorts first, so that no controller puts anything back.
+    let mut doomed = Vec::from_iter(context.stored_resource());
+    doomed.extend(live.controller.or(live.pod).filter(|_| is_own));
+    doomed.extend(live.doomed());
+    doomed.extend(rest.into_iter().filter(|object| names.selects(object)));
+    doomed.extend(objects::droppable(context));
+    doomed.extend(context.get("ConfigMap", &names.state()));
+    doomed.extend(data.iter().filter(|_| purges));
+    doomed.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
+    doomed.dedup_by_key(|object| (object.kind(), object.name()));
+
+    let strays = live.strays.iter().map(|(_, stray)| *stray);
+    let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
+    let mut steps: Vec<_> =
+        doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)).collect();
+    steps.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, "until it is gone")));
+    let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
+    let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
+    let reason = if steps.is_empty() { "nothing of it is left" } else { "you asked for it" };
+    let mut pod = PodPlan::new(Decision::Delete, reason);
+    pod.loses.extend([Loss::RunningBuilds, Loss::Home].iter().filter(|_| !running.is_empty()));
+    Plan {
+        recheck_after_seconds: (!steps.is_empty()).then_some(RECHECK_SECONDS),
+        steps,
+        notes: Vec::from_iter(kept.map(|list| format!("Kept, short of `--purge`: {list}."))),
+        ..Plan::new(context, pod)
+    }
+}

@@ -1,0 +1,171 @@
+//! What `apply` does before, or instead of, reconciling: it stores the input.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::{Goal, lease};
+use crate::diagnostic::printable;
+use crate::names::{API_VERSION, KIND};
+use crate::object::{Object, compact, to_value};
+use crate::plan::context::{Context, Index};
+use crate::plan::objects::previously_set;
+use crate::plan::step::precondition;
+use crate::plan::{Action, Plan, Stage, Step, configure};
+use crate::pod::normalize::normalized;
+use crate::read;
+use crate::spec::JenkinsSpec;
+
+const FOLLOW_SECONDS: u32 = 2;
+
+/// Applies each of the input's other objects that the cluster does not have as written.
+pub(super) fn others(others: &[Value], index: &Index<'_>) -> Vec<Step> {
+    let steps = others.iter().filter_map(|other| {
+        let wanted = stored_form(other);
+        let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
+            return Some(Step::create(&wanted, true));
+        };
+        let mut compared = wanted.clone();
+        // The kind may have no namespace.
+        compared["metadata"]["namespace"] = Value::Null;
+        let is_stored = contains(live, &compared, &previously_set(live))
+            || contains(&normalized(live.clone()), &normalized(compared), &previously_set(live));
+        (!is_stored).then(|| Step::apply(&wanted))
+    });
+    steps.collect()
+}
+
+/// A server-side apply cannot take back a key that it sent under `stringData`.
+fn stored_form(object: &Value) -> Value {
+    let mut object = object.clone();
+    let is_secret =
+        object.kind() == "Secret" && (object["data"].is_object() || object["data"].is_null());
+    if is_secret && object["stringData"].is_object() {
+        for (key, value) in object["stringData"].take().fields() {
+            let encoded = value.as_str().map(|text| BASE64_STANDARD.encode(text).into());
+            object["data"][key] = encoded.unwrap_or_else(|| value.clone());
+        }
+    }
+    compact(object)
+}
+
+/// Whether `live` has all of `wanted`, and nothing that only an `earlier` apply set.
+fn contains(live: &Value, wanted: &Value, earlier: &Value) -> bool {
+    match wanted {
+        Value::Null => true,
+        Value::Object(fields) => {
+            fields.iter().all(|(key, value)| contains(&live[key], value, &earlier[key]))
+                && earlier.fields().all(|(key, _)| fields.contains_key(key) || live[key].is_null())
+        }
+        Value::Array(items) => {
+            items.len() == live.items().len()
+                && items.iter().zip(live.items()).all(|(it, live)| contains(live, it, &Value::Null))
+        }
+        scalar => live == scalar,
+    }
+}
+
+/// The input's ConfigMaps and Secrets once they are stored, so that a plan lists their scripts.
+pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value> {
+    let with_data = others.iter().filter(|other| matches!(other.kind(), "ConfigMap" | "Secret"));
+    let forecast = with_data.map(|other| {
+        let wanted = stored_form(other);
+        let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
+            return wanted;
+        };
+        let dropped = previously_set(live);
+        let others = live["data"].fields().filter(|(key, _)| dropped["data"].get(key).is_none());
+        let data = others.chain(wanted["data"].fields());
+        let data: Map<_, _> = data.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let mut object = live.clone();
+        object["data"] = if data.is_empty() { Value::Null } else { data.into() };
+        object
+    });
+    forecast.collect()
+}
+
+/// Puts the steps that store the input first. What follows them is a forecast.
+pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>) -> Plan {
+    let is_controlled = context.goal != Some(Goal::Control) && lease::is_held(context);
+    let stored = context.stored_resource();
+    // Even with no controller, so that one that starts later does not undo this.
+    if context.goal == Some(Goal::Apply) && (is_controlled || stored.is_some()) {
+        first.extend(resource(context));
+    }
+    if is_controlled {
+        follow(&mut plan, stored.filter(|_| first.is_empty()));
+    }
+    let is_settled = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
+    match (is_controlled, first.last()) {
+        (true, None) if is_settled => plan.steps.clear(),
+        (true, _) => {
+            first.push(Step::wait(&context.resource_stub(), "while the controller does the rest"));
+            plan.recheck_after_seconds = Some(FOLLOW_SECONDS);
+        }
+        (false, Some(last)) => {
+            first.push(
+                Step { action: Action::Wait, housekeeping: true, ..last.clone() }
+                    .because("until it is stored"),
+            );
+            plan.recheck_after_seconds = Some(0);
+        }
+        (false, None) => {}
+    }
+    plan.steps.splice(..0, first);
+    plan
+}
+
+/// Takes the stage from the controller's status, once that describes the present spec.
+fn follow(plan: &mut Plan, resource: Option<&Value>) {
+    let has_scripts_due = plan.steps.iter().any(
+        |step| matches!(&step.action, Action::RunScript { script_type, .. } if script_type != configure::BASE),
+    );
+    let Some(health) = &mut plan.health else { return };
+    let status = resource
+        .filter(|it| it["status"]["observedGeneration"] == *it.metadata("generation"))
+        .map_or(&Value::Null, |resource| &resource["status"]);
+    let condition = |kind| status["conditions"].item_where("type", kind).unwrap_or(&Value::Null);
+    let (ready, blocked) = (condition("Ready"), condition("Blocked"));
+    let is_up = matches!(health.stage, Stage::Configuring | Stage::Ready);
+    if blocked["status"] == "True" {
+        health.stage = Stage::Stuck;
+        health.problems = vec![printable(blocked["message"].text())];
+    } else if ready["status"] == "True" && is_up && !has_scripts_due {
+        health.stage = Stage::Ready;
+    } else if is_up {
+        health.stage = Stage::Configuring;
+    }
+    if matches!(ready["reason"].text(), "Failed" | "Invalid") {
+        health.problems.extend(ready["message"].text().lines().map(printable));
+    }
+}
+
+fn resource(context: &Context<'_>) -> Option<Step> {
+    let declared = context.declared()?;
+    let (labels, annotations) = (&declared.metadata.labels, &declared.metadata.annotations);
+    let metadata = compact(json!({ "labels": labels, "annotations": annotations }));
+    let Some(stored) = context.stored_resource() else {
+        let mut object = json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata });
+        object["metadata"]["name"] = context.jenkins.name.as_str().into();
+        object["metadata"]["namespace"] = context.namespace.into();
+        object["spec"] = to_value(&declared.spec);
+        return Some(Step::create(&object, false));
+    };
+    let has_spec = read::stored::<JenkinsSpec>(&stored["spec"]).is_ok_and(|it| it == declared.spec);
+    if has_spec && contains(&stored["metadata"], &metadata, &Value::Null) {
+        return None;
+    }
+    // Not a server-side apply, which would leave the fields that kubectl had set.
+    let mut patch = precondition(stored, "resourceVersion");
+    metadata.fields().for_each(|(section, entries)| patch["metadata"][section] = entries.clone());
+    patch["spec"] = replacing(&stored["spec"], &to_value(&declared.spec));
+    Some(Step::patch(stored, patch))
+}
+
+/// The merge patch that turns `old` into `new`.
+fn replacing(old: &Value, new: &Value) -> Value {
+    if !new.is_object() {
+        return new.clone();
+    }
+    let removed = old.fields().map(|(key, _)| (key, Value::Null));
+    removed.chain(new.fields().map(|(key, value)| (key, replacing(&old[key], value)))).collect()
+}

@@ -1,0 +1,47 @@
+//! When Jenkins has to mint an API token.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::step::precondition;
+use super::{Action, Step};
+use crate::object::{Object, is_blank};
+use crate::spec::AuthorizationStrategy;
+
+/// On the credentials Secret, so that the token and its Pod are stored in one write.
+const TOKEN_POD_ANNOTATION: &str = "jenkube.io/token-pod-uid";
+
+pub(super) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
+    let settings = &context.jenkins.spec.jenkins_api_settings;
+    if settings.authorization_strategy != AuthorizationStrategy::CreateUser
+        || !settings.existing_secret.is_empty()
+    {
+        return None;
+    }
+    let name = context.names().credentials();
+    let absent = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } });
+    let secret = context.get("Secret", &name).unwrap_or(&absent);
+    let minted =
+        secret.secret_text("tokenCreationTime").and_then(|it| it.trim().parse::<Timestamp>().ok());
+    let is_other_pod = match secret.metadata("annotations")[TOKEN_POD_ANNOTATION].as_str() {
+        Some(uid) => uid != pod.uid(),
+        // The operator's token: clocks differ, but they are all there is.
+        None => pod.metadata("creationTimestamp").timestamp() > minted,
+    };
+    let reason = match minted {
+        _ if is_blank(&secret["data"]["token"]) => "there is none",
+        None => "its age is unknown",
+        Some(_) if is_other_pod => "the Pod is newer than the token",
+        Some(_) if context.snapshot.is_token_rejected => "Jenkins rejects the stored one",
+        Some(_) => return None,
+    };
+    let mut patch = precondition(secret, "resourceVersion");
+    patch["metadata"]["annotations"] = json!({ TOKEN_POD_ANNOTATION: pod.uid() });
+    if let Some(now) = context.now() {
+        patch["data"] = json!({ "tokenCreationTime": BASE64_STANDARD.encode(now.to_string()) });
+    }
+    let revoke = secret.secret_text("tokenUuid");
+    Some(Step::new(secret, Action::MintToken { patch, revoke }).because(reason))
+}

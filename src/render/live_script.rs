@@ -1,0 +1,33 @@
+//! The Groovy that applies one script to a running Jenkins.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::volumes::{CASC_SECRETS_PATH, GROOVY_SECRETS_PATH};
+use crate::digest::digest;
+use crate::object::Object;
+use crate::yaml;
+
+/// A multiple of 3, so that the pieces can be joined before they are decoded.
+const PIECE_BYTES: usize = 45_000;
+
+/// The script first waits until the Pod's mount of `secret` is up to date.
+pub(crate) fn wrap(script_type: &str, text: &str, secret: Option<&Value>) -> String {
+    let secret_digest = secret.map(|secret| {
+        let mut lines: Vec<_> = secret["data"]
+            .fields()
+            .map(|(key, value)| format!("{key} {}\n", value.text()))
+            .collect();
+        lines.sort();
+        digest(&lines.concat())
+    });
+    let request = yaml::to_json(&json!({
+        "type": script_type,
+        "text": text,
+        "secretPath": if script_type == "user-casc" { CASC_SECRETS_PATH } else { GROOVY_SECRETS_PATH },
+        "secretDigest": secret_digest,
+    }));
+    let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
+    concat!(include_str!("scripts/live/apply.groovy"), include_str!("scripts/live/request.groovy"))
+        .replace("@REQUEST@", &pieces.collect::<Vec<_>>().join("', '"))
+}

@@ -1,0 +1,86 @@
+//! A stand-in for Jenkins' HTTP API, as strict as the real one about logins, crumbs and `--prefix`.
+//! It runs no Groovy: a script fails if it says `throw new Exception('…')`.
+
+mod routes;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::Router;
+use axum::extract::Request;
+use axum::response::Response;
+
+use crate::{Task, listen};
+
+/// A Jenkins on a port of its own.
+pub struct Jenkins {
+    state: Arc<Mutex<State>>,
+    pub(crate) port: u16,
+    _serving: Task,
+}
+
+/// What tests set up and look at.
+#[derive(Default)]
+pub struct State {
+    /// "" or `/jenkins`.
+    pub prefix: String,
+    /// By user.
+    pub passwords: BTreeMap<String, String>,
+    /// The user and the value, by UUID.
+    pub tokens: BTreeMap<String, (String, String)>,
+    /// The ServiceAccount whose tokens log in, as with OpenShift's login plugin.
+    pub service_account: Option<String>,
+    /// Versions by name.
+    pub plugins: BTreeMap<String, String>,
+    /// The scripts that have run, taken out of jenkube's wrapper.
+    pub scripts: Vec<String>,
+    /// Whether it starts no more builds.
+    pub is_quieting_down: bool,
+    /// Builds that are running.
+    pub busy_executors: usize,
+    /// How it misbehaves.
+    pub fault: Option<Fault>,
+    /// Every request so far.
+    pub requests: usize,
+    /// Whether it asks for no crumbs.
+    pub lacks_crumb_issuer: bool,
+}
+
+/// A way to misbehave.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// 503, for this many more requests.
+    Starting(usize),
+    /// 401 for every login.
+    Unauthorized,
+    /// A login page with status 200, as from a proxy.
+    Html,
+    /// A redirect to an identity provider.
+    Redirect,
+    /// No answer at all.
+    Silent,
+}
+
+impl Jenkins {
+    /// With no accounts and no plugins.
+    pub fn start() -> Self {
+        let (state, (listener, port)) = (Arc::<Mutex<State>>::default(), listen());
+        let shared = state.clone();
+        let app = Router::new().fallback(move |request| routes::answer(shared, request));
+        Self { state, port, _serving: Task::spawn(axum::serve(listener, app)) }
+    }
+
+    /// Without the prefix.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// Requests wait while this is held.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub(crate) async fn answer(&self, request: Request) -> Response {
+        routes::answer(self.state.clone(), request).await
+    }
+}

@@ -1,0 +1,185 @@
+//! How the stand-in answers each request.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::{Value, json};
+
+use super::{Fault, State};
+
+type Fields = BTreeMap<String, String>;
+
+struct Caller {
+    name: String,
+    has_api_token: bool,
+}
+
+pub(super) async fn answer(state: Arc<Mutex<State>>, request: Request) -> Response {
+    let (request, body) = request.into_parts();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let query = request.uri.query().unwrap_or_default().as_bytes();
+    let fields = [query, &body].into_iter().flat_map(|it| form_urlencoded::parse(it).into_owned());
+    let answer = state.lock().unwrap().answer(&request, &fields.collect());
+    match answer {
+        Some(response) => response,
+        None => std::future::pending().await,
+    }
+}
+
+impl State {
+    fn answer(&mut self, request: &Parts, fields: &Fields) -> Option<Response> {
+        self.requests += 1;
+        Some(match &mut self.fault {
+            Some(Fault::Silent) => return None,
+            Some(Fault::Starting(left @ 1..)) => {
+                *left -= 1;
+                page(503, "Please wait while Jenkins is getting ready to work")
+            }
+            Some(Fault::Unauthorized) => page(401, "Unauthorized"),
+            Some(Fault::Html) => page(200, "Sign in"),
+            Some(Fault::Redirect) => redirect("https://sso.example.com/login?state=1"),
+            None | Some(Fault::Starting(0)) => self.guard(request, fields),
+        })
+    }
+
+    fn guard(&mut self, request: &Parts, fields: &Fields) -> Response {
+        let header = |name: &str| request.headers.get(name).map_or("", |it| it.to_str().unwrap());
+        let Some(path) = request.uri.path().strip_prefix(&format!("{}/", self.prefix)) else {
+            return page(404, "Not Found");
+        };
+        let Some(caller) = self.caller(header("authorization")) else {
+            return page(401, "Unauthorized");
+        };
+        let is_anonymous = caller.name == "anonymous";
+        let session =
+            header("cookie").split("; ").find_map(|it| it.strip_prefix("JSESSIONID.1a2b="));
+        let has_crumb =
+            session.is_some_and(|session| header("jenkins-crumb") == crumb(&caller, session));
+        let needs_crumb =
+            request.method == Method::POST && !caller.has_api_token && !self.lacks_crumb_issuer;
+        match path {
+            _ if needs_crumb && !has_crumb => {
+                page(403, "No valid crumb was included in the request")
+            }
+            "whoAmI/api/json" => api(json!({ "name": caller.name, "anonymous": is_anonymous })),
+            _ if is_anonymous => page(403, "Authentication required"),
+            "crumbIssuer/api/json" if !self.lacks_crumb_issuer => {
+                let session = session.map_or_else(|| serial().to_string(), str::to_owned);
+                let cookie = format!("JSESSIONID.1a2b={session}; Path=/; HttpOnly");
+                let issued = json!({ "crumb": crumb(&caller, &session), "crumbRequestField": "Jenkins-Crumb" });
+                ([(header::SET_COOKIE, cookie)], api(issued)).into_response()
+            }
+            _ => self.route(request.method.as_str(), path, &caller.name, fields),
+        }
+    }
+
+    fn caller(&self, authorization: &str) -> Option<Caller> {
+        let known = |name: &str, has_api_token| Some(Caller { name: name.into(), has_api_token });
+        if let Some(token) = authorization.strip_prefix("Bearer ") {
+            let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+            let claims: Value = serde_json::from_slice(&claims).ok()?;
+            return known(
+                self.service_account.as_deref().filter(|it| claims["sub"] == *it)?,
+                false,
+            );
+        }
+        let Some(basic) = authorization.strip_prefix("Basic ") else {
+            return known("anonymous", false);
+        };
+        let basic = String::from_utf8(BASE64_STANDARD.decode(basic).ok()?).ok()?;
+        let (user, secret) = basic.split_once(':')?;
+        if self.tokens.values().any(|(owner, value)| owner == user && value == secret) {
+            return known(user, true);
+        }
+        self.passwords.get(user).filter(|password| *password == secret).and(known(user, false))
+    }
+
+    fn route(&mut self, method: &str, path: &str, user: &str, fields: &Fields) -> Response {
+        let field = |name: &str| fields.get(name).map_or("", String::as_str);
+        let tokens = format!("user/{user}/descriptorByName/jenkins.security.ApiTokenProperty/");
+        match (method, path.strip_prefix(&tokens).unwrap_or(path)) {
+            ("GET", "pluginManager/api/json") => {
+                let plugins = self.plugins.iter().map(|(name, version)| {
+                    let plugin = json!({
+                        "shortName": name, "version": version, "active": true, "enabled": true, "deleted": false,
+                    });
+                    let fields = plugin.as_object().unwrap().clone().into_iter();
+                    fields.filter(|(key, _)| field("tree").contains(key)).collect::<Value>()
+                });
+                api(json!({ "plugins": plugins.collect::<Value>() }))
+            }
+            ("GET", "computer/api/json") => {
+                let computers = [json!({ "idle": self.busy_executors == 0 })];
+                api(json!({ "busyExecutors": self.busy_executors, "computer": computers }))
+            }
+            ("POST", "generateNewToken") => {
+                let (uuid, value) =
+                    (format!("uuid-{:08}", serial()), format!("11{:a>32}", serial()));
+                self.tokens.insert(uuid.clone(), (user.into(), value.clone()));
+                let data = json!({ "tokenName": field("newTokenName"), "tokenUuid": uuid, "tokenValue": value });
+                api(json!({ "status": "ok", "data": data }))
+            }
+            ("POST", "revoke") if field("tokenUuid").is_empty() => {
+                page(400, "tokenUuid cannot be empty")
+            }
+            ("POST", "revoke") => {
+                self.tokens.remove(field("tokenUuid"));
+                StatusCode::OK.into_response()
+            }
+            ("POST", action @ ("quietDown" | "cancelQuietDown")) => {
+                self.is_quieting_down = action == "quietDown";
+                redirect(&format!("{}/", self.prefix))
+            }
+            ("POST", "scriptText") => self.run(field("script")).into_response(),
+            _ => page(404, "Not Found"),
+        }
+    }
+
+    /// What the script prints. A failure too has status 200.
+    fn run(&mut self, script: &str) -> String {
+        let text = unwrapped(script).unwrap_or_else(|| script.to_owned());
+        self.scripts.push(text.clone());
+        if let Some(message) = between(&text, "throw new Exception('", "')").next() {
+            return format!("java.lang.Exception: {message}\n\tat Script1.run(Script1.groovy:1)\n");
+        }
+        between(script, "println('", "')").map(|printed| format!("{printed}\n")).collect()
+    }
+}
+
+fn unwrapped(script: &str) -> Option<String> {
+    let encoded = between(script, "new String(['", "'].join").next()?.replace("', '", "");
+    let request: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    request["text"].as_str().map(str::to_owned)
+}
+
+fn between<'a>(text: &'a str, start: &'a str, end: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split(start).skip(1).filter_map(move |rest| Some(rest.split_once(end)?.0))
+}
+
+fn serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+fn crumb(caller: &Caller, session: &str) -> String {
+    BASE64_STANDARD.encode(format!("{};{session}", caller.name))
+}
+
+fn api(body: Value) -> Response {
+    ([("content-type", "application/json"), ("x-jenkins", "2.541.1")], body.to_string())
+        .into_response()
+}
+
+fn page(status: u16, text: &str) -> Response {
+    (StatusCode::from_u16(status).unwrap(), Html(format!("<html>{text}</html>"))).into_response()
+}
+
+fn redirect(target: &str) -> Response {
+    (StatusCode::FOUND, [(header::LOCATION, target)]).into_response()
+}

@@ -1,0 +1,120 @@
+//! The node's listeners: the kubelet's API, and a proxy that stands for the Service network.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::ws::{Message, WebSocket};
+use axum::extract::{Path, Request, State, WebSocketUpgrade};
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+
+use super::Node;
+use crate::{ControlPlane, Task, listen};
+
+const JENKINS_PORT: u16 = 8080;
+const DATA: u8 = 0;
+const ERRORS: u8 = 1;
+
+pub(super) fn kubelet_api(cluster: &ControlPlane, node: Arc<Node>) -> (Task, u16) {
+    // The API server checks no kubelet's certificate, so its own will do.
+    let chain = CertificateDer::pem_file_iter(cluster.path("certs/apiserver.crt")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(cluster.path("certs/apiserver.key")).unwrap();
+    #[allow(deprecated, reason = "the adapter uses ring too")]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = rustls::ServerConfig::builder_with_provider(provider.into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = config.with_single_cert(chain.map(Result::unwrap).collect(), key).unwrap();
+    let app = Router::new()
+        .route("/containerLogs/{namespace}/{pod}/{container}", get(log))
+        .route("/portForward/{namespace}/{pod}", any(port_forward))
+        .with_state(node);
+    let (listener, port) = listen();
+    (Task::spawn(axum::serve(Tls(listener, Arc::new(config).into()), app)), port)
+}
+
+pub(super) fn service_proxy(node: Arc<Node>) -> (Task, u16) {
+    let forward = move |request: Request| async move {
+        let host = request.uri().host().unwrap_or_default().to_owned();
+        let service = host
+            .strip_prefix("jenkins-operator-http-")
+            .and_then(|it| it.strip_suffix(".svc.cluster.local"));
+        match service.and_then(|service| service.split_once('.')) {
+            Some((name, namespace)) => node.jenkins(namespace, name).answer(request).await,
+            None => StatusCode::BAD_GATEWAY.into_response(),
+        }
+    };
+    let (listener, port) = listen();
+    (Task::spawn(axum::serve(listener, Router::new().fallback(forward))), port)
+}
+
+async fn log(
+    State(node): State<Arc<Node>>,
+    Path((namespace, pod, _)): Path<(String, String, String)>,
+) -> String {
+    node.pods.lock().unwrap()[&(namespace, pod)].log.clone()
+}
+
+async fn port_forward(
+    State(node): State<Arc<Node>>,
+    Path(pod): Path<(String, String)>,
+    uri: Uri,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    assert_eq!(uri.query(), Some(&*format!("port={JENKINS_PORT}")));
+    let port = node.pods.lock().unwrap()[&pod].jenkins.port;
+    upgrade.protocols(["v4.channel.k8s.io"]).on_upgrade(move |socket| async move {
+        carry(socket, port).await;
+    })
+}
+
+/// Each frame starts with its channel, and each channel with the port.
+async fn carry(mut socket: WebSocket, port: u16) -> Option<()> {
+    let frame = |channel: u8, bytes: &[u8]| Message::binary([&[channel], bytes].concat());
+    for channel in [DATA, ERRORS] {
+        socket.send(frame(channel, &JENKINS_PORT.to_le_bytes())).await.ok()?;
+    }
+    let (mut jenkins, mut buffer) =
+        (TcpStream::connect(("127.0.0.1", port)).await.ok()?, [0; 4096]);
+    loop {
+        tokio::select! {
+            received = socket.recv() => {
+                if let Message::Binary(bytes) = received?.ok()? {
+                    jenkins.write_all(bytes.strip_prefix(&[DATA])?).await.ok()?;
+                }
+            }
+            read = jenkins.read(&mut buffer) => {
+                let length = read.ok().filter(|length| *length > 0)?;
+                socket.send(frame(DATA, &buffer[..length])).await.ok()?;
+            }
+        }
+    }
+}
+
+struct Tls(TcpListener, TlsAcceptor);
+
+impl axum::serve::Listener for Tls {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            if let Ok((connection, peer)) = self.0.accept().await
+                && let Ok(secured) = self.1.accept(connection).await
+            {
+                return (secured, peer);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}

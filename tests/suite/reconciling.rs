@@ -1,0 +1,198 @@
+//! What only an adapter's plans have: draining, health, the hand-over to a controller, and removal.
+
+use jenkube::reconcile::{self, Goal};
+use jenkube::{Decision, Snapshot, Stage};
+use serde_json::{Value, json};
+
+use crate::support::fake_cluster::FakeCluster;
+use crate::support::*;
+
+const RESTART: [&str; 3] =
+    ["delete Pod jenkins-ci", "wait Pod jenkins-ci", "create Pod jenkins-ci"];
+
+fn rome() -> Value {
+    typical(&in_jenkins("env: [{name: TZ, value: Europe/Rome}]"))
+}
+
+/// The first step after the dry run that is no write of the state.
+fn first_move(cluster: &FakeCluster, spec: &Value, builds: Option<Option<usize>>) -> String {
+    let snapshot = Snapshot::from_objects(cluster.objects()).with_time(cluster.clock);
+    let snapshot = builds.into_iter().fold(snapshot, Snapshot::with_running_builds);
+    let mut moves = steps(&controlled(spec, &snapshot)).into_iter().skip(1);
+    moves.find(|step| !step.contains("jenkube-state")).unwrap()
+}
+
+#[test]
+fn an_edit_waits_for_builds_until_its_time_is_up() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    assert_eq!(first_move(&cluster, &rome(), None), "quiet-down Pod jenkins-ci");
+    assert_eq!(first_move(&cluster, &rome(), Some(Some(0))), RESTART[0]);
+    assert_eq!(first_move(&cluster, &rome(), Some(None)), RESTART[0]);
+    let at_once = edited(&rome(), "lifecycle: {drainTimeoutSeconds: 0}");
+    assert_eq!(first_move(&cluster, &at_once, None), RESTART[0]);
+
+    cluster.running_builds = 1;
+    cluster.reconcile(&rome());
+    // Once builds were seen, one missed answer does not end them.
+    assert_eq!(first_move(&cluster, &rome(), Some(None)), "wait Pod jenkins-ci");
+    let rounds = (1..).find(|_| {
+        cluster.reconcile(&rome());
+        !cluster.deleted.is_empty()
+    });
+    assert_eq!(rounds, Some(300 / 5));
+    cluster.settle(&rome());
+    assert!(!cluster.object("ConfigMap", "jenkube-state-ci").to_string().contains("draining"));
+}
+
+#[test]
+fn only_an_edit_is_drained_and_taking_it_back_resumes_jenkins() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    cluster.running_builds = 1;
+    cluster.reconcile(&rome());
+    let resume = ["cancel-quiet-down Pod jenkins-ci", "patch ConfigMap jenkube-state-ci"];
+    assert_eq!(steps(&plan_for(Goal::Abandon, rome(), &cluster.snapshot())), resume);
+    assert_eq!(steps(&cluster.reconcile(&typical(""))), resume);
+
+    cluster.tamper("spec: {containers: [{name: jenkins-master, image: 'other:1'}]}");
+    assert_eq!(first_move(&cluster, &typical(""), None), RESTART[0]);
+}
+
+#[test]
+fn health_names_what_holds_a_pod_up_and_whose_log_to_read() {
+    let container = |state: &str| {
+        format!("{{containerStatuses: [{{name: jenkins-master, ready: false, {state}}}]}}")
+    };
+    let jenkins_log = |previous| Some(("jenkins-master".to_owned(), previous));
+    for (status, stage, problem, log) in [
+        (container("state: {running: {}}"), Stage::Starting, None, jenkins_log(false)),
+        (
+            container("state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {}}"),
+            Stage::Starting,
+            Some("the container jenkins-master is waiting: CrashLoopBackOff"),
+            jenkins_log(true),
+        ),
+        (
+            container("state: {terminated: {exitCode: 137, reason: OOMKilled}}"),
+            Stage::Ended,
+            Some("the container jenkins-master exited with code 137: OOMKilled"),
+            jenkins_log(false),
+        ),
+        (
+            "{phase: Failed, reason: Evicted, message: \"low on \\e disk\"}".into(),
+            Stage::Ended,
+            Some("the Pod has ended: Evicted: low on \\u{1b} disk"),
+            None,
+        ),
+    ] {
+        let mut cluster = FakeCluster::running(&typical(""));
+        cluster.tamper(&format!("status: {status}"));
+        let health = cluster.plan(&typical("")).health.unwrap();
+        assert_eq!(
+            (health.stage, health.problems.first().map(|it| &**it), health.log),
+            (stage, problem, log)
+        );
+    }
+}
+
+#[test]
+fn apply_hands_over_only_while_the_lease_is_held() {
+    let cluster = FakeCluster::running(&typical(""));
+    let first_steps = |renewed: &str, holder: &str, goal| {
+        let lease = json!({
+            "kind": "Lease",
+            "metadata": { "name": "jenkube", "namespace": "build" },
+            "spec": { "holderIdentity": holder, "leaseDurationSeconds": 15, "renewTime": renewed },
+        });
+        let snapshot = Snapshot::from_objects([cluster.objects(), vec![lease]].concat());
+        steps(&plan_for(goal, rome(), &snapshot.with_time(1_700_000_100)))[..2].join(", ")
+    };
+    let (fresh, stale) = ("2023-11-14T22:14:55.000000Z", "2023-11-14T22:14:00.000000Z");
+    assert_eq!(first_steps(fresh, "a", Goal::Apply), "create Jenkins ci, wait Jenkins ci");
+    assert!(first_steps(fresh, "a", Goal::Converge).starts_with("wait Jenkins ci"));
+    for (renewed, holder, goal) in
+        [(stale, "a", Goal::Apply), (fresh, "", Goal::Apply), (fresh, "a", Goal::Control)]
+    {
+        assert!(first_steps(renewed, holder, goal).starts_with("dry-run"));
+    }
+}
+
+#[test]
+fn apply_replaces_the_spec_of_a_stored_resource_and_writes_no_defaults() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    cluster.create(&typical("roles: [{kind: Role, name: dropped}]")).unwrap();
+    let plan = plan_for(Goal::Apply, rome(), &cluster.snapshot());
+    cluster.execute(&plan.steps).unwrap();
+    assert_eq!(
+        (&cluster.object("Jenkins", "ci")["spec"], plan.recheck_after_seconds),
+        (&rome()["spec"], Some(0))
+    );
+    assert!(
+        steps(&plan_for(Goal::Apply, rome(), &cluster.snapshot())).contains(&RESTART[0].to_owned())
+    );
+    assert!(
+        !steps(&plan_for(Goal::Apply, rome(), &cluster.snapshot()))
+            .contains(&"patch Jenkins ci".to_owned())
+    );
+
+    cluster.object("Jenkins", "ci")["metadata"]["deletionTimestamp"] =
+        "2030-01-01T00:00:00Z".into();
+    assert_eq!(steps(&cluster.plan(&rome())), ["wait Jenkins ci"]);
+}
+
+#[test]
+fn removal_goes_in_uninstall_order_and_spares_what_is_not_its_own() {
+    let spec =
+        typical("{workload: StatefulSet, vpa: {}, roles: [{kind: ClusterRole, name: view}]}");
+    let mut cluster = FakeCluster::running(&spec);
+    cluster.create(&spec).unwrap();
+    cluster.object("Service", "jenkins-operator-slave-ci")["metadata"]["labels"] = json!({});
+    // The spec need not be the one that was installed.
+    let [deleted, purged] =
+        [Goal::Delete, Goal::Purge].map(|goal| plan_for(goal, typical(""), &cluster.snapshot()));
+    assert_eq!(deleted.pod.decision, Decision::Delete);
+    assert_snapshot(
+        "plans",
+        "delete",
+        &[steps(&deleted), deleted.notes.clone()].concat().join("\n"),
+    );
+    let only_purged: Vec<_> =
+        steps(&purged).into_iter().filter(|it| !steps(&deleted).contains(it)).collect();
+    assert_eq!(
+        only_purged,
+        [
+            "delete ConfigMap jenkins-operator-user-configuration-ci",
+            "delete Secret jenkins-operator-credentials-ci"
+        ]
+    );
+}
+
+#[test]
+fn the_queries_find_everything_that_a_plan_reads() {
+    for workload in ["Pod", "StatefulSet", "Deployment"] {
+        let spec = edited(&resource("everything"), &format!("{{workload: {workload}, vpa: null}}"));
+        let mut cluster = FakeCluster::with(Vec::new());
+        (0..6).for_each(|_| drop(cluster.reconcile(&spec)));
+        let queries = queries(&spec);
+        for object in cluster.objects() {
+            let finds = |query: &reconcile::Query| match &query.name {
+                Some(name) => json::name(&object) == name,
+                None => {
+                    query.labels.starts_with("app=")
+                        && object["metadata"]["labels"]["jenkins-cr"].is_string()
+                }
+            };
+            assert!(
+                queries.iter().any(|query| object["kind"] == query.kind && finds(query)),
+                "{object}"
+            );
+        }
+    }
+}
+
+#[test]
+fn redaction_hides_each_line_of_a_value_and_its_encoding() {
+    // "line one\nline two", and "on".
+    let secret = yaml("{kind: Secret, data: {key: bGluZSBvbmUKbGluZSB0d28=, flag: b24=}}");
+    let text = "only line two, then bGluZSBvbmUKbGluZSB0d28=\n\x1b[2J";
+    assert_eq!(Snapshot::from_objects(vec![secret]).redact(text), "only ***, then ***\n\\u{1b}[2J");
+}

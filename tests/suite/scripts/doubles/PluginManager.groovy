@@ -1,0 +1,5 @@
+package hudson
+
+class PluginManager {
+    public final ClassLoader uberClassLoader = getClass().classLoader
+}
