@@ -28,7 +28,7 @@ impl Files {
         };
         match bytes {
             Ok(bytes) => Ok(Source::from_bytes(name, bytes)),
-            Err(cause) => Err(Failure::Io(format!("cannot read {name}: {cause}"))),
+            Err(cause) => Err(Failure::Other(format!("cannot read {name}: {cause}"))),
         }
     }
 }

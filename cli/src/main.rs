@@ -1,15 +1,20 @@
 //! The `jenkube` command: arguments, files and the terminal. Every rule is in the core.
 
 mod args;
+mod cluster;
 mod files;
+mod plan;
+mod plugins;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use jenkube::{Decision, Diagnostic, Manifests, Options, Plan, Snapshot};
+use clap::{CommandFactory, Parser};
+use jenkube::reconcile::Goal;
+use jenkube::{Diagnostic, Manifests, Options};
 
-use self::args::{Cli, Command, DiagnosticFormat, ManifestFormat, PlanArgs, PlanFormat};
+use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFormat};
+use self::cluster::Job;
 use self::files::Files;
 
 #[derive(Clone, Copy)]
@@ -24,14 +29,20 @@ enum Exit {
 enum Failure {
     /// The diagnostics have been printed.
     InvalidInput,
-    Io(String),
+    Other(String),
     Usage(&'static str),
+}
+
+impl From<jenkube_adapter::Error> for Failure {
+    fn from(error: jenkube_adapter::Error) -> Self {
+        Self::Other(error.to_string())
+    }
 }
 
 fn main() -> ExitCode {
     let exit = run(Cli::parse()).unwrap_or_else(|failure| match failure {
         Failure::InvalidInput => Exit::Failure,
-        Failure::Io(message) => {
+        Failure::Other(message) => {
             terminal::print_error(&message);
             Exit::Failure
         }
@@ -70,16 +81,45 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             rendering.configure(&mut options);
             let validation = jenkube::validate(&files.read_all(&paths)?, &options);
             match output {
-                DiagnosticFormat::Text => terminal::print_diagnostics(&validation.diagnostics),
-                DiagnosticFormat::Json => terminal::print_json(&validation)?,
+                ReportFormat::Text => terminal::print_diagnostics(&validation.diagnostics),
+                ReportFormat::Json => terminal::print_json(&validation)?,
             }
             require_valid(&validation.diagnostics)?;
         }
-        Command::Plan(args) => return plan(&args, files, options),
+        Command::Plan(args) => return plan::plan(&args, &cli.cluster, options),
+        Command::Apply { change: args, drain_timeout } => {
+            let seconds = drain_timeout.map(|limit| limit.as_secs().try_into().unwrap_or(u32::MAX));
+            options.drain_timeout_seconds = seconds;
+            change(&args, Goal::Apply, &cli.cluster, options)?;
+        }
+        Command::Delete { change: args, purge } => {
+            change(&args, if purge { Goal::Purge } else { Goal::Delete }, &cli.cluster, options)?
+        }
+        Command::Status(args) => cluster::block_on(async {
+            cluster::status(&Job::open(&args.subject, &cli.cluster, options).await?, &args).await
+        })?,
+        Command::Run(args) => cluster::block_on(cluster::run(args, &cli.cluster, options))?,
+        Command::Plugins(command) => plugins::run(command, &cli.cluster, options)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "jenkube", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))?;
+        }
         Command::Schema => terminal::print(&jenkube::schema())?,
         Command::Crd => terminal::print(&jenkube::crd())?,
     }
     Ok(Exit::Success)
+}
+
+fn change(
+    args: &ChangeArgs,
+    goal: Goal,
+    cluster: &ClusterArgs,
+    options: Options,
+) -> Result<(), Failure> {
+    cluster::block_on(async {
+        cluster::change(&Job::open(&args.subject, cluster, options).await?, args, goal).await
+    })
 }
 
 fn require_valid(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
@@ -95,37 +135,5 @@ fn print_manifests(result: &Manifests, format: ManifestFormat) -> Result<(), Fai
     terminal::print(&match format {
         ManifestFormat::Yaml => result.to_yaml(),
         ManifestFormat::Json => result.to_json(),
-    })
-}
-
-fn plan(args: &PlanArgs, mut files: Files, mut options: Options) -> Result<Exit, Failure> {
-    #[derive(serde::Serialize)]
-    struct Document<'a> {
-        plans: &'a [Plan],
-    }
-
-    args.rendering.configure(&mut options);
-    let spec = files.read(&args.file)?;
-    let mut snapshot = match (&args.baseline.live, &args.baseline.from) {
-        (Some(live), _) => Snapshot::from_live(&files.read(live)?),
-        (None, Some(earlier)) => Snapshot::from_spec(&files.read(earlier)?, &options),
-        (None, None) => return Err(Failure::Usage("give `--live` or `--from`")),
-    };
-    if let Some(plugins) = &args.plugins {
-        snapshot = snapshot.with_plugins(&files.read(plugins)?);
-    }
-    let result = jenkube::plan(&[spec], &snapshot, &options);
-    terminal::print_diagnostics(&result.diagnostics);
-    require_valid(&result.diagnostics)?;
-    match args.output {
-        PlanFormat::Text => terminal::print(&result.to_text(terminal::wants_color()))?,
-        PlanFormat::Markdown => terminal::print(&result.to_markdown())?,
-        PlanFormat::Json => terminal::print_json(&Document { plans: &result.plans })?,
-    }
-    let restarts = result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate);
-    Ok(match (args.exit_code, restarts, result.plans.iter().any(Plan::has_changes)) {
-        (true, true, _) => Exit::Restart,
-        (true, false, true) => Exit::Changes,
-        _ => Exit::Success,
     })
 }

@@ -1,6 +1,7 @@
 //! Writes results to standard output and diagnostics to standard error.
 
 use std::io::{self, Write};
+use std::time::Instant;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstream::{AutoStream, ColorChoice};
@@ -18,7 +19,7 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
     let mut stdout = AutoStream::always(io::stdout().lock());
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::Io(format!("cannot write the output: {cause}")))
+            Err(Failure::Other(format!("cannot write the output: {cause}")))
         }
         _ => Ok(()),
     }
@@ -26,12 +27,39 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     let text =
-        serde_json::to_string_pretty(value).map_err(|cause| Failure::Io(cause.to_string()))?;
+        serde_json::to_string_pretty(value).map_err(|cause| Failure::Other(cause.to_string()))?;
     print(&(text + "\n"))
 }
 
 pub(crate) fn print_error(message: &str) {
     complain(Group::with_title(Level::ERROR.primary_title(message)), "");
+}
+
+pub(crate) fn print_warning(message: &str) {
+    complain(Group::with_title(Level::WARNING.primary_title(message)), "\n");
+}
+
+/// A line of progress, after the minutes and seconds since the start.
+pub(crate) fn print_progress(started: Instant, line: &str) {
+    let seconds = started.elapsed().as_secs();
+    let line = line.replace('\n', &format!("\n{:9}", ""));
+    let _ = writeln!(io::stderr(), "{:2}:{:02}  {line}", seconds / 60, seconds % 60);
+}
+
+pub(crate) fn print_table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Result<(), Failure> {
+    let printable = |row: [String; N]| row.map(|cell| cell.replace(char::is_control, " "));
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows.map(printable)).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    });
+    print(&lines.collect::<String>())
 }
 
 pub(crate) fn print_diagnostics(diagnostics: &[Diagnostic]) {

@@ -19,7 +19,7 @@ fn command(line: &str) -> Command {
     command
         .args(line.split_whitespace())
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures"));
-    command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+    command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE").env("KUBECONFIG", "no-such-file");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -129,7 +129,12 @@ fn exit_codes_tell_the_outcomes_apart() {
         ("render -", "\0\u{1}", 1),
         ("validate invalid/broken-documents.yaml", "", 1),
         ("plan specs/minimal.yaml --live - ", "{", 1),
-        ("plan specs/minimal.yaml", "", 2),
+        ("plan specs/minimal.yaml", "", 1),
+        ("apply invalid/mistakes.yaml", "", 1),
+        ("plugins verify specs/minimal.yaml --plugins -", "[]", 1),
+        ("plan specs/minimal.yaml --plugins -", "[]", 2),
+        ("apply specs/minimal.yaml --timeout soon", "", 2),
+        ("completions bash", "", 0),
         ("plan - --live -", "", 2),
         ("render", "", 2),
     ] {

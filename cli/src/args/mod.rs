@@ -1,9 +1,16 @@
 //! The command line. Doc comments here are its help.
 
+mod cluster;
+mod plugins;
+
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jenkube::Options;
+
+pub(crate) use self::cluster::*;
+pub(crate) use self::plugins::*;
 
 /// See what a change will do to Jenkins before it happens.
 #[derive(Parser)]
@@ -17,6 +24,8 @@ pub(crate) struct Cli {
     /// Only warn of unknown fields, and of values that not every cluster accepts
     #[arg(long, global = true)]
     pub(crate) lenient: bool,
+    #[command(flatten)]
+    pub(crate) cluster: ClusterArgs,
 }
 
 #[derive(Subcommand)]
@@ -35,12 +44,35 @@ pub(crate) enum Command {
         files: Vec<PathBuf>,
         /// The format; JSON goes to standard output
         #[arg(short, long, value_enum, default_value_t)]
-        output: DiagnosticFormat,
+        output: ReportFormat,
         #[command(flatten)]
         rendering: Rendering,
     },
     /// Say whether Jenkins restarts, why, and what else changes
     Plan(PlanArgs),
+    /// Bring Jenkins in line with the spec, and wait until it is ready
+    Apply {
+        #[command(flatten)]
+        change: ChangeArgs,
+        /// How long a restart waits for running builds, overriding `spec.lifecycle.drainTimeoutSeconds`
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        drain_timeout: Option<Duration>,
+    },
+    /// Say how Jenkins is doing, and what holds it up
+    Status(StatusArgs),
+    /// Remove Jenkins, and keep its password and your configuration
+    Delete {
+        #[command(flatten)]
+        change: ChangeArgs,
+        /// Remove those too
+        #[arg(long)]
+        purge: bool,
+    },
+    /// Run as a controller of the cluster's Jenkins resources
+    Run(RunArgs),
+    /// Check a spec's plugins
+    #[command(subcommand)]
+    Plugins(PluginsCommand),
     /// Put any manifests in install or uninstall order
     Sort(Listing),
     /// Rewrite v1alpha1 resources as v1alpha2
@@ -55,6 +87,8 @@ pub(crate) enum Command {
     Schema,
     /// Print the CustomResourceDefinition
     Crd,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -82,12 +116,16 @@ pub(crate) struct Rendering {
 
 #[derive(Args)]
 pub(crate) struct PlanArgs {
-    /// The spec; `-` is standard input
-    pub(crate) file: PathBuf,
     #[command(flatten)]
-    pub(crate) baseline: Baseline,
+    pub(crate) subject: Subject,
+    /// Compare with the output of `kubectl get -o yaml` or `-o json`, instead of the cluster
+    #[arg(long, value_name = "FILE", group = "offline")]
+    pub(crate) live: Option<PathBuf>,
+    /// Compare with an earlier version of the spec, instead of the cluster
+    #[arg(long, value_name = "OLD_SPEC", group = "offline")]
+    pub(crate) from: Option<PathBuf>,
     /// Jenkins' plugin list, from /pluginManager/api/json?depth=1
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", requires = "offline")]
     pub(crate) plugins: Option<PathBuf>,
     /// The format
     #[arg(short, long, value_enum, default_value_t)]
@@ -95,19 +133,6 @@ pub(crate) struct PlanArgs {
     /// Exit with 3 when anything changes, and with 4 when Jenkins restarts
     #[arg(long)]
     pub(crate) exit_code: bool,
-    #[command(flatten)]
-    pub(crate) rendering: Rendering,
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-pub(crate) struct Baseline {
-    /// Compare with the output of `kubectl get -o yaml` or `-o json`
-    #[arg(long, value_name = "FILE")]
-    pub(crate) live: Option<PathBuf>,
-    /// Compare with an earlier version of the spec
-    #[arg(long, value_name = "OLD_SPEC")]
-    pub(crate) from: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -118,7 +143,7 @@ pub(crate) enum ManifestFormat {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
-pub(crate) enum DiagnosticFormat {
+pub(crate) enum ReportFormat {
     #[default]
     Text,
     Json,

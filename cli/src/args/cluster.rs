@@ -1,0 +1,118 @@
+//! The arguments of commands that talk to a cluster.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use jenkube_adapter::Connection;
+use tracing_subscriber::filter::LevelFilter;
+
+use super::{Rendering, ReportFormat};
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct ClusterArgs {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the Pod's ServiceAccount]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Reach {
+    /// Reach Jenkins at this URL
+    #[arg(long, value_name = "URL", conflicts_with = "via")]
+    pub(crate) jenkins_url: Option<String>,
+    /// How to reach Jenkins [default: service inside the cluster, port-forward outside]
+    #[arg(long, value_enum)]
+    pub(crate) via: Option<Via>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Via {
+    Service,
+    PortForward,
+}
+
+/// A spec, and the way to its Jenkins.
+#[derive(Args)]
+pub(crate) struct Subject {
+    /// The spec; `-` is standard input
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) reach: Reach,
+    #[command(flatten)]
+    pub(crate) rendering: Rendering,
+}
+
+#[derive(Args)]
+pub(crate) struct ChangeArgs {
+    #[command(flatten)]
+    pub(crate) subject: Subject,
+    /// Restart and delete without asking
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// Return once the change is under way
+    #[arg(long)]
+    pub(crate) no_wait: bool,
+    /// Give up after this long, such as 90s or 5m
+    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = duration)]
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Args)]
+pub(crate) struct StatusArgs {
+    #[command(flatten)]
+    pub(crate) subject: Subject,
+    /// The format
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: ReportFormat,
+    /// Give up after this long
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration)]
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    /// Watch every namespace, instead of the one of `-n` or the context
+    #[arg(short = 'A', long)]
+    pub(crate) all_namespaces: bool,
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8081")]
+    pub(crate) listen: SocketAddr,
+    /// How to reach Jenkins [default: service inside the cluster, port-forward outside]
+    #[arg(long, value_enum)]
+    pub(crate) via: Option<Via>,
+    /// The cluster's DNS domain [default: cluster.local]
+    #[arg(long, value_name = "DOMAIN")]
+    pub(crate) cluster_domain: Option<String>,
+    /// error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub(crate) log_level: LevelFilter,
+    /// The format of the log
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) log_format: ReportFormat,
+}
+
+/// A bare number is seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+impl ClusterArgs {
+    pub(crate) fn connection(&self, reach: &Reach) -> Connection {
+        let mut connection = Connection::default();
+        connection.kubeconfig.clone_from(&self.kubeconfig);
+        connection.context.clone_from(&self.context);
+        connection.via = reach.jenkins_url.clone().map(jenkube_adapter::Via::Url).or(reach
+            .via
+            .map(|via| match via {
+                Via::Service => jenkube_adapter::Via::Service,
+                Via::PortForward => jenkube_adapter::Via::PortForward,
+            }));
+        connection
+    }
+}

@@ -1,0 +1,99 @@
+//! `apply` and `delete`: show the plan, ask, and follow it through.
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::time::Instant;
+
+use jenkube::reconcile::{Goal, Target};
+use jenkube::{Plan, Plans};
+use jenkube_adapter::{Consent, Convergence, Outcome, Progress};
+
+use super::{Job, status, stop_signal};
+use crate::args::ChangeArgs;
+use crate::{Failure, terminal};
+
+pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(), Failure> {
+    let mut agreed = BTreeSet::new();
+    agree_to(&job.plans(goal).await?, args, &mut agreed).await?;
+    let mut stop = std::pin::pin!(stop_signal()?);
+    // One after another, so that a change that breaks one Jenkins reaches no second.
+    for target in &job.targets()? {
+        let mut convergence = Convergence::new(&job.adapter, target, goal);
+        convergence.waits = !args.no_wait;
+        let outcome = tokio::select! {
+            outcome = follow(&mut convergence, args, &mut agreed) => outcome,
+            () = &mut stop => Err(Failure::Other("interrupted; the same command goes on from here".into())),
+        };
+        if outcome.is_err() && goal == Goal::Apply {
+            // A second interrupt ends this too.
+            let abandoned = tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
+            abandoned.unwrap_or_else(|error| terminal::print_warning(&error.to_string()));
+        }
+        terminal::print(&conclusion(target, goal, outcome?))?;
+    }
+    Ok(())
+}
+
+async fn follow(
+    convergence: &mut Convergence<'_>,
+    args: &ChangeArgs,
+    agreed: &mut BTreeSet<String>,
+) -> Result<Outcome, Failure> {
+    let started = Instant::now();
+    let show = |progress: Progress<'_>| match progress {
+        Progress::Step(step) => {
+            terminal::print_progress(started, &step.to_text().unwrap_or_default())
+        }
+        Progress::Problem(problem) => terminal::print_progress(started, &format!("! {problem}")),
+        _ => {}
+    };
+    loop {
+        convergence.consent = if args.yes { Consent::All } else { Consent::Only(agreed.clone()) };
+        match convergence.run(args.timeout, show).await? {
+            Outcome::NeedsConsent(plans) => agree_to(&plans, args, agreed).await?,
+            outcome => return Ok(outcome),
+        }
+    }
+}
+
+async fn agree_to(
+    plans: &Plans,
+    args: &ChangeArgs,
+    agreed: &mut BTreeSet<String>,
+) -> Result<(), Failure> {
+    terminal::print(&(plans.to_text(terminal::wants_color()) + "\n"))?;
+    let at_stake: Vec<_> = plans.plans.iter().flat_map(Plan::at_stake).map(str::to_owned).collect();
+    if at_stake.is_empty() || args.yes {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() {
+        let refusal =
+            "this restarts or deletes something, and there is no terminal to ask on: give `--yes`";
+        return Err(Failure::Other(refusal.into()));
+    }
+    eprint!("Go ahead? [y/N] ");
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()?.ok()).await;
+    let answer = answer.ok().flatten().unwrap_or_default();
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        return Err(Failure::Other("called off".into()));
+    }
+    agreed.extend(at_stake);
+    Ok(())
+}
+
+fn conclusion(target: &Target<'_>, goal: Goal, outcome: Outcome) -> String {
+    let jenkins = format!("{}/{}", target.namespace(), target.name());
+    match outcome {
+        Outcome::Reached(access) if goal == Goal::Apply => {
+            format!(
+                "Jenkins is ready: {jenkins}\n{}",
+                status::directions(target.namespace(), &access)
+            )
+        }
+        Outcome::Reached(_) => format!("Jenkins is gone: {jenkins}\n"),
+        _ if goal == Goal::Apply => {
+            format!("Jenkins is on its way: {jenkins}. Apply again to see it through.\n")
+        }
+        _ => format!("Jenkins is being deleted: {jenkins}\n"),
+    }
+}

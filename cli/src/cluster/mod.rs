@@ -1,0 +1,103 @@
+//! The commands that talk to a cluster, through the adapter.
+
+mod change;
+mod run;
+mod status;
+
+use jenkube::reconcile::{self, Goal, Target};
+use jenkube::{Options, Plans, Source};
+use jenkube_adapter::{Adapter, Preview};
+
+pub(crate) use self::change::change;
+pub(crate) use self::run::run;
+pub(crate) use self::status::status;
+use crate::args::{ClusterArgs, Subject};
+use crate::files::Files;
+use crate::{Failure, require_valid, terminal};
+
+/// A spec, and the cluster that it is meant for.
+pub(crate) struct Job {
+    adapter: Adapter,
+    sources: [Source; 1],
+    options: Options,
+    has_one_url: bool,
+}
+
+/// The other commands start no runtime, and so start faster.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Runtime::new().map_err(|it| Failure::Other(it.to_string()))?;
+    let outcome = runtime.block_on(work);
+    // A question may still be waiting for its answer.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Listens from now on, and resolves on Ctrl-C or SIGTERM.
+fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
+    #[cfg(unix)]
+    let mut termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+        .map_err(|cause| Failure::Other(format!("cannot listen for signals: {cause}")))?;
+    Ok(async move {
+        #[cfg(unix)]
+        let terminated = termination.recv();
+        #[cfg(not(unix))]
+        let terminated = std::future::pending::<()>();
+        tokio::select! { _ = terminated => {}, _ = tokio::signal::ctrl_c() => {} }
+    })
+}
+
+impl Job {
+    pub(crate) async fn open(
+        subject: &Subject,
+        cluster: &ClusterArgs,
+        mut options: Options,
+    ) -> Result<Self, Failure> {
+        subject.rendering.configure(&mut options);
+        let sources = [Files::default().read(&subject.file)?];
+        // Mistakes in the spec come before mistakes in the kubeconfig.
+        let diagnostics = reconcile::targets(&sources, &options, "default").diagnostics;
+        terminal::print_diagnostics(&diagnostics);
+        require_valid(&diagnostics)?;
+        let adapter = Adapter::connect(cluster.connection(&subject.reach)).await?;
+        Ok(Self { adapter, sources, options, has_one_url: subject.reach.jenkins_url.is_some() })
+    }
+
+    fn targets(&self) -> Result<Vec<Target<'_>>, Failure> {
+        let read =
+            reconcile::targets(&self.sources, &self.options, self.adapter.default_namespace());
+        match read.targets.len() {
+            0 => {
+                terminal::print_diagnostics(&read.diagnostics);
+                Err(Failure::InvalidInput)
+            }
+            2.. if self.has_one_url => {
+                Err(Failure::Usage("`--jenkins-url` is for a file with one Jenkins"))
+            }
+            _ => Ok(read.targets),
+        }
+    }
+
+    pub(crate) async fn previews(&self, goal: Goal) -> Result<Vec<Preview>, Failure> {
+        let mut previews = Vec::new();
+        for target in self.targets()? {
+            previews.push(self.adapter.preview(&target, goal).await?);
+        }
+        Ok(previews)
+    }
+
+    /// The plans of all resources as one, after printing what there is to warn of.
+    pub(crate) async fn plans(&self, goal: Goal) -> Result<Plans, Failure> {
+        let plans = self.previews(goal).await?.into_iter().map(|preview| {
+            terminal::print_diagnostics(&preview.plans.diagnostics);
+            if let Some(Err(error)) = &preview.plugins {
+                terminal::print_warning(&error.to_string());
+            }
+            preview.plans
+        });
+        let all = plans.reduce(|mut all, more| {
+            all.plans.extend(more.plans);
+            all
+        });
+        all.ok_or(Failure::InvalidInput)
+    }
+}

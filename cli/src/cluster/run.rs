@@ -1,0 +1,41 @@
+//! `run`: the controller, with its log.
+
+use std::io::{self, IsTerminal};
+
+use jenkube::Options;
+use jenkube_adapter::{Adapter, controller};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::stop_signal;
+use crate::Failure;
+use crate::args::{ClusterArgs, Reach, ReportFormat, RunArgs};
+
+pub(crate) async fn run(
+    args: RunArgs,
+    cluster: &ClusterArgs,
+    options: Options,
+) -> Result<(), Failure> {
+    if args.all_namespaces && options.namespace.is_some() {
+        return Err(Failure::Usage("give `--namespace` or `--all-namespaces`, not both"));
+    }
+    let log = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr);
+    let log = match args.log_format {
+        ReportFormat::Text => log.with_ansi(io::stderr().is_terminal()).boxed(),
+        ReportFormat::Json => log.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    // The libraries below may log what they send and receive.
+    let own = Targets::new().with_target("jenkube_adapter", args.log_level);
+    tracing_subscriber::registry().with(log).with(own).init();
+
+    let stop = stop_signal()?;
+    let adapter =
+        Adapter::connect(cluster.connection(&Reach { jenkins_url: None, via: args.via })).await?;
+    let mut settings = controller::Settings::default();
+    let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
+    settings.namespace = (!args.all_namespaces).then(|| namespace.to_owned());
+    settings.listen = Some(args.listen);
+    settings.options = options;
+    settings.options.cluster_domain = args.cluster_domain;
+    Ok(controller::run(adapter, settings, stop).await?)
+}

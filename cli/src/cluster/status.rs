@@ -1,0 +1,115 @@
+//! `status`: how each Jenkins is doing, and how to get in.
+
+use jenkube::reconcile::{Access, Goal};
+use jenkube::{Decision, Stage};
+use jenkube_adapter::Preview;
+use serde::Serialize;
+
+use super::Job;
+use crate::args::{ReportFormat, StatusArgs};
+use crate::{Failure, terminal};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Status<'a> {
+    name: &'a str,
+    namespace: &'a str,
+    stage: Option<Stage>,
+    pod: Option<&'a str>,
+    url: &'a str,
+    /// What `apply` would do to the Pod.
+    decision: Decision,
+    has_changes: bool,
+    problems: Vec<String>,
+}
+
+pub(crate) async fn status(job: &Job, args: &StatusArgs) -> Result<(), Failure> {
+    let previews = tokio::time::timeout(args.timeout, job.previews(Goal::Apply)).await;
+    let late = |_| Failure::Other(format!("gave up after {} s", args.timeout.as_secs()));
+    let previews = previews.map_err(late)??;
+    let statuses: Vec<_> = previews.iter().map(Status::of).collect();
+    match args.output {
+        ReportFormat::Json => terminal::print_json(&serde_json::json!({ "statuses": statuses })),
+        ReportFormat::Text => {
+            let texts = statuses.iter().zip(&previews).map(|(it, preview)| it.to_text(preview));
+            terminal::print(&texts.collect::<Vec<_>>().join("\n"))
+        }
+    }
+}
+
+impl<'a> Status<'a> {
+    fn of(preview: &'a Preview) -> Self {
+        let plan = &preview.plans.plans[0];
+        let mut problems = preview.explanation.clone();
+        problems
+            .extend(preview.plugins.iter().filter_map(|it| Some(it.as_ref().err()?.to_string())));
+        Self {
+            name: &plan.name,
+            namespace: &plan.namespace,
+            stage: plan.health.as_ref().map(|health| health.stage),
+            pod: plan.health.as_ref().and_then(|health| health.pod.as_deref()),
+            url: &preview.access.service_url,
+            decision: plan.pod.decision,
+            has_changes: plan.has_changes(),
+            problems,
+        }
+    }
+
+    fn to_text(&self, preview: &Preview) -> String {
+        let is_up = preview.access.pod.is_some();
+        let condition = match (self.stage, self.pod) {
+            (Some(Stage::Ready), _) => "is ready",
+            (Some(Stage::Stuck), _) => "needs attention",
+            (Some(Stage::Ended), _) => "has ended",
+            (Some(Stage::Configuring), _) => "is up, but not verified and configured",
+            _ if is_up => "is up",
+            (_, Some(_)) => "is not ready",
+            (_, None) => "has no Pod",
+        };
+        let mut text = format!("Jenkins {}/{} {condition}\n", self.namespace, self.name);
+        text.extend(self.pod.map(|pod| fact("Pod", pod)));
+        text += &fact(
+            "Spec",
+            &match self.decision {
+                Decision::Recreate => {
+                    format!("`apply` would restart it: {}", preview.plans.plans[0].pod.reason)
+                }
+                _ if self.has_changes => {
+                    "not all of it is in effect; `plan` says what is not".to_owned()
+                }
+                _ => "in effect".to_owned(),
+            },
+        );
+        text.extend(self.problems.iter().map(|problem| fact("Problem", problem)));
+        text.extend(is_up.then(|| directions(self.namespace, &preview.access)));
+        text
+    }
+}
+
+/// Commands rather than the password itself, which would end up in logs.
+pub(super) fn directions(namespace: &str, access: &Access) -> String {
+    let Access { service, service_port, prefix, .. } = access;
+    let mut text = fact("URL", &access.service_url);
+    text += &fact(
+        "From here",
+        &format!(
+            "kubectl -n {namespace} port-forward service/{service} 8080:{service_port}\n\
+         and open http://localhost:8080{prefix}/"
+        ),
+    );
+    text.extend(access.account_secret.as_ref().map(|secret| {
+        let template = r#"{{.data.user | base64decode}} {{.data.password | base64decode}}{{"\n"}}"#;
+        fact(
+            "Log in",
+            &format!(
+                "with the user and password that this prints:\n\
+             kubectl -n {namespace} get secret {secret} -o go-template='{template}'"
+            ),
+        )
+    }));
+    text
+}
+
+fn fact(label: &str, value: &str) -> String {
+    format!("  {:11}{}\n", format!("{label}:"), value.replace('\n', &format!("\n{:13}", "")))
+}

@@ -1,0 +1,55 @@
+//! `plan`: against a cluster, a saved cluster state, or an earlier spec.
+
+use jenkube::reconcile::Goal;
+use jenkube::{Decision, Options, Plan, Plans, Snapshot};
+
+use crate::args::{ClusterArgs, PlanArgs, PlanFormat};
+use crate::cluster::{self, Job};
+use crate::files::Files;
+use crate::{Exit, Failure, require_valid, terminal};
+
+#[derive(serde::Serialize)]
+struct Document<'a> {
+    plans: &'a [Plan],
+}
+
+pub(crate) fn plan(
+    args: &PlanArgs,
+    cluster: &ClusterArgs,
+    options: Options,
+) -> Result<Exit, Failure> {
+    let result = match offline(args, options.clone())? {
+        Some(result) => result,
+        None => cluster::block_on(async {
+            Job::open(&args.subject, cluster, options).await?.plans(Goal::Apply).await
+        })?,
+    };
+    match args.output {
+        PlanFormat::Text => terminal::print(&result.to_text(terminal::wants_color()))?,
+        PlanFormat::Markdown => terminal::print(&result.to_markdown())?,
+        PlanFormat::Json => terminal::print_json(&Document { plans: &result.plans })?,
+    }
+    let restarts = result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate);
+    Ok(match (args.exit_code, restarts, result.plans.iter().any(Plan::has_changes)) {
+        (true, true, _) => Exit::Restart,
+        (true, false, true) => Exit::Changes,
+        _ => Exit::Success,
+    })
+}
+
+fn offline(args: &PlanArgs, mut options: Options) -> Result<Option<Plans>, Failure> {
+    let mut files = Files::default();
+    args.subject.rendering.configure(&mut options);
+    let mut snapshot = match (&args.live, &args.from) {
+        (Some(live), _) => Snapshot::from_live(&files.read(live)?),
+        (None, Some(earlier)) => Snapshot::from_spec(&files.read(earlier)?, &options),
+        (None, None) => return Ok(None),
+    };
+    if let Some(plugins) = &args.plugins {
+        snapshot = snapshot.with_plugins(&files.read(plugins)?);
+    }
+    let result = jenkube::plan(&[files.read(&args.subject.file)?], &snapshot, &options);
+    terminal::print_diagnostics(&result.diagnostics);
+    require_valid(&result.diagnostics)?;
+    Ok(Some(result))
+}

@@ -1,0 +1,179 @@
+//! `jenkube run`, as the ServiceAccount of the manifests in `deploy/`.
+
+use jenkube_testbed::wait_until;
+use serde_json::Value;
+
+use crate::guarantees;
+use crate::world::*;
+
+fn install(world: &World, overlay: &str) {
+    let manifests =
+        world.kubectl(&format!("kustomize {}", project_path(&format!("deploy/{overlay}"))), "");
+    world.kubectl("apply --warnings-as-errors -f -", &manifests);
+}
+
+/// With the arguments of its Deployment, and Jenkins behind its Service as inside a cluster.
+fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
+    let jsonpath = "jsonpath={.spec.template.spec.containers[0].args[*]}";
+    let arguments =
+        world.kubectl(&format!("get deployment jenkube -n {namespace} -o {jsonpath}"), "");
+    let line = arguments.replace("0.0.0.0:8081", "127.0.0.1:0") + " --via service";
+    let mut command = world.command(&world.cluster.kubeconfig_of(namespace, "jenkube"), &line, "");
+    let controller = world.launch(command.env("HTTP_PROXY", world.kubelet.service_proxy()));
+    controller.wait_for("waiting to lead");
+    controller
+}
+
+fn fetch(controller: &Running<'_>, path: &str) -> String {
+    let first: Value = serde_json::from_str(controller.output().lines().next().unwrap()).unwrap();
+    let url = format!("http://{}{path}", first["address"].as_str().unwrap());
+    let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    http.get(url).call().unwrap().body_mut().read_to_string().unwrap()
+}
+
+fn metric(controller: &Running<'_>, series: &str) -> u64 {
+    let metrics = fetch(controller, "/metrics");
+    metrics.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok()).unwrap_or(0)
+}
+
+/// The `Ready` and `Blocked` conditions, once they describe the present spec.
+fn conditions(world: &World, name: &str) -> Value {
+    let resource = world.get(&format!("jenkins/{name}"));
+    let is_current = resource["status"]["observedGeneration"] == resource["metadata"]["generation"];
+    if is_current { resource["status"]["conditions"].clone() } else { Value::Null }
+}
+
+fn assert_nothing_was_forbidden(world: &World) {
+    let log = world.cluster.audit_log();
+    let is_denied =
+        |event: &&Value| event["annotations"]["authorization.k8s.io/decision"] == "forbid";
+    assert_eq!(log.iter().find(is_denied), None);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn the_controller_keeps_the_guarantees_under_its_own_permissions() {
+    let world = World::with_crd(true);
+    install(&world, "one-namespace");
+    let controller = start(&world, "build");
+    let converge = |spec: &str| {
+        world.kubectl("apply -f -", spec);
+        wait_until("it has settled", || {
+            let conditions = conditions(&world, "ci");
+            conditions[0]["status"] == "True" || conditions[1]["status"] == "True"
+        });
+        world.kubectl("wait --for=condition=Ready jenkins/ci", "");
+        conditions(&world, "ci")[1]["status"] == "False"
+    };
+    let reconcile = |_: &str| {
+        let count = || metric(&controller, r#"jenkube_reconciles_total{result="success"}"#);
+        let before = count();
+        let poke =
+            serde_json::json!({ "metadata": { "annotations": { "poke": before.to_string() } } });
+        world
+            .cluster
+            .api
+            .patch("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci", &poke)
+            .unwrap();
+        wait_until("it has reconciled", || count() > before);
+    };
+    guarantees::check(&world, converge, reconcile);
+
+    let events =
+        world.kubectl("get events --field-selector reason=Recreate -o jsonpath={..message}", "");
+    assert_eq!(events, "Restarting Jenkins: you changed spec.containers[jenkins-master].image");
+    assert_nothing_was_forbidden(&world);
+    controller.signal("TERM").says(0, "stopping");
+    assert_eq!(world.kubectl("get lease jenkube -o jsonpath={.spec.holderIdentity}", ""), "");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
+    let world = World::with_crd(true);
+    let with_hooks =
+        |tag| spec(tag, "workload: StatefulSet, groovyScripts: {configurations: [{name: hooks}]}");
+    world.kubectl("create configmap hooks --from-literal=a.groovy=one", "");
+    world.apply(&with_hooks("1"));
+    install(&world, "all-namespaces");
+    let leader = start(&world, "jenkube-system");
+    leader.wait_for("leading");
+    let standby = start(&world, "jenkube-system");
+    assert_eq!([&leader, &standby].map(|it| metric(it, "jenkube_leader")), [1, 0]);
+    assert_eq!(["/healthz", "/readyz"].map(|path| fetch(&standby, path)), ["ok\n"; 2]);
+
+    // Neither an invalid resource nor a Jenkins that hangs holds up another.
+    world.kubelet.jenkins("build", "hung").state().fault =
+        Some(jenkube_testbed::jenkins::Fault::Silent);
+    world.kubectl("apply -f -", &spec("not a tag", "").replace("name: ci", "name: invalid"));
+    world.kubectl("apply -f -", &spec("1", "").replace("name: ci", "name: hung"));
+    let own_writes = || {
+        world.cluster.audit_log().into_iter().filter(|event| {
+            event["user"]["username"] == "tester"
+                && !matches!(event["verb"].as_str(), Some("get" | "list"))
+        })
+    };
+    let before = own_writes().count();
+    assert!(world.apply(&with_hooks("1")).contains("while the controller does the rest"));
+    assert_eq!(
+        world.get("statefulsets/jenkins-ci")["metadata"]["ownerReferences"][0]["kind"],
+        "Jenkins"
+    );
+    world.apply(&with_hooks("2"));
+    world.apply(&with_hooks("2"));
+    let written: Vec<_> =
+        own_writes().skip(before).map(|it| it["objectRef"]["resource"].clone()).collect();
+    assert_eq!(written, ["jenkins"; 2]);
+    assert_eq!(metric(&leader, r#"jenkube_restarts_total{namespace="build",name="ci"}"#), 1);
+    let invalid = &conditions(&world, "invalid")[0];
+    assert_eq!(invalid["reason"], "Invalid");
+    assert!(invalid["message"].as_str().unwrap().starts_with("spec.master.containers[0].image: "));
+
+    // The standby takes over, and watches what the resource owns and what it refers to.
+    world.kubectl("delete jenkins hung", "");
+    leader.signal("KILL");
+    standby.wait_for("leading");
+    let edit = |script| {
+        world.kubectl(
+            &format!(r#"patch configmap hooks --patch={{"data":{{"a.groovy":"{script}"}}}}"#),
+            "",
+        )
+    };
+    wait_until("it has looked", || {
+        metric(&standby, r#"jenkube_ready{namespace="build",name="ci"}"#) == 1
+    });
+    edit("two");
+    wait_until("the script has run", || world.jenkins().state().scripts.last().unwrap() == "two");
+    world.kubectl("delete service jenkins-operator-http-ci --wait=false", "");
+    wait_until("the Service is back", || {
+        world.get("services/jenkins-operator-http-ci").is_object()
+    });
+    edit(r"throw\u0020new\u0020Exception('oops')");
+    wait_until("it has failed", || conditions(&world, "ci")[0]["reason"] == "Failed");
+    edit("three");
+    world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
+    let of_ci = world
+        .kubelet
+        .started("build")
+        .into_iter()
+        .filter(|pod| pod["metadata"]["name"] == "jenkins-ci-0");
+    assert_eq!(of_ci.count(), 2);
+    assert_nothing_was_forbidden(&world);
+
+    let usurp = r#"patch lease jenkube-all-namespaces -n jenkube-system --patch={"spec":{"holderIdentity":"other"}}"#;
+    world.kubectl(usurp, "");
+    standby.finish().says(1, "lost the Lease");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_crd_that_would_drop_fields_is_refused() {
+    let world = World::start();
+    world.cluster.install_crds(&jenkube::crd().replace("  foreignChanges:", "  renamed:"));
+    wait_until("it is published", || {
+        world.cluster.api.get("/openapi/v3/apis/jenkins.io/v1alpha2").is_object()
+    });
+    world
+        .run("run --listen 127.0.0.1:0", "")
+        .says(1, "would drop spec.lifecycle.foreignChanges: run");
+}

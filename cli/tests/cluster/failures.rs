@@ -1,0 +1,125 @@
+//! Whatever goes wrong gives a clear message, or is tried again.
+
+use jenkube_testbed::jenkins::Fault;
+use jenkube_testbed::wait_until;
+use serde_json::json;
+
+use crate::world::*;
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn the_cluster_fails() {
+    let (world, plain) = (World::start(), spec("1", ""));
+    let as_user =
+        |kubeconfig, line| world.launch(&mut world.command(kubeconfig, line, &plain)).finish();
+
+    // A port of the test's own, on which nothing speaks TLS.
+    let mut config: serde_json::Value =
+        serde_json::from_str(&world.cluster.read("tester")).unwrap();
+    config["clusters"][0]["cluster"]["server"] =
+        world.jenkins().url().replace("http", "https").into();
+    let unreachable = world.cluster.write("unreachable", &config.to_string());
+    for line in
+        ["plan FILE", "apply FILE", "status FILE", "delete FILE", "run --listen 127.0.0.1:0"]
+    {
+        as_user(&unreachable, line).says(1, "cannot be reached");
+    }
+    world.run("plan FILE --context absent", &plain).says(1, "cannot use the kubeconfig");
+    world.run("apply FILE -n absent", &plain).says(1, "there is no namespace absent");
+    world
+        .run("run --listen 127.0.0.1:0", "")
+        .says(1, "has no CRD for Jenkins resources: run `jenkube crd");
+
+    world.kubectl("create serviceaccount viewer", "");
+    let viewer = world.cluster.kubeconfig_of("build", "viewer");
+    as_user(&viewer, "plan FILE")
+        .says(1, "is forbidden: User \"system:serviceaccount:build:viewer\"");
+    let kinds = "pods,secrets,configmaps,services,serviceaccounts,roles,rolebindings,statefulsets,deployments";
+    world.kubectl(&format!("create role viewer --verb=get,list --resource={kinds}"), "");
+    world.kubectl("create rolebinding viewer --role=viewer --serviceaccount=build:viewer", "");
+    wait_until("the binding holds", || as_user(&viewer, "plan FILE").code == 0);
+    as_user(&viewer, "apply FILE").says(1, "cannot create Secret").says(1, "(403)");
+
+    // Optional APIs are used once they are served.
+    let scaled = spec("1", "workload: StatefulSet, vpa: {}");
+    assert!(
+        world
+            .apply(&scaled)
+            .contains("does not serve VerticalPodAutoscaler of autoscaling.k8s.io/v1")
+    );
+    as_user(&viewer, "plan FILE").says(0, "cannot forward a port to jenkins-ci-0: pods");
+    world.cluster.serve_kind("autoscaling.k8s.io/v1", "VerticalPodAutoscaler");
+    world.cluster.serve_kind("route.openshift.io/v1", "Route");
+    world.apply(&scaled);
+    let optional =
+        || world.kubectl("get routes,verticalpodautoscalers -o name", "").lines().count();
+    assert_eq!(optional(), 2);
+    world.apply(&spec("1", "workload: StatefulSet"));
+    assert_eq!((optional(), world.pods_started()), (1, 1));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn jenkins_fails() {
+    let (world, plain) = (World::start(), spec("1", ""));
+    let misbehave = |fault| world.jenkins().state().fault = fault;
+    misbehave(Some(Fault::Starting(usize::MAX)));
+    let waiting = world.spawn("apply FILE", &plain);
+    waiting.wait_for("is starting or stopping (503); trying again");
+
+    // The Secret changes while the token is minted, so storing it is a conflict.
+    let jenkins = world.jenkins();
+    let seen = jenkins.state().requests.next_multiple_of(4);
+    wait_until("another round has begun", || jenkins.state().requests > seen);
+    let mut held = jenkins.state();
+    let touch = json!({ "metadata": { "annotations": { "touched": "yes" } } });
+    world.cluster.api.patch(&format!("/api/v1/namespaces/build/{CREDENTIALS}"), &touch).unwrap();
+    held.fault = None;
+    drop(held);
+    waiting.finish().says(0, "the object has been modified");
+    assert_eq!(jenkins.state().tokens.len(), 1);
+
+    for (fault, words) in [(Fault::Unauthorized, "existingSecret"), (Fault::Html, "an HTML page")] {
+        misbehave(Some(fault));
+        world.run("plan FILE", &plain).says(0, "warning: cannot verify the plugins").says(0, words);
+        world.run("apply FILE", &plain).says(1, "error: cannot verify the plugins").says(1, words);
+    }
+    // An edit may be what mends it.
+    world.run("apply FILE --yes --no-wait", &spec("2", "")).says(0, "cannot wait for builds");
+    wait_until("the new Pod has started", || world.pods_started() == 2);
+    misbehave(Some(Fault::Silent));
+    world.run("status FILE", &spec("2", "")).says(0, "does not answer: timed out");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_stuck_pod_is_explained() {
+    let world = World::start();
+    let crashed = world.run("apply FILE --yes", &spec("crashing", ""));
+    crashed
+        .says(1, "exited with code 1")
+        .says(1, "| The password is ***")
+        .says(1, "| Plugin git not found");
+    assert_eq!(world.pods_started(), 1);
+
+    let pulling = world.spawn("apply FILE --yes", &spec("missing", ""));
+    pulling.wait_for(r#"ImagePullBackOff: Back-off pulling image "jenkins/jenkins:missing""#);
+    drop(pulling);
+    world.run("apply FILE --timeout 2s", &spec("missing", "")).says(1, "gave up after 2 s");
+
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: cache},
+                  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let volumes = "volumes: [{name: cache, persistentVolumeClaim: {claimName: cache}}]";
+    let with_claim = format!("{}---\n{claim}", spec_with("", volumes, ""));
+    let pending = world.spawn("apply FILE --yes", &with_claim);
+    pending.wait_for("the claim cache is not bound").wait_for("cannot be scheduled");
+    let uid = &world.get("persistentvolumeclaims/cache")["metadata"]["uid"];
+    let event = json!({
+        "apiVersion": "v1", "kind": "Event", "metadata": { "name": "cache.1" },
+        "involvedObject": { "namespace": "build", "uid": uid },
+        "type": "Warning", "reason": "ProvisioningFailed", "message": "storageclass \"fast\" not found",
+    });
+    world.kubectl("create -f -", &event.to_string());
+    pending.wait_for("ProvisioningFailed: storageclass");
+    world.run("status FILE", &with_claim).says(0, "is not ready").says(0, "ProvisioningFailed");
+}

@@ -1,0 +1,10 @@
+//! The command against a real control plane, with stand-ins for the kubelet and Jenkins.
+//!
+//! Every run's output is searched for the values of the cluster's Secrets.
+
+mod apply;
+mod controller;
+mod failures;
+mod guarantees;
+mod restarts;
+mod world;

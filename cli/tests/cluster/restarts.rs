@@ -1,0 +1,85 @@
+//! Replacing the Pod: consent, running builds, and each workload.
+
+use std::process::{Command, Stdio};
+
+use jenkube_testbed::wait_until;
+
+use crate::world::*;
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_restart_waits_for_builds_until_they_end_or_time_is_up() {
+    let world = World::start();
+    let is_quiet = || world.jenkins().state().is_quieting_down;
+    world.apply(&spec("1", ""));
+    world.jenkins().state().busy_executors = 2;
+    let waiting = || {
+        let running = world.spawn("apply FILE --yes --no-wait", &spec("2", ""));
+        running.wait_for("until running builds finish, for 300 s at most");
+        assert_eq!((is_quiet(), world.pods_started()), (true, 1));
+        running
+    };
+
+    // An interrupt calls the restart off. After a kill, so does going back to the old spec.
+    waiting().signal("INT").says(1, "interrupted");
+    assert!(!is_quiet());
+    waiting().signal("KILL");
+    assert!(
+        is_quiet() && world.apply(&spec("1", "")).contains("start builds again") && !is_quiet()
+    );
+
+    let running = waiting();
+    world.jenkins().state().busy_executors = 0;
+    running.finish().says(0, "+ create Pod jenkins-ci");
+    world.apply(&spec("2", ""));
+    world.jenkins().state().busy_executors = 1;
+    world.run("apply FILE --yes --drain-timeout 3", &spec("3", "")).says(0, "for 3 s at most");
+    assert_eq!(world.pods_started(), 3);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn under_the_real_controllers_each_edit_makes_one_pod() {
+    let world = World::start();
+    let edits = ["StatefulSet", "Deployment", "Pod"]
+        .into_iter()
+        .flat_map(|kind| [(kind, "1"), (kind, "2")]);
+    for (index, (kind, tag)) in edits.enumerate() {
+        let edited = spec(tag, &format!("workload: {kind}"));
+        world.apply(&edited);
+        let writes = world.writes();
+        world.apply(&edited);
+        assert_eq!((world.pods_started(), world.writes()), (index + 1, writes), "{kind} {tag}");
+    }
+
+    // A StatefulSet does not replace a Pod that never got ready.
+    let stuck = world.spawn("apply FILE --yes", &spec("missing", "workload: StatefulSet"));
+    stuck.wait_for("ImagePullBackOff");
+    drop(stuck);
+    world.apply(&spec("3", "workload: StatefulSet"));
+    assert_eq!(world.pods_started(), 8);
+    world.run("delete FILE --yes", &spec("3", "")).says(0, "- delete StatefulSet jenkins-ci");
+    assert_eq!(world.kubectl("get pods,statefulsets -o name", ""), "");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn on_a_terminal_it_asks() {
+    let world = World::start();
+    world.apply(&spec("1", ""));
+    for (answer, code, pods) in [("\n", 1, 1), ("y\n", 0, 2)] {
+        let jenkube = world.command(&world.cluster.kubeconfig(), "apply FILE", &spec("2", ""));
+        let words = [jenkube.get_program()].into_iter().chain(jenkube.get_args());
+        let line: String = words.map(|word| format!("'{}' ", word.display())).collect();
+        let (keys, mut keyboard) = std::io::pipe().unwrap();
+        let mut terminal = Command::new("script");
+        terminal.args(["--quiet", "--return", "--command", &line, "/dev/null"]);
+        let running = world.launch(
+            terminal.env("KUBECONFIG", world.cluster.kubeconfig()).stdin(Stdio::from(keys)),
+        );
+        running.wait_for("Go ahead? [y/N]");
+        std::io::Write::write_all(&mut keyboard, answer.as_bytes()).unwrap();
+        running.finish().says(code, "will restart");
+        wait_until("the Pod has started", || world.pods_started() == pods);
+    }
+}

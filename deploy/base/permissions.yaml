@@ -1,0 +1,78 @@
+# What the controller may do in each namespace that it watches.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jenkube
+rules:
+  - apiGroups: [jenkins.io]
+    resources: [jenkins]
+    verbs: [get, list, watch]
+  - apiGroups: [jenkins.io]
+    resources: [jenkins/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch]
+  # Some clusters, as OpenShift, ask for `delete` from whoever gives an object an owner.
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts, services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  # To log in under `authorizationStrategy: serviceAccount`.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    verbs: [get, create, patch, delete]
+  # The rest is Jenkins' own Role. Holding it spares the controller `escalate` and `bind`.
+  - apiGroups: [""]
+    resources: [pods, pods/exec]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [events, pods/log]
+    verbs: [get, list, watch]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams]
+    verbs: [get, list, watch]
+  - apiGroups: [build.openshift.io]
+    resources: [buildconfigs, builds]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: jenkube-lease
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [jenkube, jenkube-all-namespaces]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: jenkube-lease
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: jenkube-lease}
+subjects:
+  - {kind: ServiceAccount, name: jenkube}
