@@ -44,9 +44,9 @@ impl Instance {
             namespace: metadata
                 .namespace
                 .filter(|named| !named.is_empty())
-                .or_else(|| options.namespace.clone()),
+                .or_else(|| options.fallback_namespace().map(str::to_owned)),
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
-            workload: spec.workload.or(annotated).unwrap_or_default(),
+            workload: spec.workload.or(annotated).or(options.default_workload).unwrap_or_default(),
             intent: Intent::of(&spec),
             record: String::new(),
             spec,

@@ -31,6 +31,7 @@ mod diagnostic;
 mod digest;
 mod input;
 mod instance;
+mod krm;
 mod manifests;
 mod names;
 mod object;
@@ -50,6 +51,7 @@ mod versioned;
 mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity};
+pub use krm::krm;
 pub use manifests::{Manifests, Validation, convert, render, sort, validate};
 pub use options::Options;
 pub use order::Order;

@@ -24,7 +24,7 @@ pub struct Manifests {
 }
 
 impl Manifests {
-    fn new(mut manifests: Vec<Value>, diagnostics: Vec<Diagnostic>) -> Self {
+    pub(crate) fn new(mut manifests: Vec<Value>, diagnostics: Vec<Diagnostic>) -> Self {
         if has_errors(&diagnostics) {
             manifests.clear();
         }
@@ -78,7 +78,7 @@ fn render_each(
     let identity = |object: &Value| {
         let namespace = Some(object.namespace())
             .filter(|named| !named.is_empty())
-            .or(options.namespace.as_deref());
+            .or(options.fallback_namespace());
         [object.kind(), object.name(), namespace.unwrap_or_default()].map(str::to_owned)
     };
     let mut is_users: BTreeMap<_, _> = others.iter().map(|other| (identity(other), true)).collect();

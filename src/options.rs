@@ -12,8 +12,12 @@ use crate::{Order, Workload};
 pub struct Options {
     /// The namespace of resources that name none. As in kubectl, naming another one is an error.
     pub namespace: Option<String>,
+    /// The namespace of resources that name none, when `namespace` is unset. Others may name theirs.
+    pub default_namespace: Option<String>,
     /// Overrides `spec.workload`.
     pub workload: Option<Workload>,
+    /// The workload of resources that choose none, when that is not to be `Pod`.
+    pub default_workload: Option<Workload>,
     /// The order of manifests.
     pub order: Order,
     /// Makes a warning of unknown fields, and of values that only some clusters accept.
@@ -22,4 +26,10 @@ pub struct Options {
     pub cluster_domain: Option<String>,
     /// Overrides `spec.lifecycle.drainTimeoutSeconds`.
     pub drain_timeout_seconds: Option<u32>,
+}
+
+impl Options {
+    pub(crate) fn fallback_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().or(self.default_namespace.as_deref())
+    }
 }

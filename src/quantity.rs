@@ -34,6 +34,10 @@ impl Amount {
         Self((millis as i128 * self.0.signum()).saturating_mul(NANOS_PER_MILLI))
     }
 
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
     pub(crate) fn is_whole(self) -> bool {
         self.0 % NANOS_PER_UNIT == 0
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jenkube::reconcile::{Access, Goal, Target};
-use jenkube::{Action, Decision, Plan, Plans, Stage, Step};
+use jenkube::{Action, Decision, Plan, Plans, Rule, Stage, Step};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::explain::Depth;
@@ -15,6 +15,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How long the kubelet may take to bring a new password into a running Pod.
 const PASSWORD_DELAY: Duration = Duration::from_secs(150);
+const STATUS_DELAY: Duration = Duration::from_secs(5);
 
 /// What may be restarted or deleted.
 #[derive(Debug, Clone)]
@@ -59,6 +60,10 @@ pub struct Convergence<'a> {
     pub consent: Consent,
     /// The Pod that the first plan found, if any.
     first_pod: Option<Option<String>>,
+    /// A Pod has been made from this spec, and no plan since has replaced it.
+    has_delivered: bool,
+    has_quieted: bool,
+    stored: Option<Instant>,
     password_written: Option<Instant>,
     last_step: Option<String>,
     told: BTreeSet<String>,
@@ -76,6 +81,9 @@ impl<'a> Convergence<'a> {
             waits: true,
             consent: Consent::Only(BTreeSet::new()),
             first_pod: None,
+            has_delivered: false,
+            has_quieted: false,
+            stored: None,
             password_written: None,
             last_step: None,
             told: BTreeSet::new(),
@@ -118,6 +126,9 @@ impl<'a> Convergence<'a> {
 
     /// Lets Jenkins start builds again, if a restart was waiting for them.
     pub async fn abandon(&self) -> Result<(), Error> {
+        if !self.has_quieted {
+            return Ok(());
+        }
         let mut round = Round::observe(self.adapter, self.target, Goal::Abandon, None).await?;
         round.run(|_| true, |_, _| {}).await.map(drop)
     }
@@ -127,12 +138,17 @@ impl<'a> Convergence<'a> {
         report: &mut impl FnMut(Progress<'_>),
     ) -> Result<Option<Outcome>, Error> {
         let mut round = Round::observe(self.adapter, self.target, self.goal, None).await?;
-        let allows =
-            |plan: &Plan| !is_new_and_ended(plan, &self.first_pod) && self.consent.covers(plan);
+        let is_overtaken = |plan: &Plan| self.has_delivered && !only_waits(plan) && is_undone(plan);
+        let allows = |plan: &Plan| {
+            !is_overtaken(plan)
+                && !is_new_and_ended(plan, &self.first_pod)
+                && self.consent.covers(plan)
+        };
         let ending = round.run(allows, |_, step| {
             if matches!(&step.action, Action::Patch { generate, .. } if !generate.is_empty()) {
                 self.password_written = Some(Instant::now());
             }
+            self.has_quieted |= matches!(step.action, Action::QuietDown);
             // A step that is repeated while waiting is told once.
             let Some(line) = step.to_text() else { return };
             if self.told.insert(line.clone()) || !step.housekeeping {
@@ -153,7 +169,15 @@ impl<'a> Convergence<'a> {
         let wait = plan.steps.iter().find(|step| matches!(step.action, Action::Wait));
         let is_storing = plan.recheck_after_seconds == Some(0);
         let is_stuck = plan.pod.decision == Decision::Blocked || stage == Some(Stage::Stuck);
-        if is_new_and_ended(plan, &self.first_pod) || (is_stuck && !is_storing) {
+        // A controller's status lags behind what was just stored.
+        let is_news_awaited = is_storing
+            || (wait.is_some_and(|wait| wait.kind == "Jenkins")
+                && self.stored.is_none_or(|at| at.elapsed() < STATUS_DELAY));
+        if !has_run && self.has_delivered && is_undone(plan) {
+            let message = "something else changed or deleted this Jenkins in the meantime";
+            return Err(Error::new(ErrorKind::NotReady, message));
+        }
+        if is_new_and_ended(plan, &self.first_pod) || (is_stuck && !is_news_awaited) {
             let why = round.explain(plan, Depth::Logs).await.join("\n");
             return Err(Error::new(ErrorKind::NotReady, format!("Jenkins needs attention: {why}")));
         }
@@ -161,8 +185,14 @@ impl<'a> Convergence<'a> {
             return Ok(Some(Outcome::NeedsConsent(plans)));
         }
         self.first_pod.get_or_insert_with(|| pod_uid(plan).cloned());
+        self.has_delivered = !is_storing
+            && match plan.pod.decision {
+                Decision::Create | Decision::Keep | Decision::Patch => true,
+                Decision::Wait => self.has_delivered,
+                _ => false,
+            };
         if self.goal == Goal::Apply {
-            self.goal = Goal::Converge;
+            (self.goal, self.stored) = (Goal::Converge, Some(Instant::now()));
         }
         if wait.is_none() && matches!(stage, None | Some(Stage::Ready)) {
             return Ok(Some(Outcome::Reached(Box::new(round.access()))));
@@ -218,12 +248,24 @@ impl<'a> Convergence<'a> {
 
 impl Consent {
     fn covers(&self, plan: &Plan) -> bool {
-        let only_waits = plan.steps.first().is_some_and(|step| matches!(step.action, Action::Wait));
         match self {
             Self::All => true,
-            Self::Only(uids) => only_waits || plan.at_stake().iter().all(|uid| uids.contains(*uid)),
+            Self::Only(uids) => {
+                only_waits(plan) || plan.at_stake().iter().all(|uid| uids.contains(*uid))
+            }
         }
     }
+}
+
+/// The rest of such a plan is a controller's to execute, or a later plan's.
+fn only_waits(plan: &Plan) -> bool {
+    plan.steps.first().is_some_and(|step| matches!(step.action, Action::Wait))
+}
+
+/// Doing the same again would be a fight with another command, one restart after another.
+fn is_undone(plan: &Plan) -> bool {
+    let is_edit = plan.pod.differences.iter().any(|found| found.rule == Rule::SpecChanged);
+    plan.pod.decision == Decision::Create || (plan.pod.decision == Decision::Recreate && is_edit)
 }
 
 fn pod_uid(plan: &Plan) -> Option<&String> {

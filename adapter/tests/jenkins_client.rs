@@ -139,6 +139,14 @@ async fn a_start_is_waited_out_and_a_missing_crumb_issuer_is_no_obstacle() {
 }
 
 #[tokio::test]
+async fn a_redirect_to_a_login_page_is_no_success() {
+    let jenkins = stand_in();
+    jenkins.state().fault = Some(Fault::Redirect);
+    let client = impatient(&(jenkins.url() + "/ci"), Credentials::Token("ada".into(), "11".into()));
+    assert!(client.quiet_down("now").await.unwrap_err().to_string().contains("single sign-on"));
+}
+
+#[tokio::test]
 async fn a_wrong_url_is_named_as_one() {
     let jenkins = stand_in();
     let without_prefix = impatient(&jenkins.url(), password(ACCOUNT)).user().await.unwrap_err();

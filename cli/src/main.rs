@@ -105,6 +105,13 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             clap_complete::generate(shell, &mut Cli::command(), "jenkube", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))?;
         }
+        Command::Krm(rendering) => {
+            rendering.configure(&mut options);
+            let result = jenkube::krm(&files.read("-".as_ref())?, &options);
+            terminal::print_diagnostics(&result.diagnostics);
+            require_valid(&result.diagnostics)?;
+            terminal::print(&result.to_resource_list())?;
+        }
         Command::Schema => terminal::print(&jenkube::schema())?,
         Command::Crd => terminal::print(&jenkube::crd())?,
     }

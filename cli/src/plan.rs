@@ -8,11 +8,6 @@ use crate::cluster::{self, Job};
 use crate::files::Files;
 use crate::{Exit, Failure, require_valid, terminal};
 
-#[derive(serde::Serialize)]
-struct Document<'a> {
-    plans: &'a [Plan],
-}
-
 pub(crate) fn plan(
     args: &PlanArgs,
     cluster: &ClusterArgs,
@@ -27,7 +22,7 @@ pub(crate) fn plan(
     match args.output {
         PlanFormat::Text => terminal::print(&result.to_text(terminal::wants_color()))?,
         PlanFormat::Markdown => terminal::print(&result.to_markdown())?,
-        PlanFormat::Json => terminal::print_json(&Document { plans: &result.plans })?,
+        PlanFormat::Json => terminal::print(&result.to_json())?,
     }
     let restarts = result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate);
     Ok(match (args.exit_code, restarts, result.plans.iter().any(Plan::has_changes)) {

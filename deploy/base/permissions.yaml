@@ -10,12 +10,9 @@ rules:
   - apiGroups: [jenkins.io]
     resources: [jenkins/status]
     verbs: [patch]
+  # Some clusters, as OpenShift, ask for `delete` from whoever changes the owner of an object.
   - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get, list, watch, create, patch]
-  # Some clusters, as OpenShift, ask for `delete` from whoever gives an object an owner.
-  - apiGroups: [""]
-    resources: [configmaps, serviceaccounts, services]
+    resources: [configmaps, secrets, serviceaccounts, services]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]

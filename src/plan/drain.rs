@@ -1,5 +1,6 @@
 //! Lets running builds finish before a restart that the user asked for.
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::context::Context;
@@ -9,6 +10,8 @@ use super::snapshot::Builds;
 use super::state::{Draining, Memory};
 use super::{Action, Decision, PodPlan, Rule, Step, Verdict};
 use crate::object::Object;
+
+const LONGEST_BREAK_SECONDS: i64 = 90;
 
 /// The steps that hold a restart back, or that call such a hold off. Only an adapter gets any.
 pub(super) fn steps(
@@ -28,10 +31,16 @@ pub(super) fn steps(
     }
     let is_edit = (decided.differences.iter())
         .any(|found| found.verdict == Verdict::Recreate && found.rule == Rule::SpecChanged);
-    let started = memory.state.draining.clone();
-    let draining =
-        started.unwrap_or(Draining { pod_uid: pod.uid().into(), since: now, saw_builds: false });
-    let waited = (now.as_second() - draining.since.as_second()).max(0);
+    let age = |time: Timestamp| (now.as_second() - time.as_second()).max(0);
+    // After a break, someone may have let Jenkins start builds again.
+    let started =
+        memory.state.draining.clone().filter(|it| age(it.watched) <= LONGEST_BREAK_SECONDS);
+    let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
+    let mut draining = started.unwrap_or(anew);
+    if age(draining.watched) >= LONGEST_BREAK_SECONDS / 3 {
+        draining.watched = now;
+    }
+    let waited = age(draining.since);
     let left = context.jenkins.spec.lifecycle.drain_timeout() - waited;
     // Once the template is new, Kubernetes replaces the Pod whatever Jenkins is doing.
     if !is_edit || left <= 0 || live.template_carries(&context.jenkins.record) {
@@ -55,9 +64,6 @@ pub(super) fn steps(
 }
 
 pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
-    if super::reconcile::is_controlled(context) {
-        return Vec::new();
-    }
     let mut memory = Memory::load(context);
     let cancel = serving_pod(&Live::find(context)).and_then(|pod| cancel(pod, &mut memory));
     cancel.into_iter().chain(memory.save(context)).collect()

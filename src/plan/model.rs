@@ -134,6 +134,12 @@ pub enum Loss {
     Home,
 }
 
+impl Loss {
+    pub(super) fn of_restart(_context: &Context<'_>, is_running: bool) -> Vec<Self> {
+        is_running.then_some(Self::RunningBuilds).into_iter().chain([Self::Home]).collect()
+    }
+}
+
 /// One way in which the Pod is not what the spec asks for.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]

@@ -9,7 +9,7 @@ use super::{FieldChange, Step};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
-use crate::names::FIELD_MANAGER;
+use crate::names::{FIELD_MANAGER, KIND};
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
 use crate::render::{self, OPTIONAL_KINDS, ROUTE};
@@ -52,8 +52,12 @@ pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step>
         match (wanted.kind(), context.get(wanted.kind(), wanted.name())) {
             ("Secret", None) => vec![Step::create(wanted, false).generating("password")],
             (_, None) => vec![Step::create(wanted, !is_users)],
-            ("Secret", Some(live)) => Vec::from_iter(repair_credentials(wanted, live)),
-            (_, Some(live)) if is_users => Vec::from_iter(restore_labels(wanted, live)),
+            ("Secret", Some(live)) => {
+                repair_credentials(wanted, live).into_iter().chain(disown(live)).collect()
+            }
+            (_, Some(live)) if is_users => {
+                restore_labels(wanted, live).into_iter().chain(disown(live)).collect()
+            }
             ("RoleBinding", Some(live)) if live["roleRef"] != wanted["roleRef"] => {
                 vec![
                     Step::delete(live).because("its role cannot be changed"),
@@ -83,6 +87,20 @@ fn repair_credentials(wanted: &Value, live: &Value) -> Option<Step> {
             Some(step.generating("password").because("it has no password").housekeeping_if(true))
         }
     }
+}
+
+/// The operator has the Jenkins resource own the user's data, which would then be collected with it.
+pub(super) fn disown(live: &Value) -> Option<Step> {
+    let owners = live.metadata("ownerReferences").items();
+    let others: Vec<_> = owners.iter().filter(|owner| owner["kind"] != KIND).collect();
+    (others.len() < owners.len()).then(|| {
+        let mut patch = precondition(live, "uid");
+        patch["metadata"]["ownerReferences"] =
+            json!(Some(others).filter(|others| !others.is_empty()));
+        Step::patch(live, patch)
+            .because("so that it outlives the Jenkins resource")
+            .housekeeping_if(true)
+    })
 }
 
 fn restore_labels(wanted: &Value, live: &Value) -> Option<Step> {

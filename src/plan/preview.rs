@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::objects::LAST_APPLIED;
+use super::{Decision, Loss, PodPlan, Step};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::input::{Input, Resource};
 use crate::names::{API_VERSION, KIND};
 use crate::object::{Object, compact};
-use crate::render::workload::{bare_pod, workload};
+use crate::render::workload::workload;
 use crate::{Options, Source, Workload, render, yaml};
 
 /// What a cluster would hold after `kubectl apply` of the earlier spec's manifests.
@@ -23,27 +24,45 @@ pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, 
     for Resource { instance, .. } in resources {
         let metadata = compact(json!({ "name": instance.name, "namespace": instance.namespace }));
         objects.push(json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata }));
-        for mut manifest in render::manifests(&instance) {
-            manifest["metadata"]["annotations"][LAST_APPLIED] = yaml::to_json(&manifest).into();
-            objects.push(manifest);
-        }
-        if instance.workload != Workload::Pod {
-            let mut pod = bare_pod(&instance);
-            pod["metadata"]["name"] = match instance.workload {
-                Workload::StatefulSet => instance.names().stateful_set_pod(),
-                _ => format!("{}-…", instance.names().workload()),
-            }
-            .into();
-            let owner = if instance.workload == Workload::Deployment {
-                "ReplicaSet"
-            } else {
-                "StatefulSet"
-            };
-            pod["metadata"]["ownerReferences"] = json!([{ "kind": owner }]);
-            objects.push(pod);
-        }
+        objects.extend(render::manifests(&instance).into_iter().flat_map(applied));
     }
     (objects, diagnostics)
+}
+
+/// What a cluster holds once a manifest is applied: the object, and the Pod that it makes.
+pub(super) fn applied(mut manifest: Value) -> Vec<Value> {
+    let made_pod = match manifest.kind() {
+        "StatefulSet" => Some(("0", "StatefulSet")),
+        "Deployment" => Some(("…", "ReplicaSet")),
+        _ => None,
+    };
+    let template = &manifest["spec"]["template"];
+    let pod = made_pod.filter(|_| template["metadata"].is_object()).map(|(suffix, owner)| {
+        let mut metadata = template["metadata"].clone();
+        metadata["name"] = format!("{}-{suffix}", manifest.name()).into();
+        metadata["namespace"] = manifest.metadata("namespace").clone();
+        metadata["ownerReferences"] = json!([{ "kind": owner }]);
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": compact(metadata), "spec": template["spec"] })
+    });
+    let annotations = manifest.metadata("annotations");
+    if manifest["metadata"].is_object() && (annotations.is_object() || annotations.is_null()) {
+        manifest["metadata"]["annotations"][LAST_APPLIED] = yaml::to_json(&manifest).into();
+    }
+    [manifest].into_iter().chain(pod).collect()
+}
+
+/// Turns a plan that would spare the Pod into what Helm does: it applies the template regardless.
+pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut Vec<Step>) {
+    let (kind, wanted) = (context.jenkins.workload.kind(), workload(context.jenkins));
+    let Some(earlier) = context.get(kind, wanted.name()).filter(|_| kind != "Pod") else { return };
+    let (was, next) = (&earlier["spec"]["template"], &wanted["spec"]["template"]);
+    if was != next && pod.decision != Decision::Recreate {
+        pod.decision = Decision::Recreate;
+        pod.reason = format!("Helm applies the {kind}'s whole template, and that has changed");
+        pod.loses = Loss::of_restart(context, true);
+        steps.retain(|step| step.kind != "Pod");
+        steps.push(Step::apply(&wanted).because("its new template replaces the Pod"));
+    }
 }
 
 /// Helm and kubectl apply the whole template, and Kubernetes rolls on any change to it.

@@ -18,12 +18,12 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
         names.init_configuration(),
         names.base_configuration(),
     ];
-    let check = |kind: &'static str, name: &str, at: Place<'_>| {
+    let check = |kind: &'static str, name: &str, is_required: bool, at: Place<'_>| {
         let exists = context
             .get(kind, name)
             .or_else(|| accompanying.get(kind, name, context.namespace))
             .is_some();
-        if !exists && !name.is_empty() && !rendered.iter().any(|own| own == name) {
+        if is_required && !exists && !name.is_empty() && !rendered.iter().any(|own| own == name) {
             let (place, help) = match context.goal {
                 Some(_) => ("namespace", "create it, or put it in the same file"),
                 None => (
@@ -38,11 +38,11 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
     context.report(|root| each(&context.jenkins.spec, root, &mut { check }));
 }
 
-/// The kind and name of everything that the spec needs.
+/// The kind and name of everything that the spec names.
 pub(super) fn all(resource: &Resource<'_>) -> Vec<(&'static str, String)> {
     let mut found = Vec::new();
     resource.located.inspect(false, &mut Vec::new(), |root| {
-        each(&resource.instance.spec, root, &mut |kind, name, _| {
+        each(&resource.instance.spec, root, &mut |kind, name, _, _| {
             found.push((kind, name.to_owned()))
         });
     });
@@ -50,18 +50,19 @@ pub(super) fn all(resource: &Resource<'_>) -> Vec<(&'static str, String)> {
     found
 }
 
-type Visit<'v> = dyn FnMut(&'static str, &str, Place<'_>) + 'v;
+/// Takes the kind, the name, and whether the object is required.
+type Visit<'v> = dyn FnMut(&'static str, &str, bool, Place<'_>) + 'v;
 
 fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
     let at = root.key("spec");
     walk("spec", &to_value(spec), &at, visit);
     for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
         if job.credential_type.is_in_secret() {
-            visit("Secret", &job.credential_id, at.key("credentialID"));
+            visit("Secret", &job.credential_id, true, at.key("credentialID"));
         }
     }
     let login = &spec.jenkins_api_settings.existing_secret;
-    visit("Secret", login, at.key("jenkinsAPISettings").key("existingSecret"));
+    visit("Secret", login, true, at.key("jenkinsAPISettings").key("existingSecret"));
 }
 
 /// Kubernetes names such blocks the same way wherever they occur.
@@ -79,8 +80,8 @@ fn walk(field: &str, value: &Value, at: &Place<'_>, check: &mut Visit<'_>) {
     };
     for (key, below) in value.fields() {
         match (kind, key.as_str()) {
-            (Some(kind), "name" | "secretName" | "claimName") if value["optional"] != true => {
-                check(kind, below.text(), at.key(key))
+            (Some(kind), "name" | "secretName" | "claimName") => {
+                check(kind, below.text(), value["optional"] != true, at.key(key))
             }
             _ if below.is_object() || below.is_array() => walk(key, below, &at.key(key), check),
             _ => {}

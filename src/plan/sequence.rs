@@ -26,7 +26,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let live = Live::find(context);
     let mut memory = Memory::load(context);
     let plugins = live.subject().map(|_| plugins::verify(context)).unwrap_or_default();
-    let outcome = decide::pod(context, &live, &plugins, &mut memory);
+    let mut outcome = decide::pod(context, &live, &plugins, &mut memory);
 
     let mut steps = objects::reconcile(context, &manifests[..position]);
     steps.extend(replace::steps(context, &live, &outcome, &workload, &mut memory));
@@ -47,14 +47,19 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         }
     };
     let health = Health::new(context, &live, &outcome.pod, stage, Vec::from_iter(problem));
-    // Not before a question to Jenkins: the status would change back with each answer.
+    // Before what takes long, but after a question to Jenkins, whose answer would change it back.
     if let Some(write) = status::step(context, &live, &outcome.pod, &health, &memory) {
-        steps.insert(steps.iter().position(Step::is_wait).unwrap_or(steps.len()), write);
+        let is_slow =
+            |step: &Step| step.is_wait() || matches!(step.action, Action::RunScript { .. });
+        steps.insert(steps.iter().position(is_slow).unwrap_or(steps.len()), write);
     }
     if let Some(resource) = context.stored_resource().filter(|it| it.is_terminating()) {
         steps = vec![Step::wait(resource, "until the Jenkins resource is gone")];
     }
 
+    if context.snapshot.is_release {
+        preview::as_helm_does(context, &mut outcome.pod, &mut steps);
+    }
     let mut notes = outcome.notes;
     let mut recheck_after_seconds = outcome.recheck_after_seconds.or(match stage {
         Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),

@@ -18,6 +18,7 @@ use crate::{Options, Source, read};
 pub struct Snapshot {
     pub(super) objects: Vec<Value>,
     pub(super) scope: Scope,
+    pub(super) is_release: bool,
     pub(super) plugins: Option<InstalledPlugins>,
     pub(super) now: Option<Timestamp>,
     pub(super) refusal: Option<Refusal>,
@@ -82,6 +83,20 @@ impl Snapshot {
     pub fn from_spec(earlier: &Source, options: &Options) -> Self {
         let (objects, diagnostics) = preview::installation(earlier, options);
         Self { objects, diagnostics, scope: Scope::EarlierSpec, ..Self::default() }
+    }
+
+    /// A cluster that runs exactly these manifests, as `helm get manifest` prints them, and to which
+    /// the new ones will be applied whole. So any change to a workload's template is a restart.
+    pub fn from_release(manifests: &Source) -> Self {
+        let Self { objects, diagnostics, .. } = Self::from_live(manifests);
+        let objects = objects.into_iter().flat_map(preview::applied).collect();
+        Self {
+            objects,
+            diagnostics,
+            scope: Scope::EarlierSpec,
+            is_release: true,
+            ..Self::default()
+        }
     }
 
     /// Adds Jenkins' answer to `GET /pluginManager/api/json?depth=1`.

@@ -34,6 +34,8 @@ pub(super) struct State {
 pub(super) struct Draining {
     pub(super) pod_uid: String,
     pub(super) since: Timestamp,
+    /// Roughly when a plan last looked.
+    pub(super) watched: Timestamp,
     pub(super) saw_builds: bool,
 }
 

@@ -54,16 +54,31 @@ pub(super) fn step(
     write(resource, status)
 }
 
-/// The step that marks a stored Jenkins resource as not ready because its spec `is_invalid` or a
-/// step failed, unless its status says just that already.
+/// Why a reconcile did not get through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The spec has errors.
+    Invalid,
+    /// A step failed in a way that someone has to mend.
+    Failed,
+    /// A step failed in a way that may pass.
+    Retrying,
+}
+
+/// The step that marks a stored Jenkins resource as not ready, unless its status says just that.
 pub fn failure(
     resource: &Value,
-    is_invalid: bool,
+    failure: Failure,
     message: &str,
     unix_seconds: i64,
 ) -> Option<Step> {
     let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds).ok() };
-    let reason = if is_invalid { "Invalid" } else { "Failed" };
+    let reason = match failure {
+        Failure::Invalid => "Invalid",
+        Failure::Failed => "Failed",
+        Failure::Retrying => "Retrying",
+    };
     let ready = conditions.one("Ready", false, reason, message);
     write(resource, json!({ "conditions": [ready, conditions.nothing_blocked()] }))
 }

@@ -139,6 +139,7 @@ impl Step {
                 | Action::Patch { .. }
                 | Action::Delete { .. }
                 | Action::RunScript { .. }
+                | Action::CancelQuietDown
         );
         Self {
             action,

@@ -39,6 +39,16 @@ impl Plans {
         plans.collect::<Vec<_>>().join("\n")
     }
 
+    /// The plans as indented JSON, without the diagnostics.
+    pub fn to_json(&self) -> String {
+        #[derive(serde::Serialize)]
+        struct Document<'a> {
+            plans: &'a [crate::Plan],
+        }
+        let text = serde_json::to_string_pretty(&Document { plans: &self.plans });
+        text.expect("a plan has only string keys") + "\n"
+    }
+
     /// The plans as Markdown, for a comment on a pull request.
     pub fn to_markdown(&self) -> String {
         let plans = self.plans.iter().map(Outline::of).map(|outline| {

@@ -52,7 +52,7 @@ impl<'a> Outline<'a> {
             Decision::Keep => (Tone::Good, "keeps running"),
             Decision::Patch => (Tone::Good, "keeps running, and its Pod is patched"),
             Decision::Recreate => (Tone::Alarm, "will restart"),
-            Decision::Delete if plan.steps.is_empty() => (Tone::Good, "is gone"),
+            Decision::Delete if plan.steps.is_empty() => (Tone::Good, "is not installed"),
             Decision::Delete => (Tone::Alarm, "will be deleted"),
             Decision::Wait => (Tone::Caution, "is between two Pods"),
             Decision::Blocked => (Tone::Caution, "will not be restarted, and needs attention"),

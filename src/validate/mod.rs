@@ -31,6 +31,7 @@ use crate::names::{LONGEST_NAME, RBAC_GROUP};
 pub(crate) fn options(options: &Options) -> Vec<Diagnostic> {
     let named = [
         ("namespace", &options.namespace, syntax::DNS_LABEL),
+        ("namespace", &options.default_namespace, syntax::DNS_LABEL),
         ("cluster domain", &options.cluster_domain, syntax::DNS_SUBDOMAIN),
     ];
     let mistakes = named.into_iter().filter_map(|(option, value, format)| {

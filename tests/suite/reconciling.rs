@@ -196,3 +196,54 @@ fn redaction_hides_each_line_of_a_value_and_its_encoding() {
     let text = "only line two, then bGluZSBvbmUKbGluZSB0d28=\n\x1b[2J";
     assert_eq!(Snapshot::from_objects(vec![secret]).redact(text), "only ***, then ***\n\\u{1b}[2J");
 }
+
+#[test]
+fn a_quota_blocks_only_what_the_old_pod_does_not_make_room_for() {
+    // The old Pod has a limit of 4Gi.
+    let cluster = FakeCluster::running(&typical(""));
+    for (requested, used, decision) in [
+        ("6Gi", "6Gi", Decision::Recreate),
+        ("7Gi", "6Gi", Decision::Blocked),
+        ("40Gi", "4Gi", Decision::Blocked),
+    ] {
+        let message = format!(
+            "pods \"jenkins-ci\" is forbidden: exceeded quota: team, requested: limits.memory={requested},pods=1, \
+             used: limits.memory={used},pods=5, limited: limits.memory=8Gi,pods=5"
+        );
+        let refused = cluster.snapshot().with_refusal("Forbidden", message);
+        assert_eq!(controlled(rome(), &refused).pod.decision, decision, "{requested}");
+    }
+}
+
+#[test]
+fn data_that_the_operator_had_the_resource_own_is_disowned_before_anything_is_deleted() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    cluster.create(&typical("")).unwrap();
+    let name = "jenkins-operator-credentials-ci";
+    cluster.object("Secret", name)["metadata"]["ownerReferences"] =
+        yaml("[{kind: Jenkins}, {kind: Vault}]");
+    assert_eq!(
+        steps(&plan_for(Goal::Delete, typical(""), &cluster.snapshot()))[0],
+        format!("patch Secret {name}")
+    );
+    cluster.settle(&typical(""));
+    assert_eq!(
+        cluster.object("Secret", name)["metadata"]["ownerReferences"],
+        yaml("[{kind: Vault}]")
+    );
+}
+
+#[test]
+fn a_wait_for_builds_starts_over_after_a_break() {
+    let mut cluster = FakeCluster::running(&typical(""));
+    cluster.running_builds = 1;
+    cluster.reconcile(&rome());
+    cluster.clock += 3600;
+    assert_eq!(first_move(&cluster, &rome(), None), "quiet-down Pod jenkins-ci");
+}
+
+#[test]
+fn an_optional_secret_is_read_too_so_that_its_values_can_be_hidden() {
+    let spec = typical(&in_jenkins("envFrom: [{secretRef: {name: maybe, optional: true}}]"));
+    assert!(queries(spec).iter().any(|query| query.name.as_deref() == Some("maybe")));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use jenkube::reconcile::{self, Goal};
+use jenkube::reconcile::{self, Failure, Goal};
 use jenkube::{Action, Diagnostic, Options, Source, Stage};
 use kube::ResourceExt;
 use kube::core::DynamicObject;
@@ -105,11 +105,12 @@ impl Reconciler {
             metadata.remove("managedFields");
         }
         let sources = [Source::new(name, resource.to_string())];
-        let input = reconcile::targets(&sources, &self.options, namespace);
+        let input = reconcile::targets(&sources, &self.options);
         let Some(target) = input.targets.first() else {
             self.warn_once(namespace, name, input.diagnostics.iter().map(describe).collect());
             let errors = input.diagnostics.iter().filter(|found| found.is_error()).map(describe);
-            self.mark_failed(&resource, true, &errors.collect::<Vec<_>>().join("\n")).await?;
+            self.mark(&resource, Failure::Invalid, &errors.collect::<Vec<_>>().join("\n")).await?;
+            self.abandon_restart(resource).await?;
             return Ok(Requeue::await_change());
         };
         let reads = target.queries(Goal::Control).into_iter();
@@ -140,8 +141,17 @@ impl Reconciler {
             Ok(ended) => ended,
             Err(error) if error.kind() == ErrorKind::Conflict => return Err(error),
             Err(error) => {
+                let failure = if error.kind() == ErrorKind::Unavailable {
+                    Failure::Retrying
+                } else {
+                    Failure::Failed
+                };
+                // The round may have written a status of its own.
+                if let Ok(Some(mut latest)) = self.adapter.cluster.get(&path).await {
+                    resource["status"] = latest["status"].take();
+                }
                 // The first error is the one to report.
-                let _ = self.mark_failed(&resource, false, &error.to_string()).await;
+                let _ = self.mark(&resource, failure, &error.to_string()).await;
                 return Err(error);
             }
         };
@@ -158,15 +168,25 @@ impl Reconciler {
         Ok(Requeue::requeue(recheck.unwrap_or(RESYNC).min(RESYNC)))
     }
 
-    async fn mark_failed(
-        &self,
-        resource: &Value,
-        is_invalid: bool,
-        message: &str,
-    ) -> Result<(), Error> {
+    /// Jenkins must not stay quieted down for an edit that has since become invalid.
+    async fn abandon_restart(&self, mut resource: Value) -> Result<(), Error> {
+        if let Some(spec) = resource["spec"].as_object_mut() {
+            spec.retain(|field, _| matches!(field.as_str(), "jenkinsAPISettings" | "service"));
+        }
+        let sources = [Source::new("the way to Jenkins", resource.to_string())];
+        for target in reconcile::targets(&sources, &self.options).targets {
+            Round::observe(&self.adapter, &target, Goal::Abandon, None)
+                .await?
+                .run(|_| true, |_, _| {})
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn mark(&self, resource: &Value, failure: Failure, message: &str) -> Result<(), Error> {
         let text = |key| resource["metadata"][key].as_str().unwrap_or_default();
         self.metrics.ready.get_or_create(&labels(text("namespace"), text("name"))).set(0);
-        if let Some(step) = reconcile::failure(resource, is_invalid, message, unix_time())
+        if let Some(step) = reconcile::failure(resource, failure, message, unix_time())
             && let Action::WriteStatus { status, .. } = &step.action
         {
             self.adapter

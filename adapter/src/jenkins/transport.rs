@@ -97,8 +97,14 @@ impl Transport {
             headers.iter().fold(request, |request, (name, value)| request.header(name, value))
         };
         let response = self.send(request).await?;
-        // Actions answer with a redirect to the front page.
-        match response.status().is_redirection() && timeout.is_none() {
+        // Jenkins' actions redirect to its front page. A login page is somewhere else.
+        let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.and_then(|location| response.url().join(location).ok());
+        let is_front_page = |url: Url| {
+            url.path().trim_end_matches('/') == self.base.path().trim_end_matches('/')
+                && url.query().is_none()
+        };
+        match response.status().is_redirection() && target.is_some_and(is_front_page) {
             true => Ok(String::new()),
             false => self.text(response).await,
         }
@@ -153,7 +159,10 @@ impl Transport {
         };
         attempt.retry(pauses).when(had_no_effect).await.map_err(|miss| match miss {
             Miss::Network(cause) => self.silence(&cause),
-            Miss::Starting => self.error(ErrorKind::Unavailable, "is starting or stopping (503)"),
+            Miss::Starting => self.error(
+                ErrorKind::Unavailable,
+                "is starting, stopping, or has failed to start (503)",
+            ),
         })
     }
 
@@ -181,8 +190,13 @@ impl Transport {
             401 => (ErrorKind::Unauthorized, "rejects the login (401)".to_owned()),
             403 => (
                 ErrorKind::Jenkins,
-                format!("forbids {path} (403); the account must be an administrator"),
+                format!(
+                    "forbids {path} (403); either the account is no administrator, or a proxy spoils the crumb"
+                ),
             ),
+            404 if path.contains("/descriptorByName/") => {
+                (ErrorKind::Jenkins, "has no record of this user (404)".into())
+            }
             404 => {
                 (ErrorKind::Jenkins, format!("has no {path} (404); is its `--prefix` in the URL?"))
             }

@@ -83,6 +83,8 @@ pub(crate) enum Command {
         #[arg(short, long, value_enum, default_value_t)]
         output: ManifestFormat,
     },
+    /// Act as a Kustomize function: read a ResourceList, and render its Jenkins resources
+    Krm(Rendering),
     /// Print the JSON Schema of a Jenkins resource, for editors
     Schema,
     /// Print the CustomResourceDefinition

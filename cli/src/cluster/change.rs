@@ -14,7 +14,11 @@ use crate::{Failure, terminal};
 
 pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(), Failure> {
     let mut agreed = BTreeSet::new();
-    agree_to(&job.plans(goal).await?, args, &mut agreed).await?;
+    let plans = job.plans(goal).await?;
+    agree_to(&plans, args, &mut agreed).await?;
+    if goal != Goal::Apply && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
+        return Ok(());
+    }
     let mut stop = std::pin::pin!(stop_signal()?);
     // One after another, so that a change that breaks one Jenkins reaches no second.
     for target in &job.targets()? {
@@ -24,7 +28,7 @@ pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(
             outcome = follow(&mut convergence, args, &mut agreed) => outcome,
             () = &mut stop => Err(Failure::Other("interrupted; the same command goes on from here".into())),
         };
-        if outcome.is_err() && goal == Goal::Apply {
+        if outcome.is_err() {
             // A second interrupt ends this too.
             let abandoned = tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
             abandoned.unwrap_or_else(|error| terminal::print_warning(&error.to_string()));

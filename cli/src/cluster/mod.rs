@@ -32,18 +32,25 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Res
     outcome
 }
 
-/// Listens from now on, and resolves on Ctrl-C or SIGTERM.
+/// Listens from now on, and resolves on Ctrl-C, SIGTERM or a closed terminal.
+#[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
-    #[cfg(unix)]
-    let mut termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-        .map_err(|cause| Failure::Other(format!("cannot listen for signals: {cause}")))?;
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let listen = |kind| {
+        signal(kind).map_err(|it| Failure::Other(format!("cannot listen for signals: {it}")))
+    };
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let (mut terminate, mut hangup) =
+        (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
     Ok(async move {
-        #[cfg(unix)]
-        let terminated = termination.recv();
-        #[cfg(not(unix))]
-        let terminated = std::future::pending::<()>();
-        tokio::select! { _ = terminated => {}, _ = tokio::signal::ctrl_c() => {} }
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
     })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
 impl Job {
@@ -55,16 +62,16 @@ impl Job {
         subject.rendering.configure(&mut options);
         let sources = [Files::default().read(&subject.file)?];
         // Mistakes in the spec come before mistakes in the kubeconfig.
-        let diagnostics = reconcile::targets(&sources, &options, "default").diagnostics;
+        let diagnostics = reconcile::targets(&sources, &options).diagnostics;
         terminal::print_diagnostics(&diagnostics);
         require_valid(&diagnostics)?;
         let adapter = Adapter::connect(cluster.connection(&subject.reach)).await?;
+        options.default_namespace = Some(adapter.default_namespace().to_owned());
         Ok(Self { adapter, sources, options, has_one_url: subject.reach.jenkins_url.is_some() })
     }
 
     fn targets(&self) -> Result<Vec<Target<'_>>, Failure> {
-        let read =
-            reconcile::targets(&self.sources, &self.options, self.adapter.default_namespace());
+        let read = reconcile::targets(&self.sources, &self.options);
         match read.targets.len() {
             0 => {
                 terminal::print_diagnostics(&read.diagnostics);

@@ -35,7 +35,7 @@ pub(super) fn verify(
         diagnostics.retain(|found| found.is_error());
         terminal::print_diagnostics(&diagnostics);
         require_valid(&diagnostics)?;
-        for target in reconcile::targets(&sources, &options, "default").targets {
+        for target in reconcile::targets(&sources, &options).targets {
             add(target.name(), target.plugins(&snapshot));
         }
     } else {

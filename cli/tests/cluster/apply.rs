@@ -83,6 +83,21 @@ fn the_other_objects_of_the_file_are_applied_and_their_scripts_run_once() {
     assert_eq!((users_scripts().len(), world.pods_started()), (2, 1));
     assert_eq!(world.get("secrets/keys")["data"], json!({ "other": "aHVudGVyMzM=" }));
 
+    // What leaves an item of a list goes, and what the server respells is not sent again.
+    let with_policy = |ports| {
+        format!(
+            "{}\n---\n{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: in}},
+                spec: {{podSelector: {{}}, ingress: [{{from: [{{podSelector: {{}}}}], {ports}}}]}}}}\n\
+             ---\n{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: few, namespace: agents}},
+                spec: {{hard: {{pods: 10}}}}}}",
+            file("two", "other: hunter33")
+        )
+    };
+    world.apply(&with_policy("ports: [{port: 80}]"));
+    world.apply(&with_policy(""));
+    assert_eq!(world.kubectl("get networkpolicy in -o jsonpath={..ports}", ""), "");
+    world.run("plan FILE --exit-code", &with_policy("")).says(0, "keeps running");
+
     let throwing = file("throw new Exception('bad key hunter33')", "other: hunter33");
     world.run("apply FILE", &throwing).says(1, "cannot run a.groovy").says(1, "bad key ***");
     let refused =

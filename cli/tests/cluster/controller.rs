@@ -150,8 +150,15 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     });
     edit(r"throw\u0020new\u0020Exception('oops')");
     wait_until("it has failed", || conditions(&world, "ci")[0]["reason"] == "Failed");
+    world.run("apply FILE", &with_hooks("2")).says(1, "cannot run a.groovy");
     edit("three");
     world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
+    // A spec that turns invalid calls off a restart that was waiting for builds.
+    world.jenkins().state().busy_executors = 1;
+    for (tag, is_quiet) in [("3", true), ("not a tag", false)] {
+        world.kubectl("apply -f -", &with_hooks(tag));
+        wait_until("Jenkins is told", || world.jenkins().state().is_quieting_down == is_quiet);
+    }
     let of_ci = world
         .kubelet
         .started("build")

@@ -65,7 +65,7 @@ fn jenkins_fails() {
     let misbehave = |fault| world.jenkins().state().fault = fault;
     misbehave(Some(Fault::Starting(usize::MAX)));
     let waiting = world.spawn("apply FILE", &plain);
-    waiting.wait_for("is starting or stopping (503); trying again");
+    waiting.wait_for("failed to start (503); trying again");
 
     // The Secret changes while the token is minted, so storing it is a conflict.
     let jenkins = world.jenkins();

@@ -83,3 +83,17 @@ fn on_a_terminal_it_asks() {
         wait_until("the Pod has started", || world.pods_started() == pods);
     }
 }
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn an_apply_that_is_overtaken_gives_way() {
+    let world = World::start();
+    for line in ["apply FILE --yes", "delete FILE --yes"] {
+        let first = world.spawn("apply FILE --yes", &spec("missing", ""));
+        first.wait_for("ImagePullBackOff");
+        world.run(line, &spec("1", "")).says(0, "Jenkins is");
+        first.finish().says(1, "something else changed or deleted this Jenkins");
+    }
+    assert_eq!((world.pods_started(), world.kubectl("get pods -o name", "")), (3, String::new()));
+    world.run("delete FILE -n mistyped", &spec("1", "")).says(0, "mistyped/ci is not installed");
+}

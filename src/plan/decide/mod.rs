@@ -7,6 +7,7 @@ mod health;
 mod ignore;
 mod image;
 mod platform;
+mod quota;
 mod stamp;
 mod unrecorded;
 
@@ -136,13 +137,12 @@ fn rule_on(
     };
     let ruling = guard::rule(context, subject, findings, is_delivered, memory);
     let cause = health::cause(findings);
-    let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal));
+    let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal, subject));
     let mut outcome = match (ruling, refusal) {
         (Ruling::Recreate, None) => {
             let mut outcome = Outcome::new(Decision::Recreate, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
-            outcome.pod.loses.extend((!has_ended).then_some(Loss::RunningBuilds));
-            outcome.pod.loses.push(Loss::Home);
+            outcome.pod.loses = Loss::of_restart(context, !has_ended);
             return outcome;
         }
         (Ruling::Recreate, Some(refusal)) => {
@@ -187,9 +187,12 @@ fn rule_on(
     outcome
 }
 
-/// The old Pod has the name and uses the quota, so neither refusal will outlast it.
-fn is_final(refusal: &Refusal) -> bool {
-    refusal.reason != "AlreadyExists" && !refusal.message.contains("exceeded quota")
+/// The old Pod has the name and uses some of the quota, so those refusals may not outlast it.
+fn is_final(refusal: &Refusal, old: &Value) -> bool {
+    match refusal.message.contains("exceeded quota") {
+        true => !quota::fits_without(old, &refusal.message),
+        false => refusal.reason != "AlreadyExists",
+    }
 }
 
 fn remark(

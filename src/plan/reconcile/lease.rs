@@ -12,7 +12,7 @@ pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
     watched.map_or(("jenkube-system", "jenkube-all-namespaces"), |namespace| (namespace, "jenkube"))
 }
 
-pub(in crate::plan) fn is_held(context: &Context<'_>) -> bool {
+pub(super) fn is_held(context: &Context<'_>) -> bool {
     [Some(context.namespace), None].into_iter().map(lease).any(|(namespace, name)| {
         let Some(found) = context.get_in(namespace, "Lease", name) else { return false };
         let spec = &found["spec"];

@@ -17,12 +17,12 @@ use serde_json::Value;
 
 pub use self::access::{Access, Login};
 pub(super) use self::access::{logins, serving_pod};
-pub(super) use self::lease::is_held as is_controlled;
+
 pub use self::lease::lease;
 pub use self::queries::Query;
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
-pub use super::status::failure;
+pub use super::status::{Failure, failure};
 use super::{Plan, Plans, Snapshot, drain, load, references, sequence};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::{Input, Resource};
@@ -69,14 +69,10 @@ pub enum Goal {
     Purge,
 }
 
-/// Reads the input. What neither it nor `options` puts in a namespace is in `default_namespace`.
-pub fn targets<'a>(
-    sources: &'a [Source],
-    options: &Options,
-    default_namespace: &str,
-) -> Targets<'a> {
+/// Reads the input. What neither it nor `options` puts in a namespace is in `default`.
+pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
     let Input { resources, mut others, diagnostics } = load(sources, options);
-    let namespace = options.namespace.as_deref().unwrap_or(default_namespace);
+    let namespace = options.fallback_namespace().unwrap_or("default");
     for other in others.iter_mut().filter(|other| other.namespace().is_empty()) {
         if let Some(metadata) = other.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.insert("namespace".into(), namespace.into());

@@ -83,7 +83,7 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     if goal == Goal::Apply {
         queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
     }
-    if matches!(goal, Goal::Apply | Goal::Converge | Goal::Abandon) {
+    if matches!(goal, Goal::Apply | Goal::Converge) {
         queries.extend([Some(namespace), None].map(|watched| {
             let (namespace, name) = lease(watched);
             Query::named(lease::API_VERSION, "Lease", namespace, name).optional()

@@ -36,11 +36,16 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let strays = live.strays.iter().map(|(_, stray)| *stray);
     let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
     let mut steps: Vec<_> =
-        doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)).collect();
+        data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)).collect();
+    steps.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
     steps.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, "until it is gone")));
     let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
     let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
-    let reason = if steps.is_empty() { "nothing of it is left" } else { "you asked for it" };
+    let reason = if steps.is_empty() {
+        "the namespace has nothing of it to delete"
+    } else {
+        "you asked for it"
+    };
     let mut pod = PodPlan::new(Decision::Delete, reason);
     pod.loses.extend([Loss::RunningBuilds, Loss::Home].iter().filter(|_| !running.is_empty()));
     Plan {

@@ -5,30 +5,40 @@ use serde_json::{Map, Value, json};
 
 use super::{Goal, lease};
 use crate::diagnostic::printable;
+use crate::digest::digest;
 use crate::names::{API_VERSION, KIND};
 use crate::object::{Object, compact, to_value};
 use crate::plan::context::{Context, Index};
 use crate::plan::objects::previously_set;
 use crate::plan::step::precondition;
 use crate::plan::{Action, Plan, Stage, Step, configure};
-use crate::pod::normalize::normalized;
-use crate::read;
+use crate::quantity::Amount;
 use crate::spec::JenkinsSpec;
+use crate::{read, yaml};
 
 const FOLLOW_SECONDS: u32 = 2;
+/// Nothing else shows that a field has left an item of a list.
+const AS_WRITTEN: &str = "jenkube.io/as-written";
 
 /// Applies each of the input's other objects that the cluster does not have as written.
 pub(super) fn others(others: &[Value], index: &Index<'_>) -> Vec<Step> {
     let steps = others.iter().filter_map(|other| {
-        let wanted = stored_form(other);
+        let mut wanted = stored_form(other);
+        let annotations = wanted.metadata("annotations");
+        let can_be_stamped =
+            wanted["metadata"].is_object() && (annotations.is_object() || annotations.is_null());
+        if can_be_stamped && !holds_data(other) {
+            wanted["metadata"]["annotations"][AS_WRITTEN] = digest(&yaml::to_json(other)).into();
+        }
         let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
             return Some(Step::create(&wanted, true));
         };
         let mut compared = wanted.clone();
         // The kind may have no namespace.
         compared["metadata"]["namespace"] = Value::Null;
-        let is_stored = contains(live, &compared, &previously_set(live))
-            || contains(&normalized(live.clone()), &normalized(compared), &previously_set(live));
+        // Other kinds have the digest, and the server fills in what they leave blank.
+        let earlier = if holds_data(other) { previously_set(live) } else { Value::Null };
+        let is_stored = contains(live, &compared, &earlier, !holds_data(other));
         (!is_stored).then(|| Step::apply(&wanted))
     });
     steps.collect()
@@ -48,25 +58,35 @@ fn stored_form(object: &Value) -> Value {
     compact(object)
 }
 
-/// Whether `live` has all of `wanted`, and nothing that only an `earlier` apply set.
-fn contains(live: &Value, wanted: &Value, earlier: &Value) -> bool {
+fn holds_data(object: &Value) -> bool {
+    matches!(object.kind(), "ConfigMap" | "Secret")
+}
+
+/// Whether `live` has all of `wanted`, and nothing that only an `earlier` apply set. Where the server
+/// `respells`, it drops a `false` or a 0, and writes a quantity in its own way.
+fn contains(live: &Value, wanted: &Value, earlier: &Value, respells: bool) -> bool {
+    let amount =
+        |value: &Value| value.as_str().map_or(value.to_string().parse::<Amount>(), str::parse).ok();
     match wanted {
         Value::Null => true,
         Value::Object(fields) => {
-            fields.iter().all(|(key, value)| contains(&live[key], value, &earlier[key]))
+            fields.iter().all(|(key, value)| contains(&live[key], value, &earlier[key], respells))
                 && earlier.fields().all(|(key, _)| fields.contains_key(key) || live[key].is_null())
         }
         Value::Array(items) => {
+            let mut pairs = items.iter().zip(live.items());
             items.len() == live.items().len()
-                && items.iter().zip(live.items()).all(|(it, live)| contains(live, it, &Value::Null))
+                && pairs.all(|(item, live)| contains(live, item, &Value::Null, respells))
         }
-        scalar => live == scalar,
+        _ if live == wanted || !respells => live == wanted,
+        _ if live.is_null() => [json!(false), json!(0), json!("")].contains(wanted),
+        _ => amount(wanted).is_some_and(|wanted| Some(wanted) == amount(live)),
     }
 }
 
 /// The input's ConfigMaps and Secrets once they are stored, so that a plan lists their scripts.
 pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value> {
-    let with_data = others.iter().filter(|other| matches!(other.kind(), "ConfigMap" | "Secret"));
+    let with_data = others.iter().filter(|other| holds_data(other));
     let forecast = with_data.map(|other| {
         let wanted = stored_form(other);
         let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
@@ -93,6 +113,12 @@ pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>
     }
     if is_controlled {
         follow(&mut plan, stored.filter(|_| first.is_empty()));
+        if let Some(health) = plan.health.as_mut().filter(|_| stored.is_none() && first.is_empty())
+        {
+            health.stage = Stage::Stuck;
+            health.problems =
+                vec!["a controller is in charge, and has no resource: apply again".into()];
+        }
     }
     let is_settled = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
     match (is_controlled, first.last()) {
@@ -135,6 +161,9 @@ fn follow(plan: &mut Plan, resource: Option<&Value>) {
         health.stage = Stage::Configuring;
     }
     if matches!(ready["reason"].text(), "Failed" | "Invalid") {
+        health.stage = Stage::Stuck;
+    }
+    if matches!(ready["reason"].text(), "Failed" | "Invalid" | "Retrying") {
         health.problems.extend(ready["message"].text().lines().map(printable));
     }
 }
@@ -151,7 +180,7 @@ fn resource(context: &Context<'_>) -> Option<Step> {
         return Some(Step::create(&object, false));
     };
     let has_spec = read::stored::<JenkinsSpec>(&stored["spec"]).is_ok_and(|it| it == declared.spec);
-    if has_spec && contains(&stored["metadata"], &metadata, &Value::Null) {
+    if has_spec && contains(&stored["metadata"], &metadata, &Value::Null, false) {
         return None;
     }
     // Not a server-side apply, which would leave the fields that kubectl had set.

@@ -100,15 +100,14 @@ pub(crate) fn plan(text: impl ToString, snapshot: &Snapshot) -> Plan {
 /// The plan that an adapter would get.
 pub(crate) fn plan_for(goal: Goal, text: impl ToString, snapshot: &Snapshot) -> Plan {
     let sources = source(text);
-    let input = reconcile::targets(&sources, &Options::default(), "build");
+    let input = reconcile::targets(&sources, &Options::default());
     assert_no_errors(&input.diagnostics);
     input.targets[0].plan(snapshot, goal).plans.remove(0)
 }
 
 /// What a controller would read.
 pub(crate) fn queries(text: impl ToString) -> Vec<reconcile::Query> {
-    reconcile::targets(&source(text), &Options::default(), "build").targets[0]
-        .queries(Goal::Control)
+    reconcile::targets(&source(text), &Options::default()).targets[0].queries(Goal::Control)
 }
 
 pub(crate) fn controlled(text: impl ToString, snapshot: &Snapshot) -> Plan {
