@@ -1,12 +1,61 @@
-//! Converts values between JavaScript and the core. Files come in as bytes, and options and
-//! results cross as JSON. Bad input is a diagnostic; only bad options throw.
+//! Converts values between JavaScript and the core. Files come in as bytes, and requests and
+//! results cross as JSON. Bad input is a diagnostic; only a bad request throws.
 
-use jenkube::{Manifests, Options, Plans, Snapshot, Source};
+use jenkube::{Decision, Diagnostic, Manifests, Options, Plan, Plans, Snapshot, Source};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::{JsError, wasm_bindgen};
 
-/// The result of `render`.
+/// A call of the core.
+#[derive(Deserialize, JsonSchema)]
+pub struct Call {
+    operation: Operation,
+    options: Options,
+    files: Vec<File>,
+    /// Asks for a [`Printed`] instead of the operation's own result.
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Operation {
+    Render,
+    Validate,
+    Plan,
+    Sort,
+    Convert,
+    Krm,
+}
+
+/// The next `length` bytes of the contents.
+#[derive(Deserialize, JsonSchema)]
+struct File {
+    role: Role,
+    name: String,
+    length: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Input,
+    Live,
+    From,
+    Release,
+    Plugins,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Text,
+    Colored,
+    Markdown,
+    Yaml,
+    Json,
+}
+
+/// The result of `render`, `sort` and `convert`.
 #[derive(Serialize, JsonSchema)]
 pub struct Rendered {
     #[serde(flatten)]
@@ -24,47 +73,79 @@ pub struct Planned {
     text: String,
 }
 
-/// Returns a [`Rendered`].
-#[wasm_bindgen]
-pub fn render(file: String, spec: Vec<u8>, options: &str) -> Result<String, JsError> {
-    let result = jenkube::render(&[Source::from_bytes(file, spec)], &parse(options)?);
-    Ok(serde_json::to_string(&Rendered { yaml: result.to_yaml(), result })?)
+/// A result as the native command prints it.
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Printed {
+    output: String,
+    diagnostics: Vec<Diagnostic>,
+    has_changes: bool,
+    restarts: bool,
 }
 
-/// Returns a [`jenkube::Validation`].
+/// Takes a [`Call`], and the contents of its files one after another.
 #[wasm_bindgen]
-pub fn validate(file: String, spec: Vec<u8>, options: &str) -> Result<String, JsError> {
-    Ok(serde_json::to_string(&jenkube::validate(
-        &[Source::from_bytes(file, spec)],
-        &parse(options)?,
-    ))?)
-}
-
-/// Returns a [`Planned`].
-#[wasm_bindgen]
-pub fn plan(
-    file: String,
-    spec: Vec<u8>,
-    options: &str,
-    live: Option<Vec<u8>>,
-    from: Option<Vec<u8>>,
-    plugins: Option<Vec<u8>>,
-) -> Result<String, JsError> {
-    let options = parse(options)?;
-    let mut snapshot = match (live, from) {
-        (Some(live), None) => Snapshot::from_live(&Source::from_bytes("<live>", live)),
-        (None, Some(from)) => Snapshot::from_spec(&Source::from_bytes("<from>", from), &options),
-        (None, None) => Snapshot::default(),
-        (Some(_), Some(_)) => return Err(JsError::new("give `live` or `from`, not both")),
-    };
-    if let Some(plugins) = plugins {
-        snapshot = snapshot.with_plugins(&Source::from_bytes("<plugins>", plugins));
+pub fn call(call: &str, mut contents: &[u8]) -> Result<String, JsError> {
+    let Call { operation, options, files, format } = serde_json::from_str(call)
+        .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))?;
+    let (mut inputs, mut baselines) = (Vec::new(), Vec::new());
+    for File { role, name, length } in files {
+        let bytes =
+            contents.split_off(..length).ok_or_else(|| JsError::new("a file is cut short"))?;
+        let source = Source::from_bytes(name, bytes.to_vec());
+        if role == Role::Input { inputs.push(source) } else { baselines.push((role, source)) }
     }
-    let result = jenkube::plan(&[Source::from_bytes(file, spec)], &snapshot, &options);
-    Ok(serde_json::to_string(&Planned { text: result.to_text(false), result })?)
+    let result = match (operation, &inputs[..]) {
+        (Operation::Render, _) => jenkube::render(&inputs, &options),
+        (Operation::Sort, _) => jenkube::sort(&inputs, &options),
+        (Operation::Convert, _) => jenkube::convert(&inputs, &options),
+        (Operation::Krm, [input]) => jenkube::krm(input, &options),
+        (Operation::Krm, _) => return Err(JsError::new("krm takes one input")),
+        (Operation::Validate, _) => return json(&jenkube::validate(&inputs, &options)),
+        (Operation::Plan, _) => {
+            return plans(
+                jenkube::plan(&inputs, &snapshot(&baselines, &options)?, &options),
+                format,
+            );
+        }
+    };
+    let output = match (operation, format) {
+        (_, None) => return json(&Rendered { yaml: result.to_yaml(), result }),
+        (Operation::Krm, _) => result.to_resource_list(),
+        (_, Some(Format::Json)) => result.to_json(),
+        (_, Some(_)) => result.to_yaml(),
+    };
+    json(&Printed { output, diagnostics: result.diagnostics, ..Printed::default() })
 }
 
-fn parse(options: &str) -> Result<Options, JsError> {
-    serde_json::from_str(options)
-        .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))
+fn snapshot(files: &[(Role, Source)], options: &Options) -> Result<Snapshot, JsError> {
+    let (plugins, baselines): (Vec<_>, Vec<_>) =
+        files.iter().partition(|(role, _)| *role == Role::Plugins);
+    let snapshot = match baselines[..] {
+        [] => Snapshot::default(),
+        [(Role::From, earlier)] => Snapshot::from_spec(earlier, options),
+        [(Role::Release, manifests)] => Snapshot::from_release(manifests),
+        [(_, live)] => Snapshot::from_live(live),
+        _ => return Err(JsError::new("give `live` or `from`, not both")),
+    };
+    Ok(plugins.iter().fold(snapshot, |snapshot, (_, list)| snapshot.with_plugins(list)))
+}
+
+fn plans(result: Plans, format: Option<Format>) -> Result<String, JsError> {
+    let output = match format {
+        None => return json(&Planned { text: result.to_text(false), result }),
+        Some(Format::Json) => result.to_json(),
+        Some(Format::Markdown) => result.to_markdown(),
+        Some(other) => result.to_text(other == Format::Colored),
+    };
+    json(&Printed {
+        output,
+        has_changes: result.plans.iter().any(Plan::has_changes),
+        restarts: result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate),
+        diagnostics: result.diagnostics,
+    })
+}
+
+fn json(result: &impl Serialize) -> Result<String, JsError> {
+    Ok(serde_json::to_string(result)?)
 }

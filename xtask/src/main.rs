@@ -1,5 +1,6 @@
 //! `cargo xtask`: tasks that need more than Rust.
 
+mod packaging;
 mod shell;
 mod tools;
 mod wasm;
@@ -12,7 +13,8 @@ use self::shell::Shell;
 
 const USAGE: &str = "usage:
   cargo xtask test         install what is missing into .tools/, then run every check and test
-  cargo xtask js           build the wasm module and the Node package in js/
+  cargo xtask js           build the npm package, the Helm plugin and the preview in js/
+  cargo xtask preview      the same, then serve the preview
   cargo xtask with CMD...  run a command with the test tools at hand";
 
 fn main() -> ExitCode {
@@ -28,6 +30,11 @@ fn run() -> Result<()> {
     match arguments[..] {
         ["test"] => test(&shell),
         ["js"] => build_js(&tools::with_node(shell)?),
+        ["preview"] => {
+            let shell = tools::with_node(shell)?;
+            build_js(&shell)?;
+            shell.inside("js").run("npm", &["run", "serve"])
+        }
         ["with", program, ref arguments @ ..] => tools::for_tests(shell)?.run(program, arguments),
         _ => bail!("{USAGE}"),
     }
@@ -56,7 +63,8 @@ fn test(shell: &Shell) -> Result<()> {
         ],
     )?;
     // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
-    let mut tests = vec!["test", "--locked", "--", "--include-ignored"];
+    let mut tests =
+        vec!["test", "--locked", "--workspace", "--exclude", "xtask", "--", "--include-ignored"];
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(
             "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' \
@@ -68,7 +76,13 @@ fn test(shell: &Shell) -> Result<()> {
     build_js(&shell)?;
     let js = shell.inside("js");
     js.run("npm", &["run", "lint"])?;
-    js.run("npm", &["test"])
+    // The Helm tests start this, and `cargo test` builds no program that has no tests of its own.
+    shell.run(
+        "cargo",
+        &["build", "--locked", "--workspace", "--exclude", "xtask", "--bins", "--tests"],
+    )?;
+    js.run("npm", &["test"])?;
+    packaging::check(&shell)
 }
 
 fn build_js(shell: &Shell) -> Result<()> {

@@ -39,7 +39,11 @@ impl Shell {
     }
 
     pub(crate) fn has(&self, program: &str) -> bool {
-        self.search_path.iter().any(|directory| directory.join(program).is_file())
+        self.find(program).is_some()
+    }
+
+    pub(crate) fn find(&self, program: &str) -> Option<PathBuf> {
+        self.search_path.iter().map(|directory| directory.join(program)).find(|path| path.is_file())
     }
 
     pub(crate) fn run(&self, program: &str, arguments: &[&str]) -> Result<()> {

@@ -18,7 +18,47 @@ pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
     let shell = with_node(shell)?;
     let programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd"];
     let shell = provide(shell, &programs, "kubernetes", &KUBERNETES)?;
-    with_groovy(shell)
+    let shell = provide(shell, &["kustomize"], "kustomize", &["kustomize"])?;
+    with_chromium(with_helms(with_groovy(shell)?)?)
+}
+
+/// Both are called `helm`, so the tests get their paths.
+fn with_helms(mut shell: Shell) -> Result<Shell> {
+    for (variable, major) in [("JENKUBE_TEST_HELM3", 3), ("JENKUBE_TEST_HELM4", 4)] {
+        if std::env::var_os(variable).is_none() {
+            let name = format!("helm{major}");
+            install(shell.clone(), &name, &[&format!("kubernetes-helm={major}")])
+                .with_context(|| format!("cannot get Helm {major}: set {variable} to its path"))?;
+            shell = shell.with_variable(variable, directory(&name).join("bin/helm"));
+        }
+    }
+    Ok(shell)
+}
+
+/// conda-forge has none. Root, as in a CI container, gets Debian's; others get Playwright's own.
+fn with_chromium(shell: Shell) -> Result<Shell> {
+    const VARIABLE: &str = "JENKUBE_TEST_CHROMIUM";
+    let find =
+        || ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|it| shell.find(it));
+    if std::env::var_os(VARIABLE).is_some() {
+        return Ok(shell);
+    }
+    if find().is_none() && shell.has("apt-get") && shell.output("id", &["-u"])?.trim() == "0" {
+        let apt = shell.clone().with_variable("DEBIAN_FRONTEND", "noninteractive");
+        apt.run("apt-get", &["update", "-qq"])?;
+        apt.run(
+            "apt-get",
+            &["install", "-qq", "--no-install-recommends", "chromium", "fonts-dejavu-core"],
+        )?;
+    }
+    if let Some(path) = find() {
+        return Ok(shell.with_variable(VARIABLE, path));
+    }
+    let js = shell.inside("js");
+    js.run("npm", &["ci"])
+        .and_then(|()| js.run("npx", &["playwright", "install", "chromium"]))
+        .with_context(|| format!("cannot get Chromium: put it on PATH, or set {VARIABLE}"))?;
+    Ok(shell)
 }
 
 pub(crate) fn with_node(shell: Shell) -> Result<Shell> {

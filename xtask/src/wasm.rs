@@ -1,6 +1,4 @@
-//! Builds the wasm module, its JavaScript glue and the schema of its API into `js/generated/`.
-
-use std::fs;
+//! Builds the wasm module, its JavaScript glue and the schemas into `js/generated/`.
 
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
@@ -24,11 +22,13 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
         .out_name("jenkube")
         .web(true)?
         .typescript(true)
+        .omit_default_module_path(true)
+        .reset_state_function(true)
         .remove_name_section(true)
         .generate(&generated)?;
 
-    eprintln!("==> generating the schema of the API");
-    let schema =
-        shell.output("cargo", &[&["run"][..], &package, &["--example", "api_schema"]].concat())?;
-    Ok(fs::write(generated.join("api.json"), schema)?)
+    shell.run(
+        "cargo",
+        &[&["run"][..], &package, &["--example", "generate", "js/generated"]].concat(),
+    )
 }

@@ -1,0 +1,91 @@
+// The `jenkube` command of the npm package: those of the native one that need no cluster.
+import { parseArgs, type ParseArgsConfig } from "node:util";
+
+import type { Validation } from "../../generated/api.js";
+import crd from "../../generated/crd.json";
+import schema from "../../generated/schema.json";
+import { version } from "../../package.json";
+import { call } from "../library/engine.js";
+import "../library/node.js";
+import { baselines, choice, type Flags, PLAN_FLAGS, read, RENDERING_FLAGS, renderingOptions, text } from "./flags.js";
+import { Exit, Failure, printed, report, reportValidation, runCommand } from "./terminal.js";
+
+const USAGE = `See what a change will do to Jenkins before it happens
+
+Usage:
+  jenkube render FILE...    [-o yaml|json] [--order install|uninstall]
+  jenkube validate FILE...  [-o text|json]
+  jenkube plan FILE         --live FILE | --from OLD_SPEC
+                            [--plugins FILE] [-o text|json|markdown] [--exit-code]
+  jenkube sort FILE...      [-o yaml|json] [--order install|uninstall]
+  jenkube convert FILE      [-o yaml|json]
+  jenkube krm | schema | crd
+
+Also -n NAMESPACE, --lenient, --workload Pod|StatefulSet|Deployment and --cluster-domain DOMAIN.
+A FILE of - is standard input. Whatever talks to a cluster needs the native command.
+`;
+
+const FLAGS = {
+  ...RENDERING_FLAGS,
+  ...PLAN_FLAGS,
+  order: { type: "string" },
+  namespace: { type: "string", short: "n" },
+  help: { type: "boolean", short: "h" },
+  version: { type: "boolean", short: "V" },
+} satisfies ParseArgsConfig["options"];
+
+const RENDERING = ["workload", "cluster-domain"];
+const COMMANDS = {
+  render: { mostFiles: Infinity, flags: [...RENDERING, "output", "order"] },
+  validate: { mostFiles: Infinity, flags: [...RENDERING, "output"] },
+  plan: { mostFiles: 1, flags: [...RENDERING, ...Object.keys(PLAN_FLAGS)] },
+  sort: { mostFiles: Infinity, flags: ["output", "order"] },
+  convert: { mostFiles: 1, flags: ["output"] },
+  krm: { mostFiles: 0, flags: RENDERING },
+  schema: { mostFiles: 0, flags: [] as string[] },
+  crd: { mostFiles: 0, flags: [] as string[] },
+};
+
+const isCommand = (name: string): name is keyof typeof COMMANDS => Object.hasOwn(COMMANDS, name);
+const wrongUsage = (message: string): Failure => new Failure(`${message}; see jenkube --help`, Exit.usage);
+
+function parse(args: string[]): { values: Flags; positionals: string[] } {
+  try {
+    return parseArgs({ args, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    throw wrongUsage((error as Error).message.split(". ")[0] ?? "");
+  }
+}
+
+function print(output: string): number {
+  process.stdout.write(output);
+  return Exit.success;
+}
+
+runCommand((args) => {
+  const { values: flags, positionals } = parse(args);
+  const [command = "", ...paths] = positionals;
+  if (flags.help || command === "help") return print(USAGE);
+  if (flags.version) return print(`jenkube ${version}\n`);
+  if (!isCommand(command)) throw wrongUsage(command ? `this package has no command \`${command}\`` : "name a command");
+  const { mostFiles, flags: allowed } = COMMANDS[command];
+  const stray = Object.keys(flags).find((flag) => ![...allowed, "namespace", "lenient"].includes(flag));
+  if (stray) throw wrongUsage(`\`${command}\` takes no --${stray}`);
+  if (paths.length > mostFiles) throw wrongUsage(`too many files for \`${command}\``);
+  if (paths.length === 0 && mostFiles > 0) throw wrongUsage("name a file");
+  if (command === "schema" || command === "crd") return print(command === "crd" ? crd : schema);
+  if (command === "plan" && !flags.live && !flags.from) throw wrongUsage("give --live or --from");
+
+  const order = choice(flags, "order", ["install", "uninstall"]);
+  const options = { ...renderingOptions(flags), namespace: text(flags, "namespace"), order };
+  const files = (command === "krm" ? ["-"] : paths).map((path) => read(path));
+  if (command === "validate") {
+    const format = choice(flags, "output", ["text", "json"]) ?? "text";
+    return reportValidation(call<Validation>(command, files, options, {}).diagnostics, format);
+  }
+  if (command === "plan") {
+    const format = choice(flags, "output", ["text", "json", "markdown"]) ?? "text";
+    return report(printed(command, [...files, ...baselines(flags)], options, format), flags["exit-code"] === true);
+  }
+  return report(printed(command, files, options, choice(flags, "output", ["yaml", "json"]) ?? "yaml"));
+});

@@ -1,0 +1,9 @@
+// The entry point for Node. It is bundled as CommonJS, beside the module.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { initSync } from "../../generated/jenkube.js";
+
+initSync({ module: readFileSync(join(__dirname, "jenkube.wasm")) });
+
+export * from "./api.js";

@@ -1,0 +1,43 @@
+// Diagnostics as underlines, and as a list below the editor.
+import { setDiagnostics } from "@codemirror/lint";
+import type { Text } from "@codemirror/state";
+import type { EditorView } from "@codemirror/view";
+
+import type { Diagnostic } from "../../library/api.js";
+import { button, type Child, element, html, prose } from "../dom.js";
+
+const MOST_SHOWN = 200;
+
+export function explained({ message, help }: Diagnostic): Child[] {
+  return [...prose(message), help != null && html("span", { class: "help" }, ...prose(help))];
+}
+
+export function showProblems(view: EditorView, all: Diagnostic[]): void {
+  const located = all.slice(0, MOST_SHOWN).map((found) => ({ found, ...range(view.state.doc, found) }));
+  const marks = located.map(({ found, from, to }) => ({
+    from,
+    to,
+    severity: found.severity,
+    message: found.message,
+    source: found.code,
+    renderMessage: (): Node => html("span", {}, ...explained(found)),
+  }));
+  view.dispatch(setDiagnostics(view.state, marks));
+  const rows = located.map(({ found, from }) => {
+    const jump = (): void => {
+      view.dispatch({ selection: { anchor: from }, scrollIntoView: true });
+      view.focus();
+    };
+    const place = `${found.severity}${found.line == null ? "" : `, line ${String(found.line)}`}`;
+    return button({ class: found.severity }, jump, html("b", {}, place), html("span", {}, ...explained(found)));
+  });
+  const summary = all.length === 0 ? "No problems" : all.length > MOST_SHOWN && `and ${String(all.length - MOST_SHOWN)} more`;
+  element("problems").replaceChildren(...rows, ...(summary ? [html("p", {}, summary)] : []));
+}
+
+/** The engine counts columns in characters, and the editor in UTF-16 units. */
+function range(doc: Text, { line, column, endColumn }: Diagnostic): { from: number; to: number } {
+  const { from, text } = doc.line(Math.min(line ?? 1, doc.lines));
+  const offset = (at: number): number => from + Array.from(text).slice(0, at - 1).join("").length;
+  return { from: offset(column ?? 1), to: offset(endColumn ?? column ?? 1) };
+}

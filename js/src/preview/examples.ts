@@ -1,0 +1,58 @@
+// The gallery. A cluster state is made from the spec here, so that it never goes out of date.
+import mistakes from "../../../examples/mistakes.yaml?raw";
+import minimal from "../../../examples/minimal.yaml?raw";
+import production from "../../../examples/production.yaml?raw";
+import sidecar from "../../../examples/sidecar.yaml?raw";
+import vpa from "../../../examples/vpa.yaml?raw";
+import identity from "../../../examples/workload-identity.yaml?raw";
+import { render, sort } from "../library/api.js";
+import { manifestsOf } from "./manifest.js";
+import type { Tab } from "./tabs.js";
+
+interface Pod {
+  metadata: { annotations: Record<string, string> };
+  spec: { containers: { name: string; image: string; env?: object[]; volumeMounts?: object[] }[]; volumes: object[] };
+}
+
+export interface Example {
+  title: string;
+  spec: string;
+  tab: Tab;
+  /** What admission did to the Pod. */
+  inject?: (pod: Pod) => void;
+}
+
+export const EXAMPLES: [Example, ...Example[]] = [
+  {
+    title: "An injected sidecar",
+    spec: sidecar,
+    tab: "plan",
+    inject({ metadata, spec }): void {
+      metadata.annotations["sidecar.istio.io/status"] = "injected";
+      spec.containers.push({ name: "istio-proxy", image: "istio/proxyv2:1.28.0" });
+      spec.volumes.push({ name: "istio-envoy", emptyDir: { medium: "Memory" } });
+    },
+  },
+  { title: "Minimal", spec: minimal, tab: "manifests" },
+  { title: "Production", spec: production, tab: "diagram" },
+  {
+    title: "Workload identity, with ignore rules",
+    spec: identity,
+    tab: "plan",
+    inject({ spec }): void {
+      const [name, mountPath] = ["azure-identity-token", "/var/run/secrets/azure/tokens"];
+      spec.containers[0]?.env?.push({ name: "AZURE_FEDERATED_TOKEN_FILE", value: `${mountPath}/token` });
+      spec.containers[0]?.volumeMounts?.push({ name, mountPath, readOnly: true });
+      spec.volumes.push({ name, projected: { sources: [{ serviceAccountToken: { path: "token" } }] } });
+    },
+  },
+  { title: "Vertical autoscaling", spec: vpa, tab: "diagram" },
+  { title: "A file with mistakes", spec: mistakes, tab: "manifests" },
+];
+
+export function liveState({ spec, inject }: Example): string {
+  if (!inject) return "";
+  const pod = manifestsOf(render(spec)).find(({ kind }) => kind === "Pod")?.object as Pod;
+  inject(pod);
+  return sort(JSON.stringify(pod)).yaml;
+}

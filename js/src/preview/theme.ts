@@ -1,0 +1,21 @@
+// Light or dark: the system's choice, until the user makes their own.
+import { element } from "./dom.js";
+import { recall, remember } from "./storage.js";
+
+export function startTheme(): void {
+  const [toggle, system] = [element("theme"), matchMedia("(prefers-color-scheme: dark)")];
+  let chosen = recall("theme");
+  const isDark = (): boolean => (chosen === undefined ? system.matches : chosen === "dark");
+  const show = (): void => {
+    document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
+    document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+    toggle.textContent = isDark() ? "Light" : "Dark";
+  };
+  toggle.addEventListener("click", () => {
+    chosen = isDark() ? "light" : "dark";
+    remember("theme", chosen);
+    show();
+  });
+  system.addEventListener("change", show);
+  show();
+}

@@ -1,0 +1,114 @@
+import { readFileSync } from "node:fs";
+
+import { expect } from "@playwright/test";
+import { render } from "jenkube";
+
+import { MINIMAL, openExample, openTab, test, write, written } from "./fixtures.js";
+
+test("the manifests follow each edit, in either order, and download as the command prints them", async ({ page }) => {
+  await openTab(page, "Manifests");
+  await write(page, MINIMAL.trimEnd());
+  await page.keyboard.type("-east");
+  await expect(page.locator("#manifest-list pre:visible")).toContainText("name: jenkins-ci-east\n");
+  await expect(page.locator("#manifest-list h2").first()).toHaveText("Secret");
+  await page.getByLabel("Order").selectOption("uninstall");
+  await expect(page.locator("#manifest-list h2").first()).toHaveText("Service");
+
+  const expected = render(await written(page), { order: "uninstall" }).yaml;
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Download" }).click()]);
+  expect(readFileSync(await download.path(), "utf8")).toBe(expected);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.getByRole("button", { name: "Copy all" }).click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(expected);
+});
+
+test("a mistake is underlined where it stands, even after an emoji", async ({ page }) => {
+  await write(page, `${MINIMAL}spec:\n  master: {labels: {a: b}, annotations: {a: 🎉🎉}, plugns: []}\n`);
+  await expect(page.locator(".cm-line").nth(5).locator(".cm-lintRange-error")).toHaveText("plugns");
+  await expect(page.locator(".cm-lintRange")).toHaveCount(1);
+  await expect(page.locator("#problems")).toContainText("error, line 6unknown field plugnsdid you mean plugins?");
+  await expect(page.locator("#stale")).toBeVisible();
+  await page.locator("#problems button").click();
+  for (let moves = 0; moves < 4; moves++) await page.keyboard.press("ArrowRight");
+  await page.keyboard.type("i");
+  await expect(page.locator("#problems")).toHaveText("No problems");
+  await expect(page.locator("#stale")).toBeHidden();
+});
+
+test("completion offers the fields and the words of the place", async ({ page }) => {
+  const options = page.locator(".cm-completionLabel");
+  const container = "spec:\n  master:\n    containers:\n    - name: jenkins-master\n";
+  for (const [before, typed, expected] of [
+    ["spec:\n  ", "slav", ["slaveService"]],
+    [`${container}      image: a\n      `, "imag", ["imagePullPolicy"]],
+    [`${container}      env:\n        - name: A\n        - `, "valueF", ["valueFrom"]],
+    [`${container}      env:\n      - name: A\n    `, "nodeSel", ["nodeSelector"]],
+    ["spec:\n  workload:", " ", ["Deployment", "Pod", "StatefulSet"]],
+    ["spec: {service: {port: 80, ", "nodeP", ["nodePort"]],
+  ]) {
+    await write(page, MINIMAL + before);
+    await page.keyboard.type(typed);
+    await expect(options, before).toHaveText(expected);
+  }
+  await write(page, MINIMAL);
+  await page.keyboard.type("spec:\nrole");
+  await options.filter({ hasText: "roles" }).click();
+  expect(await written(page)).toBe(`${MINIMAL}spec:\n  roles:\n    - `);
+  await expect(options).toHaveText(["apiGroup", "kind", "name"]);
+});
+
+test("pointing at a field shows its description", async ({ page }) => {
+  await page.locator(".cm-content").getByText("resources", { exact: true }).hover();
+  await expect(page.locator(".hover-help")).toContainText("Requests and limits.");
+});
+
+test("a click in the diagram opens the manifest, and so does the keyboard", async ({ page }) => {
+  await openExample(page, "Vertical autoscaling");
+  await expect(page.locator("#diagram").getByRole("button", { name: "VerticalPodAutoscaler" })).toContainText("sizes StatefulSet jenkins-ci");
+  await expect(page.locator("#diagram").getByRole("button", { name: "Service jenkins-operator-http-ci" })).toContainText("selects StatefulSet");
+  await page.locator("#diagram").getByRole("button", { name: "RoleBinding" }).click();
+  await expect(page.locator("pre", { hasText: "kind: RoleBinding" })).toBeInViewport();
+
+  await page.locator(".cm-content").focus();
+  for (const key of ["Escape", "Tab", "ArrowLeft"]) await page.keyboard.press(key);
+  await expect(page.getByRole("tab", { name: "Diagram" })).toBeFocused();
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  await expect(page.locator("summary:focus")).toContainText("jenkins-operator-credentials-ci");
+});
+
+test("spec text is never HTML", async ({ page }) => {
+  const markup = "<img src=x onerror=alert(1)>";
+  await openTab(page, "Plan");
+  await write(page, MINIMAL);
+  await page.getByRole("button", { name: "Pin this spec" }).click();
+  await write(page, `${MINIMAL}spec: {master: {annotations: {a: "${markup}"}}}\n---\n{apiVersion: v1, kind: "${markup}", metadata: {name: "${markup}"}}`);
+  for (const tab of ["Plan", "Manifests", "Diagram"]) {
+    await openTab(page, tab);
+    await expect(page.getByRole("tabpanel", { name: tab })).toContainText(markup);
+  }
+  await write(page, `${MINIMAL}"${markup}": 1`);
+  await expect(page.locator("#problems")).toContainText(markup);
+  await expect(page.locator('img[src="x"]')).toHaveCount(0);
+});
+
+test("every example fits 400 px in every view, and only one has problems", async ({ page }) => {
+  await page.setViewportSize({ width: 400, height: 800 });
+  const examples = (await page.locator("#examples option").allTextContents()).slice(1);
+  expect(examples).toHaveLength(6);
+  for (const example of examples) {
+    await openExample(page, example);
+    await expect(page.locator("#problems button")).toHaveCount(example.includes("mistakes") ? 5 : 0);
+    for (const tab of ["Manifests", "Plan", "Diagram"]) {
+      await openTab(page, tab);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), `${example}, ${tab}`).toBe(400);
+    }
+  }
+});
+
+test("the theme follows the system until it is chosen", async ({ page }) => {
+  await page.emulateMedia({ colorScheme: "dark" });
+  await expect(page.locator("body")).toHaveCSS("background-color", "rgb(15, 20, 26)");
+  await page.getByRole("button", { name: "Light" }).click();
+  await page.reload();
+  await expect(page.locator("body")).toHaveCSS("background-color", "rgb(255, 255, 255)");
+});
