@@ -1,3 +1,6 @@
+# A persistent home, TLS, and settings as code. The Pod passes
+# the Pod Security level `restricted`. Before you apply it,
+# pin the plugins' dependencies with `jenkube plugins lock`.
 apiVersion: jenkins.io/v1alpha2
 kind: Jenkins
 metadata:
@@ -5,14 +8,43 @@ metadata:
   namespace: build
 spec:
   workload: StatefulSet
+  persistence:
+    size: 50Gi
+  ingress:
+    host: ci.example.com
+    tlsSecretName: ci-tls
+  networkPolicy:
+    from:
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: ingress
+  podDisruptionBudget:
+    unhealthyPodEvictionPolicy: AlwaysAllow
   configurationAsCode:
-    secret: {name: jenkins-secrets}
-    configurations: [{name: jenkins-settings}]
+    inline:
+      settings.yaml: |
+        jenkins:
+          systemMessage: Changes go through Git.
+        unclassified:
+          location:
+            url: https://ci.example.com/
   master:
-    securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 1000
+      # This group gets the home, so that Jenkins can write.
+      fsGroup: 1000
+      fsGroupChangePolicy: OnRootMismatch
+      seccompProfile: {type: RuntimeDefault}
     containers:
       - name: jenkins-master
         image: jenkins/jenkins:2.541.1-lts
+        imagePullPolicy: IfNotPresent
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities: {drop: [ALL]}
         resources:
           requests: {cpu: 1, memory: 4Gi}
           limits: {memory: 4Gi}
+    plugins:
+      - {name: timestamper, version: "1.30"}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::diagnostic::{Code, Diagnostic, Place, has_errors, quoted};
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors, quoted};
 use crate::instance::Instance;
 use crate::read::{self, Located};
 use crate::{Options, Source, validate};
@@ -23,9 +23,19 @@ pub(crate) struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    /// For what has no meaning without a Jenkins resource.
+    pub(crate) fn require_jenkins(sources: &'a [Source], options: &Options) -> Self {
+        let mut input = Self::load(sources, options);
+        for found in input.diagnostics.iter_mut().filter(|it| it.code == Code::NoJenkins.as_str()) {
+            found.severity = Severity::Error;
+        }
+        input
+    }
+
     pub(crate) fn load(sources: &'a [Source], options: &Options) -> Self {
         let (mut resources, mut others) = (Vec::new(), Vec::new());
         let mut diagnostics = validate::options(options);
+        diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
         let mut seen = BTreeSet::new();
         for source in sources {
             let first = diagnostics.len();

@@ -7,8 +7,8 @@ use crate::names::Names;
 use crate::pod::intent::Intent;
 use crate::pod::record::Record;
 use crate::spec::defaults::{self, Slots};
-use crate::spec::{Jenkins, JenkinsSpec};
-use crate::{Options, Workload, validate};
+use crate::spec::{Container, Jenkins, JenkinsSpec};
+use crate::{Options, Workload, catalog, validate};
 
 const USE_DEPLOYMENT_ANNOTATION: &str = "jenkins.io/use-deployment";
 
@@ -39,15 +39,17 @@ impl Instance {
         let drain_timeout = &mut spec.lifecycle.drain_timeout_seconds;
         *drain_timeout = options.drain_timeout_seconds.map(i64::from).or(*drain_timeout);
         let slots = defaults::fill(&mut spec.master, &BTreeSet::new());
+        let name = metadata.name.unwrap_or_default();
+        let intent = Intent::of(&spec, Names(&name));
         let mut instance = Self {
-            name: metadata.name.unwrap_or_default(),
+            name,
             namespace: metadata
                 .namespace
                 .filter(|named| !named.is_empty())
                 .or_else(|| options.fallback_namespace().map(str::to_owned)),
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
             workload: spec.workload.or(annotated).or(options.default_workload).unwrap_or_default(),
-            intent: Intent::of(&spec),
+            intent,
             record: String::new(),
             spec,
             slots,
@@ -55,7 +57,15 @@ impl Instance {
         let pod_digest = instance.intent.pod_digest(instance.names(), instance.workload);
         instance.record = Record::new(&instance.intent, &instance.slots, pod_digest).to_text();
         validate::spec(&instance, &root.key("spec"));
+        if instance.spec.validate_security_warnings {
+            catalog::check_security(&instance, options.catalog.as_deref(), &root.key("spec"));
+        }
         (!root.has_errors()).then_some(instance)
+    }
+
+    /// The path before every URL of Jenkins: "" or `/jenkins`.
+    pub(crate) fn url_prefix(&self) -> String {
+        self.spec.master.jenkins().map(Container::url_prefix).unwrap_or_default()
     }
 
     pub(crate) fn names(&self) -> Names<'_> {

@@ -27,6 +27,7 @@
 #![forbid(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::panic))]
 
+mod catalog;
 mod diagnostic;
 mod digest;
 mod input;
@@ -50,6 +51,7 @@ mod validate;
 mod versioned;
 mod yaml;
 
+pub use catalog::{Audit, Catalog, Locked, SecurityWarning, audit, lock};
 pub use diagnostic::{Diagnostic, Severity};
 pub use krm::krm;
 pub use manifests::{Manifests, Validation, convert, render, sort, validate};

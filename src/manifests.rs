@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::{Code, Diagnostic, has_errors, quoted};
 use crate::input::{Input, Resource, no_jenkins};
 use crate::object::Object;
+use crate::render::Applier;
 use crate::yaml::{self, Ordered};
 use crate::{Options, Source, read};
 
@@ -84,10 +85,10 @@ fn render_each(
     let mut is_users: BTreeMap<_, _> = others.iter().map(|other| (identity(other), true)).collect();
     for Resource { instance, located } in resources {
         let names = instance.names();
-        for manifest in crate::render::manifests(&instance) {
+        for manifest in crate::render::manifests(&instance, Applier::Tool) {
             match is_users.insert(identity(&manifest), false) {
                 None => emit(manifest),
-                // jenkube only makes sure that these two exist, so the user's own take their place.
+                // jenkube only makes sure that these exist, so the user's own take their place.
                 Some(true) if names.holds_user_data(&manifest) => {}
                 Some(_) => located.inspect(false, &mut diagnostics, |root| {
                     let message = format!(

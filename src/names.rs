@@ -21,6 +21,8 @@ pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
 pub(crate) const OWN_PREFIX: &str = "jenkube.io/";
 pub(crate) const INTENT_ANNOTATION: &str = "jenkube.io/intent";
 pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
+pub(crate) const CONFIGURATION_VOLUME_PREFIX: &str = "jenkube-config-";
+pub(crate) const CONTROLLER_NAMESPACE: &str = "jenkube-system";
 pub(crate) const FIELD_MANAGER: &str = "jenkube";
 pub(crate) const STATE_PREFIX: &str = "jenkube-state-";
 
@@ -70,6 +72,14 @@ impl Names<'_> {
         self.part("user-configuration")
     }
 
+    pub(crate) fn inline_configuration(self) -> String {
+        self.part("inline-configuration")
+    }
+
+    pub(crate) fn home_claim(self) -> String {
+        self.part("home")
+    }
+
     pub(crate) fn http_service(self) -> String {
         self.part("http")
     }
@@ -95,7 +105,7 @@ impl Names<'_> {
 
     /// Whether a rendered object outlives its Jenkins, because what it holds is the user's.
     pub(crate) fn holds_user_data(self, object: &Value) -> bool {
-        [self.credentials(), self.user_configuration()]
+        [self.credentials(), self.user_configuration(), self.home_claim()]
             .iter()
             .any(|name| object["metadata"]["name"] == *name)
     }

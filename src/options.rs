@@ -1,9 +1,11 @@
 //! What a caller may choose, besides the input.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Order, Workload};
+use crate::{Catalog, Order, Workload};
 
 /// Settings shared by all operations. Start from [`Options::default`].
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -26,6 +28,9 @@ pub struct Options {
     pub cluster_domain: Option<String>,
     /// Overrides `spec.lifecycle.drainTimeoutSeconds`.
     pub drain_timeout_seconds: Option<u32>,
+    /// What `spec.validateSecurityWarnings` checks against.
+    #[serde(skip)]
+    pub catalog: Option<Arc<Catalog>>,
 }
 
 impl Options {

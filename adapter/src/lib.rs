@@ -6,6 +6,7 @@
 mod cluster;
 pub mod controller;
 mod converge;
+mod download;
 mod error;
 mod explain;
 pub mod jenkins;
@@ -18,6 +19,7 @@ use jenkube::reconcile::{Access, Goal, PluginCheck, Target};
 
 use self::cluster::Cluster;
 pub use self::converge::{Consent, Convergence, Outcome, Progress};
+pub use self::download::download;
 pub use self::error::{Error, ErrorKind};
 pub use self::jenkins::Via;
 use self::round::Round;
@@ -83,6 +85,13 @@ fn random_text() -> Result<String, Error> {
     getrandom::fill(&mut bytes)
         .map_err(|cause| Error::new(ErrorKind::Setup, format!("no source of entropy: {cause}")))?;
     Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
+/// Loading the system's roots takes time, and fails in an image that has none.
+fn http_client(uses_tls: bool) -> reqwest::ClientBuilder {
+    choose_cryptography();
+    let client = reqwest::Client::builder();
+    if uses_tls { client } else { client.tls_certs_only([]) }
 }
 
 /// Other dependencies of a program may bring a second provider, and then rustls picks neither.

@@ -19,6 +19,11 @@ impl Files {
     }
 
     pub(crate) fn read(&mut self, path: &Path) -> Result<Source, Failure> {
+        self.read_bytes(path).map(|(name, bytes)| Source::from_bytes(name, bytes))
+    }
+
+    /// With the name that messages give the file.
+    pub(crate) fn read_bytes(&mut self, path: &Path) -> Result<(String, Vec<u8>), Failure> {
         let (name, bytes) = if path != "-" {
             (path.display().to_string(), File::open(path).and_then(read_up_to_limit))
         } else if std::mem::replace(&mut self.has_read_stdin, true) {
@@ -27,14 +32,14 @@ impl Files {
             ("<stdin>".to_owned(), read_up_to_limit(io::stdin()))
         };
         match bytes {
-            Ok(bytes) => Ok(Source::from_bytes(name, bytes)),
+            Ok(bytes) => Ok((name, bytes)),
             Err(cause) => Err(Failure::Other(format!("cannot read {name}: {cause}"))),
         }
     }
 }
 
 /// One byte too many is enough for the core to refuse, and an endless stream is not waited for.
-fn read_up_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
+pub(crate) fn read_up_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -58,6 +58,9 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
     let (mut files, mut options) = (Files::default(), Options::default());
     options.namespace = cli.namespace.filter(|namespace| !namespace.is_empty());
     options.lenient = cli.lenient;
+    if !matches!(cli.command, Command::Plugins(_)) {
+        cli.catalog.configure(&mut options)?;
+    }
     match cli.command {
         Command::Render { listing, rendering } => {
             listing.configure(&mut options);
@@ -99,7 +102,7 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             cluster::status(&Job::open(&args.subject, &cli.cluster, options).await?, &args).await
         })?,
         Command::Run(args) => cluster::block_on(cluster::run(args, &cli.cluster, options))?,
-        Command::Plugins(command) => plugins::run(command, &cli.cluster, options)?,
+        Command::Plugins(command) => plugins::run(command, &cli.cluster, &cli.catalog, options)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "jenkube", &mut script);

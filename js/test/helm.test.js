@@ -110,8 +110,8 @@ test("Helm 4 installs, plans, upgrades and uninstalls on a real API server", asy
   helm.succeed("jenkube upgrade ci chart -n team");
   assert.equal(generation(), "1");
 
-  assert.equal(plan("--set service.port=80").status, 3);
-  helm.succeed("jenkube upgrade ci chart -n team --set service.port=80");
+  assert.equal(plan("--set service.type=NodePort").status, 3);
+  helm.succeed("jenkube upgrade ci chart -n team --set service.type=NodePort");
   assert.deepEqual([plan("--reuse-values").status, generation()], [0, "1"]);
 
   // The adapter would patch an ignored label in place. Helm cannot, and the plan must not pretend so.
@@ -120,8 +120,17 @@ test("Helm 4 installs, plans, upgrades and uninstalls on a real API server", asy
   helm.succeed(`jenkube upgrade ci chart -n team ${label}`);
   assert.equal(generation(), "2");
 
+  // The claim survives leaving the spec, and then an uninstall.
+  const persistent = "jenkube upgrade ci chart -n team --set persistence.size=1Gi";
+  const claim = () => kubectl("get pvc -n team -o jsonpath={..uid}{..deletionTimestamp}");
+  helm.succeed(persistent);
+  const uid = claim();
+  helm.succeed("jenkube upgrade ci chart -n team --reset-values");
+  assert.deepEqual([claim(), generation()], [uid, "4"]);
+  helm.succeed(persistent);
   helm.succeed("uninstall ci -n team");
-  const left = kubectl("get statefulsets,services,configmaps,secrets,roles,pvc -n team -l jenkins-cr -o name");
+  assert.deepEqual([claim(), uid.length], [uid, 36]);
+  const left = kubectl("get statefulsets,services,configmaps,secrets,roles -n team -l jenkins-cr -o name");
   assert.equal(left, "configmap/jenkins-operator-user-configuration-ci\nsecret/jenkins-operator-credentials-ci\n");
   helm.succeed("jenkube install ci chart -n team");
   assert.equal(kubectl("get secret jenkins-operator-credentials-ci -n team -o jsonpath={.data.password}"), btoa("mine"));

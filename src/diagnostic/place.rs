@@ -200,6 +200,29 @@ impl<'a> Place<'a> {
         Self { span: self.key_span, ..self.clone() }
     }
 
+    /// The same field, underlining a line and column of its text. `None` unless that text is a
+    /// literal block, whose lines are those of the file.
+    pub(crate) fn inside_text(&self, line: u32, column: u32) -> Option<Self> {
+        let (node, source) = (self.node?, self.findings.origin.text);
+        let lines: Vec<_> = node.text()?.lines().collect();
+        let index = (line as usize).clamp(1, lines.len().max(1)) - 1;
+        let key_line = source.get(self.key_span.start as usize..)?;
+        let mut following = key_line.split_inclusive('\n');
+        let before: usize = following.by_ref().take(index + 1).map(str::len).sum();
+        let written = following.next()?.trim_end_matches(['\r', '\n']);
+        let indent =
+            written.strip_suffix(lines.get(index)?).filter(|it| it.trim().is_empty())?.len();
+        let column = lines[index].chars().take(column.saturating_sub(1) as usize);
+        let (bytes, characters) =
+            column.fold((0, 0), |(bytes, count), it| (bytes + it.len_utf8(), count + 1));
+        let start = self.key_span.start + (before + indent + bytes) as u32;
+        let line = self.key_span.line + index as u32 + 1;
+        Some(Self {
+            span: Span { line, column: indent as u32 + characters + 1, start, end: start },
+            ..self.clone()
+        })
+    }
+
     fn child(&self, path: String, found: Option<(&'a Node, Span)>) -> Self {
         let key_span = found.map_or(self.key_span, |(_, key_span)| key_span);
         let node = found.map(|(node, _)| node);

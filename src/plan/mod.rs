@@ -5,6 +5,7 @@ mod context;
 mod decide;
 mod drain;
 mod health;
+mod home;
 mod live;
 mod model;
 mod objects;
@@ -30,13 +31,13 @@ pub use step::{Action, FieldChange, Step};
 
 use self::context::{Context, Index};
 use self::snapshot::Scope;
-use crate::diagnostic::{Code, Diagnostic, Severity, alternatives, has_errors};
+use crate::diagnostic::{Code, Diagnostic, alternatives, has_errors};
 use crate::input::{Input, Resource};
 use crate::{Options, Source};
 
 /// Says, for each Jenkins resource, whether its Pod restarts and what else has to happen.
 pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans {
-    let Input { resources, others, mut diagnostics } = load(sources, options);
+    let Input { resources, others, mut diagnostics } = Input::require_jenkins(sources, options);
     diagnostics.extend(snapshot.diagnostics.iter().cloned());
     if snapshot.plugins.is_some() && resources.len() > 1 {
         let message =
@@ -62,15 +63,6 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
         diagnostics.extend(preview::removed(&snapshot.objects, &plans));
     }
     Plans { plans, diagnostics }
-}
-
-/// With no Jenkins resource there is nothing to plan, which is an error.
-fn load<'a>(sources: &'a [Source], options: &Options) -> Input<'a> {
-    let mut input = Input::load(sources, options);
-    for found in input.diagnostics.iter_mut().filter(|it| it.code == Code::NoJenkins.as_str()) {
-        found.severity = Severity::Error;
-    }
-    input
 }
 
 /// A resource that names no namespace is looked for in the snapshot.

@@ -132,12 +132,8 @@ pub enum Loss {
     RunningBuilds,
     /// The Jenkins home, with its jobs and build history, when it is not persistent.
     Home,
-}
-
-impl Loss {
-    pub(super) fn of_restart(_context: &Context<'_>, is_running: bool) -> Vec<Self> {
-        is_running.then_some(Self::RunningBuilds).into_iter().chain([Self::Home]).collect()
-    }
+    /// What `delete` would keep: the home claim, the password and the user's configuration.
+    Data,
 }
 
 /// One way in which the Pod is not what the spec asks for.

@@ -5,22 +5,24 @@ use serde_json::{Map, Value, json};
 use super::context::Context;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Step};
+use super::{FieldChange, Step, home};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
 use crate::names::{FIELD_MANAGER, KIND};
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
-use crate::render::{self, OPTIONAL_KINDS, ROUTE};
+use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
+use crate::render::{self, Applier};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The manifests, in install order, as this cluster can take them.
 pub(super) fn wanted(context: &Context<'_>) -> Vec<Value> {
-    let mut manifests = render::manifests(context.jenkins);
-    if context.snapshot.serves(ROUTE.api_version, ROUTE.kind) == Some(true) {
-        manifests.push(render::route::route(context.jenkins));
+    let mut manifests = render::manifests(context.jenkins, Applier::Adapter);
+    let is_openshift = context.snapshot.serves(ROUTE.api_version, ROUTE.kind) == Some(true);
+    if is_openshift && context.jenkins.spec.route.is_none() {
+        manifests.push(render::exposure::route(context.jenkins, &Default::default()));
         Order::Install.sort(&mut manifests);
     }
     for optional in OPTIONAL_KINDS {
@@ -56,7 +58,10 @@ pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step>
                 repair_credentials(wanted, live).into_iter().chain(disown(live)).collect()
             }
             (_, Some(live)) if is_users => {
-                restore_labels(wanted, live).into_iter().chain(disown(live)).collect()
+                [restore_labels(wanted, live), disown(live), home::grow(context, wanted, live)]
+                    .into_iter()
+                    .flatten()
+                    .collect()
             }
             ("RoleBinding", Some(live)) if live["roleRef"] != wanted["roleRef"] => {
                 vec![
@@ -190,7 +195,11 @@ pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
     let rendered: std::collections::BTreeSet<_> =
         manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).collect();
     // Without discovery, a Route is not rendered although it may be wanted.
-    let is_known = |live: &Value| live.kind() != ROUTE.kind || context.snapshot.served.is_some();
+    let is_known = |live: &Value| {
+        live.kind() != ROUTE.kind
+            || context.snapshot.served.is_some()
+            || context.scope() == Scope::EarlierSpec
+    };
     let stale = droppable(context).into_iter().filter(|live| {
         !live.is_terminating() && is_known(live) && !rendered.contains(&(live.kind(), live.name()))
     });
@@ -209,8 +218,11 @@ pub(super) fn droppable<'a>(context: &Context<'a>) -> Vec<&'a Value> {
         binding.name() == names.role_binding(&role)
             && (names.selects(binding) || binds_only_jenkins)
     };
-    let optional = OPTIONAL_KINDS.iter().filter_map(|it| context.get(it.kind, &names.workload()));
+    let optional = OPTIONAL_KINDS.iter().filter_map(|optional| {
+        context.get(optional.kind, &names.workload()).filter(|live| optional.is_own(live, names))
+    });
+    let inline = context.get("ConfigMap", &names.inline_configuration());
     let bindings = context.with_prefix("RoleBinding", &format!("{}-", names.account()));
-    let own = optional.filter(|object| names.selects(object));
+    let own = optional.chain(inline.filter(|object| names.selects(object)));
     own.chain(bindings.into_iter().filter(is_role_binding)).collect()
 }

@@ -4,18 +4,19 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::objects::LAST_APPLIED;
-use super::{Decision, Loss, PodPlan, Step};
+use super::{Decision, PodPlan, Step, home};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::input::{Input, Resource};
 use crate::names::{API_VERSION, KIND};
 use crate::object::{Object, compact};
+use crate::render::Applier;
 use crate::render::workload::workload;
 use crate::{Options, Source, Workload, render, yaml};
 
 /// What a cluster would hold after `kubectl apply` of the earlier spec's manifests.
 pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
     // The edit being planned may be the one that mends a misspelt field.
-    let options = Options { lenient: true, ..options.clone() };
+    let options = Options { lenient: true, catalog: None, ..options.clone() };
     let Input { resources, mut diagnostics, .. } =
         Input::load(std::slice::from_ref(earlier), &options);
     diagnostics
@@ -24,7 +25,7 @@ pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, 
     for Resource { instance, .. } in resources {
         let metadata = compact(json!({ "name": instance.name, "namespace": instance.namespace }));
         objects.push(json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata }));
-        objects.extend(render::manifests(&instance).into_iter().flat_map(applied));
+        objects.extend(render::manifests(&instance, Applier::Tool).into_iter().flat_map(applied));
     }
     (objects, diagnostics)
 }
@@ -53,13 +54,14 @@ pub(super) fn applied(mut manifest: Value) -> Vec<Value> {
 
 /// Turns a plan that would spare the Pod into what Helm does: it applies the template regardless.
 pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut Vec<Step>) {
-    let (kind, wanted) = (context.jenkins.workload.kind(), workload(context.jenkins));
+    let (kind, wanted) =
+        (context.jenkins.workload.kind(), workload(context.jenkins, Applier::Tool));
     let Some(earlier) = context.get(kind, wanted.name()).filter(|_| kind != "Pod") else { return };
     let (was, next) = (&earlier["spec"]["template"], &wanted["spec"]["template"]);
     if was != next && pod.decision != Decision::Recreate {
         pod.decision = Decision::Recreate;
         pod.reason = format!("Helm applies the {kind}'s whole template, and that has changed");
-        pod.loses = Loss::of_restart(context, true);
+        pod.loses = home::losses(was, true);
         steps.retain(|step| step.kind != "Pod");
         steps.push(Step::apply(&wanted).because("its new template replaces the Pod"));
     }
@@ -69,7 +71,7 @@ pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut
 pub(super) fn rollout_note(context: &Context<'_>) -> Option<String> {
     let kind = context.jenkins.workload.kind();
     let earlier = context.get(kind, &context.names().workload())?;
-    let wanted = workload(context.jenkins);
+    let wanted = workload(context.jenkins, Applier::Tool);
     match context.jenkins.workload {
         Workload::Pod => (earlier["spec"] != wanted["spec"]).then(|| {
             "Helm or kubectl would fail to apply this: most fields of \

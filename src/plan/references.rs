@@ -17,6 +17,7 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
         names.scripts(),
         names.init_configuration(),
         names.base_configuration(),
+        names.inline_configuration(),
     ];
     let check = |kind: &'static str, name: &str, is_required: bool, at: Place<'_>| {
         let exists = context
@@ -60,6 +61,14 @@ fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
         if job.credential_type.is_in_secret() {
             visit("Secret", &job.credential_id, true, at.key("credentialID"));
         }
+    }
+    if let Some(persistence) = &spec.persistence {
+        visit(
+            "PersistentVolumeClaim",
+            &persistence.existing_claim,
+            true,
+            at.key("persistence").key("existingClaim"),
+        );
     }
     let login = &spec.jenkins_api_settings.existing_secret;
     visit("Secret", login, true, at.key("jenkinsAPISettings").key("existingSecret"));

@@ -10,6 +10,7 @@ use super::state::Memory;
 use super::step::precondition;
 use super::{Action, Decision, Step, drain, status};
 use crate::object::Object;
+use crate::render::Applier;
 use crate::render::workload::bare_pod;
 
 const GONE: &str = "until the old Pod is gone";
@@ -24,7 +25,7 @@ pub(super) fn steps(
     let mut steps = Vec::new();
     if outcome.pod.decision == Decision::Recreate && context.snapshot.refusal.is_none() {
         // Admission judges Pods, whichever workload makes them.
-        let object = context.placed(bare_pod(context.jenkins));
+        let object = context.placed(bare_pod(context.jenkins, Applier::Adapter));
         let dry_run = Step::new(&object, Action::DryRun { object: object.clone() });
         steps.push(dry_run.because("so that a refused replacement leaves the Pod running"));
     }

@@ -21,11 +21,12 @@ blocks! {
         pub(crate) groovy_secret: String,
         pub(crate) casc_secret: String,
         pub(crate) authorization_strategy: AuthorizationStrategy,
+        pub(crate) home_claim: String,
     }
 }
 
 impl Intent {
-    pub(crate) fn of(spec: &JenkinsSpec) -> Self {
+    pub(crate) fn of(spec: &JenkinsSpec, names: Names<'_>) -> Self {
         let mut master = spec.master.clone();
         // A base script applies this to a running Jenkins.
         master.disable_csrf_protection = false;
@@ -35,6 +36,11 @@ impl Intent {
             groovy_secret: spec.groovy_scripts.secret.name.clone(),
             casc_secret: spec.configuration_as_code.secret.name.clone(),
             authorization_strategy: spec.jenkins_api_settings.authorization_strategy,
+            home_claim: match &spec.persistence {
+                None => String::new(),
+                Some(own) if own.existing_claim.is_empty() => names.home_claim(),
+                Some(users) => users.existing_claim.clone(),
+            },
         }
     }
 

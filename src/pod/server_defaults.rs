@@ -48,7 +48,7 @@ fn is_default_text(parent: &str, key: &str, text: &str) -> bool {
         (parent, key, text),
         ("spec", "dnsPolicy", "ClusterFirst")
             | ("spec", "restartPolicy", "Always")
-            | ("spec", "schedulerName", "default-scheduler")
+            | ("spec" | "master", "schedulerName", "default-scheduler")
             | ("spec", "volumeMode", "Filesystem")
             | (_, "terminationMessagePath", "/dev/termination-log")
             | (_, "terminationMessagePolicy", "File")

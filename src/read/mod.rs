@@ -38,6 +38,11 @@ impl Located<'_> {
         result
     }
 
+    /// The whole document that holds this object.
+    pub(crate) fn text(&self) -> &str {
+        self.origin.text
+    }
+
     /// Whether this is a Jenkins resource, or was plainly meant to be one.
     pub(crate) fn is_jenkins(&self) -> bool {
         let kind = self.node.text_of("kind");

@@ -1,14 +1,14 @@
-//! The four ConfigMaps. Scripts are fixed text; what the user wrote reaches them only as data.
+//! The ConfigMaps. Scripts are fixed text; what the user wrote reaches them only as data.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::Manifest;
+use super::{Manifest, configuration};
 use crate::instance::Instance;
 use crate::names::{AGENT_PORT, HTTP_PORT};
-use crate::object::compact;
+use crate::object::{compact, is_blank};
+use crate::spec::AuthorizationStrategy;
 use crate::spec::defaults::BASE_PLUGINS;
-use crate::spec::{AuthorizationStrategy, Container};
 use crate::yaml;
 
 /// The ConfigMap entries for the named files of a folder under `scripts/`.
@@ -18,16 +18,28 @@ macro_rules! script_files {
     };
 }
 
-pub(super) fn all(jenkins: &Instance) -> [Value; 4] {
+pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
     let names = jenkins.names();
     let config_map = |name| Manifest::new(jenkins, "v1", "ConfigMap", name);
     let watched = [("watch".to_owned(), "true".to_owned())].into();
+    let spec = &jenkins.spec;
+    let inline: Value = spec
+        .configuration_as_code
+        .inline
+        .iter()
+        .chain(&spec.groovy_scripts.inline)
+        .map(|(name, text)| (name, text.as_str()))
+        .collect();
+    let inline =
+        (!is_blank(&inline)).then(|| config_map(names.inline_configuration()).with("data", inline));
     [
         config_map(names.scripts()).with("data", scripts(jenkins)),
         config_map(names.init_configuration()).with("data", init_configuration(jenkins)),
         config_map(names.base_configuration()).with("data", base_configuration(jenkins)),
         config_map(names.user_configuration()).labels(&watched).kept(),
     ]
+    .into_iter()
+    .chain(inline)
     .map(|config_map| compact(config_map.build()))
 }
 
@@ -49,10 +61,18 @@ fn scripts(jenkins: &Instance) -> Value {
 }
 
 fn init_configuration(jenkins: &Instance) -> Value {
-    match jenkins.intent.authorization_strategy {
+    let mut data = match jenkins.intent.authorization_strategy {
         AuthorizationStrategy::CreateUser => script_files!("start": "createOperatorUser.groovy"),
         AuthorizationStrategy::ServiceAccount => json!({}),
-    }
+    };
+    // Hooks run in the order of their names, and the account comes first.
+    data["jenkubeConfigure.groovy"] = concat!(
+        include_str!("scripts/configure/apply.groovy"),
+        include_str!("scripts/configure/start.groovy")
+    )
+    .into();
+    data["sources.json"] = configuration::start_list(jenkins).into();
+    data
 }
 
 fn base_configuration(jenkins: &Instance) -> Value {
@@ -85,7 +105,7 @@ fn cloud_settings(jenkins: &Instance) -> Value {
         "domain": jenkins.cluster_domain,
         "httpService": jenkins.names().http_service(),
         "httpPort": spec.service.port_or(HTTP_PORT),
-        "prefix": spec.master.jenkins().map(Container::url_prefix),
+        "prefix": jenkins.url_prefix(),
         "agentService": jenkins.names().agent_service(),
         "agentPort": spec.slave_service.port_or(AGENT_PORT),
     })

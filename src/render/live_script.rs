@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::volumes::{CASC_SECRETS_PATH, GROOVY_SECRETS_PATH};
+use super::configuration::ScriptSource;
 use crate::digest::digest;
 use crate::object::Object;
 use crate::yaml;
@@ -12,7 +12,12 @@ use crate::yaml;
 const PIECE_BYTES: usize = 45_000;
 
 /// The script first waits until the Pod's mount of `secret` is up to date.
-pub(crate) fn wrap(script_type: &str, text: &str, secret: Option<&Value>) -> String {
+pub(crate) fn wrap(
+    source: &ScriptSource<'_>,
+    name: &str,
+    text: &str,
+    secret: Option<&Value>,
+) -> String {
     let secret_digest = secret.map(|secret| {
         let mut lines: Vec<_> = secret["data"]
             .fields()
@@ -22,12 +27,17 @@ pub(crate) fn wrap(script_type: &str, text: &str, secret: Option<&Value>) -> Str
         digest(&lines.concat())
     });
     let request = yaml::to_json(&json!({
-        "type": script_type,
+        "type": source.script_type.name,
+        "source": source.config_map,
+        "name": name,
         "text": text,
-        "secretPath": if script_type == "user-casc" { CASC_SECRETS_PATH } else { GROOVY_SECRETS_PATH },
+        "secretPath": source.script_type.secret_path,
         "secretDigest": secret_digest,
     }));
     let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
-    concat!(include_str!("scripts/live/apply.groovy"), include_str!("scripts/live/request.groovy"))
-        .replace("@REQUEST@", &pieces.collect::<Vec<_>>().join("', '"))
+    concat!(
+        include_str!("scripts/configure/apply.groovy"),
+        include_str!("scripts/configure/live.groovy")
+    )
+    .replace("@REQUEST@", &pieces.collect::<Vec<_>>().join("', '"))
 }

@@ -1,10 +1,15 @@
 //! Builds the manifests of a valid Jenkins resource, a file for each kind of object.
 
+mod claim;
 mod config_maps;
+pub(crate) mod configuration;
+pub(crate) mod exposure;
 pub(crate) mod live_script;
+mod monitor;
+pub(crate) mod optional;
 pub(crate) mod pod;
+mod policies;
 mod rbac;
-pub(crate) mod route;
 mod secret;
 mod service;
 pub(crate) mod volumes;
@@ -18,33 +23,30 @@ use crate::instance::Instance;
 use crate::object::compact;
 use crate::spec::StringMap;
 
-/// A kind that only some specs render, under the name of the workload.
-pub(crate) struct OptionalKind {
-    pub(crate) api_version: &'static str,
-    pub(crate) kind: &'static str,
-    /// The field of the spec that asks for it.
-    pub(crate) field: &'static str,
+/// Who applies the manifests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Applier {
+    /// kubectl, Helm and their like: a change takes effect only if it restarts Jenkins.
+    Tool,
+    /// It configures the running Jenkins, and leaves the template alone for that.
+    Adapter,
 }
-
-const fn optional(
-    api_version: &'static str,
-    kind: &'static str,
-    field: &'static str,
-) -> OptionalKind {
-    OptionalKind { api_version, kind, field }
-}
-
-const VPA: OptionalKind = optional("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "vpa");
-pub(crate) const ROUTE: OptionalKind = optional("route.openshift.io/v1", "Route", "route");
-pub(crate) const OPTIONAL_KINDS: [OptionalKind; 2] = [VPA, ROUTE];
 
 /// In install order.
-pub(crate) fn manifests(jenkins: &Instance) -> Vec<Value> {
-    let mut manifests = vec![secret::credentials(jenkins), workload::workload(jenkins)];
+pub(crate) fn manifests(jenkins: &Instance, applier: Applier) -> Vec<Value> {
+    let mut manifests = vec![secret::credentials(jenkins), workload::workload(jenkins, applier)];
     manifests.extend(config_maps::all(jenkins));
     manifests.extend(rbac::all(jenkins));
     manifests.extend(service::both(jenkins));
-    manifests.extend(vpa::autoscaler(jenkins));
+    manifests.extend(exposure::all(jenkins));
+    let optional = [
+        claim::home,
+        vpa::autoscaler,
+        policies::network_policy,
+        policies::disruption_budget,
+        monitor::service_monitor,
+    ];
+    manifests.extend(optional.iter().filter_map(|build| build(jenkins)));
     Order::Install.sort(&mut manifests);
     manifests
 }
@@ -64,10 +66,6 @@ impl Manifest {
         Self {
             object: json!({ "apiVersion": api_version, "kind": kind, "metadata": compact(metadata) }),
         }
-    }
-
-    fn optional(jenkins: &Instance, of: &OptionalKind) -> Self {
-        Self::new(jenkins, of.api_version, of.kind, jenkins.names().workload())
     }
 
     /// Adds labels. Those that are already there win.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, HostAlias, Probe, VolumeMount};
 use serde_json::{Value, json};
 
-use super::volumes::{self, CASC_SECRETS_PATH};
+use super::configuration::CASC;
+use super::volumes;
 use crate::digest::digest;
 use crate::names::{AGENT_PORT, HTTP_PORT, Names, PLUGINS_DIGEST_ENV};
 use crate::object::compact;
 use crate::pod::intent::Intent;
-use crate::spec::Container;
+use crate::spec::{Container, is_default};
 use crate::{Workload, yaml};
 
 pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
@@ -43,6 +44,13 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
         "tolerations": master.tolerations,
         "hostAliases": merge_by_address(&master.host_aliases),
         "priorityClassName": master.priority_class_name,
+        "initContainers": master.init_containers,
+        "affinity": master.affinity,
+        "topologySpreadConstraints": master.topology_spread_constraints,
+        "schedulerName": master.scheduler_name,
+        "runtimeClassName": master.runtime_class_name,
+        "dnsPolicy": Some(master.dns_policy).filter(|policy| !is_default(policy)),
+        "dnsConfig": master.dns_config,
     });
     let mut template = json!({
         "metadata": compact(json!({ "labels": labels, "annotations": master.annotations })),
@@ -76,7 +84,7 @@ fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
     let mut env =
         vec![variable(COPY_LOG_ENV, format!("{}/copy_reference_file.log", intent.home()))];
     if !intent.casc_secret.is_empty() {
-        env.push(variable(CASC_SECRETS_ENV, CASC_SECRETS_PATH.into()));
+        env.push(variable(CASC_SECRETS_ENV, CASC.secret_path.into()));
     }
     env.extend(declared.env.iter().cloned());
     // The list itself is in a ConfigMap, where an edit would not roll a workload.

@@ -1,17 +1,25 @@
 //! The volumes that every Jenkins Pod has, and where the Jenkins container mounts them.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapVolumeSource, EmptyDirVolumeSource, SecretVolumeSource, Volume, VolumeMount,
+    ConfigMapVolumeSource, EmptyDirVolumeSource, PersistentVolumeClaimVolumeSource,
+    SecretVolumeSource, Volume, VolumeMount,
 };
 
+use super::configuration::{CASC, GROOVY};
 use crate::names::{HOME_VOLUME, Names};
 use crate::pod::intent::Intent;
 
-pub(super) const GROOVY_SECRETS_PATH: &str = "/var/jenkins/groovy-scripts-secrets";
-pub(super) const CASC_SECRETS_PATH: &str = "/var/jenkins/configuration-as-code-secrets";
-
 pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, VolumeMount)> {
-    let home = Volume { empty_dir: Some(EmptyDirVolumeSource::default()), ..Volume::default() };
+    let mut home = Volume::default();
+    match intent.home_claim.clone() {
+        claim_name if claim_name.is_empty() => {
+            home.empty_dir = Some(EmptyDirVolumeSource::default())
+        }
+        claim_name => {
+            home.persistent_volume_claim =
+                Some(PersistentVolumeClaimVolumeSource { claim_name, read_only: None })
+        }
+    }
     let mut volumes = vec![
         mounted(HOME_VOLUME, intent.home(), home),
         mounted("scripts", "/var/jenkins/scripts", config_map(names.scripts(), 0o777)),
@@ -27,8 +35,8 @@ pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, Volume
         ),
     ];
     for (prefix, name, path) in [
-        ("gs", &intent.groovy_secret, GROOVY_SECRETS_PATH),
-        ("casc", &intent.casc_secret, CASC_SECRETS_PATH),
+        ("gs", &intent.groovy_secret, GROOVY.secret_path),
+        ("casc", &intent.casc_secret, CASC.secret_path),
     ] {
         if !name.is_empty() {
             volumes.push(mounted(&format!("{prefix}-{name}"), path, secret(name)));

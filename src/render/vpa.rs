@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Manifest, VPA};
+use super::optional::VPA;
 use crate::instance::Instance;
 use crate::object::to_value;
 
@@ -14,5 +14,5 @@ pub(super) fn autoscaler(jenkins: &Instance) -> Option<Value> {
         "kind": jenkins.workload.kind(),
         "name": name,
     });
-    Some(Manifest::optional(jenkins, &VPA).with("spec", spec).build())
+    Some(VPA.manifest(jenkins).with("spec", spec).build())
 }

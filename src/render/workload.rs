@@ -2,30 +2,35 @@
 
 use serde_json::{Value, json};
 
-use super::{Manifest, pod};
+use super::{Applier, Manifest, configuration, pod};
 use crate::Workload;
 use crate::instance::Instance;
 use crate::names::INTENT_ANNOTATION;
 use crate::object::Object;
 
-pub(crate) fn workload(jenkins: &Instance) -> Value {
+pub(crate) fn workload(jenkins: &Instance, applier: Applier) -> Value {
     let names = jenkins.names();
     let mut spec = match jenkins.workload {
-        Workload::Pod => return bare_pod(jenkins),
+        Workload::Pod => return bare_pod(jenkins, applier),
         Workload::StatefulSet => json!({ "serviceName": names.http_service() }),
         // Two controllers must never share one home.
         Workload::Deployment => json!({ "strategy": { "type": "Recreate" } }),
     };
     spec["replicas"] = json!(1);
     spec["selector"] = json!({ "matchLabels": names.selector() });
-    spec["template"] = recorded_template(jenkins);
+    spec["template"] = recorded_template(jenkins, applier);
+    if let Some(digest) =
+        configuration::settings_digest(jenkins).filter(|_| applier == Applier::Tool)
+    {
+        spec["template"]["metadata"]["annotations"]["jenkube.io/configuration"] = json!(digest);
+    }
     let (api_version, kind) = (jenkins.workload.api_version(), jenkins.workload.kind());
     Manifest::new(jenkins, api_version, kind, names.workload()).with("spec", spec).build()
 }
 
 /// The Pod as an object of its own, whichever workload will make it.
-pub(crate) fn bare_pod(jenkins: &Instance) -> Value {
-    let mut template = recorded_template(jenkins);
+pub(crate) fn bare_pod(jenkins: &Instance, applier: Applier) -> Value {
+    let mut template = recorded_template(jenkins, applier);
     let mut pod = Manifest::new(jenkins, "v1", "Pod", jenkins.names().workload())
         .with("spec", template["spec"].take())
         .build();
@@ -35,8 +40,9 @@ pub(crate) fn bare_pod(jenkins: &Instance) -> Value {
     pod
 }
 
-fn recorded_template(jenkins: &Instance) -> Value {
+fn recorded_template(jenkins: &Instance, applier: Applier) -> Value {
     let mut template = pod::template(&jenkins.intent, jenkins.names(), jenkins.workload);
     template["metadata"]["annotations"][INTENT_ANNOTATION] = json!(jenkins.record);
+    configuration::mount(&mut template, jenkins, applier == Applier::Adapter);
     template
 }

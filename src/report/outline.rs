@@ -130,6 +130,7 @@ impl Line {
 fn loss(loss: Loss) -> &'static str {
     match loss {
         Loss::RunningBuilds => "running builds",
+        Loss::Data => "the password, the user configuration, and the home claim if there is one",
         Loss::Home => "the Jenkins home (jobs and build history), which is not persistent",
     }
 }

@@ -63,6 +63,9 @@ pub(crate) fn fill(master: &mut Master, reset: &BTreeSet<String>) -> Slots {
     for container in &mut master.containers {
         filler.fill_container(container);
     }
+    for Container { name, image_pull_policy, .. } in &mut master.init_containers {
+        filler.fill(name, "imagePullPolicy", image_pull_policy, Some(PullPolicy::Always));
+    }
     filler.slots
 }
 

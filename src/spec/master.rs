@@ -18,6 +18,20 @@ blocks! {
         pub(crate) security_context: Option<core::PodSecurityContext>,
         /// The Jenkins container, named `jenkins-master`, followed by any sidecars.
         pub(crate) containers: Vec<Container>,
+        /// Containers that run to their end, one after another, before Jenkins starts.
+        pub(crate) init_containers: Vec<Container>,
+        /// Which nodes and Pods to be near, or apart from.
+        pub(crate) affinity: core::Affinity,
+        /// How to spread the Pod among others.
+        pub(crate) topology_spread_constraints: Vec<core::TopologySpreadConstraint>,
+        /// The scheduler, if not the default one.
+        pub(crate) scheduler_name: String,
+        /// The Pod's RuntimeClass.
+        pub(crate) runtime_class_name: String,
+        /// Where the Pod's DNS settings come from. The default is `ClusterFirst`.
+        pub(crate) dns_policy: DnsPolicy,
+        /// Further name servers, search domains and resolver options.
+        pub(crate) dns_config: core::PodDNSConfig,
         /// Secrets for pulling the images.
         pub(crate) image_pull_secrets: Vec<core::LocalObjectReference>,
         /// Volumes that containers may mount, besides `jenkins-home`.
@@ -98,6 +112,15 @@ choices! {
         Always,
         IfNotPresent,
         Never,
+    }
+
+    #[derive(Default)]
+    pub(crate) enum DnsPolicy {
+        #[default]
+        ClusterFirst,
+        ClusterFirstWithHostNet,
+        Default,
+        None,
     }
 }
 

@@ -23,10 +23,12 @@ macro_rules! choices {
 
 pub(crate) use blocks;
 
+mod availability;
 mod backup;
 pub(crate) mod defaults;
 mod lifecycle;
 mod master;
+mod network;
 mod notification;
 mod seed_job;
 mod service;
@@ -39,7 +41,8 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use {
-    backup::*, lifecycle::*, master::*, notification::*, seed_job::*, service::*, status::*, vpa::*,
+    availability::*, backup::*, lifecycle::*, master::*, network::*, notification::*, seed_job::*,
+    service::*, status::*, vpa::*,
 };
 
 pub(crate) type StringMap = BTreeMap<String, String>;
@@ -71,6 +74,20 @@ blocks! {
         pub(crate) lifecycle: Lifecycle,
         /// A VerticalPodAutoscaler for Jenkins. Needs a StatefulSet or a Deployment.
         pub(crate) vpa: Option<Vpa>,
+        /// Keeps the Jenkins home on a volume. Without it, a restart loses jobs and build history.
+        pub(crate) persistence: Option<Persistence>,
+        /// An Ingress for the web interface.
+        pub(crate) ingress: Option<Ingress>,
+        /// A Gateway API HTTPRoute for the web interface.
+        pub(crate) http_route: Option<HttpRoute>,
+        /// An OpenShift Route. Where that API is served, `apply` and `run` make one unasked.
+        pub(crate) route: Option<Route>,
+        /// A NetworkPolicy that limits who may reach Jenkins.
+        pub(crate) network_policy: Option<NetworkPolicy>,
+        /// A PodDisruptionBudget that refuses evictions.
+        pub(crate) pod_disruption_budget: Option<DisruptionBudget>,
+        /// A ServiceMonitor for the metrics of the `prometheus` plugin.
+        pub(crate) service_monitor: Option<ServiceMonitor>,
         /// The Service for the web interface, on port 8080 by default.
         pub(crate) service: Service,
         /// The Service for inbound agents, on port 50000 by default.
@@ -96,7 +113,7 @@ blocks! {
         pub(crate) restore: Restore,
         /// Where to send news of restarts and failures.
         pub(crate) notifications: Vec<Notification>,
-        /// Refuse plugins with a published security warning.
+        /// Refuse plugins with a published security warning. Needs `--catalog`.
         pub(crate) validate_security_warnings: bool,
     }
 
@@ -106,6 +123,8 @@ blocks! {
         pub(crate) secret: Reference,
         /// ConfigMaps, applied in this order.
         pub(crate) configurations: Vec<Reference>,
+        /// Files by name, applied after those, in the order of their names.
+        pub(crate) inline: StringMap,
     }
 
     /// An object in Jenkins' namespace.

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::names::JENKINS_CONTAINER;
 use crate::render::pod::jenkins_ports;
-use crate::spec::{Container, Master};
+use crate::spec::{Container, Master, is_default};
 
 pub(super) const IMAGE: Format = Format {
     code: Code::InvalidImage,
@@ -56,7 +56,24 @@ pub(crate) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
 pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Place<'_>) {
     let master = &jenkins.spec.master;
     let (mut names, mut host_ports) = (Unique::new("container"), Unique::new("host port"));
-    for (container, at) in at.each("containers", &master.containers) {
+    for (container, at) in at.each("initContainers", &master.init_containers) {
+        for (key, is_set) in [
+            ("startupProbe", container.startup_probe.is_some()),
+            ("livenessProbe", container.liveness_probe.is_some()),
+            ("readinessProbe", container.readiness_probe.is_some()),
+            ("lifecycle", !is_default(&container.lifecycle)),
+        ] {
+            if is_set {
+                at.key(key)
+                    .on_key()
+                    .error(Code::Conflict, format!("an init container has no `{key}`"));
+            }
+        }
+    }
+    let all = at
+        .each("containers", &master.containers)
+        .chain(at.each("initContainers", &master.init_containers));
+    for (container, at) in all {
         syntax::DNS_LABEL.require(&container.name, &at.key("name"));
         names.add(&container.name, &at.key("name"));
         IMAGE.require(&container.image, &at.key("image"));

@@ -1,17 +1,13 @@
-//! What acts on a running Jenkins: scripts, seed jobs, backups and notifications.
+//! What acts on a running Jenkins: seed jobs, backups and notifications.
 
 use super::syntax;
 use super::{Unique, container, probes};
-use crate::diagnostic::{Code, Place, quoted};
+use crate::diagnostic::{Code, Place};
 use crate::instance::Instance;
-use crate::spec::{
-    CredentialType, Customization, JenkinsSpec, Notification, SecretKey, SeedJob, is_default,
-};
+use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
 
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     let spec = &jenkins.spec;
-    customization(&spec.groovy_scripts, "gs-", &at.key("groovyScripts"));
-    customization(&spec.configuration_as_code, "casc-", &at.key("configurationAsCode"));
     let mut ids = Unique::new("seed job");
     for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
         ids.add(&job.id, &at.key("id"));
@@ -28,11 +24,6 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
         ("backup", !is_default(&spec.backup), "takes no backups"),
         ("restore", !is_default(&spec.restore), "restores no backups"),
         ("notifications", !spec.notifications.is_empty(), "sends no notifications"),
-        (
-            "validateSecurityWarnings",
-            spec.validate_security_warnings,
-            "checks no security warnings",
-        ),
     ] {
         if is_set {
             at.key(key).on_key().warning(
@@ -40,31 +31,6 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
                 format!("`{key}` has no effect: this release of jenkube {outcome}"),
             );
         }
-    }
-}
-
-fn customization(declared: &Customization, volume_prefix: &str, at: &Place<'_>) {
-    let (secret, at_secret) = (&declared.secret.name, at.key("secret").key("name"));
-    if !secret.is_empty() && !syntax::DNS_SUBDOMAIN.accepts(secret) {
-        syntax::DNS_SUBDOMAIN.allow(secret, &at_secret);
-    } else if !secret.is_empty() && !syntax::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))
-    {
-        let longest = syntax::DNS_LABEL.longest - volume_prefix.len();
-        let message = format!(
-            "this name becomes the volume `{volume_prefix}<name>`, so it may \
-                 have {longest} characters and no dots"
-        );
-        at_secret.error(Code::InvalidName, message);
-    }
-    if !secret.is_empty() && declared.configurations.is_empty() {
-        let message = format!(
-            "the Secret {} is set, but `configurations` lists no ConfigMap to use it",
-            quoted(secret)
-        );
-        at.key("configurations").error(Code::MissingField, message);
-    }
-    for (reference, at) in at.each("configurations", &declared.configurations) {
-        syntax::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
     }
 }
 

@@ -1,17 +1,22 @@
 //! Everything that the operator or the API server would refuse, reported at the user's field.
 
 mod annotations;
+mod availability;
 mod container;
 mod env;
 mod features;
 mod ignore_rules;
 mod jenkins_container;
 mod legacy_drivers;
+mod network;
 mod plugins;
 mod pod;
 mod probes;
 mod resources;
+mod scheduling;
+mod scripts;
 mod security;
+mod selector;
 mod service;
 mod storage;
 mod syntax;
@@ -94,6 +99,9 @@ pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
         &at.key("jenkinsAPISettings").key("existingSecret"),
     );
     vpa::check(jenkins, &at.key("vpa"));
+    availability::check(jenkins, at);
+    network::check(jenkins, at);
+    scripts::check(spec, at);
     features::check(jenkins, at);
 }
 

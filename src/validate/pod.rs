@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Toleration;
 
 use super::syntax::{self, text};
-use super::{annotations, container, security, volumes};
+use super::{annotations, container, scheduling, security, volumes};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::names::{INTENT_ANNOTATION, Names, OWN_PREFIX};
@@ -38,6 +38,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
             syntax::DNS_SUBDOMAIN.require(hostname, &at);
         }
     }
+    scheduling::check(master, at);
     let volume_names = volumes::check(jenkins, at);
     container::check_all(jenkins, &volume_names, at);
 }
@@ -56,7 +57,7 @@ pub(super) fn labels(labels: &StringMap, names: Names<'_>, at: &Place<'_>) {
     }
 }
 
-fn no_own_keys(map: &StringMap, at: &Place<'_>) {
+pub(super) fn no_own_keys(map: &StringMap, at: &Place<'_>) {
     for key in map.keys().filter(|key| key.starts_with(OWN_PREFIX)) {
         at.key(key)
             .on_key()

@@ -13,7 +13,7 @@ const DEFAULT_NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
 
 const SOURCE_RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
-const CIDR: Format = Format {
+pub(super) const CIDR: Format = Format {
     code: Code::InvalidValue,
     longest: 49,
     shape: "a network in CIDR notation, such as `10.0.0.0/8`",

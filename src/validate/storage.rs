@@ -3,10 +3,9 @@
 use k8s_openapi::api::core::v1::{
     PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, Volume,
 };
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::syntax::{self, Format, text};
-use super::{legacy_drivers, resources};
+use super::{legacy_drivers, resources, selector};
 use crate::diagnostic::{Code, Place};
 use crate::object::{Object, to_value};
 use crate::quantity::Amount;
@@ -74,9 +73,7 @@ fn claim_template(template: &PersistentVolumeClaimTemplate, at: &Place<'_>) {
 
 fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
     data_source(spec, at);
-    if let Some(selector) = &spec.selector {
-        label_selector(selector, &at.key("selector"));
-    }
+    selector::check(spec.selector.as_ref(), &at.key("selector"));
     syntax::DNS_SUBDOMAIN
         .allow(text(&spec.volume_attributes_class_name), &at.key("volumeAttributesClassName"));
     let modes = spec.access_modes.as_deref().unwrap_or_default();
@@ -142,29 +139,5 @@ fn data_source(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
             "CrossNamespaceVolumeDataSource",
             &at.key("dataSourceRef").key("namespace"),
         );
-    }
-}
-
-fn label_selector(selector: &LabelSelector, at: &Place<'_>) {
-    syntax::labels(selector.match_labels.iter().flatten(), &at.key("matchLabels"));
-    for (requirement, at) in
-        at.each("matchExpressions", selector.match_expressions.iter().flatten())
-    {
-        syntax::LABEL_KEY.require(&requirement.key, &at.key("key"));
-        syntax::require_one_of(
-            &requirement.operator,
-            &["In", "NotIn", "Exists", "DoesNotExist"],
-            &at.key("operator"),
-        );
-        let values = requirement.values.as_deref().unwrap_or_default();
-        if values.is_empty() == matches!(requirement.operator.as_str(), "In" | "NotIn") {
-            at.key("values").error(
-                Code::Conflict,
-                "`In` and `NotIn` need `values`, and the other operators take none",
-            );
-        }
-        for (value, at) in at.each("values", values) {
-            syntax::LABEL_VALUE.allow(value, &at);
-        }
     }
 }

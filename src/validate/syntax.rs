@@ -188,6 +188,15 @@ pub(super) fn within(value: Option<impl Into<i64>>, range: RangeInclusive<i64>, 
     at.error(Code::OutOfRange, format!("{} must be {allowed}, not {value}", at.name()));
 }
 
+pub(super) fn at_most(count: usize, most: usize, at: &Place<'_>) {
+    if count > most {
+        at.error(
+            Code::LimitExceeded,
+            format!("{} may have {most} entries, not {count}", at.name()),
+        );
+    }
+}
+
 pub(super) fn port(number: impl Into<i64>, at: &Place<'_>) {
     let number = number.into();
     if at.node().is_none() && number == 0 {

@@ -1,6 +1,7 @@
 //! YAML as Kubernetes reads it (version 1.1), with positions and source text kept.
 
 mod documents;
+pub(crate) mod edit;
 mod node;
 mod scalar;
 mod tree;

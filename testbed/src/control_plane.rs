@@ -21,7 +21,7 @@ omitStages: [RequestReceived]
 rules: [{level: None, users: [admin, 'system:apiserver', 'system:anonymous']}, {level: Metadata}]
 ";
 
-/// A control plane with the namespace `build` and the PriorityClass that the fixtures name.
+/// A control plane with the namespace `build` and the classes that the fixtures name.
 pub struct ControlPlane {
     processes: Vec<Child>,
     directory: TempDir,
@@ -83,6 +83,10 @@ impl ControlPlane {
         this.start_proxy();
         this.kubectl(&["create", "namespace", "build"], "");
         this.kubectl(&["create", "priorityclass", "builds"], "");
+        let sandbox = json!({ "metadata": { "name": "sandbox" }, "handler": "runsc" });
+        this.api
+            .request("POST", "/apis/node.k8s.io/v1/runtimeclasses", "application/json", &sandbox)
+            .unwrap();
         this
     }
 

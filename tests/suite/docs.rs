@@ -35,11 +35,18 @@ fn the_readme_shows_the_plan_that_its_command_prints() {
 #[test]
 fn every_example_spec_is_valid() {
     let mut examples = 0;
-    for page in ["docs/spec.md", "docs/decisions.md"] {
+    for page in ["docs/spec.md", "docs/decisions.md", "docs/production.md"] {
         for example in captured(r"(?s)```yaml\n(spec:.*?)```", &read(page)) {
             assert_eq!(diagnostics(fixture("specs/minimal.yaml") + &example), [], "{page}");
             examples += 1;
         }
     }
     assert!(examples >= 2);
+}
+
+#[test]
+fn every_example_file_is_valid_but_the_one_with_mistakes() {
+    for (name, text) in yaml_files(&project_path("examples")) {
+        assert_eq!(diagnostics(text).is_empty(), name != "mistakes", "{name}");
+    }
 }

@@ -11,7 +11,9 @@ use crate::support::*;
 #[test]
 fn the_fixture_sets_every_field_that_jenkube_defines() {
     let schema: Value = serde_json::from_str(&jenkube::schema()).unwrap();
-    let everything = resource("everything");
+    let mut everything = resource("everything");
+    // It excludes the other fields of its block, and has a test in `home`.
+    everything["spec"]["persistence"]["existingClaim"] = "mine".into();
     let mut set = BTreeSet::new();
     for pointer in pointers(&everything).iter().filter(|pointer| pointer.starts_with("/spec")) {
         let keys = everything.pointer(pointer).unwrap().as_object().into_iter().flatten();
@@ -75,8 +77,10 @@ fn changing_any_value_changes_the_plan_or_is_declared_to_have_no_effect() {
         let Some((after, planned)) = valid else { continue };
         tried += 1;
         let covers = |path: &str| pointer.starts_with(&format!("/{}", path.replace('.', "/")));
-        let is_inert =
-            warnings.iter().any(|found| found.code == "no-effect" && covers(&found.path));
+        let is_inert = warnings
+            .iter()
+            .chain(&planned.diagnostics)
+            .any(|found| found.code == "no-effect" && covers(&found.path));
         let plan = &planned.plans[0];
         let reads_another_object = || queries(&after) != queries(&before);
         assert!(

@@ -2,10 +2,14 @@
 //!
 //! Those that need an API server or Groovy are ignored by `cargo test`; `cargo xtask test` runs them.
 
+mod auditing;
 mod cluster;
+mod configuring;
 mod decisions;
 mod docs;
 mod every_field;
+mod home;
+mod locking;
 mod reading;
 mod reconciling;
 mod rendering;

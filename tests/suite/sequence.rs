@@ -256,7 +256,7 @@ fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
     );
     assert_eq!(ran_after(&mut cluster, &spec), ["2-enable-csrf.groovy"]);
     cluster.tamper("status: {containerStatuses: [{name: jenkins-master, restartCount: 1}]}");
-    assert_eq!(ran_after(&mut cluster, &spec).len(), 7);
+    assert_eq!(ran_after(&mut cluster, &spec).len(), 13);
     cluster.remove("Pod", "jenkins-ci");
     assert_eq!(ran_after(&mut cluster, &spec).len(), 13);
 }
@@ -266,6 +266,7 @@ fn scripts_stop_at_a_config_map_that_is_missing() {
     let spec = typical("groovyScripts: {configurations: [{name: absent}, {name: later}]}");
     let mut cluster = FakeCluster::running(&typical(""));
     add(&mut cluster, "ConfigMap", "later", "data: {later.groovy: x}");
+    cluster.reconcile(&spec);
     let plan = cluster.plan(&spec);
     assert_eq!((steps(&plan), plan.recheck_after_seconds), (vec![], Some(10)));
 }

@@ -1,7 +1,9 @@
 //! Converts values between JavaScript and the core. Files come in as bytes, and requests and
 //! results cross as JSON. Bad input is a diagnostic; only a bad request throws.
 
-use jenkube::{Decision, Diagnostic, Manifests, Options, Plan, Plans, Snapshot, Source};
+use jenkube::{
+    Catalog, Decision, Diagnostic, Locked, Manifests, Options, Plan, Plans, Snapshot, Source,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::{JsError, wasm_bindgen};
@@ -14,6 +16,8 @@ pub struct Call {
     files: Vec<File>,
     /// Asks for a [`Printed`] instead of the operation's own result.
     format: Option<Format>,
+    #[serde(rename = "jenkinsVersion")]
+    jenkins_version: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -25,6 +29,8 @@ enum Operation {
     Sort,
     Convert,
     Krm,
+    Lock,
+    Audit,
 }
 
 /// The next `length` bytes of the contents.
@@ -43,6 +49,7 @@ enum Role {
     From,
     Release,
     Plugins,
+    Catalog,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -79,6 +86,7 @@ pub struct Planned {
 pub struct Printed {
     output: String,
     diagnostics: Vec<Diagnostic>,
+    /// For an audit, whether any warning matches.
     has_changes: bool,
     restarts: bool,
 }
@@ -86,21 +94,47 @@ pub struct Printed {
 /// Takes a [`Call`], and the contents of its files one after another.
 #[wasm_bindgen]
 pub fn call(call: &str, mut contents: &[u8]) -> Result<String, JsError> {
-    let Call { operation, options, files, format } = serde_json::from_str(call)
-        .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))?;
-    let (mut inputs, mut baselines) = (Vec::new(), Vec::new());
+    let Call { operation, mut options, files, format, jenkins_version } =
+        serde_json::from_str(call)
+            .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))?;
+    let (mut inputs, mut catalogs, mut baselines) = (Vec::new(), Vec::new(), Vec::new());
     for File { role, name, length } in files {
         let bytes =
             contents.split_off(..length).ok_or_else(|| JsError::new("a file is cut short"))?;
         let source = Source::from_bytes(name, bytes.to_vec());
-        if role == Role::Input { inputs.push(source) } else { baselines.push((role, source)) }
+        match role {
+            Role::Input => inputs.push(source),
+            Role::Catalog => catalogs.push(source),
+            _ => baselines.push((role, source)),
+        }
     }
+    let catalog =
+        jenkins_version.as_deref().into_iter().fold(Catalog::read(&catalogs), Catalog::for_jenkins);
+    let catalog = std::sync::Arc::new(catalog);
+    let is_of_plugins = matches!(operation, Operation::Lock | Operation::Audit);
+    options.catalog = (!catalogs.is_empty() && !is_of_plugins).then(|| catalog.clone());
     let result = match (operation, &inputs[..]) {
         (Operation::Render, _) => jenkube::render(&inputs, &options),
         (Operation::Sort, _) => jenkube::sort(&inputs, &options),
         (Operation::Convert, _) => jenkube::convert(&inputs, &options),
         (Operation::Krm, [input]) => jenkube::krm(input, &options),
-        (Operation::Krm, _) => return Err(JsError::new("krm takes one input")),
+        (Operation::Lock, [input]) => {
+            let Locked { text: output, diagnostics, .. } = jenkube::lock(input, &catalog, &options);
+            return json(&Printed { output, diagnostics, ..Printed::default() });
+        }
+        (Operation::Krm | Operation::Lock, _) => return Err(JsError::new("this takes one input")),
+        (Operation::Audit, _) => {
+            let audit = jenkube::audit(&inputs, &catalog, &options);
+            let output =
+                if format == Some(Format::Json) { audit.to_json() } else { audit.to_text() };
+            let has_changes = !audit.warnings.is_empty();
+            return json(&Printed {
+                output,
+                diagnostics: audit.diagnostics,
+                has_changes,
+                restarts: false,
+            });
+        }
         (Operation::Validate, _) => return json(&jenkube::validate(&inputs, &options)),
         (Operation::Plan, _) => {
             return plans(

@@ -63,15 +63,11 @@ impl Transport {
         credentials: Credentials,
         limits: Limits,
     ) -> Result<Self, Error> {
-        crate::choose_cryptography();
         // A redirect leads to a login page, or to a URL that only browsers can reach.
-        let mut http = reqwest::Client::builder().redirect(redirect::Policy::none());
+        let mut http =
+            crate::http_client(base.scheme() == "https").redirect(redirect::Policy::none());
         if tunnel.is_some() {
             http = http.no_proxy();
-        }
-        if base.scheme() == "http" {
-            // Loading the system's roots takes time, and fails in an image that has none.
-            http = http.tls_certs_only([]);
         }
         let http =
             http.build().map_err(|cause| Error::new(ErrorKind::Setup, root_cause(&cause)))?;

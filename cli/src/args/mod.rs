@@ -26,6 +26,8 @@ pub(crate) struct Cli {
     pub(crate) lenient: bool,
     #[command(flatten)]
     pub(crate) cluster: ClusterArgs,
+    #[command(flatten)]
+    pub(crate) catalog: CatalogArgs,
 }
 
 #[derive(Subcommand)]
@@ -70,7 +72,7 @@ pub(crate) enum Command {
     },
     /// Run as a controller of the cluster's Jenkins resources
     Run(RunArgs),
-    /// Check a spec's plugins
+    /// Check or pin a spec's plugins
     #[command(subcommand)]
     Plugins(PluginsCommand),
     /// Put any manifests in install or uninstall order

@@ -10,6 +10,34 @@ use super::{ReportFormat, Subject};
 pub(crate) enum PluginsCommand {
     /// Compare the spec's plugins with those that Jenkins runs
     Verify(VerifyArgs),
+    /// Pin every plugin that the spec needs, keeping its comments and layout
+    Lock {
+        /// The spec; `-` is standard input
+        file: PathBuf,
+        /// Change the file, instead of printing it
+        #[arg(short, long)]
+        write: bool,
+    },
+    /// List the published security warnings that match the spec
+    Audit {
+        /// YAML or JSON files; `-` is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// The format
+        #[arg(short, long, value_enum, default_value_t)]
+        output: ReportFormat,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Plugin catalog")]
+pub(crate) struct CatalogArgs {
+    /// Jenkins' update-center.json or plugin-versions.json, plain or gzipped; may be repeated
+    #[arg(long, global = true, value_name = "FILE|URL")]
+    pub(crate) catalog: Vec<String>,
+    /// The version of Jenkins, if the image's tag does not say
+    #[arg(long, global = true, value_name = "VERSION")]
+    pub(crate) jenkins_version: Option<String>,
 }
 
 #[derive(Args)]

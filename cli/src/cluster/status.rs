@@ -89,7 +89,8 @@ impl<'a> Status<'a> {
 /// Commands rather than the password itself, which would end up in logs.
 pub(super) fn directions(namespace: &str, access: &Access) -> String {
     let Access { service, service_port, prefix, .. } = access;
-    let mut text = fact("URL", &access.service_url);
+    let urls = access.public_url.iter().chain([&access.service_url]).cloned();
+    let mut text = fact("URL", &urls.collect::<Vec<_>>().join("\n"));
     text += &fact(
         "From here",
         &format!(

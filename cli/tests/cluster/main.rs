@@ -6,5 +6,6 @@ mod apply;
 mod controller;
 mod failures;
 mod guarantees;
+mod production;
 mod restarts;
 mod world;

@@ -19,7 +19,7 @@ export const PLAN_FLAGS = {
   "exit-code": { type: "boolean" },
 } as const;
 
-export type Flags = Partial<Record<string, string | boolean>>;
+export type Flags = Partial<Record<string, string | string[] | boolean>>;
 
 export function text(flags: Flags, name: string): string | undefined {
   const value = flags[name];

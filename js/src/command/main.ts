@@ -8,6 +8,7 @@ import { version } from "../../package.json";
 import { call } from "../library/engine.js";
 import "../library/node.js";
 import { baselines, choice, type Flags, PLAN_FLAGS, read, RENDERING_FLAGS, renderingOptions, text } from "./flags.js";
+import { catalogs, plugins } from "./plugins.js";
 import { Exit, Failure, printed, report, reportValidation, runCommand } from "./terminal.js";
 
 const USAGE = `See what a change will do to Jenkins before it happens
@@ -19,6 +20,8 @@ Usage:
                             [--plugins FILE] [-o text|json|markdown] [--exit-code]
   jenkube sort FILE...      [-o yaml|json] [--order install|uninstall]
   jenkube convert FILE      [-o yaml|json]
+  jenkube plugins lock FILE      --catalog FILE [--jenkins-version VERSION] [--write]
+  jenkube plugins audit FILE...  --catalog FILE [--jenkins-version VERSION] [-o text|json]
   jenkube krm | schema | crd
 
 Also -n NAMESPACE, --lenient, --workload Pod|StatefulSet|Deployment and --cluster-domain DOMAIN.
@@ -29,6 +32,9 @@ const FLAGS = {
   ...RENDERING_FLAGS,
   ...PLAN_FLAGS,
   order: { type: "string" },
+  catalog: { type: "string", multiple: true },
+  "jenkins-version": { type: "string" },
+  write: { type: "boolean", short: "w" },
   namespace: { type: "string", short: "n" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "V" },
@@ -41,6 +47,8 @@ const COMMANDS = {
   plan: { mostFiles: 1, flags: [...RENDERING, ...Object.keys(PLAN_FLAGS)] },
   sort: { mostFiles: Infinity, flags: ["output", "order"] },
   convert: { mostFiles: 1, flags: ["output"] },
+  "plugins lock": { mostFiles: 1, flags: ["jenkins-version", "write"] },
+  "plugins audit": { mostFiles: Infinity, flags: ["jenkins-version", "output"] },
   krm: { mostFiles: 0, flags: RENDERING },
   schema: { mostFiles: 0, flags: [] as string[] },
   crd: { mostFiles: 0, flags: [] as string[] },
@@ -64,12 +72,13 @@ function print(output: string): number {
 
 runCommand((args) => {
   const { values: flags, positionals } = parse(args);
-  const [command = "", ...paths] = positionals;
+  const words = positionals[0] === "plugins" ? 2 : 1;
+  const [command, paths] = [positionals.slice(0, words).join(" "), positionals.slice(words)];
   if (flags.help || command === "help") return print(USAGE);
   if (flags.version) return print(`jenkube ${version}\n`);
   if (!isCommand(command)) throw wrongUsage(command ? `this package has no command \`${command}\`` : "name a command");
   const { mostFiles, flags: allowed } = COMMANDS[command];
-  const stray = Object.keys(flags).find((flag) => ![...allowed, "namespace", "lenient"].includes(flag));
+  const stray = Object.keys(flags).find((flag) => ![...allowed, "namespace", "lenient", "catalog"].includes(flag));
   if (stray) throw wrongUsage(`\`${command}\` takes no --${stray}`);
   if (paths.length > mostFiles) throw wrongUsage(`too many files for \`${command}\``);
   if (paths.length === 0 && mostFiles > 0) throw wrongUsage("name a file");
@@ -78,7 +87,10 @@ runCommand((args) => {
 
   const order = choice(flags, "order", ["install", "uninstall"]);
   const options = { ...renderingOptions(flags), namespace: text(flags, "namespace"), order };
-  const files = (command === "krm" ? ["-"] : paths).map((path) => read(path));
+  const files = (command === "krm" ? ["-"] : paths).map((path) => read(path)).concat(catalogs(flags));
+  if (command === "plugins lock" || command === "plugins audit") {
+    return plugins(command === "plugins lock" ? "lock" : "audit", files, flags, options);
+  }
   if (command === "validate") {
     const format = choice(flags, "output", ["text", "json"]) ?? "text";
     return reportValidation(call<Validation>(command, files, options, {}).diagnostics, format);

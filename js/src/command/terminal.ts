@@ -46,11 +46,12 @@ export function describe(diagnostics: Diagnostic[]): string {
   return texts.join("");
 }
 
-export function printed(operation: Operation, files: File[], options: Options, format: Format): Printed {
+export function printed(operation: Operation, files: File[], options: Options, format: Format, jenkinsVersion?: string): Printed {
   const { FORCE_COLOR, CLICOLOR_FORCE, NO_COLOR } = process.env;
   const wantsColor = !NO_COLOR && (process.stdout.isTTY || Boolean(CLICOLOR_FORCE ?? FORCE_COLOR));
   const empty = { output: "", hasChanges: false, restarts: false };
-  return call<Printed>(operation, files, options, empty, format === "text" && wantsColor ? "colored" : format);
+  const shown = format === "text" && wantsColor ? "colored" : format;
+  return call<Printed>(operation, files, options, empty, { format: shown, jenkinsVersion });
 }
 
 /** Prints a result, and returns the exit code. */

@@ -1,5 +1,5 @@
 // The one call into the wasm module. Whoever imports this has to start the module first.
-import type { Call, Diagnostic, Format, Operation, Options, Role } from "../../generated/api.js";
+import type { Call, Diagnostic, Operation, Options, Role } from "../../generated/api.js";
 import * as wasm from "../../generated/jenkube.js";
 
 export interface File {
@@ -18,7 +18,7 @@ export function call<T extends Result>(
   files: File[],
   options: Options,
   empty: Omit<T, "diagnostics">,
-  format?: Format,
+  { format, jenkinsVersion }: Pick<Call, "format" | "jenkinsVersion"> = {},
 ): T {
   const parts = files.map(({ role, name, content }) => ({ role, name, bytes: encode(content) }));
   const contents = new Uint8Array(parts.reduce((sum, { bytes }) => sum + bytes.length, 0));
@@ -28,7 +28,7 @@ export function call<T extends Result>(
     offset += bytes.length;
   }
   const sizes = parts.map(({ role, name, bytes }) => ({ role, name, length: bytes.length }));
-  const request: Call = { operation, options, files: sizes, format };
+  const request: Call = { operation, options, files: sizes, format, jenkinsVersion };
   try {
     return JSON.parse(wasm.call(JSON.stringify(request), contents)) as T;
   } catch (error) {

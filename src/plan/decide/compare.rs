@@ -85,9 +85,12 @@ pub(super) fn compare<'a>(
     let changes = diff(&live, &was).into_iter().filter(|change| !edited.overlaps(&change.path));
     let findings = edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.map(|change| {
         let has_drifted = match change.path.names()[..] {
-            ["spec", "containers", name, "image"] => {
-                let declared =
-                    started_with.containers.iter().find(|container| container.name == name);
+            ["spec", "containers" | "initContainers", name, "image"] => {
+                let declared = started_with
+                    .containers
+                    .iter()
+                    .chain(&started_with.init_containers)
+                    .find(|container| container.name == name);
                 declared
                     .zip(change.from.as_ref())
                     .is_some_and(|(declared, live)| !image::is_same(&declared.image, live.text()))

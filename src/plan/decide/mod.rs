@@ -20,7 +20,7 @@ use super::context::Context;
 use super::live::{self, Live};
 use super::snapshot::Refusal;
 use super::state::Memory;
-use super::{Decision, Loss, PluginProblem, PodPlan, Rule, Side, Step, Verdict};
+use super::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict, home};
 use crate::diagnostic::{Code, printable};
 use crate::object::Object;
 use crate::pod::diff::{Change, Path};
@@ -103,6 +103,9 @@ pub(super) fn pod(
     outcome.template_has_drifted = template_has_drifted;
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
+    if outcome.pod.decision == Decision::Recreate {
+        outcome.notes.extend(home::remark_on_restart(context, subject, &outcome.pod));
+    }
     remark(context, live, &comparison, &mut outcome);
     outcome
 }
@@ -142,7 +145,7 @@ fn rule_on(
         (Ruling::Recreate, None) => {
             let mut outcome = Outcome::new(Decision::Recreate, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
-            outcome.pod.loses = Loss::of_restart(context, !has_ended);
+            outcome.pod.loses = home::losses(subject, !has_ended);
             return outcome;
         }
         (Ruling::Recreate, Some(refusal)) => {

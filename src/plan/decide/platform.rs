@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::names::OWN_PREFIX;
+use crate::names::{CONFIGURATION_VOLUME_PREFIX, OWN_PREFIX};
 use crate::object::Object;
 use crate::pod::normalize::normalized;
 
@@ -54,11 +54,14 @@ pub(super) fn stripped(live: &Value, expected: &Value) -> Value {
             .iter()
             .any(|prefix| volume["name"].text().starts_with(prefix))
     };
-    remove_from(&mut spec, "volumes", |volume| is_token(volume) && !is_declared(volume));
+    // The scripts' mounts lag behind the spec, whose changes reach Jenkins in another way.
+    let has_scripts =
+        |volume: &Value| volume["name"].text().starts_with(CONFIGURATION_VOLUME_PREFIX);
+    remove_from(&mut spec, "volumes", |it| (is_token(it) || has_scripts(it)) && !is_declared(it));
     for list in ["containers", "initContainers"] {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             remove_from(container, "volumeMounts", |mount| {
-                mount["mountPath"] == TOKEN_PATH && !is_declared(mount)
+                (mount["mountPath"] == TOKEN_PATH || has_scripts(mount)) && !is_declared(mount)
             });
         }
     }

@@ -79,6 +79,20 @@ fn operator_rendered(workload: Workload, change: &Change) -> bool {
             "httpGet",
             "path",
         ] => false,
+        ["spec", field, ..]
+            if [
+                "affinity",
+                "dnsConfig",
+                "dnsPolicy",
+                "initContainers",
+                "runtimeClassName",
+                "schedulerName",
+                "topologySpreadConstraints",
+            ]
+            .contains(&field) =>
+        {
+            false
+        }
         ["spec", "terminationGracePeriodSeconds"] => workload != Workload::Deployment,
         _ => true,
     }

@@ -25,6 +25,8 @@ pub struct Access {
     pub service_port: u16,
     /// The URL inside the cluster, with the prefix.
     pub service_url: String,
+    /// The URL of the Ingress or the Route, if the spec names its host.
+    pub public_url: Option<String>,
     /// The Secret with a `user` and a `password` for people, unless logins are left to the image.
     pub account_secret: Option<String>,
     /// To be tried in this order.
@@ -75,6 +77,9 @@ impl Access {
         let prefix = running.as_ref().or(spec.master.jenkins()).map(Container::url_prefix);
         let (prefix, service) = (prefix.unwrap_or_default(), names.http_service());
         let service_port = spec.service.port_or(HTTP_PORT) as u16;
+        let ingress = spec.ingress.iter().map(|it| (&it.host, !it.tls_secret_name.is_empty()));
+        let mut hosts = ingress.chain(spec.route.iter().map(|route| (&route.host, true)));
+        let public = hosts.find(|(host, _)| !host.is_empty() && !host.starts_with('*'));
         let has_account =
             context.jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser;
         Self {
@@ -84,6 +89,8 @@ impl Access {
                 "http://{service}.{}.svc.{}:{service_port}{prefix}",
                 context.namespace, context.jenkins.cluster_domain
             ),
+            public_url: public
+                .map(|(host, tls)| format!("http{}://{host}{prefix}/", if tls { "s" } else { "" })),
             prefix,
             service,
             service_port,

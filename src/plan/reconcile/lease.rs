@@ -1,5 +1,6 @@
 //! The Lease by which a controller says that it is in charge.
 
+use crate::names::CONTROLLER_NAMESPACE;
 use crate::object::Object;
 use crate::plan::context::Context;
 
@@ -9,7 +10,9 @@ const SKEW_SECONDS: i64 = 15;
 
 /// The namespace and name of the Lease of a controller that watches one namespace, or all.
 pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
-    watched.map_or(("jenkube-system", "jenkube-all-namespaces"), |namespace| (namespace, "jenkube"))
+    watched.map_or((CONTROLLER_NAMESPACE, "jenkube-all-namespaces"), |namespace| {
+        (namespace, "jenkube")
+    })
 }
 
 pub(super) fn is_held(context: &Context<'_>) -> bool {

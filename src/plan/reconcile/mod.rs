@@ -23,7 +23,7 @@ pub use self::queries::Query;
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
 pub use super::status::{Failure, failure};
-use super::{Plan, Plans, Snapshot, drain, load, references, sequence};
+use super::{Plan, Plans, Snapshot, drain, references, sequence};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::{Input, Resource};
 use crate::object::Object;
@@ -71,7 +71,7 @@ pub enum Goal {
 
 /// Reads the input. What neither it nor `options` puts in a namespace is in `default`.
 pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
-    let Input { resources, mut others, diagnostics } = load(sources, options);
+    let Input { resources, mut others, diagnostics } = Input::require_jenkins(sources, options);
     let namespace = options.fallback_namespace().unwrap_or("default");
     for other in others.iter_mut().filter(|other| other.namespace().is_empty()) {
         if let Some(metadata) = other.get_mut("metadata").and_then(Value::as_object_mut) {

@@ -8,7 +8,8 @@ use super::{Goal, Target, lease};
 use crate::names::{API_VERSION, KIND, RBAC_API_VERSION};
 use crate::object::Object;
 use crate::plan::references;
-use crate::render;
+use crate::render::optional::OPTIONAL_KINDS;
+use crate::render::{self, Applier};
 
 /// One object, or the objects of a kind that have certain labels.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +64,8 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     let mut queries = vec![
         named(API_VERSION, KIND, jenkins.name.clone()).optional(),
         named("v1", "ConfigMap", names.state()),
+        named("v1", "ConfigMap", names.inline_configuration()),
+        named("v1", "PersistentVolumeClaim", names.home_claim()).optional(),
         named("apps/v1", "StatefulSet", names.workload()),
         named("apps/v1", "Deployment", names.workload()),
         // By name too, because a Pod can lose its labels.
@@ -73,9 +76,9 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         // The operator's bindings have no labels.
         listed(RBAC_API_VERSION, "RoleBinding", "!jenkins-cr".into()),
     ];
-    let rendered = render::manifests(jenkins);
+    let rendered = render::manifests(jenkins, Applier::Adapter);
     queries.extend(rendered.iter().filter(|object| object.kind() != "RoleBinding").map(Query::of));
-    let droppable = render::OPTIONAL_KINDS.iter();
+    let droppable = OPTIONAL_KINDS.iter();
     queries.extend(droppable.map(|it| named(it.api_version, it.kind, names.workload()).optional()));
     for (kind, name) in references::all(&target.resource) {
         queries.push(named("v1", kind, name));

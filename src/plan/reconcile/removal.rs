@@ -3,22 +3,28 @@
 use serde_json::Value;
 
 use super::Goal;
+use crate::Order;
 use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::live::{self, Live};
-use crate::plan::{Decision, Loss, Plan, PodPlan, Step, objects};
-use crate::{Order, render};
+use crate::plan::{Decision, Loss, Plan, PodPlan, Step, home, objects};
+use crate::render::{self, Applier};
 
 const RECHECK_SECONDS: u32 = 2;
 
 pub(super) fn plan(context: &Context<'_>) -> Plan {
     let (names, live) = (context.names(), Live::find(context));
-    let manifests = render::manifests(context.jenkins);
+    let manifests = render::manifests(context.jenkins, Applier::Adapter);
     let around_the_pod = manifests
         .iter()
         .filter(|manifest| manifest.kind() != context.jenkins.workload.kind())
         .filter_map(|manifest| context.get(manifest.kind(), manifest.name()));
-    let (data, rest): (Vec<_>, Vec<_>) = around_the_pod.partition(|it| names.holds_user_data(it));
+    let (mut data, rest): (Vec<_>, Vec<_>) =
+        around_the_pod.partition(|it| names.holds_user_data(it));
+    // The claim of a spec that had `persistence` once. An `existingClaim` is never jenkube's.
+    let is_named = context.jenkins.intent.home_claim == names.home_claim();
+    let claim = context.get("PersistentVolumeClaim", &names.home_claim());
+    data.extend(claim.filter(|claim| !is_named && names.selects(claim)));
     let purges = context.goal == Some(Goal::Purge);
     let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
 
@@ -47,7 +53,9 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         "you asked for it"
     };
     let mut pod = PodPlan::new(Decision::Delete, reason);
-    pod.loses.extend([Loss::RunningBuilds, Loss::Home].iter().filter(|_| !running.is_empty()));
+    let old = running.iter().find(|object| object.kind() == "Pod");
+    pod.loses.extend(old.iter().flat_map(|old| home::losses(old, true)));
+    pod.loses.extend((purges && !data.is_empty()).then_some(Loss::Data));
     Plan {
         recheck_after_seconds: (!steps.is_empty()).then_some(RECHECK_SECONDS),
         steps,

@@ -11,8 +11,9 @@ use crate::object::{Object, compact, to_value};
 use crate::plan::context::{Context, Index};
 use crate::plan::objects::previously_set;
 use crate::plan::step::precondition;
-use crate::plan::{Action, Plan, Stage, Step, configure};
+use crate::plan::{Action, Plan, Stage, Step};
 use crate::quantity::Amount;
+use crate::render::configuration::BASE;
 use crate::spec::JenkinsSpec;
 use crate::{read, yaml};
 
@@ -143,7 +144,7 @@ pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>
 /// Takes the stage from the controller's status, once that describes the present spec.
 fn follow(plan: &mut Plan, resource: Option<&Value>) {
     let has_scripts_due = plan.steps.iter().any(
-        |step| matches!(&step.action, Action::RunScript { script_type, .. } if script_type != configure::BASE),
+        |step| matches!(&step.action, Action::RunScript { script_type, .. } if script_type != BASE.name),
     );
     let Some(health) = &mut plan.health else { return };
     let status = resource

@@ -190,7 +190,11 @@ fn objection(
         let stored = match server.apply(&manifest, manifest["kind"] != "ServiceAccount") {
             Ok(stored) => stored,
             // Which classes exist is the cluster's state, not the spec's mistake.
-            Err(refusal) if refusal["message"].as_str().unwrap().contains("no PriorityClass") => {
+            Err(refusal)
+                if ["no PriorityClass", "pod rejected: RuntimeClass"]
+                    .iter()
+                    .any(|it| refusal["message"].as_str().unwrap().contains(it)) =>
+            {
                 continue;
             }
             Err(refusal) => return Some(refusal["message"].to_string()),
@@ -210,7 +214,7 @@ fn objection(
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn what_validate_accepts_the_server_accepts() {
     let server = Server::start();
-    server.serve_any_autoscaler();
+    server.serve_optional_kinds();
     let schema: Value = serde_json::from_str(&jenkube::schema()).unwrap();
     let originals =
         ["everything", "everything", "everything", "typical", "prebuilt-deployment"].map(resource);

@@ -15,7 +15,7 @@ use crate::support::*;
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn every_fixture_is_accepted_kept_and_recreated_for_an_image() {
     let server = Server::start();
-    server.serve_any_autoscaler();
+    server.serve_optional_kinds();
     for (name, text) in fixtures("specs") {
         let mut options = Options::default();
         options.namespace = Some("build".into());

@@ -58,9 +58,12 @@ impl Server {
         )
     }
 
-    /// `upstream` checks against the autoscaler's own schema.
-    pub(super) fn serve_any_autoscaler(&self) {
+    /// `upstream` checks the autoscaler against its own schema.
+    pub(super) fn serve_optional_kinds(&self) {
         self.serve_kind("autoscaling.k8s.io/v1", "VerticalPodAutoscaler");
+        self.serve_kind("gateway.networking.k8s.io/v1", "HTTPRoute");
+        self.serve_kind("monitoring.coreos.com/v1", "ServiceMonitor");
+        self.serve_kind("route.openshift.io/v1", "Route");
     }
 
     /// Does what a workload's controller would.
@@ -72,7 +75,9 @@ impl Server {
 
     /// What a user would pass to `--live`.
     pub(super) fn exported(&self) -> Snapshot {
-        let kinds = format!("{KINDS},verticalpodautoscalers");
+        let kinds = format!(
+            "{KINDS},pvc,ingresses,networkpolicies,pdb,verticalpodautoscalers,httproutes,servicemonitors,routes"
+        );
         Snapshot::from_live(&Source::new(
             "live.yaml",
             self.kubectl(&["get", &kinds, "--namespace=build", "--output=yaml"], ""),
@@ -164,7 +169,13 @@ fn collection_path(object: &Value) -> String {
     let (version, kind) =
         (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
     let root = if version == "v1" { "api" } else { "apis" };
-    format!("/{root}/{version}/namespaces/build/{}s", kind.to_lowercase().trim_end_matches('s'))
+    let plural = match kind {
+        "Jenkins" => "jenkins".into(),
+        "Ingress" => "ingresses".into(),
+        "NetworkPolicy" => "networkpolicies".into(),
+        _ => kind.to_lowercase() + "s",
+    };
+    format!("/{root}/{version}/namespaces/build/{plural}")
 }
 
 fn object_path(object: &Value) -> String {

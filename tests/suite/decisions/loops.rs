@@ -40,7 +40,7 @@ fn every_plugin_problem_is_reported() {
     );
     assert_eq!(
         planned.diagnostics.iter().map(|found| found.code).collect::<Vec<_>>(),
-        ["plugin-version"]
+        ["plugin-version", "floating-dependencies"]
     );
 }
 

@@ -140,3 +140,9 @@ pub(crate) fn assert_snapshot(folder: &str, name: &str, text: &str) {
         insta::assert_snapshot!(name, text);
     });
 }
+
+/// Of files in `fixtures/catalog`.
+pub(crate) fn catalog(files: &[&str]) -> jenkube::Catalog {
+    let read = |file: &&str| Source::new(*file, fixture(&format!("catalog/{file}.json")));
+    jenkube::Catalog::read(&files.iter().map(read).collect::<Vec<_>>())
+}

@@ -18,6 +18,7 @@ const HEADLINES: Record<Decision, string> = {
 const LOSSES: Record<Loss, string> = {
   "running-builds": "running builds",
   home: "the Jenkins home, which is not persistent",
+  data: "the password, the user configuration and the home claim",
 };
 
 export function report({ name, pod, steps, notes }: Plan, addRules: (rules: Rules) => void): HTMLElement {

@@ -5,7 +5,7 @@ import type { Editor } from "../editor/editor.js";
 import { explained } from "../editor/problems.js";
 import { report } from "./plan-report.js";
 
-const OF_THE_PLAN = ["missing-object", "unreadable-record", "removed-resource", "namespace-mismatch", "limit-exceeded"];
+const OF_THE_PLAN = ["missing-object", "floating-dependencies", "unreadable-record", "removed-resource", "namespace-mismatch", "limit-exceeded"];
 
 export class PlanView {
   private readonly live = byId("live", HTMLTextAreaElement);

@@ -16,13 +16,12 @@ System.setProperty('jenkube.secretWaitMillis', '0')
 Jenkins controller = Jenkins.get()
 controller.rootDir = new File(args[0])
 // Start from the opposite of what the scripts should leave.
-controller.crumbIssuer = new File('base-configuration/2-disable-csrf.groovy').exists() ? new DefaultCrumbIssuer(true) : null
+String base = new File('var/jenkins/jenkube').listFiles().find { it.name.contains('base-configuration') }
+controller.crumbIssuer = new File("${base}/2-disable-csrf.groovy").exists() ? new DefaultCrumbIssuer(true) : null
 
-Closure runAll = { File folder ->
-    folder.listFiles().sort().each { new GroovyShell(getClass().classLoader).evaluate(it.getText('UTF-8')) }
+new File(controller.rootDir, 'init.groovy.d').listFiles().sort().each {
+    new GroovyShell(getClass().classLoader).evaluate(it.getText('UTF-8'))
 }
-runAll(new File(controller.rootDir, 'init.groovy.d'))
-2.times { runAll(new File('base-configuration')) }
 
 List console = (new File('console').listFiles() ?: []).sort().collect { File script ->
     StringWriter printed = new StringWriter()

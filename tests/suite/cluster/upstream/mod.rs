@@ -1,5 +1,7 @@
 //! Against other projects' files, which are not in this repository. `JENKUBE_TEST_DATA` names a
-//! folder with `operator-crd.yaml`, `vpa-crd.yaml` and `real-specs/`.
+//! folder with `operator-crd.yaml`, `vpa-crd.yaml`, `real-specs/` and the update center's files.
+
+mod catalog;
 
 use std::fs;
 use std::path::PathBuf;

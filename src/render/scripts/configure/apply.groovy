@@ -5,15 +5,24 @@ import jenkins.model.Jenkins
 import org.codehaus.groovy.control.CompilerConfiguration
 import org.codehaus.groovy.control.customizers.ImportCustomizer
 
-Map<String, byte[]> mountedSecret(String path) {
+/** By name, without the kubelet's own entries. */
+List<File> mountedFiles(String path) {
     File folder = new File(System.getProperty('jenkube.root', '') + path)
-    List<File> files = (folder.listFiles() ?: []).findAll { it.isFile() && !it.name.startsWith('..') }
-    new TreeMap(files.collectEntries { [it.name, it.bytes] })
+    (path ? folder.listFiles() ?: [] : []).findAll { it.isFile() && !it.name.startsWith('..') }.sort { it.name }
 }
 
-String digestOf(Map<String, byte[]> secret) {
-    String lines = secret.collect { key, value -> "${key} ${value.encodeBase64()}\n" }.join('')
-    'sha256:' + MessageDigest.getInstance('SHA-256').digest(lines.getBytes('UTF-8')).encodeHex()
+String digestOf(String text) {
+    'sha256:' + MessageDigest.getInstance('SHA-256').digest(text.getBytes('UTF-8')).encodeHex()
+}
+
+/** The system property in which the start notes that it ran a script. */
+String noteName(Map request) {
+    "jenkube.started.${request.type}/${request.source}/${request.name}"
+}
+
+/** Others can read it, so it holds the age of the Secret's files and nothing of their content. */
+String note(Map request) {
+    digestOf(request.text + mountedFiles(request.secretPath).collect { "${it.name} ${it.lastModified()}" })
 }
 
 void applyScript(Map request) {
@@ -27,7 +36,7 @@ void applyScript(Map request) {
     Binding variables = new Binding(binding.hasVariable('out') ? [out: binding.out] : [:])
     if (request.type == 'user-groovy') {
         variables.secretsPath = request.secretPath
-        variables.secrets = mountedSecret(request.secretPath).collectEntries { key, value -> [key, new String(value, 'UTF-8')] }
+        variables.secrets = mountedFiles(request.secretPath).collectEntries { [it.name, it.getText('UTF-8')] }
     }
     // What the script console imports.
     CompilerConfiguration compiler = new CompilerConfiguration()

@@ -1,0 +1,85 @@
+//! `plugins lock` and `plugins audit`, with catalogs from files and from a server on loopback.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::Command;
+
+use flate2::write::GzEncoder;
+
+const CATALOG: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/catalog/update-center.json");
+const SPEC: &str = "# ours\napiVersion: jenkins.io/v1alpha2\nkind: Jenkins\nmetadata: {name: ci}\n";
+
+/// The exit code, and all that was printed.
+fn run(arguments: &[&str]) -> (i32, String) {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_jenkube")).args(arguments).env_clear().output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+/// Answers one request, and returns its URL.
+fn serve(status: &'static str, body: Vec<u8>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://me:hunter2@{}/catalog.json", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut connection, _) = listener.accept().unwrap();
+        BufReader::new(&connection).lines().map(Result::unwrap).find(String::is_empty);
+        write!(connection, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+        connection.write_all(&body).unwrap();
+    });
+    url
+}
+
+#[test]
+fn lock_prints_or_writes_and_leaves_the_file_alone_when_it_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("ci.yaml").display().to_string();
+    fs::write(&file, SPEC).unwrap();
+    let (code, locked) = run(&["plugins", "lock", &file, "--catalog", CATALOG]);
+    assert!(
+        code == 0 && locked.starts_with(SPEC) && locked.contains("name: git-client"),
+        "{locked}"
+    );
+
+    let (code, refusal) =
+        run(&["plugins", "lock", &file, "--write", "--catalog", &serve("404 Not Found", vec![])]);
+    assert!(code == 1 && refusal.contains("404") && !refusal.contains("hunter2"), "{refusal}");
+    assert_eq!(
+        run(&["plugins", "lock", &file, "-w", "--catalog", CATALOG, "--jenkins-version", "2.100"])
+            .0,
+        1
+    );
+    assert_eq!(run(&["plugins", "lock", &file]).0, 2);
+    assert_eq!(fs::read_to_string(&file).unwrap(), SPEC);
+
+    let mut packed = GzEncoder::new(Vec::new(), Default::default());
+    packed.write_all(&fs::read(CATALOG).unwrap()).unwrap();
+    let url = serve("200 OK", packed.finish().unwrap());
+    assert_eq!(run(&["plugins", "lock", &file, "--write", "--catalog", &url]), (0, String::new()));
+    assert_eq!(fs::read_to_string(&file).unwrap(), locked);
+}
+
+#[test]
+fn audit_and_validate_fail_on_a_warning_that_matches() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("ci.yaml").display().to_string();
+    for (version, code, words) in
+        [("1.10", 1, "ci: timestamper 1.10: TEST-1"), ("1.30", 0, "No security warning")]
+    {
+        let plugins = format!(
+            "{{latestPlugins: false, plugins: [{{name: timestamper, version: '{version}'}}]}}"
+        );
+        fs::write(
+            &file,
+            format!("{SPEC}spec: {{validateSecurityWarnings: true, master: {plugins}}}"),
+        )
+        .unwrap();
+        let audit = run(&["plugins", "audit", &file, "--catalog", CATALOG]);
+        assert!(audit.0 == code && audit.1.starts_with(words), "{audit:?}");
+        assert_eq!(run(&["validate", &file, "--catalog", CATALOG]).0, code);
+    }
+}

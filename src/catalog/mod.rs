@@ -1,0 +1,173 @@
+//! What an update center knows of plugins: their versions, dependencies and security warnings.
+
+mod audit;
+mod lock;
+mod pattern;
+mod resolve;
+mod version;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub(crate) use self::audit::check_security;
+pub use self::audit::{Audit, SecurityWarning, audit};
+pub use self::lock::{Locked, lock};
+use crate::Source;
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::spec::Master;
+
+/// The contents of `update-center.json` and `plugin-versions.json`, in any number.
+///
+/// Input that cannot be read is reported by the operation that uses the catalog.
+#[derive(Default)]
+pub struct Catalog {
+    /// By name, then by version.
+    releases: BTreeMap<String, BTreeMap<String, Release>>,
+    /// `None` without an `update-center.json`.
+    warnings: Option<Vec<Warning>>,
+    jenkins_version: Option<String>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Release {
+    version: String,
+    #[serde(default)]
+    required_core: String,
+    #[serde(default)]
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    /// The oldest that will do.
+    version: String,
+    #[serde(default)]
+    optional: bool,
+}
+
+#[derive(Deserialize)]
+struct Warning {
+    /// `plugin` or `core`.
+    r#type: String,
+    name: String,
+    id: String,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    url: String,
+    /// Empty when every version is affected.
+    #[serde(default)]
+    versions: Vec<Affected>,
+}
+
+#[derive(Deserialize)]
+struct Affected {
+    pattern: String,
+}
+
+#[derive(Deserialize)]
+struct File<Plugin> {
+    plugins: BTreeMap<String, Plugin>,
+    #[serde(default)]
+    warnings: Vec<Warning>,
+}
+
+impl Catalog {
+    /// Reads each file, which may be wrapped in a JavaScript call as Jenkins serves it.
+    pub fn read(files: &[Source]) -> Self {
+        let mut catalog = Self::default();
+        for file in files {
+            if let Err(diagnostic) = catalog.add(file) {
+                catalog.diagnostics.push(*diagnostic);
+            }
+        }
+        catalog
+    }
+
+    /// Names the version of Jenkins, for an image whose tag does not.
+    #[must_use]
+    pub fn for_jenkins(mut self, version: &str) -> Self {
+        if !is_jenkins_version(version) {
+            let message =
+                format!("{} is no version of Jenkins, such as `2.541.1`", quoted(version));
+            self.diagnostics.push(Diagnostic::error(Code::InvalidOption, message));
+        }
+        Self { jenkins_version: Some(version.into()), ..self }
+    }
+
+    fn add(&mut self, file: &Source) -> Result<(), Box<Diagnostic>> {
+        let text = file.text()?;
+        let json =
+            text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+        let json = json.unwrap_or_default();
+        let mut add = |name: &String, release: Release| {
+            self.releases.entry(name.clone()).or_default().insert(release.version.clone(), release);
+        };
+        let newest_only = match serde_json::from_str::<File<Release>>(json) {
+            Ok(File { plugins, warnings }) => {
+                plugins.into_iter().for_each(|(name, release)| add(&name, release));
+                self.warnings.get_or_insert_default().extend(warnings);
+                return Ok(());
+            }
+            Err(cause) => cause,
+        };
+        let history =
+            serde_json::from_str::<File<BTreeMap<String, Release>>>(json).map_err(|cause| {
+                // The reading that got further is the one that was meant.
+                let cause =
+                    [newest_only, cause].into_iter().max_by_key(|it| (it.line(), it.column()));
+                let message = format!(
+                    "this is no plugin catalog: {}",
+                    cause.map(|it| it.to_string()).unwrap_or_default()
+                );
+                Box::new(Diagnostic {
+                    file: Some(file.name().to_owned()),
+                    help: Some(
+                        "give Jenkins' `update-center.json` or `plugin-versions.json`".into(),
+                    ),
+                    ..Diagnostic::error(
+                        Code::InvalidCatalog,
+                        crate::diagnostic::printable(&message),
+                    )
+                })
+            })?;
+        for (name, releases) in history.plugins {
+            releases.into_values().for_each(|release| add(&name, release));
+        }
+        Ok(())
+    }
+
+    /// The newest release of a plugin among those that `admits` lets pass.
+    fn newest(&self, name: &str, admits: impl Fn(&Release) -> bool) -> Option<&Release> {
+        let admitted = self.releases.get(name)?.values().filter(|release| admits(release));
+        admitted.max_by(|a, b| version::compare(&a.version, &b.version))
+    }
+
+    /// From a tag such as `2.541.1-lts-jdk21`. An image of another name may count its own way.
+    fn jenkins_version<'a>(&'a self, master: &'a Master) -> Option<&'a str> {
+        let tagged = || {
+            let (repository, tag) = master.jenkins()?.image.split('@').next()?.rsplit_once(':')?;
+            let version = tag.split('-').next().filter(|version| is_jenkins_version(version));
+            version.filter(|_| repository.ends_with("jenkins/jenkins"))
+        };
+        self.jenkins_version.as_deref().or_else(tagged)
+    }
+}
+
+fn is_jenkins_version(text: &str) -> bool {
+    matches!(text.split('.').count(), 2 | 3)
+        && text.split('.').all(|part| part.parse::<u16>().is_ok())
+}
+
+impl std::fmt::Debug for Catalog {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Catalog")
+            .field("plugins", &self.releases.len())
+            .finish_non_exhaustive()
+    }
+}

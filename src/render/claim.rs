@@ -1,0 +1,21 @@
+//! The claim for a persistent home.
+
+use serde_json::{Value, json};
+
+use super::Manifest;
+use crate::instance::Instance;
+use crate::spec::AccessMode;
+
+pub(super) fn home(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.persistence.as_ref().filter(|it| it.existing_claim.is_empty())?;
+    let modes = Some(&declared.access_modes[..]).filter(|modes| !modes.is_empty());
+    let mut spec = json!({
+        "accessModes": modes.unwrap_or(&[AccessMode::ReadWriteOnce]),
+        "resources": { "requests": { "storage": declared.size.as_ref().map_or("8Gi", |it| &it.0) } },
+    });
+    if let Some(class) = &declared.storage_class_name {
+        spec["storageClassName"] = json!(class);
+    }
+    let claim = Manifest::new(jenkins, "v1", "PersistentVolumeClaim", jenkins.names().home_claim());
+    Some(claim.kept().with("spec", spec).build())
+}

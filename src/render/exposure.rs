@@ -1,0 +1,71 @@
+//! The ways in from outside: Ingress, HTTPRoute and OpenShift Route.
+
+use serde_json::{Value, json};
+
+use super::optional::{HTTP_ROUTE, INGRESS, ROUTE};
+use crate::instance::Instance;
+use crate::names::HTTP_PORT;
+use crate::object::{compact, to_value};
+use crate::spec::Route;
+
+pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
+    let route = jenkins.spec.route.as_ref().map(|declared| route(jenkins, declared));
+    [ingress(jenkins), http_route(jenkins), route].into_iter().flatten()
+}
+
+fn path(jenkins: &Instance) -> String {
+    Some(jenkins.url_prefix()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into())
+}
+
+fn ingress(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.ingress.as_ref()?;
+    let port = json!({ "number": jenkins.spec.service.port_or(HTTP_PORT) });
+    let backend = json!({ "service": { "name": jenkins.names().http_service(), "port": port } });
+    let paths = [json!({ "path": path(jenkins), "pathType": "Prefix", "backend": backend })];
+    let hosts = Vec::from_iter(Some(&declared.host).filter(|host| !host.is_empty()));
+    let tls = compact(json!({ "hosts": hosts, "secretName": declared.tls_secret_name }));
+    let spec = json!({
+        "ingressClassName": declared.ingress_class_name,
+        "rules": [compact(json!({ "host": declared.host, "http": { "paths": paths } }))],
+        "tls": (!declared.tls_secret_name.is_empty()).then_some([tls]),
+    });
+    let manifest = INGRESS.manifest(jenkins).labels(&declared.labels);
+    Some(manifest.annotations(&declared.annotations).with("spec", compact(spec)).build())
+}
+
+/// With the CRD's defaults written out, so that the stored lists equal these.
+fn http_route(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.http_route.as_ref()?;
+    let parents = declared.parent_refs.iter().map(|gateway| {
+        let mut parent = to_value(gateway);
+        (parent["group"], parent["kind"]) = (json!("gateway.networking.k8s.io"), json!("Gateway"));
+        parent
+    });
+    let backend = json!({
+        "group": "",
+        "kind": "Service",
+        "name": jenkins.names().http_service(),
+        "port": jenkins.spec.service.port_or(HTTP_PORT),
+        "weight": 1,
+    });
+    let matches = [json!({ "path": { "type": "PathPrefix", "value": path(jenkins) } })];
+    let spec = json!({
+        "parentRefs": parents.collect::<Value>(),
+        "hostnames": declared.hostnames,
+        "rules": [{ "matches": matches, "backendRefs": [backend] }],
+    });
+    let manifest = HTTP_ROUTE.manifest(jenkins).labels(&declared.labels);
+    Some(manifest.annotations(&declared.annotations).with("spec", compact(spec)).build())
+}
+
+pub(crate) fn route(jenkins: &Instance, declared: &Route) -> Value {
+    let spec = json!({
+        "host": declared.host,
+        "to": { "kind": "Service", "name": jenkins.names().http_service() },
+        // A port of the Pod, whichever port the Service listens on.
+        "port": { "targetPort": HTTP_PORT.1 },
+        "tls": { "termination": "edge", "insecureEdgeTerminationPolicy": "Redirect" },
+    });
+    let manifest = ROUTE.manifest(jenkins).labels(&declared.labels);
+    manifest.annotations(&declared.annotations).with("spec", compact(spec)).build()
+}

@@ -1,0 +1,30 @@
+//! The ServiceMonitor.
+
+use serde_json::{Value, json};
+
+use super::optional::MONITOR;
+use crate::instance::Instance;
+use crate::names::HTTP_PORT;
+use crate::object::compact;
+
+pub(super) fn service_monitor(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.service_monitor.as_ref()?;
+    let path = if declared.path.is_empty() { "/prometheus/" } else { &declared.path };
+    // Both Services have the same labels, and their ports have no names.
+    let only_the_web_service = json!({
+        "action": "keep",
+        "sourceLabels": ["__meta_kubernetes_service_name"],
+        "regex": jenkins.names().http_service(),
+    });
+    let endpoint = json!({
+        "targetPort": HTTP_PORT.1,
+        "path": jenkins.url_prefix() + path,
+        "interval": declared.interval,
+        "relabelings": [only_the_web_service],
+    });
+    let spec = json!({
+        "selector": { "matchLabels": jenkins.names().selector() },
+        "endpoints": [compact(endpoint)],
+    });
+    Some(MONITOR.manifest(jenkins).labels(&declared.labels).with("spec", spec).build())
+}

@@ -1,0 +1,54 @@
+//! The NetworkPolicy and the PodDisruptionBudget.
+
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
+use serde_json::{Value, json};
+
+use super::optional::{BUDGET, NETWORK_POLICY};
+use crate::instance::Instance;
+use crate::names::{AGENT_PORT, CONTROLLER_NAMESPACE, HTTP_PORT};
+use crate::object::{compact, to_value};
+
+pub(super) fn network_policy(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.network_policy.as_ref()?;
+    let neighbours = json!({ "podSelector": {} });
+    let controller = json!({
+        "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": CONTROLLER_NAMESPACE } },
+        "podSelector": { "matchLabels": { "app.kubernetes.io/name": "jenkube" } },
+    });
+    let rule = |always: Value, listed: &[NetworkPolicyPeer], ports: &[(&str, i32)]| {
+        let ports = ports.iter().map(|(_, port)| json!({ "port": port, "protocol": "TCP" }));
+        let from = [always].into_iter().chain(listed.iter().map(as_stored));
+        json!({ "from": from.collect::<Value>(), "ports": ports.collect::<Value>() })
+    };
+    let spec = json!({
+        "podSelector": { "matchLabels": jenkins.names().selector() },
+        "policyTypes": ["Ingress"],
+        "ingress": [
+            rule(neighbours, &declared.agents_from, &[HTTP_PORT, AGENT_PORT]),
+            rule(controller, &declared.from, &[HTTP_PORT]),
+        ],
+    });
+    Some(NETWORK_POLICY.manifest(jenkins).with("spec", spec).build())
+}
+
+/// The API server drops what is blank inside a selector. An empty selector itself means "all".
+fn as_stored(peer: &NetworkPolicyPeer) -> Value {
+    let mut peer = to_value(peer);
+    for (_, part) in peer.as_object_mut().into_iter().flatten() {
+        let requirements = part.get_mut("matchExpressions").and_then(Value::as_array_mut);
+        requirements.into_iter().flatten().for_each(|it| *it = compact(it.take()));
+        *part = compact(part.take());
+    }
+    peer
+}
+
+/// `minAvailable`, because Kubernetes cannot work out `maxUnavailable` for a bare Pod.
+pub(super) fn disruption_budget(jenkins: &Instance) -> Option<Value> {
+    let declared = jenkins.spec.pod_disruption_budget.as_ref()?;
+    let spec = json!({
+        "minAvailable": declared.min_available.unwrap_or(1),
+        "selector": { "matchLabels": jenkins.names().selector() },
+        "unhealthyPodEvictionPolicy": declared.unhealthy_pod_eviction_policy,
+    });
+    Some(BUDGET.manifest(jenkins).with("spec", compact(spec)).build())
+}

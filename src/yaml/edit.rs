@@ -1,0 +1,237 @@
+//! Changes one document in place. Apart from the scalar that is set, text is only inserted, so
+//! comments and layout stay. `None` means that the way leads through an alias.
+
+use granit_parser::{Event, Parser};
+use serde_json::{Value, json};
+
+use super::Scalar;
+use crate::object::Object;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+/// A node as it is written. A map's children are its keys and values in turn.
+#[derive(Default)]
+struct Written {
+    start: usize,
+    end: usize,
+    /// Of a scalar.
+    text: Option<String>,
+    is_alias: bool,
+    children: Vec<Written>,
+}
+
+/// Sets the value at `path`, adding the maps on the way that are not there.
+pub(crate) fn set(document: &str, path: &[Step<'_>], value: &Value) -> Option<String> {
+    Editor(document).edit(path, value, false)
+}
+
+/// Adds `items` to the end of the list at `path`, which need not be there.
+pub(crate) fn append(document: &str, path: &[Step<'_>], items: &[Value]) -> Option<String> {
+    Editor(document).edit(path, &json!(items), true)
+}
+
+struct Editor<'a>(&'a str);
+
+impl Editor<'_> {
+    fn edit(&self, path: &[Step<'_>], value: &Value, appends: bool) -> Option<String> {
+        let root = self.parse()?;
+        let (mut parent, mut key, mut node) = (&root, &root, &root);
+        for (depth, step) in path.iter().enumerate() {
+            let rest = || nested(&path[depth..], value);
+            if node.is_alias {
+                return None;
+            } else if node.text.is_some() {
+                return Some(self.replace(parent, key, node, &rest()?));
+            }
+            parent = node;
+            (key, node) = match step {
+                Step::Index(index) => (node, node.children.get(*index)?),
+                Step::Key(name) => {
+                    match node
+                        .children
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .find(|[key, _]| key.text.as_deref() == Some(name))
+                    {
+                        Some([key, value]) => (key, value),
+                        None => return Some(self.extend(node, &rest()?)),
+                    }
+                }
+            };
+        }
+        Some(match node.text.is_none() && !node.is_alias {
+            true if appends && (!node.children.is_empty() || self.is_flow(parent)) => {
+                self.extend(node, value)
+            }
+            _ if appends && node.is_alias => return None,
+            _ => self.replace(parent, key, node, value),
+        })
+    }
+
+    fn parse(&self) -> Option<Written> {
+        let mut open = vec![Written::default()];
+        for event in Parser::new_from_str(self.0) {
+            let (event, span) = event.ok()?;
+            let (start, end) = (span.start.byte_offset()?, span.end.byte_offset()?);
+            let node = Written { start, end, ..Written::default() };
+            let finished = match event {
+                Event::Scalar { value, .. } => Written { text: Some(value.into()), ..node },
+                Event::Alias { .. } => Written { is_alias: true, ..node },
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                    Written { end, ..open.pop()? }
+                }
+                Event::SequenceStart { .. } | Event::MappingStart { .. } => {
+                    open.push(node);
+                    continue;
+                }
+                _ => continue,
+            };
+            open.last_mut()?.children.push(finished);
+        }
+        open.pop()?.children.into_iter().next()
+    }
+
+    fn is_flow(&self, node: &Written) -> bool {
+        self.0[node.start..].starts_with(['{', '['])
+    }
+
+    /// Takes the place of a scalar, an empty collection, or nothing at all.
+    fn replace(&self, parent: &Written, key: &Written, node: &Written, value: &Value) -> String {
+        let colon = self.0[key.end..].find(':').map_or(node.start, |at| key.end + at + 1);
+        let is_written = node.start >= colon
+            && self.0.get(node.start..node.end).is_some_and(|it| !it.trim().is_empty());
+        let end = if is_written { node.end } else { colon };
+        if self.is_flow(parent) || !(value.is_array() || value.is_object()) {
+            let (start, gap) = if is_written { (node.start, "") } else { (colon, " ") };
+            return [&self.0[..start], gap, &self.flow(value), &self.0[end..]].concat();
+        }
+        // A comment stays on the line of its key.
+        let line_end = self.line_end(end);
+        let block = self.lines(&block(value), self.column(key.start) + 2);
+        [&self.0[..colon], &self.0[end..line_end], &block, &self.0[line_end..]].concat()
+    }
+
+    /// Adds the entries or items of `more` after the last of `node`.
+    fn extend(&self, node: &Written, more: &Value) -> String {
+        let (at, text) = if self.is_flow(node) {
+            let first = node
+                .children
+                .first()
+                .filter(|first| self.0[node.start..first.start].contains('\n'));
+            let gap = first
+                .map_or(" ".into(), |first| self.lines(&[String::new()], self.column(first.start)));
+            let entries = self.flow_entries(more).join(&format!(",{gap}"));
+            match node.children.last() {
+                Some(last) => (last.end, format!(",{gap}{entries}")),
+                None => (node.start + 1, entries),
+            }
+        } else {
+            let first = node.children.first().unwrap_or(node);
+            // The parser puts a list that is not indented at its first item, not at the dash.
+            let dash = self.0[..first.start].rfind('-').filter(|_| more.is_array());
+            let column = self.column(dash.unwrap_or(first.start));
+            let lines = match more.is_array() && self.is_flow(first) {
+                true => self.flow_entries(more).iter().map(|item| format!("- {item}")).collect(),
+                false => block(more),
+            };
+            (self.block_end(first.start, column, more.is_array()), self.lines(&lines, column))
+        };
+        [&self.0[..at], &text, &self.0[at..]].concat()
+    }
+
+    /// The end of the last line of a block whose keys or dashes stand in `column`.
+    fn block_end(&self, start: usize, column: usize, is_list: bool) -> usize {
+        let (mut end, mut offset) = (self.line_end(start), start);
+        for (index, line) in self.0[start..].split_inclusive('\n').enumerate() {
+            let content = line.trim_start_matches(' ');
+            let indent = line.len() - content.len();
+            let is_marker =
+                indent == 0 && (content.starts_with("---") || content.starts_with("..."));
+            let is_own = indent == column && !is_marker && (!is_list || content.starts_with('-'));
+            if index == 0
+                || content.trim().is_empty()
+                || (content.starts_with('#') && indent <= column)
+            {
+                // It does not end the block, and may belong to what follows.
+            } else if indent > column || is_own {
+                end = self.line_end(offset);
+            } else {
+                break;
+            }
+            offset += line.len();
+        }
+        end
+    }
+
+    fn line_end(&self, offset: usize) -> usize {
+        self.0[offset..].find(['\r', '\n']).map_or(self.0.len(), |at| offset + at)
+    }
+
+    fn column(&self, offset: usize) -> usize {
+        self.0[..offset].chars().rev().take_while(|character| *character != '\n').count()
+    }
+
+    fn lines(&self, lines: &[String], column: usize) -> String {
+        let line_break = if self.0.contains("\r\n") { "\r\n" } else { "\n" };
+        lines.iter().map(|line| format!("{line_break}{:column$}{line}", "")).collect()
+    }
+
+    fn flow(&self, value: &Value) -> String {
+        match value {
+            Value::Array(_) => format!("[{}]", self.flow_entries(value).join(", ")),
+            Value::Object(_) => format!("{{{}}}", self.flow_entries(value).join(", ")),
+            scalar => scalar.to_string(),
+        }
+    }
+
+    /// JSON stays JSON.
+    fn flow_entries(&self, collection: &Value) -> Vec<String> {
+        let is_json = self.0.contains("\"apiVersion\"");
+        let entries = collection.fields().map(|(key, value)| match is_json {
+            true => format!("\"{key}\": {}", self.flow(value)),
+            false => format!("{key}: {}", bare(key, value).unwrap_or_else(|| self.flow(value))),
+        });
+        entries.chain(collection.items().iter().map(|item| self.flow(item))).collect()
+    }
+}
+
+fn nested(path: &[Step<'_>], value: &Value) -> Option<Value> {
+    path.iter().rev().try_fold(value.clone(), |inner, step| match step {
+        Step::Key(key) => Some(json!({ *key: inner })),
+        Step::Index(_) => None,
+    })
+}
+
+/// A name reads better without quotes. Other text keeps them.
+fn bare(key: &str, value: &Value) -> Option<String> {
+    let is_plain = |text: &&str| {
+        matches!(Scalar::resolve(text), Scalar::Text(_))
+            && text.starts_with(|it: char| it.is_ascii_alphabetic())
+            && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
+    };
+    value.as_str().filter(is_plain).filter(|_| key == "name").map(str::to_owned)
+}
+
+fn block(value: &Value) -> Vec<String> {
+    let entries = value.fields().flat_map(|(key, value)| match value {
+        Value::Array(_) | Value::Object(_) => [format!("{key}:")]
+            .into_iter()
+            .chain(block(value).into_iter().map(|line| format!("  {line}")))
+            .collect(),
+        scalar => {
+            vec![format!("{key}: {}", bare(key, scalar).unwrap_or_else(|| scalar.to_string()))]
+        }
+    });
+    let items = value.items().iter().flat_map(|item| {
+        block(item)
+            .into_iter()
+            .enumerate()
+            .map(|(index, line)| format!("{} {line}", if index == 0 { '-' } else { ' ' }))
+    });
+    entries.chain(items).collect()
+}

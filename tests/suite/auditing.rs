@@ -1,0 +1,57 @@
+//! `plugins audit` and `validateSecurityWarnings`.
+
+use jenkube::Options;
+
+use crate::support::*;
+
+fn with_plugin(name: &str, version: &str) -> serde_json::Value {
+    let plugins = format!(
+        "master: {{latestPlugins: false, plugins: [{{name: {name}, version: '{version}'}}]}}"
+    );
+    edited(&resource("minimal"), &plugins)
+}
+
+#[test]
+fn a_warning_applies_when_its_pattern_matches_the_whole_version() {
+    let catalog = catalog(&["update-center"]);
+    for (spec, expected) in [
+        (with_plugin("timestamper", "1.29-beta"), "TEST-1"),
+        (with_plugin("timestamper", "1.30"), ""),
+        (with_plugin("timestamper", "11.2"), ""),
+        (with_plugin("theme", "1.5"), "TEST-2"),
+        (with_plugin("theme", "1.5.1"), ""),
+        (with_plugin("orphan", "latest"), "TEST-3 floating-version"),
+        (with_plugin("board", "3.0"), "unsupported-pattern"),
+        (typical(""), "TEST-5 floating-dependencies"),
+    ] {
+        let audit = jenkube::audit(&source(&spec), &catalog, &Options::default());
+        let found = audit
+            .warnings
+            .iter()
+            .map(|it| &*it.id)
+            .chain(audit.diagnostics.iter().map(|it| it.code));
+        assert_eq!(found.collect::<Vec<_>>().join(" "), expected, "{spec}");
+    }
+}
+
+#[test]
+fn validate_security_warnings_refuses_a_plugin_when_there_is_a_catalog() {
+    let unchecked = with_plugin("timestamper", "1.10");
+    let checked = edited(&unchecked, "validateSecurityWarnings: true");
+    let first = |spec, files: Option<&[&str]>| {
+        let mut options = Options::default();
+        options.catalog = files.map(|files| catalog(files).into());
+        let found = jenkube::validate(&source(spec), &options).diagnostics;
+        found
+            .first()
+            .map(|it| format!("{} {} {}", it.is_error(), it.code, it.path))
+            .unwrap_or_default()
+    };
+    assert_eq!(first(&unchecked, Some(&["update-center"])), "");
+    assert_eq!(first(&checked, None), "false no-effect spec.validateSecurityWarnings");
+    assert_eq!(
+        first(&checked, Some(&["update-center"])),
+        "true security-warning spec.master.plugins[0].version"
+    );
+    assert_eq!(first(&checked, Some(&["plugin-versions"])), "true invalid-catalog spec");
+}

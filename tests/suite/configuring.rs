@@ -1,0 +1,98 @@
+//! Inline configuration, the objects in front of Jenkins, and how a change to them arrives.
+
+use jenkube::{Decision, Snapshot};
+use serde_json::{Value, json};
+
+use crate::support::fake_cluster::FakeCluster;
+use crate::support::*;
+
+fn inline(message: &str) -> Value {
+    typical(&format!(
+        "{{workload: StatefulSet, configurationAsCode: {{inline: {{a.yaml: 'message: {message}'}}}}}}"
+    ))
+}
+
+#[test]
+fn with_the_adapter_a_change_of_configuration_is_applied_once_and_restarts_nothing() {
+    let plain = typical("{workload: StatefulSet, lifecycle: {foreignChanges: Recreate}}");
+    let mut cluster = FakeCluster::running(&plain);
+    cluster
+        .create(&yaml(
+            "{kind: ConfigMap, metadata: {name: more, namespace: build}, data: {b.groovy: x}}",
+        ))
+        .unwrap();
+    let template = cluster.object("StatefulSet", "jenkins-ci")["spec"].clone();
+    let listing = edited(&inline("two"), "groovyScripts: {configurations: [{name: more}]}");
+    for (spec, runs) in
+        [(inline("one"), "a.yaml"), (inline("two"), "a.yaml"), (listing, "b.groovy"), (plain, "")]
+    {
+        cluster.scripts_run.clear();
+        let settled = cluster.settle(&edited(&spec, "lifecycle: {foreignChanges: Recreate}"));
+        assert_eq!((cluster.scripts_run.join(" "), verdicts(&settled)), (runs.into(), vec![]));
+    }
+    assert_eq!(cluster.object("StatefulSet", "jenkins-ci")["spec"], template);
+    assert_eq!(cluster.deleted.iter().map(|(kind, _)| kind).collect::<Vec<_>>(), ["ConfigMap"]);
+}
+
+#[test]
+fn without_the_adapter_the_same_change_rolls_the_workload() {
+    let rendered = json!(manifests(inline("one")));
+    let release = Snapshot::from_release(&source(rendered)[0]);
+    for (spec, decision) in [
+        (inline("one"), Decision::Keep),
+        (edited(&inline("one"), "service: {port: 8080, annotations: {a: b}}"), Decision::Keep),
+        (inline("two"), Decision::Recreate),
+        (edited(&inline("one"), "service: {port: 80}"), Decision::Recreate),
+        (edited(&inline("one"), "master: {disableCSRFProtection: true}"), Decision::Recreate),
+    ] {
+        assert_eq!(plan(&spec, &release).pod.decision, decision, "{spec}");
+    }
+    assert!(plan(inline("two"), &earlier(inline("one"))).notes[0].contains("may restart Jenkins"));
+}
+
+#[test]
+fn a_mistake_in_inline_yaml_is_reported_at_its_place_in_the_users_file() {
+    let head = fixture("specs/minimal.yaml") + "spec:\n  configurationAsCode:\n    inline:\n";
+    let first_line = head.lines().count() as u32;
+    for (entry, code, line, column) in [
+        ("a.yaml: |\n        jenkins:\n\n          å: b: c\n", "syntax", 4, 15),
+        ("a.yaml: |-  # note\r\n        a: 1\r\n        a: 2\r\n", "duplicate-key", 3, 9),
+        ("a.yaml: |\n        - jenkins\n", "wrong-type", 2, 11),
+        ("a.yaml: |\n        a: 1\n        ---\n        b: 2\n", "wrong-type", 4, 9),
+        ("a.yaml: \"a: [\"\n", "syntax", 1, 15),
+        ("a.json: '{}'\n", "invalid-name", 1, 7),
+    ] {
+        let found = diagnostics(format!("{head}      {entry}"));
+        let found: Vec<_> = found
+            .iter()
+            .map(|it| (it.code, it.line.unwrap() - first_line, it.column.unwrap()))
+            .collect();
+        assert_eq!(found, [(code, line, column)], "{entry}");
+    }
+}
+
+#[test]
+fn the_prefix_reaches_everything_in_front_of_jenkins() {
+    let spec = edited(
+        &resource("everything"),
+        &in_jenkins("env: [{name: JENKINS_OPTS, value: --prefix=/x/y/}]"),
+    );
+    let rendered = manifests(&spec);
+    for (kind, pointer, expected) in [
+        ("Ingress", "/spec/rules/0/http/paths/0/path", "/x/y"),
+        ("HTTPRoute", "/spec/rules/0/matches/0/path/value", "/x/y"),
+        ("ServiceMonitor", "/spec/endpoints/0/path", "/x/y/metrics/"),
+    ] {
+        assert_eq!(find(&rendered, kind, "").pointer(pointer).unwrap(), expected);
+    }
+    let unroutable =
+        edited(&spec, &in_jenkins("env: [{name: JENKINS_OPTS, value: --prefix=/x/../y}]"));
+    assert!(diagnostics(unroutable).iter().any(|it| it.is_error() && it.path == "spec.ingress"));
+}
+
+#[test]
+fn an_ingress_of_the_users_own_is_never_pruned_although_it_has_the_name_and_the_labels() {
+    let mut cluster = FakeCluster::running(&typical("{ingress: {}, podDisruptionBudget: {}}"));
+    cluster.object("Ingress", "jenkins-ci")["metadata"]["annotations"] = json!({});
+    assert_eq!(steps(&cluster.plan(&typical(""))), ["delete PodDisruptionBudget jenkins-ci"]);
+}
