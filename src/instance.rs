@@ -68,6 +68,13 @@ impl Instance {
         self.spec.master.jenkins().map(Container::url_prefix).unwrap_or_default()
     }
 
+    /// The URL inside the cluster.
+    pub(crate) fn service_url(&self, port: i32, prefix: &str) -> String {
+        let (service, namespace) =
+            (self.names().http_service(), self.namespace.as_deref().unwrap_or_default());
+        format!("http://{service}.{namespace}.svc.{}:{port}{prefix}", self.cluster_domain)
+    }
+
     pub(crate) fn names(&self) -> Names<'_> {
         Names(&self.name)
     }

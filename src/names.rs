@@ -88,6 +88,10 @@ impl Names<'_> {
         self.part("slave")
     }
 
+    pub(crate) fn seed_agent(self) -> String {
+        format!("seed-job-agent-{}", self.0)
+    }
+
     pub(crate) fn state(self) -> String {
         format!("{STATE_PREFIX}{}", self.0)
     }

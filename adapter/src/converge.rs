@@ -129,8 +129,7 @@ impl<'a> Convergence<'a> {
         if !self.has_quieted {
             return Ok(());
         }
-        let mut round = Round::observe(self.adapter, self.target, Goal::Abandon, None).await?;
-        round.run(|_| true, |_, _| {}).await.map(drop)
+        self.adapter.wind_up(self.target, Goal::Abandon, "").await
     }
 
     async fn round(
@@ -178,7 +177,8 @@ impl<'a> Convergence<'a> {
             return Err(Error::new(ErrorKind::NotReady, message));
         }
         if is_new_and_ended(plan, &self.first_pod) || (is_stuck && !is_news_awaited) {
-            let why = round.explain(plan, Depth::Logs).await.join("\n");
+            let lines = round.explain(plan, Depth::Logs).await;
+            let why = if lines.is_empty() { plan.pod.reason.clone() } else { lines.join("\n") };
             return Err(Error::new(ErrorKind::NotReady, format!("Jenkins needs attention: {why}")));
         }
         if !has_run {

@@ -10,6 +10,7 @@ mod download;
 mod error;
 mod explain;
 pub mod jenkins;
+mod outbox;
 mod round;
 
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ pub use self::converge::{Consent, Convergence, Outcome, Progress};
 pub use self::download::download;
 pub use self::error::{Error, ErrorKind};
 pub use self::jenkins::Via;
+use self::outbox::Outbox;
 use self::round::Round;
 
 /// Which cluster to use, and how to reach Jenkins in it.
@@ -40,6 +42,7 @@ pub struct Connection {
 pub struct Adapter {
     cluster: Cluster,
     via: Via,
+    outbox: Outbox,
 }
 
 /// What a look at the cluster found. Nothing was changed.
@@ -61,12 +64,24 @@ impl Adapter {
     pub async fn connect(connection: Connection) -> Result<Self, Error> {
         let cluster = Cluster::connect(connection.kubeconfig, connection.context).await?;
         let nearest = if cluster.is_local { Via::Service } else { Via::PortForward };
-        Ok(Self { cluster, via: connection.via.unwrap_or(nearest) })
+        Ok(Self { cluster, via: connection.via.unwrap_or(nearest), outbox: Outbox::default() })
     }
 
     /// The namespace of the context, or of the Pod that this runs in.
     pub fn default_namespace(&self) -> &str {
         self.cluster.client.default_namespace()
+    }
+
+    /// Waits for the notifications that are under way, and returns those that failed.
+    pub async fn flush(&self) -> Vec<Error> {
+        self.outbox.flush().await
+    }
+
+    /// Executes a plan that only calls something off, or sends word of a `failure`.
+    async fn wind_up(&self, target: &Target<'_>, goal: Goal, failure: &str) -> Result<(), Error> {
+        let mut round = Round::observe(self, target, goal, None).await?;
+        round.failure = failure.into();
+        round.run(|_| true, |_, _| {}).await.map(drop)
     }
 
     /// Plans against the cluster, and with Jenkins' plugin list if it can be had.

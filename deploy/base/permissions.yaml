@@ -51,6 +51,11 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors]
     verbs: [get, create, patch, delete]
+  # To see whether the Jenkins Operator is still running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [c674355f.jenkins.io]
+    verbs: [get]
   # The rest is Jenkins' own Role. Holding it spares the controller `escalate` and `bind`.
   - apiGroups: [""]
     resources: [pods, pods/exec]

@@ -109,7 +109,8 @@ impl<'a> Resolver<'a> {
             let Some(chosen) = closure.get(dependency.name.as_str()) else { return false };
             let version = self.pin(&dependency.name).or(chosen.map(|it| it.version.as_str()));
             dependency.optional == optional
-                && version.is_none_or(|it| compare(it, &dependency.version).is_lt())
+                && // What a URL holds under `latest` is not known.
+            version.is_none_or(|it| it != "latest" && compare(it, &dependency.version).is_lt())
         };
         let unmet = closure.iter().filter_map(|(name, release)| {
             let (release, core) = ((*release)?, (*release)?.required_core.as_str());

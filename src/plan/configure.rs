@@ -10,7 +10,7 @@ use super::{Action, Step};
 use crate::digest::digest;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
-use crate::render::configuration::{self, BASE, ScriptSource};
+use crate::render::configuration::{self, BASE, CASC, ScriptSource};
 use crate::render::live_script;
 use crate::yaml;
 
@@ -50,6 +50,11 @@ pub(super) fn scripts(
         // A script that is taken out and put back runs again.
         configured.scripts.retain(|ran| scripts.iter().any(|script| script.ran.is_version_of(ran)));
     }
+    // Configuration as Code overrides what runs before it, so it follows each change to that.
+    let after_a_change = scripts.iter().skip_while(|it| configured.scripts.contains(&it.ran));
+    let overriding: Vec<_> =
+        after_a_change.filter(|it| it.ran.configuration_type == CASC.name).collect();
+    configured.scripts.retain(|ran| overriding.iter().all(|script| script.ran != *ran));
     scripts.retain(|script| !configured.scripts.contains(&script.ran));
 
     // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
@@ -61,11 +66,8 @@ pub(super) fn scripts(
             "kind": "ConfigMap",
             "metadata": { "name": script.source },
         });
-        let action = Action::RunScript {
-            script_type: script.configuration_type.clone(),
-            key: script.name.clone(),
-            groovy: live_script::wrap(origin, &script.name, text, secret),
-        };
+        let groovy = live_script::wrap(origin, &script.name, text, secret);
+        let action = Action::script(&script.configuration_type, &script.name, groovy);
         steps.push(Step::new(&source, action).housekeeping_if(is_housekeeping));
         let is_base = script.configuration_type == BASE.name;
         configured.scripts.retain(|ran| !script.is_version_of(ran));
@@ -86,6 +88,19 @@ pub(super) fn scripts(
     memory.state.configured = Some(configured);
     steps.extend(memory.save(context));
     found
+}
+
+/// Kubernetes restarts a workload's Pod by itself, from a template that only a restart updates.
+pub(super) fn unmounted_note(context: &Context<'_>, controller: &Value) -> Option<String> {
+    let volumes = controller["spec"]["template"]["spec"]["volumes"].items();
+    let mut names = configuration::sources(context.jenkins).into_iter().map(|it| it.config_map);
+    let name = names.find(|name| volumes.iter().all(|it| it["configMap"]["name"] != *name))?;
+    Some(format!(
+        "The {}'s template does not mount the ConfigMap {name} until an edit restarts Jenkins. If \
+         Kubernetes restarts it before that, its scripts and all later ones wait for `apply` or the \
+         controller.",
+        controller.kind()
+    ))
 }
 
 impl RanScript {

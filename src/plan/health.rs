@@ -57,7 +57,7 @@ impl Health {
         stage: Stage,
         mut problems: Vec<String>,
     ) -> Self {
-        let pod = live.pod.or(live.all().find(|object| object.kind() == "Pod"));
+        let pod = live.any_pod();
         let has_ended = decided.differences.iter().any(|found| found.rule == Rule::PodEnded);
         let mut health = Self {
             stage: if has_ended && stage == Stage::Starting { Stage::Ended } else { stage },

@@ -17,6 +17,12 @@ pub(super) fn claim_of(pod: &Value) -> Option<&str> {
         .as_str()
 }
 
+/// What stays the same for as long as the home does: the UID of its claim, or else of the Pod.
+pub(super) fn identity(context: &Context<'_>, pod: &Value) -> String {
+    let claim = claim_of(pod).and_then(|name| context.get("PersistentVolumeClaim", name));
+    claim.unwrap_or(pod).uid().to_owned()
+}
+
 /// What goes with `pod`.
 pub(super) fn losses(pod: &Value, is_running: bool) -> Vec<Loss> {
     let home = claim_of(pod).is_none().then_some(Loss::Home);
@@ -54,14 +60,18 @@ pub(super) fn remark_on_restart(
 pub(super) fn grow(context: &Context<'_>, wanted: &Value, live: &Value) -> Option<Step> {
     let warn = |field: &str, fact: String| {
         context.report(|root| {
-            let message = format!("this has no effect: the claim {} {fact}", live.name());
+            let fact = format!("the claim {} {fact}", live.name());
             let at = root.key("spec").key("persistence").key(field);
-            at.warning(Code::NoEffect, message)
-                .help("to move the home, copy it to an `existingClaim`");
+            match context.snapshot.is_release {
+                true => at.error(Code::Conflict, format!("the upgrade would fail halfway: {fact}")),
+                false => at.warning(Code::NoEffect, format!("this has no effect: {fact}")),
+            }
+            .help("to move the home, copy it to an `existingClaim`");
         });
     };
     for field in ["storageClassName", "accessModes"] {
-        if wanted["spec"].get(field).is_some_and(|wanted| *wanted != live["spec"][field]) {
+        let is_sent = wanted["spec"].get(field).is_some() || context.snapshot.is_release;
+        if is_sent && wanted["spec"][field] != live["spec"][field] {
             warn(field, format!("has {}, and that cannot change", live["spec"][field]));
         }
     }
@@ -69,7 +79,9 @@ pub(super) fn grow(context: &Context<'_>, wanted: &Value, live: &Value) -> Optio
     let (from, to) = (size(live), size(wanted));
     let (has, wants) =
         (from.text().parse::<Amount>().ok()?, to.text().parse::<Amount>().ok()?.rounded_to_milli());
-    let is_declared = context.jenkins.spec.persistence.as_ref().is_some_and(|it| it.size.is_some());
+    // Helm sends the default too.
+    let is_declared = context.snapshot.is_release
+        || context.jenkins.spec.persistence.as_ref().is_some_and(|it| it.size.is_some());
     if wants < has && is_declared {
         warn("size", format!("has {from}, and cannot shrink"));
     } else if wants > has && context.scope() == Scope::Cluster && live["status"]["phase"] != "Bound"

@@ -52,6 +52,11 @@ impl<'a> Live<'a> {
         self.pod.filter(|pod| !pod.is_terminating())
     }
 
+    /// The Pod, under whichever workload.
+    pub(super) fn any_pod(&self) -> Option<&'a Value> {
+        self.all().find(|object| object.kind() == "Pod")
+    }
+
     /// Every controller and Pod that was found.
     pub(super) fn all(&self) -> impl Iterator<Item = &'a Value> {
         let strays = self.strays.iter().map(|(_, stray)| *stray);

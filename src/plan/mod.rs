@@ -1,5 +1,6 @@
 //! From a spec and a snapshot to ordered steps and a decision on the Pod.
 
+mod backup;
 mod configure;
 mod context;
 mod decide;
@@ -8,18 +9,23 @@ mod health;
 mod home;
 mod live;
 mod model;
+mod news;
 mod objects;
 mod plugins;
 mod preview;
 pub mod reconcile;
 mod references;
 mod replace;
+mod running;
+mod seeds;
 mod sequence;
 mod snapshot;
 mod state;
 mod status;
 mod step;
+mod takeover;
 mod token;
+mod written;
 
 pub use health::{Health, Stage};
 pub use model::{

@@ -31,7 +31,7 @@ pub struct Plan {
     pub pod: PodPlan,
     /// Required plugins that are not as the spec says. Empty without a plugin list.
     pub plugins: Vec<PluginProblem>,
-    /// In order. After a `wait`, `verify-plugins` or `quiet-down`, the rest is a forecast: plan again.
+    /// In order. After a step that says to plan again, the rest is a forecast: plan again.
     pub steps: Vec<Step>,
     /// When to plan again even if nothing changes.
     pub recheck_after_seconds: Option<u32>,

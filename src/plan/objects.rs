@@ -5,11 +5,11 @@ use serde_json::{Map, Value, json};
 use super::context::Context;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Step, home};
+use super::{FieldChange, Step, home, takeover};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
-use crate::names::{FIELD_MANAGER, KIND};
+use crate::names::KIND;
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
 use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
@@ -69,7 +69,10 @@ pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step>
                     Step::create(wanted, true),
                 ]
             }
-            (_, Some(live)) => Vec::from_iter(update(wanted, live)),
+            (_, Some(live)) => takeover::claim_fields(context, live)
+                .into_iter()
+                .chain(update(wanted, live))
+                .collect(),
         }
     });
     steps.collect()
@@ -152,10 +155,7 @@ pub(super) fn previously_set(live: &Value) -> Value {
             .collect()
     }
     let entries = live.metadata("managedFields").items();
-    match entries
-        .iter()
-        .find(|entry| entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply")
-    {
+    match entries.iter().find(|entry| takeover::is_own(entry)) {
         Some(applied) => keys(&applied["fieldsV1"]),
         None => serde_json::from_str(live.metadata("annotations")[LAST_APPLIED].text())
             .unwrap_or_default(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::objects::LAST_APPLIED;
-use super::{Decision, PodPlan, Step, home};
+use super::{Action, Decision, PodPlan, Step, home};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::input::{Input, Resource};
 use crate::names::{API_VERSION, KIND};
@@ -56,7 +56,18 @@ pub(super) fn applied(mut manifest: Value) -> Vec<Value> {
 pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut Vec<Step>) {
     let (kind, wanted) =
         (context.jenkins.workload.kind(), workload(context.jenkins, Applier::Tool));
-    let Some(earlier) = context.get(kind, wanted.name()).filter(|_| kind != "Pod") else { return };
+    let Some(earlier) = context.get(kind, wanted.name()) else {
+        return warn_of_overlap(context, pod, steps);
+    };
+    if kind == "Pod" && earlier["spec"] != wanted["spec"] && !is_new_image(earlier, &wanted) {
+        context.report(|root| {
+            let message = "the upgrade would fail halfway: Helm cannot replace a bare Pod";
+            root.key("spec")
+                .key("workload")
+                .error(Code::Conflict, message)
+                .help("use a `StatefulSet`");
+        });
+    }
     let (was, next) = (&earlier["spec"]["template"], &wanted["spec"]["template"]);
     if was != next && pod.decision != Decision::Recreate {
         pod.decision = Decision::Recreate;
@@ -64,6 +75,35 @@ pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut
         pod.loses = home::losses(was, true);
         steps.retain(|step| step.kind != "Pod");
         steps.push(Step::apply(&wanted).because("its new template replaces the Pod"));
+    }
+}
+
+/// Whether the Pods differ in their images alone, which Kubernetes changes in place.
+fn is_new_image(earlier: &Value, wanted: &Value) -> bool {
+    let without_images = |pod: &Value| {
+        let mut spec = pod["spec"].clone();
+        let containers = spec.get_mut("containers").and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten().filter_map(Value::as_object_mut) {
+            container.remove("image");
+        }
+        spec
+    };
+    without_images(earlier) == without_images(wanted)
+}
+
+/// Helm creates a workload of another kind before it deletes the old one.
+fn warn_of_overlap(context: &Context<'_>, pod: &PodPlan, steps: &mut Vec<Step>) {
+    if pod.decision != Decision::Recreate {
+        return;
+    }
+    steps.retain(|step| !step.is_wait());
+    steps.sort_by_key(|step| matches!(step.action, Action::Delete { .. }));
+    if !context.jenkins.intent.home_claim.is_empty() {
+        context.report(|root| {
+            let message = "Helm starts the new workload before it stops the old one, on one home";
+            let at = root.key("spec").key("workload");
+            at.warning(Code::SharedHome, message).help("first scale the old one to 0");
+        });
     }
 }
 

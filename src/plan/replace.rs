@@ -8,9 +8,10 @@ use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
 use super::step::precondition;
-use super::{Action, Decision, Step, drain, status};
+use super::{Action, Decision, Step, backup, drain, news, status, takeover};
 use crate::object::Object;
 use crate::render::Applier;
+use crate::render::notice::Notice;
 use crate::render::workload::bare_pod;
 
 const GONE: &str = "until the old Pod is gone";
@@ -30,10 +31,21 @@ pub(super) fn steps(
         steps.push(dry_run.because("so that a refused replacement leaves the Pod running"));
     }
     steps.extend(drain::steps(context, live, &outcome.pod, memory));
-    steps.extend(memory.save(context));
     if outcome.pod.decision == Decision::Recreate {
-        let old = live.all().find(|object| object.kind() == "Pod");
-        steps.extend(old.and_then(|pod| status::restart_event(context, pod, &outcome.pod.reason)));
+        steps.extend(backup::before_deletion(context, live, memory));
+    }
+    steps.extend(memory.save(context));
+    let tell = |headline, memory: &mut Memory<'_>| {
+        let notice = Notice { is_warning: false, headline, details: outcome.pod.reason.clone() };
+        news::tell(context, live.any_pod(), &notice, memory)
+    };
+    if outcome.pod.decision == Decision::Recreate {
+        steps.extend(
+            live.any_pod().and_then(|pod| status::restart_event(context, pod, &outcome.pod.reason)),
+        );
+        steps.extend(tell("is restarting", memory));
+    } else if outcome.pod.decision == Decision::Create {
+        steps.extend(tell("is starting", memory));
     }
     match outcome.pod.decision {
         Decision::Create => steps.push(create(workload)),
@@ -49,7 +61,9 @@ pub(super) fn steps(
         }
         Decision::Delete => {}
         Decision::Keep | Decision::Patch | Decision::Blocked => {
-            steps.extend(adopt(context, live, workload).filter(|_| outcome.is_own));
+            // One at a time: each needs the version that the other would change.
+            let claim = || takeover::claim_fields(context, live.controller?);
+            steps.extend(adopt(context, live, workload).or_else(claim).filter(|_| outcome.is_own));
             steps.extend(outcome.patch.clone());
             // A controller that was deleted without its Pod would replace it, unless nothing is
             // held or pending.
@@ -108,6 +122,13 @@ fn roll(
     memory: &Memory<'_>,
 ) -> Vec<Step> {
     let mut object = workload.clone();
+    if let Some(claim) = takeover::claim_fields(context, controller) {
+        return vec![
+            claim,
+            Step::wait(controller, "until its fields are adopted"),
+            Step::apply(workload),
+        ];
+    }
     if let Some(version) = controller.metadata("resourceVersion").as_str() {
         object["metadata"]["resourceVersion"] = version.into();
     }

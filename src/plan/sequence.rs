@@ -1,17 +1,17 @@
 //! The reconcile sequence: objects, the Pod, readiness, the token, plugins, scripts, status.
 
-use serde_json::Value;
-
 use super::context::Context;
 use super::live::{self, Live};
+use super::running::{self, Progress};
 use super::snapshot::Scope;
 use super::state::Memory;
 use super::{
-    Action, Decision, Health, Plan, PodPlan, Rule, Stage, Step, configure, decide, objects,
-    plugins, preview, reconcile, replace, status, token,
+    Action, Decision, Health, Plan, PodPlan, Stage, Step, backup, configure, decide, news, objects,
+    plugins, preview, replace, seeds, status, takeover,
 };
 use crate::Order;
 use crate::object::Object;
+use crate::render::notice::Notice;
 
 const POD_RECHECK_SECONDS: u32 = 5;
 const WORK_RECHECK_SECONDS: u32 = 10;
@@ -25,6 +25,17 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let workload = manifests.remove(position);
     let live = Live::find(context);
     let mut memory = Memory::load(context);
+    if let Some(objection) = takeover::objection(context) {
+        let pod = PodPlan::new(Decision::Blocked, objection);
+        let health = Some(Health::new(context, &live, &pod, Stage::Stuck, Vec::new()));
+        return Plan {
+            health,
+            recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
+            ..Plan::new(context, pod)
+        };
+    }
+    backup::catch_up(context, &live, &mut memory);
+    seeds::catch_up(context, &mut memory);
     let plugins = live.subject().map(|_| plugins::verify(context)).unwrap_or_default();
     let mut outcome = decide::pod(context, &live, &plugins, &mut memory);
 
@@ -33,20 +44,25 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     steps.extend(objects::reconcile(context, &manifests[position..]));
     steps.extend(objects::prune(context, &manifests));
     let ready_pod = live.running_pod().filter(|pod| live::is_ready(pod));
-    let (stage, problem) = match (outcome.pod.decision, ready_pod) {
+    let Progress { stage, problem, recheck_after_seconds } = match (outcome.pod.decision, ready_pod)
+    {
         (Decision::Keep | Decision::Patch | Decision::Blocked, Some(pod)) if outcome.is_own => {
-            after_start(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
+            running::reconcile(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
         }
-        (Decision::Blocked, _) => (Stage::Stuck, None),
+        (Decision::Blocked, _) => Stage::Stuck.into(),
         _ => {
             if !steps.last().is_some_and(Step::is_wait) {
                 let awaited = live.running_pod().unwrap_or(&workload);
                 steps.push(Step::wait(awaited, "until Jenkins is ready"));
             }
-            (Stage::Starting, None)
+            Stage::Starting.into()
         }
     };
-    let health = Health::new(context, &live, &outcome.pod, stage, Vec::from_iter(problem));
+    let problems = problem.into_iter().chain(backup::failure(context, &memory)).collect();
+    let health = Health::new(context, &live, &outcome.pod, stage, problems);
+    if let Some(notice) = notice(&health) {
+        steps.extend(news::tell(context, live.any_pod(), &notice, &mut memory));
+    }
     // Before what takes long, but after a question to Jenkins, whose answer would change it back.
     if let Some(write) = status::step(context, &live, &outcome.pod, &health, &memory) {
         let is_slow =
@@ -61,11 +77,18 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         preview::as_helm_does(context, &mut outcome.pod, &mut steps);
     }
     let mut notes = outcome.notes;
-    let mut recheck_after_seconds = outcome.recheck_after_seconds.or(match stage {
+    notes.extend(takeover::note(context));
+    let kept = live
+        .controller
+        .filter(|_| context.goal.is_some() && outcome.pod.decision != Decision::Recreate);
+    notes.extend(kept.and_then(|controller| configure::unmounted_note(context, controller)));
+    let for_the_stage = match stage {
         Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
         Stage::Configuring => Some(WORK_RECHECK_SECONDS),
         Stage::Ready | Stage::Stuck => None,
-    });
+    };
+    let rechecks = [outcome.recheck_after_seconds.or(for_the_stage), recheck_after_seconds];
+    let mut recheck_after_seconds = rechecks.into_iter().flatten().min();
     match context.scope() {
         Scope::Cluster => {}
         Scope::Workloads => notes.push(
@@ -90,44 +113,12 @@ fn drop_guesses(steps: &mut Vec<Step>, decision: Decision) {
     steps.retain(|step| !step.housekeeping || (decision == Decision::Recreate && step.is_wait()));
 }
 
-/// Adds what is done in a Jenkins that is up. Returns its stage, and what holds it there.
-fn after_start(
-    context: &Context<'_>,
-    pod: &Value,
-    decided: &PodPlan,
-    manifests: &[Value],
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
-) -> (Stage, Option<String>) {
-    let mut work = Vec::from_iter(token::mint(context, pod));
-    if context.snapshot.plugins.is_none() {
-        work.push(Step::new(pod, Action::VerifyPlugins));
-    }
-    // The base scripts need the base plugins.
-    let can_configure = memory.is_readable()
-        && decided.differences.iter().all(|difference| difference.rule != Rule::Plugins);
-    let mut problem = match can_configure {
-        true => configure::scripts(context, pod, manifests, memory, &mut work).err(),
-        false => (!memory.is_readable()).then(|| "its state cannot be read".to_owned()),
+/// What is news once no restart is under way.
+fn notice(health: &Health) -> Option<Notice> {
+    let (is_warning, headline) = match health.stage {
+        Stage::Ready if health.problems.is_empty() => (false, "is ready"),
+        Stage::Ready | Stage::Stuck => (true, "needs attention"),
+        _ => return None,
     };
-    let stage = match (work.is_empty(), can_configure) {
-        (true, true) if problem.is_none() => Stage::Ready,
-        (true, false) => Stage::Stuck,
-        _ => Stage::Configuring,
-    };
-    if context.goal.is_some() && !work.is_empty() && reconcile::logins(context, pod).is_empty() {
-        work.insert(0, Step::wait(pod, "until there is a login"));
-        let name = match context.jenkins.spec.jenkins_api_settings.existing_secret.as_str() {
-            "" => context.names().credentials(),
-            existing => existing.to_owned(),
-        };
-        let is_being_repaired = steps.iter().any(|step| step.kind == "Secret" && step.name == name);
-        problem = (!is_being_repaired).then(|| {
-            format!(
-                "the Secret {name} must exist, with text under `user`, and `token` or `password`"
-            )
-        });
-    }
-    steps.append(&mut work);
-    (stage, problem)
+    Some(Notice { is_warning, headline, details: health.problems.join("\n") })
 }

@@ -1,6 +1,6 @@
 //! Everything that a plan may know of the world.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub(super) now: Option<Timestamp>,
     pub(super) refusal: Option<Refusal>,
     pub(super) builds: Builds,
+    pub(super) outcomes: BTreeMap<String, Result<String, String>>,
+    pub(super) failure: String,
     pub(super) is_token_rejected: bool,
     /// API versions and kinds; `None` when that is not known.
     pub(super) served: Option<BTreeSet<[String; 2]>>,
@@ -127,6 +129,24 @@ impl Snapshot {
     #[must_use]
     pub fn with_running_builds(mut self, count: Option<usize>) -> Self {
         self.builds = count.map_or(Builds::NoAnswer, Builds::Running);
+        self
+    }
+
+    /// Adds what the step with this `reason` printed in the present Pod, or why it failed.
+    #[must_use]
+    pub fn with_outcome(
+        mut self,
+        reason: impl Into<String>,
+        outcome: Result<String, String>,
+    ) -> Self {
+        self.outcomes.insert(reason.into(), outcome);
+        self
+    }
+
+    /// Adds the failure that a plan for [`Goal::Report`](crate::reconcile::Goal::Report) tells of.
+    #[must_use]
+    pub fn with_failure(mut self, message: impl Into<String>) -> Self {
+        self.failure = message.into();
         self
     }
 

@@ -7,7 +7,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::backup::Backups;
 use super::context::Context;
+use super::seeds::Seeds;
 use super::step::precondition;
 use super::{Rule, Step};
 use crate::diagnostic::Code;
@@ -26,6 +28,10 @@ pub(super) struct State {
     pub(super) backoff: Option<Backoff>,
     pub(super) configured: Option<Configured>,
     pub(super) draining: Option<Draining>,
+    pub(super) backups: Option<Backups>,
+    pub(super) seeds: Option<Seeds>,
+    /// A digest of the last notification.
+    pub(super) told: Option<String>,
 }
 
 /// A Jenkins that was told to start no more builds.
@@ -121,6 +127,11 @@ impl<'a> Memory<'a> {
         self.found.is_some()
     }
 
+    /// As the snapshot has it.
+    pub(super) fn found(&self) -> Option<&State> {
+        self.found.as_ref()
+    }
+
     /// Whether anything has ever stored state for this Jenkins.
     pub(super) fn exists(&self) -> bool {
         self.live.is_some()
@@ -151,8 +162,12 @@ impl<'a> Memory<'a> {
         let mut document = to_value(&self.state);
         document["version"] = VERSION.into();
         let manifest = Manifest::new(context.jenkins, "v1", "ConfigMap", context.names().state());
-        let manifest =
+        let mut manifest =
             context.placed(manifest.with("data", json!({ KEY: yaml::to_json(&document) })).build());
+        // Without the counters, a new installation would overwrite the backups of this one.
+        if self.state.backups.is_some() {
+            manifest["metadata"]["ownerReferences"] = json!([]);
+        }
         let mut patch = match (self.written.replace(self.state.clone()), self.live) {
             (None, None) => return Some(Step::create(&manifest, false).housekeeping_if(true)),
             (None, Some(live)) => precondition(live, "resourceVersion"),

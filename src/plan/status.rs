@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::live::Live;
 use super::state::Memory;
-use super::{Action, Decision, Health, PodPlan, Stage, Step};
+use super::{Action, Decision, Health, PodPlan, Stage, Step, backup};
 use crate::object::{Object, compact};
 
 const LONGEST_MESSAGE: usize = 4096;
 
-/// Fields that jenkube does not write, such as the operator's backup counters, stay as they are.
+/// Fields that jenkube does not write, such as the operator's version, stay as they are.
 pub(super) fn step(
     context: &Context<'_>,
     live: &Live<'_>,
@@ -42,15 +42,20 @@ pub(super) fn step(
         Stage::Stuck => ("Stuck", "Jenkins cannot be configured."),
     };
     let is_ready = health.stage == Stage::Ready;
-    let problems = health.problems.iter().filter(|_| !is_ready).map(String::as_str);
+    let problems = health.problems.iter().map(String::as_str);
     let message = [message].into_iter().chain(problems).collect::<Vec<_>>().join("\n");
-    let status = json!({
-        "conditions": [conditions.one("Ready", is_ready, reason, &message), blocked],
+    let mut status = json!({ "conditions": [conditions.one("Ready", is_ready, reason, &message), blocked],
         "provisionStartTime": started,
         "baseConfigurationCompletedTime": configured.map(|configured| configured.base_time),
         "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),
         "appliedGroovyScripts": configured.map(|configured| &configured.scripts),
     });
+    backup::status(context, pod, memory)
+        .fields()
+        .for_each(|(key, value)| status[key] = value.clone());
+    if let Some(seeds) = memory.found().and_then(|state| state.seeds.as_ref()) {
+        status["createdSeedJobs"] = json!(seeds.ids());
+    }
     write(resource, status)
 }
 

@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::object::{Object, compact};
+use crate::render::notice::Delivery;
 
 /// An action on one object.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -104,16 +105,39 @@ pub enum Action {
     QuietDown,
     /// Tell Jenkins to start builds again.
     CancelQuietDown,
-    /// Run a script from the ConfigMap in Jenkins.
+    /// Run a script in Jenkins.
     #[non_exhaustive]
     RunScript {
-        /// `base-groovy`, `user-casc` or `user-groovy`.
+        /// `base-groovy`, `user-casc`, `user-groovy`, `seed-jobs` or `restore`.
         script_type: String,
-        /// The script's key in the ConfigMap.
+        /// The script's key in its ConfigMap, or its name.
         key: String,
         /// The Groovy to send to Jenkins.
         #[serde(skip)]
         groovy: String,
+        /// Plan again with what it prints, as the outcome of this step's `reason`.
+        #[serde(skip)]
+        reports_back: bool,
+    },
+    /// Run a command in the Pod. Plan again with what came of it, as the outcome of this step's
+    /// `reason`.
+    #[non_exhaustive]
+    Exec {
+        /// Only in this very Pod.
+        uid: String,
+        /// The container.
+        container: String,
+        /// The command, which needs no shell.
+        command: Vec<String>,
+    },
+    /// Send a notification, without waiting for it. A failure to do so stops nothing.
+    #[non_exhaustive]
+    Send {
+        /// Its name in `spec.notifications`.
+        destination: String,
+        /// The message, and the way to send it.
+        #[serde(skip)]
+        delivery: Delivery,
     },
     /// Create an Event. A failure to do so stops nothing.
     #[non_exhaustive]
@@ -127,6 +151,17 @@ pub enum Action {
         /// The fields of `status` to set, or to remove if null.
         status: Value,
     },
+}
+
+impl Action {
+    pub(super) fn script(script_type: &str, key: &str, groovy: String) -> Self {
+        Self::RunScript {
+            script_type: script_type.into(),
+            key: key.into(),
+            groovy,
+            reports_back: false,
+        }
+    }
 }
 
 impl Step {

@@ -83,8 +83,10 @@ pub(super) fn start_list(jenkins: &Instance) -> String {
 /// With `optional`, a template that lags behind the spec can start although a ConfigMap is gone.
 pub(super) fn mount(template: &mut Value, jenkins: &Instance, optional: bool) {
     let implied = jenkins.names().user_configuration();
+    // Mounting it later would take a restart.
+    let inline = optional.then(|| jenkins.names().inline_configuration());
     let config_maps: std::collections::BTreeSet<_> =
-        sources(jenkins).into_iter().map(|it| it.config_map).collect();
+        sources(jenkins).into_iter().map(|it| it.config_map).chain(inline).collect();
     let push = |list: &mut Value, item| {
         list.as_array_mut().into_iter().zip([item]).for_each(|(list, item)| list.push(item))
     };

@@ -26,18 +26,24 @@ pub(crate) fn wrap(
         lines.sort();
         digest(&lines.concat())
     });
-    let request = yaml::to_json(&json!({
+    let request = json!({
         "type": source.script_type.name,
         "source": source.config_map,
         "name": name,
         "text": text,
         "secretPath": source.script_type.secret_path,
         "secretDigest": secret_digest,
-    }));
-    let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
-    concat!(
+    });
+    let script = concat!(
         include_str!("scripts/configure/apply.groovy"),
         include_str!("scripts/configure/live.groovy")
-    )
-    .replace("@REQUEST@", &pieces.collect::<Vec<_>>().join("', '"))
+    );
+    with_request(script, &request)
+}
+
+/// `script` with `request` in it, as pieces of base64.
+pub(super) fn with_request(script: &str, request: &Value) -> String {
+    let request = yaml::to_json(request);
+    let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
+    script.replace("@REQUEST@", &pieces.collect::<Vec<_>>().join("', '"))
 }

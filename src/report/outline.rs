@@ -201,6 +201,18 @@ fn step_lines(step: &Step) -> Vec<Line> {
         Action::DryRun { .. } => (Tone::Quiet, "  try the new Pod as a dry run".into()),
         Action::Wait => return vec![Line::new(Tone::Quiet, format!("  wait {}", step.reason))],
         Action::MintToken { .. } => (Tone::Quiet, "  mint an API token".into()),
+        Action::Exec { container, .. } => {
+            return vec![Line::new(
+                Tone::Quiet,
+                format!("  {}, in {}", step.reason, printable(container)),
+            )];
+        }
+        Action::Send { destination, .. } => {
+            (Tone::Quiet, format!("  notify {}", printable(destination)))
+        }
+        Action::RunScript { script_type, key, .. } if step.kind != "ConfigMap" => {
+            (Tone::Quiet, format!("  run {} ({script_type})", printable(key)))
+        }
         Action::VerifyPlugins => (Tone::Quiet, "  verify the plugins".into()),
         Action::QuietDown => {
             (Tone::Quiet, "  quiet Jenkins down, and let running builds finish".into())

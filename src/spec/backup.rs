@@ -23,7 +23,7 @@ blocks! {
         pub(crate) action: Handler,
         /// A command that prints the number of the latest backup, or -1.
         pub(crate) get_latest_action: Handler,
-        /// The number of a backup to restore once, instead of the latest.
+        /// The number of a backup to restore once, instead of the latest. -1 starts without one.
         pub(crate) recovery_once: i64,
     }
 

@@ -32,6 +32,9 @@ blocks! {
     pub(crate) struct Mailgun {
         /// The sending domain.
         pub(crate) domain: String,
+        /// The API, if not `https://api.mailgun.net`. In the EU it is `https://api.eu.mailgun.net`.
+        #[serde(rename = "apiURL")]
+        pub(crate) api_url: String,
         /// Where the API key is kept.
         pub(crate) api_key_secret_key_selector: SecretKey,
         /// The address to send to.

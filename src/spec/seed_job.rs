@@ -5,7 +5,7 @@ blocks! {
     pub(crate) struct SeedJob {
         /// A unique name.
         pub(crate) id: String,
-        /// A note for readers of the spec.
+        /// The job's description.
         pub(crate) description: String,
         /// The scripts in the repository, as a glob.
         pub(crate) targets: String,

@@ -2,9 +2,11 @@
 
 use super::syntax;
 use super::{Unique, container, probes};
-use crate::diagnostic::{Code, Place};
+use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::instance::Instance;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
+
+const FOR_AN_ADAPTER: [&str; 4] = ["seedJobs", "backup", "restore", "notifications"];
 
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     let spec = &jenkins.spec;
@@ -18,20 +20,30 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     for (declared, at) in at.each("notifications", &spec.notifications) {
         notification(declared, &at);
     }
-    for (key, is_set, outcome) in [
-        ("seedJobs", !spec.seed_jobs.is_empty(), "creates no seed jobs"),
-        ("seedJobAgentImage", !spec.seed_job_agent_image.is_empty(), "starts no seed job agent"),
-        ("backup", !is_default(&spec.backup), "takes no backups"),
-        ("restore", !is_default(&spec.restore), "restores no backups"),
-        ("notifications", !spec.notifications.is_empty(), "sends no notifications"),
-    ] {
-        if is_set {
-            at.key(key).on_key().warning(
-                Code::NoEffect,
-                format!("`{key}` has no effect: this release of jenkube {outcome}"),
-            );
-        }
+    if spec.seed_jobs.is_empty() && !spec.seed_job_agent_image.is_empty() {
+        at.key("seedJobAgentImage")
+            .on_key()
+            .warning(Code::NoEffect, "this has no effect without `seedJobs`");
     }
+    let are_set = [
+        !spec.seed_jobs.is_empty(),
+        !is_default(&spec.backup),
+        !is_default(&spec.restore),
+        !spec.notifications.is_empty(),
+    ];
+    for (key, _) in FOR_AN_ADAPTER.into_iter().zip(are_set).filter(|(_, is_set)| *is_set) {
+        let message = format!("`{key}` has no effect on the manifests");
+        at.key(key)
+            .on_key()
+            .warning(Code::NoEffect, message)
+            .help("it takes the adapter: `jenkube run`, or `jenkube apply`");
+    }
+}
+
+/// Whether this is a warning that manifests alone cannot deliver a field.
+pub(crate) fn asks_for_an_adapter(found: &Diagnostic) -> bool {
+    let field = found.path.strip_prefix("spec.").unwrap_or_default();
+    found.code == Code::NoEffect.as_str() && FOR_AN_ADAPTER.contains(&field)
 }
 
 fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
@@ -95,7 +107,7 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
     );
     syntax::within(
         Some(restore.recovery_once),
-        0..=i64::MAX,
+        -1..=i64::MAX,
         &at.key("restore").key("recoveryOnce"),
     );
 }
@@ -114,6 +126,12 @@ fn notification(notification: &Notification, at: &Place<'_>) {
     }
     if let Some(mailgun) = mailgun {
         let at = at.key("mailgun");
+        if !mailgun.api_url.is_empty()
+            && !["https://", "http://"].iter().any(|it| mailgun.api_url.starts_with(it))
+        {
+            at.key("apiURL")
+                .error(Code::InvalidValue, "`apiURL` must be like `https://api.eu.mailgun.net`");
+        }
         secret_key(&mailgun.api_key_secret_key_selector, &at.key("apiKeySecretKeySelector"));
         for (key, value) in [
             ("domain", &mailgun.domain),

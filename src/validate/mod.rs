@@ -28,6 +28,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use self::container::first_is_jenkins;
+pub(crate) use self::features::asks_for_an_adapter;
 use crate::Options;
 use crate::diagnostic::{Code, Diagnostic, Place, quoted};
 use crate::instance::Instance;

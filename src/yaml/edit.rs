@@ -133,7 +133,9 @@ impl Editor<'_> {
         } else {
             let first = node.children.first().unwrap_or(node);
             // The parser puts a list that is not indented at its first item, not at the dash.
-            let dash = self.0[..first.start].rfind('-').filter(|_| more.is_array());
+            let starts_line = |at: &usize| self.0[..*at].trim_end_matches(' ').ends_with('\n');
+            let mut dashes = self.0[..first.start].rmatch_indices('-').map(|(at, _)| at);
+            let dash = dashes.find(starts_line).filter(|_| more.is_array());
             let column = self.column(dash.unwrap_or(first.start));
             let lines = match more.is_array() && self.is_flow(first) {
                 true => self.flow_entries(more).iter().map(|item| format!("- {item}")).collect(),

@@ -71,7 +71,7 @@ impl ControlPlane {
              --authorization-mode=RBAC --allow-privileged
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement
              --audit-policy-file=audit.yaml --audit-log-path=audit.log
-             --feature-gates=MutatingAdmissionPolicy=true
+             --feature-gates=MutatingAdmissionPolicy=true,TranslateStreamCloseWebsocketRequests=false
              --runtime-config=admissionregistration.k8s.io/v1beta1=true"
         ),
         );

@@ -35,6 +35,30 @@ fn with_the_adapter_a_change_of_configuration_is_applied_once_and_restarts_nothi
 }
 
 #[test]
+fn configuration_as_code_follows_a_change_to_what_it_overrides() {
+    let spec = |first: &str, port: u16| {
+        typical(&format!(
+            "{{service: {{port: {port}}}, groovyScripts: {{inline: {{c.groovy: x}}}},
+              configurationAsCode: {{inline: {{a.yaml: 'a: {first}', b.yaml: 'b: 1'}}}}}}"
+        ))
+    };
+    let mut cluster = FakeCluster::running(&spec("1", 8080));
+    cluster.scripts_run.clear();
+    cluster.settle(&spec("2", 8080));
+    cluster.settle(&spec("2", 80));
+    let cloud = "5-configure-kubernetes-plugin.groovy";
+    assert_eq!(cluster.scripts_run, ["a.yaml", "b.yaml", cloud, "a.yaml", "b.yaml"]);
+}
+
+#[test]
+fn a_template_that_lacks_a_later_config_map_is_pointed_out() {
+    let cluster = FakeCluster::running(&typical("workload: StatefulSet"));
+    assert_eq!(cluster.plan(&inline("one")).notes, [""; 0]);
+    let listing = edited(&inline("one"), "groovyScripts: {configurations: [{name: more}]}");
+    assert!(cluster.plan(&listing).notes[0].contains("does not mount the ConfigMap more"));
+}
+
+#[test]
 fn without_the_adapter_the_same_change_rolls_the_workload() {
     let rendered = json!(manifests(inline("one")));
     let release = Snapshot::from_release(&source(rendered)[0]);

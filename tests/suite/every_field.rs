@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use jenkube::reconcile::{Delivery, Goal};
 use jenkube::{Decision, Options};
 use serde_json::{Value, json};
 
+use crate::support::fake_cluster::FakeCluster;
 use crate::support::json::{items, pointers, resolved, schema_at};
 use crate::support::*;
 
@@ -35,6 +37,13 @@ fn the_fixture_sets_every_field_that_jenkube_defines() {
     }
 }
 
+const FOR_AN_ADAPTER: [&str; 5] =
+    ["seedJobs", "seedJobAgentImage", "backup", "restore", "notifications"];
+
+fn is_for_an_adapter(pointer: &str) -> bool {
+    pointer.split('/').nth(2).is_some_and(|field| FOR_AN_ADAPTER.contains(&field))
+}
+
 /// Other values for a field, of which at least one is usually valid.
 fn alternatives(value: &Value, schema: &Value) -> Vec<Value> {
     let mut others = items(&schema["enum"]).to_vec();
@@ -60,7 +69,7 @@ fn changing_any_value_changes_the_plan_or_is_declared_to_have_no_effect() {
     let (running, mut tried) = (earlier(&before), 0);
     for pointer in pointers(&before).iter().filter(|pointer| pointer.starts_with("/spec/")) {
         // `lifecycle` acts on differences, and has its own tests in `decisions`.
-        if pointer.starts_with("/spec/lifecycle") {
+        if pointer.starts_with("/spec/lifecycle") || is_for_an_adapter(pointer) {
             continue;
         }
         let valid = alternatives(
@@ -91,5 +100,65 @@ fn changing_any_value_changes_the_plan_or_is_declared_to_have_no_effect() {
             assert_eq!(plan.pod.decision, Decision::Recreate, "an edit of {pointer} is missed");
         }
     }
-    assert!(tried > 180, "only {tried} values were tried");
+    assert!(tried > 140, "only {tried} values were tried");
+}
+
+/// All that an adapter does from an install to a backup that fails, and would do to remove it.
+fn effects(spec: &Value) -> String {
+    let mut cluster = FakeCluster::with(Vec::new());
+    for name in ["git", "chat", "smtp"] {
+        let keys = ["username", "privateKey", "slack", "teams", "api-key", "user", "password"];
+        cluster.add_secret(name, &keys.map(|key| (key, key)));
+    }
+    cluster.sidecar.backups.insert(7, [1].into());
+    (0..5).for_each(|_| drop(cluster.reconcile(spec)));
+    let next_backup = cluster.plan(spec).recheck_after_seconds;
+    (cluster.clock, cluster.sidecar.is_failing) = (cluster.clock + 3600, true);
+    cluster.reconcile(spec);
+    let sent = cluster.sent.iter().map(|(news, delivery)| match delivery {
+        Delivery::Json { url, body, .. } => json!([news, url, body]),
+        Delivery::Form { url, login, fields, .. } => json!([news, url, login, fields]),
+        Delivery::Smtp { server, port, is_insecure, login, from, to, .. } => {
+            json!([news, server, port, is_insecure, login, from, to])
+        }
+        other => panic!("{other:?} is new"),
+    });
+    let agent = cluster.objects().into_iter().find(|object| object["kind"] == "Deployment");
+    let removal = steps(&plan_for(Goal::Delete, spec, &cluster.snapshot()));
+    let (sent, agent) =
+        (sent.collect::<Value>(), agent.map(|it| it["spec"]["template"]["spec"].clone()));
+    json!([cluster.groovy_run, cluster.commands_run, sent, agent, next_backup, removal]).to_string()
+}
+
+#[test]
+fn changing_a_value_that_only_an_adapter_delivers_changes_what_it_does() {
+    let schema: Value = serde_json::from_str(&jenkube::schema()).unwrap();
+    let mut before = edited(
+        &crate::backups::backed_up(0),
+        "master: {plugins: [{name: github, version: '1'}, {name: bitbucket, version: '1'}]}",
+    );
+    let everything = resource("everything");
+    FOR_AN_ADAPTER
+        .iter()
+        .for_each(|field| before["spec"][field] = everything["spec"][field].clone());
+    let (usual, mut tried) = (effects(&before), 0);
+    assert_eq!(effects(&before), usual);
+    for pointer in pointers(&before).iter().filter(|pointer| is_for_an_adapter(pointer)) {
+        let others = alternatives(
+            before.pointer(pointer).unwrap(),
+            resolved(&schema, schema_at(&schema, pointer)),
+        );
+        let mut changed = others.into_iter().map(|other| {
+            let mut after = before.clone();
+            *after.pointer_mut(pointer).unwrap() = other;
+            after
+        });
+        if let Some(after) =
+            changed.find(|after| diagnostics(after).iter().all(|it| !it.is_error()))
+        {
+            tried += 1;
+            assert!(effects(&after) != usual, "{pointer} has no effect");
+        }
+    }
+    assert!(tried > 40, "only {tried} values were tried");
 }

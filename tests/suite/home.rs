@@ -1,7 +1,7 @@
 //! A persistent home.
 
 use jenkube::reconcile::Goal;
-use jenkube::{Decision, Loss};
+use jenkube::{Decision, Loss, Options, Snapshot};
 use serde_json::Value;
 
 use crate::support::fake_cluster::FakeCluster;
@@ -57,6 +57,36 @@ fn a_claim_only_grows_and_says_so_of_any_other_edit() {
         ("accessModes: [ReadWriteMany]", "spec.persistence.accessModes"),
     ] {
         assert_eq!(outcome(&cluster, fields), expected, "{fields}");
+    }
+}
+
+#[test]
+fn a_plan_for_helm_foresees_the_upgrades_that_fail_or_overlap() {
+    let installed =
+        |workload: &str| edited(&persistent("size: 20Gi, storageClassName: fast"), workload);
+    let (stateful, variable) = ("workload: StatefulSet", in_jenkins("env: [{name: A, value: b}]"));
+    for (workload, edit, expected) in [
+        (stateful, "persistence: {size: 30Gi}", ""),
+        (stateful, "persistence: {size: null}", "conflict spec.persistence.size"),
+        (
+            stateful,
+            "persistence: {storageClassName: null}",
+            "conflict spec.persistence.storageClassName",
+        ),
+        ("workload: Pod", &variable, "conflict spec.workload"),
+        ("workload: Pod", &in_jenkins("image: 'other:1'"), ""),
+        ("workload: Pod", stateful, "shared-home spec.workload"),
+    ] {
+        let release = source(Value::from(manifests(installed(workload))));
+        let (spec, release) =
+            (edited(&installed(workload), edit), Snapshot::from_release(&release[0]));
+        let found = jenkube::plan(&source(spec), &release, &Options::default()).diagnostics;
+        let found = found.iter().filter(|it| it.code != "floating-dependencies");
+        assert_eq!(
+            found.map(|it| format!("{} {}", it.code, it.path)).collect::<String>(),
+            expected,
+            "{edit}"
+        );
     }
 }
 

@@ -103,6 +103,7 @@ fn comments_and_layout_stay_and_locking_again_changes_nothing() {
         with_base(
             "    plugins: [] # none\n    annotations:\n      a: |\n        text\n        # of it\n",
         ),
+        with_base("    plugins:\n    - # a - b\n      name: theme\n"),
         with_base("    latestPlugins:\n    plugins: # none\n").replace('\n', "\r\n"),
         format!("{HEAD}spec:\n    master: ~\n"),
         with_master(&format!("basePlugins: {base}, plugins: [{{name: theme}},],")),

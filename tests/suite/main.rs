@@ -3,6 +3,7 @@
 //! Those that need an API server or Groovy are ignored by `cargo test`; `cargo xtask test` runs them.
 
 mod auditing;
+mod backups;
 mod cluster;
 mod configuring;
 mod decisions;
@@ -10,11 +11,13 @@ mod docs;
 mod every_field;
 mod home;
 mod locking;
+mod notifying;
 mod reading;
 mod reconciling;
 mod rendering;
 mod reports;
 mod scripts;
+mod seeding;
 mod sequence;
 mod simulation;
 mod support;

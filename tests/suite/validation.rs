@@ -171,19 +171,13 @@ fn what_has_no_effect_says_so() {
         .map(|found| (found.code, found.path))
         .collect();
     paths.sort();
-    let expected = [
-        "backup",
-        "notifications",
-        "restore",
-        "seedJobAgentImage",
-        "seedJobs",
-        "validateSecurityWarnings",
-    ];
+    let expected = ["backup", "notifications", "restore", "seedJobs", "validateSecurityWarnings"];
     assert_eq!(paths, expected.map(|field| ("no-effect", format!("spec.{field}"))));
     for edit in [
         "master: {labels: {app: mine}}",
         "lifecycle: {ignore: {containers: [jenkins-master]}}",
         "master: {skipPlugins: true}",
+        "seedJobAgentImage: 'agent:1'",
         &in_jenkins("ports: [{name: http, containerPort: 80}]"),
     ] {
         assert_eq!(diagnostics(typical(edit))[0].code, "no-effect", "{edit}");

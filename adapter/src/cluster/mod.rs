@@ -1,6 +1,7 @@
 //! Requests to the API server, with objects as JSON.
 
 mod discovery;
+mod exec;
 mod read;
 mod write;
 

@@ -71,6 +71,7 @@ impl Reconciler {
         let (namespace, name) = (cached.namespace().unwrap_or_default(), cached.name_any());
         let (started, span) = (Instant::now(), info_span!("jenkins", %namespace, %name));
         let outcome = this.attempt(&namespace, &name).instrument(span).await;
+        this.adapter.outbox.tidy();
         let result = if outcome.is_ok() { "success" } else { "failure" };
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());
@@ -109,8 +110,9 @@ impl Reconciler {
         let Some(target) = input.targets.first() else {
             self.warn_once(namespace, name, input.diagnostics.iter().map(describe).collect());
             let errors = input.diagnostics.iter().filter(|found| found.is_error()).map(describe);
-            self.mark(&resource, Failure::Invalid, &errors.collect::<Vec<_>>().join("\n")).await?;
-            self.abandon_restart(resource).await?;
+            let errors = errors.collect::<Vec<_>>().join("\n");
+            self.mark(&resource, Failure::Invalid, &errors).await?;
+            self.wind_up_invalid(&resource, &errors).await?;
             return Ok(Requeue::await_change());
         };
         let reads = target.queries(Goal::Control).into_iter();
@@ -128,7 +130,10 @@ impl Reconciler {
                         self.metrics.restarts.get_or_create(&labels(namespace, name)).inc();
                         info!(reason = plan.pod.reason, "restarting Jenkins");
                     }
-                    (Action::RunScript { .. }, Some(line)) => info!("{}", line.trim()),
+                    (
+                        Action::RunScript { .. } | Action::Exec { .. } | Action::Send { .. },
+                        Some(line),
+                    ) => info!("{}", line.trim()),
                     (_, Some(line)) if !step.housekeeping => info!("{line}"),
                     (_, line) => {
                         debug!(step.kind, step.name, "{}", line.unwrap_or_default().trim())
@@ -152,6 +157,9 @@ impl Reconciler {
                 }
                 // The first error is the one to report.
                 let _ = self.mark(&resource, failure, &error.to_string()).await;
+                if failure == Failure::Failed {
+                    let _ = self.adapter.wind_up(target, Goal::Report, &error.to_string()).await;
+                }
                 return Err(error);
             }
         };
@@ -168,17 +176,22 @@ impl Reconciler {
         Ok(Requeue::requeue(recheck.unwrap_or(RESYNC).min(RESYNC)))
     }
 
-    /// Jenkins must not stay quieted down for an edit that has since become invalid.
-    async fn abandon_restart(&self, mut resource: Value) -> Result<(), Error> {
-        if let Some(spec) = resource["spec"].as_object_mut() {
-            spec.retain(|field, _| matches!(field.as_str(), "jenkinsAPISettings" | "service"));
-        }
-        let sources = [Source::new("the way to Jenkins", resource.to_string())];
-        for target in reconcile::targets(&sources, &self.options).targets {
-            Round::observe(&self.adapter, &target, Goal::Abandon, None)
-                .await?
-                .run(|_| true, |_, _| {})
-                .await?;
+    /// Jenkins must not stay quieted down for an edit that has since become invalid. Each goal gets
+    /// only the fields that it needs, which may well be valid.
+    async fn wind_up_invalid(&self, resource: &Value, errors: &str) -> Result<(), Error> {
+        for (goal, fields) in [
+            (Goal::Abandon, &["jenkinsAPISettings", "service"][..]),
+            (Goal::Report, &["notifications"]),
+        ] {
+            let mut resource = resource.clone();
+            if let Some(spec) = resource["spec"].as_object_mut() {
+                spec.retain(|field, _| fields.contains(&field.as_str()));
+            }
+            for target in
+                reconcile::targets(&[Source::new("", resource.to_string())], &self.options).targets
+            {
+                self.adapter.wind_up(&target, goal, errors).await?;
+            }
         }
         Ok(())
     }

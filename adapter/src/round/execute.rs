@@ -32,9 +32,26 @@ impl Round<'_> {
             Action::CancelQuietDown => {
                 async { self.jenkins().await?.cancel_quiet_down().await }.await.map(|()| Next::Step)
             }
-            Action::RunScript { groovy, .. } => {
+            Action::RunScript { groovy, reports_back, .. } => {
                 let ran = async { self.jenkins().await?.run_script(groovy, SCRIPT_TIMEOUT).await };
-                ran.await.map(|_| Next::Step)
+                ran.await.map(
+                    |output| if *reports_back { self.learn(step, Ok(output)) } else { Next::Step },
+                )
+            }
+            Action::Exec { uid, container, command, .. } => {
+                let pod = [self.target.namespace(), &step.name, uid];
+                self.adapter
+                    .cluster
+                    .exec(pod, container, command)
+                    .await
+                    .map(|it| self.learn(step, it))
+            }
+            Action::Send { destination, delivery, .. } => {
+                let snapshot = self.snapshot();
+                self.adapter
+                    .outbox
+                    .send(destination.clone(), delivery.clone(), move |it| it.redacted(&snapshot));
+                Ok(Next::Step)
             }
             Action::MintToken { patch, revoke, .. } => {
                 self.mint(step, patch, revoke.as_deref()).await
@@ -45,6 +62,13 @@ impl Round<'_> {
             let line = step.to_text().unwrap_or(format!("write {} {}", step.kind, step.name));
             error.while_trying(line.trim_start_matches(['+', '-', '~', ' ']))
         })
+    }
+
+    /// A command may have taken long, so the cluster is read again too.
+    fn learn(&mut self, step: &Step, outcome: Result<String, String>) -> Next {
+        self.known.outcomes.push((step.reason.clone(), outcome));
+        self.is_stale = true;
+        Next::Plan
     }
 
     async fn write(&mut self, step: &Step) -> Result<Next, Error> {

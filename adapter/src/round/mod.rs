@@ -15,7 +15,7 @@ use crate::jenkins::{Client, Session};
 use crate::{Adapter, Error, ErrorKind, Preview, explain, unix_time};
 
 /// Far more than any install takes.
-const MOST_PLANS: usize = 16;
+const MOST_PLANS: usize = 24;
 
 pub(crate) struct Round<'a> {
     adapter: &'a Adapter,
@@ -30,6 +30,8 @@ pub(crate) struct Round<'a> {
     applied: HashSet<String>,
     /// Failures that stopped nothing.
     pub(crate) warnings: Vec<Error>,
+    /// The one to send word of.
+    pub(crate) failure: String,
 }
 
 /// What steps have found out. It holds for one Pod.
@@ -39,6 +41,7 @@ struct Known {
     refusal: Option<(String, String)>,
     plugins: Option<Source>,
     builds: Option<Option<usize>>,
+    outcomes: Vec<(String, Result<String, String>)>,
     is_token_rejected: bool,
     session: Option<Session>,
 }
@@ -67,6 +70,7 @@ impl<'a> Round<'a> {
             known: Known::default(),
             applied: HashSet::new(),
             warnings: Vec::new(),
+            failure: String::new(),
         };
         round.refresh().await?;
         Ok(round)
@@ -94,10 +98,13 @@ impl<'a> Round<'a> {
         if let Some(builds) = self.known.builds {
             snapshot = snapshot.with_running_builds(builds);
         }
+        for (reason, outcome) in &self.known.outcomes {
+            snapshot = snapshot.with_outcome(reason, outcome.clone());
+        }
         if self.known.is_token_rejected {
             snapshot = snapshot.with_rejected_token();
         }
-        snapshot
+        snapshot.with_failure(&self.failure)
     }
 
     fn plan(&mut self) -> Result<Plans, Error> {

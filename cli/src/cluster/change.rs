@@ -33,6 +33,9 @@ pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(
             let abandoned = tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
             abandoned.unwrap_or_else(|error| terminal::print_warning(&error.to_string()));
         }
+        for failure in job.adapter.flush().await {
+            terminal::print_warning(&failure.to_string());
+        }
         terminal::print(&conclusion(target, goal, outcome?))?;
     }
     Ok(())

@@ -6,14 +6,14 @@ use serde_json::Value;
 use crate::guarantees;
 use crate::world::*;
 
-fn install(world: &World, overlay: &str) {
+pub(crate) fn install(world: &World, overlay: &str) {
     let manifests =
         world.kubectl(&format!("kustomize {}", project_path(&format!("deploy/{overlay}"))), "");
     world.kubectl("apply --warnings-as-errors -f -", &manifests);
 }
 
 /// With the arguments of its Deployment, and Jenkins behind its Service as inside a cluster.
-fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
+pub(crate) fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
     let jsonpath = "jsonpath={.spec.template.spec.containers[0].args[*]}";
     let arguments =
         world.kubectl(&format!("get deployment jenkube -n {namespace} -o {jsonpath}"), "");
@@ -37,13 +37,13 @@ fn metric(controller: &Running<'_>, series: &str) -> u64 {
 }
 
 /// The `Ready` and `Blocked` conditions, once they describe the present spec.
-fn conditions(world: &World, name: &str) -> Value {
+pub(crate) fn conditions(world: &World, name: &str) -> Value {
     let resource = world.get(&format!("jenkins/{name}"));
     let is_current = resource["status"]["observedGeneration"] == resource["metadata"]["generation"];
     if is_current { resource["status"]["conditions"].clone() } else { Value::Null }
 }
 
-fn assert_nothing_was_forbidden(world: &World) {
+pub(crate) fn assert_nothing_was_forbidden(world: &World) {
     let log = world.cluster.audit_log();
     let is_denied =
         |event: &&Value| event["annotations"]["authorization.k8s.io/decision"] == "forbid";

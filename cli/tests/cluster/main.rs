@@ -3,9 +3,12 @@
 //! Every run's output is searched for the values of the cluster's Secrets.
 
 mod apply;
+mod backups;
 mod controller;
 mod failures;
 mod guarantees;
+mod notifications;
 mod production;
 mod restarts;
+mod takeover;
 mod world;

@@ -20,10 +20,12 @@ use super::context::Context;
 use super::live::{self, Live};
 use super::snapshot::Refusal;
 use super::state::Memory;
-use super::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict, home};
+use super::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict, backup, home};
 use crate::diagnostic::{Code, printable};
 use crate::object::Object;
 use crate::pod::diff::{Change, Path};
+
+const OBJECTION_RECHECK_SECONDS: u32 = 120;
 
 /// The decision, and what the steps need to know of it.
 pub(super) struct Outcome {
@@ -141,20 +143,24 @@ fn rule_on(
     let ruling = guard::rule(context, subject, findings, is_delivered, memory);
     let cause = health::cause(findings);
     let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal, subject));
-    let mut outcome = match (ruling, refusal) {
+    let refusal = refusal.map(|refusal| {
+        let answer = printable(&context.snapshot.redact(&refusal.message));
+        format!("the cluster would refuse the new Pod: {answer}")
+    });
+    let mut outcome = match (ruling, refusal.or_else(|| backup::objection(context, live, memory))) {
         (Ruling::Recreate, None) => {
             let mut outcome = Outcome::new(Decision::Recreate, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
             outcome.pod.loses = home::losses(subject, !has_ended);
             return outcome;
         }
-        (Ruling::Recreate, Some(refusal)) => {
+        (Ruling::Recreate, Some(objection)) => {
             memory.state = before;
-            let answer = printable(&context.snapshot.redact(&refusal.message));
-            return Outcome::new(
-                Decision::Blocked,
-                format!("{cause}, but the cluster would refuse the new Pod: {answer}"),
-            );
+            let blocked = Outcome::new(Decision::Blocked, format!("{cause}, but {objection}"));
+            return Outcome {
+                recheck_after_seconds: context.goal.map(|_| OBJECTION_RECHECK_SECONDS),
+                ..blocked
+            };
         }
         (Ruling::BackOff { seconds }, _) => {
             let reason = format!("{cause}, again; it is replaced in {seconds} s");

@@ -85,10 +85,7 @@ impl Access {
         Self {
             pod: pod.map(|pod| pod.name().to_owned()),
             port: HTTP_PORT.1 as u16,
-            service_url: format!(
-                "http://{service}.{}.svc.{}:{service_port}{prefix}",
-                context.namespace, context.jenkins.cluster_domain
-            ),
+            service_url: context.jenkins.service_url(service_port.into(), &prefix),
             public_url: public
                 .map(|(host, tls)| format!("http{}://{host}{prefix}/", if tls { "s" } else { "" })),
             prefix,

@@ -1,5 +1,7 @@
 //! The Lease by which a controller says that it is in charge.
 
+use serde_json::Value;
+
 use crate::names::CONTROLLER_NAMESPACE;
 use crate::object::Object;
 use crate::plan::context::Context;
@@ -15,15 +17,19 @@ pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
     })
 }
 
-pub(super) fn is_held(context: &Context<'_>) -> bool {
-    [Some(context.namespace), None].into_iter().map(lease).any(|(namespace, name)| {
-        let Some(found) = context.get_in(namespace, "Lease", name) else { return false };
-        let spec = &found["spec"];
-        let duration = spec["leaseDurationSeconds"].as_i64().unwrap_or(0);
-        let age = spec["renewTime"].timestamp().zip(context.now());
-        !spec["holderIdentity"].text().is_empty()
-            && age.is_some_and(|(renewed, now)| {
-                now.as_second() - renewed.as_second() <= duration.saturating_add(SKEW_SECONDS)
-            })
-    })
+pub(super) fn has_controller(context: &Context<'_>) -> bool {
+    let leases = [Some(context.namespace), None].into_iter().map(lease);
+    leases
+        .filter_map(|(namespace, name)| context.get_in(namespace, "Lease", name))
+        .any(|it| is_held(context, it))
+}
+
+pub(in crate::plan) fn is_held(context: &Context<'_>, lease: &Value) -> bool {
+    let spec = &lease["spec"];
+    let duration = spec["leaseDurationSeconds"].as_i64().unwrap_or(0);
+    let age = spec["renewTime"].timestamp().zip(context.now());
+    !spec["holderIdentity"].text().is_empty()
+        && age.is_some_and(|(renewed, now)| {
+            now.as_second() - renewed.as_second() <= duration.saturating_add(SKEW_SECONDS)
+        })
 }

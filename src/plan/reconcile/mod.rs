@@ -18,15 +18,19 @@ use serde_json::Value;
 pub use self::access::{Access, Login};
 pub(super) use self::access::{logins, serving_pod};
 
+pub(super) use self::lease::is_held;
 pub use self::lease::lease;
 pub use self::queries::Query;
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
+use super::state::Memory;
 pub use super::status::{Failure, failure};
-use super::{Plan, Plans, Snapshot, drain, references, sequence};
+use super::{Plan, Plans, Snapshot, drain, news, references, sequence};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::{Input, Resource};
 use crate::object::Object;
+pub use crate::render::notice::Delivery;
+use crate::render::notice::Notice;
 pub use crate::schema::pruned_fields;
 use crate::{Options, Source};
 
@@ -63,6 +67,8 @@ pub enum Goal {
     Control,
     /// Call off a restart that is waiting for builds.
     Abandon,
+    /// Send word of the snapshot's [failure](Snapshot::with_failure).
+    Report,
     /// Remove Jenkins, and keep the user's data.
     Delete,
     /// Remove Jenkins and the user's data.
@@ -71,7 +77,8 @@ pub enum Goal {
 
 /// Reads the input. What neither it nor `options` puts in a namespace is in `default`.
 pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
-    let Input { resources, mut others, diagnostics } = Input::require_jenkins(sources, options);
+    let Input { resources, mut others, mut diagnostics } = Input::require_jenkins(sources, options);
+    diagnostics.retain(|found| !crate::validate::asks_for_an_adapter(found));
     let namespace = options.fallback_namespace().unwrap_or("default");
     for other in others.iter_mut().filter(|other| other.namespace().is_empty()) {
         if let Some(metadata) = other.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -119,6 +126,15 @@ impl Target<'_> {
         let plan = match goal {
             Goal::Delete | Goal::Purge => removal::plan(&context),
             Goal::Abandon => Plan { steps: drain::abandon(&context), ..sequence::plan(&context) },
+            Goal::Report => {
+                let notice = Notice {
+                    is_warning: true,
+                    headline: "cannot be brought in line with its spec",
+                    details: snapshot.failure.clone(),
+                };
+                let steps = news::tell(&context, None, &notice, &mut Memory::load(&context));
+                Plan { steps, ..sequence::plan(&context) }
+            }
             Goal::Apply | Goal::Converge | Goal::Control => {
                 references::check(&context, &Index::new(submitted));
                 submit::before(sequence::plan(&context), other_steps, &context)

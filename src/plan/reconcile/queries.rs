@@ -8,6 +8,7 @@ use super::{Goal, Target, lease};
 use crate::names::{API_VERSION, KIND, RBAC_API_VERSION};
 use crate::object::Object;
 use crate::plan::references;
+use crate::plan::takeover::OPERATOR_LEASE;
 use crate::render::optional::OPTIONAL_KINDS;
 use crate::render::{self, Applier};
 
@@ -66,6 +67,9 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         named("v1", "ConfigMap", names.state()),
         named("v1", "ConfigMap", names.inline_configuration()),
         named("v1", "PersistentVolumeClaim", names.home_claim()).optional(),
+        named("apps/v1", "Deployment", names.seed_agent()),
+        named("v1", "Secret", names.seed_agent()),
+        named(lease::API_VERSION, "Lease", OPERATOR_LEASE.into()).optional(),
         named("apps/v1", "StatefulSet", names.workload()),
         named("apps/v1", "Deployment", names.workload()),
         // By name too, because a Pod can lose its labels.

@@ -7,13 +7,21 @@ use crate::Order;
 use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::live::{self, Live};
-use crate::plan::{Decision, Loss, Plan, PodPlan, Step, home, objects};
+use crate::plan::state::Memory;
+use crate::plan::{Decision, Loss, Plan, PodPlan, Step, backup, home, objects, seeds};
 use crate::render::{self, Applier};
 
 const RECHECK_SECONDS: u32 = 2;
 
 pub(super) fn plan(context: &Context<'_>) -> Plan {
     let (names, live) = (context.names(), Live::find(context));
+    let mut memory = Memory::load(context);
+    if live.any_pod().is_some() {
+        backup::catch_up(context, &live, &mut memory);
+    }
+    if let Some(objection) = backup::objection(context, &live, &memory) {
+        return Plan::new(context, PodPlan::new(Decision::Blocked, objection));
+    }
     let manifests = render::manifests(context.jenkins, Applier::Adapter);
     let around_the_pod = manifests
         .iter()
@@ -34,15 +42,22 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     doomed.extend(live.doomed());
     doomed.extend(rest.into_iter().filter(|object| names.selects(object)));
     doomed.extend(objects::droppable(context));
-    doomed.extend(context.get("ConfigMap", &names.state()));
+    doomed.extend(seeds::agent_objects(context));
+    let state = context.get("ConfigMap", &names.state());
+    if memory.state.backups.is_some() {
+        data.extend(state)
+    } else {
+        doomed.extend(state)
+    }
     doomed.extend(data.iter().filter(|_| purges));
     doomed.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
     doomed.dedup_by_key(|object| (object.kind(), object.name()));
 
     let strays = live.strays.iter().map(|(_, stray)| *stray);
     let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
-    let mut steps: Vec<_> =
-        data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)).collect();
+    let mut steps = backup::before_deletion(context, &live, &mut memory);
+    steps.extend(memory.save(context));
+    steps.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
     steps.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
     steps.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, "until it is gone")));
     let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));

@@ -1,88 +1,26 @@
 //! What `apply` does before, or instead of, reconciling: it stores the input.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::{Goal, lease};
 use crate::diagnostic::printable;
-use crate::digest::digest;
 use crate::names::{API_VERSION, KIND};
 use crate::object::{Object, compact, to_value};
 use crate::plan::context::{Context, Index};
 use crate::plan::objects::previously_set;
 use crate::plan::step::precondition;
-use crate::plan::{Action, Plan, Stage, Step};
-use crate::quantity::Amount;
+use crate::plan::written::{contains, holds_data, store, stored_form};
+use crate::plan::{Action, Plan, Stage, Step, takeover};
+use crate::read;
 use crate::render::configuration::BASE;
 use crate::spec::JenkinsSpec;
-use crate::{read, yaml};
 
 const FOLLOW_SECONDS: u32 = 2;
-/// Nothing else shows that a field has left an item of a list.
-const AS_WRITTEN: &str = "jenkube.io/as-written";
 
 /// Applies each of the input's other objects that the cluster does not have as written.
 pub(super) fn others(others: &[Value], index: &Index<'_>) -> Vec<Step> {
-    let steps = others.iter().filter_map(|other| {
-        let mut wanted = stored_form(other);
-        let annotations = wanted.metadata("annotations");
-        let can_be_stamped =
-            wanted["metadata"].is_object() && (annotations.is_object() || annotations.is_null());
-        if can_be_stamped && !holds_data(other) {
-            wanted["metadata"]["annotations"][AS_WRITTEN] = digest(&yaml::to_json(other)).into();
-        }
-        let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
-            return Some(Step::create(&wanted, true));
-        };
-        let mut compared = wanted.clone();
-        // The kind may have no namespace.
-        compared["metadata"]["namespace"] = Value::Null;
-        // Other kinds have the digest, and the server fills in what they leave blank.
-        let earlier = if holds_data(other) { previously_set(live) } else { Value::Null };
-        let is_stored = contains(live, &compared, &earlier, !holds_data(other));
-        (!is_stored).then(|| Step::apply(&wanted))
-    });
-    steps.collect()
-}
-
-/// A server-side apply cannot take back a key that it sent under `stringData`.
-fn stored_form(object: &Value) -> Value {
-    let mut object = object.clone();
-    let is_secret =
-        object.kind() == "Secret" && (object["data"].is_object() || object["data"].is_null());
-    if is_secret && object["stringData"].is_object() {
-        for (key, value) in object["stringData"].take().fields() {
-            let encoded = value.as_str().map(|text| BASE64_STANDARD.encode(text).into());
-            object["data"][key] = encoded.unwrap_or_else(|| value.clone());
-        }
-    }
-    compact(object)
-}
-
-fn holds_data(object: &Value) -> bool {
-    matches!(object.kind(), "ConfigMap" | "Secret")
-}
-
-/// Whether `live` has all of `wanted`, and nothing that only an `earlier` apply set. Where the server
-/// `respells`, it drops a `false` or a 0, and writes a quantity in its own way.
-fn contains(live: &Value, wanted: &Value, earlier: &Value, respells: bool) -> bool {
-    let amount =
-        |value: &Value| value.as_str().map_or(value.to_string().parse::<Amount>(), str::parse).ok();
-    match wanted {
-        Value::Null => true,
-        Value::Object(fields) => {
-            fields.iter().all(|(key, value)| contains(&live[key], value, &earlier[key], respells))
-                && earlier.fields().all(|(key, _)| fields.contains_key(key) || live[key].is_null())
-        }
-        Value::Array(items) => {
-            let mut pairs = items.iter().zip(live.items());
-            items.len() == live.items().len()
-                && pairs.all(|(item, live)| contains(live, item, &Value::Null, respells))
-        }
-        _ if live == wanted || !respells => live == wanted,
-        _ if live.is_null() => [json!(false), json!(0), json!("")].contains(wanted),
-        _ => amount(wanted).is_some_and(|wanted| Some(wanted) == amount(live)),
-    }
+    let live = |other: &Value| index.get(other.kind(), other.name(), other.namespace());
+    others.iter().filter_map(|other| store(other, live(other))).collect()
 }
 
 /// The input's ConfigMaps and Secrets once they are stored, so that a plan lists their scripts.
@@ -106,7 +44,10 @@ pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value>
 
 /// Puts the steps that store the input first. What follows them is a forecast.
 pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>) -> Plan {
-    let is_controlled = context.goal != Some(Goal::Control) && lease::is_held(context);
+    if takeover::objection(context).is_some() {
+        return plan;
+    }
+    let is_controlled = context.goal != Some(Goal::Control) && lease::has_controller(context);
     let stored = context.stored_resource();
     // Even with no controller, so that one that starts later does not undo this.
     if context.goal == Some(Goal::Apply) && (is_controlled || stored.is_some()) {

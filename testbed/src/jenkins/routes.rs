@@ -143,19 +143,24 @@ impl State {
 
     /// What the script prints. A failure too has status 200.
     fn run(&mut self, script: &str) -> String {
-        let text = unwrapped(script).unwrap_or_else(|| script.to_owned());
+        let request = request(script).unwrap_or_default();
+        let text = match &request["action"] {
+            Value::Null => request["text"].as_str().unwrap_or(script).to_owned(),
+            _ => request.to_string(),
+        };
         self.scripts.push(text.clone());
         if let Some(message) = between(&text, "throw new Exception('", "')").next() {
             return format!("java.lang.Exception: {message}\n\tat Script1.run(Script1.groovy:1)\n");
         }
-        between(script, "println('", "')").map(|printed| format!("{printed}\n")).collect()
+        let secret = (request["action"] == "add-agent").then(|| format!("{:5>64}", serial()));
+        let printed = between(script, "println('", "')").map(|printed| format!("{printed}\n"));
+        secret.into_iter().chain(printed).collect()
     }
 }
 
-fn unwrapped(script: &str) -> Option<String> {
+fn request(script: &str) -> Option<Value> {
     let encoded = between(script, "new String(['", "'].join").next()?.replace("', '", "");
-    let request: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-    request["text"].as_str().map(str::to_owned)
+    serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
 }
 
 fn between<'a>(text: &'a str, start: &'a str, end: &'a str) -> impl Iterator<Item = &'a str> {

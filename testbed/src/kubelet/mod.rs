@@ -1,8 +1,11 @@
 //! A stand-in for the scheduler and the kubelet of one node. No container runs: a Jenkins Pod gets a
 //! status, and a stand-in [`Jenkins`] with the plugins and the password that are mounted in it.
 //!
+//! A command sent by exec runs on this machine, with `POD_UID` and `CONTAINER` set.
+//!
 //! An image tagged `missing` cannot be pulled, and one tagged `crashing` prints its password and exits.
 
+mod exec;
 mod pods;
 mod server;
 
@@ -40,6 +43,7 @@ struct Node {
 
 #[derive(Clone)]
 struct Started {
+    uid: String,
     jenkins: Arc<Jenkins>,
     log: String,
 }

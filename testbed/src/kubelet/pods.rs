@@ -81,7 +81,8 @@ pub(super) fn advance(api: &Api, node: &Node, pod: &Value) {
             "Installing plugins\nThe password is {}\nPlugin git not found\n",
             decoded("password")
         );
-        node.pods.lock().unwrap().insert((namespace.into(), name.into()), Started { jenkins, log });
+        let started = Started { uid: text(&metadata["uid"]).into(), jenkins, log };
+        node.pods.lock().unwrap().insert((namespace.into(), name.into()), started);
         let mut history = node.history.lock().unwrap();
         history.extend(set_status(status(pod, text(&container["image"]))).then(|| pod.clone()));
     }

@@ -34,6 +34,7 @@ pub(super) fn kubelet_api(cluster: &ControlPlane, node: Arc<Node>) -> (Task, u16
     let config = config.with_single_cert(chain.map(Result::unwrap).collect(), key).unwrap();
     let app = Router::new()
         .route("/containerLogs/{namespace}/{pod}/{container}", get(log))
+        .route("/exec/{namespace}/{pod}/{container}", any(super::exec::serve))
         .route("/portForward/{namespace}/{pod}", any(port_forward))
         .with_state(node);
     let (listener, port) = listen();

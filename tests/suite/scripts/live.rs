@@ -7,7 +7,7 @@ use super::container::Container;
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::*;
 
-const AWKWARD: &str = "'''\"\"\"\\n \\u0027 ${System.exit(9)} $/ /$ blåbær 🎉 @REQUEST@";
+pub(super) const AWKWARD: &str = "'''\"\"\"\\n \\u0027 ${System.exit(9)} $/ /$ blåbær 🎉 @REQUEST@";
 
 /// Puts them where the Jenkins double looks for scripts to run after its start.
 fn write_due_scripts(container: &Container, plan: &Plan, round: &str) {

@@ -4,4 +4,5 @@
 mod container;
 mod init;
 mod live;
+mod seeds;
 mod start;

@@ -195,6 +195,6 @@ fn with_the_operators_mounts_alone_jenkins_starts_locked_and_says_what_it_lacks(
         state["printed"]
             .as_str()
             .unwrap()
-            .contains("base-configuration-ci is empty or not mounted")
+            .contains("FAILED at the ConfigMap jenkins-operator-base-configuration-ci")
     );
 }

@@ -3,6 +3,7 @@
 //! The seed is fixed. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` explore further. That every field
 //! has an effect is in `every_field`, which tries them all.
 
+mod backups;
 mod strategies;
 
 use std::collections::BTreeMap;

@@ -9,7 +9,7 @@ try {
         List<File> files = mountedFiles(source.path)
         if (!files && !source.mayBeEmpty) {
             // Later scripts may rely on these.
-            println "jenkube: stopped, because the ConfigMap ${source.source} is empty or not mounted"
+            println "jenkube: FAILED at the ConfigMap ${source.source}, and ran nothing after it: it is empty or not mounted"
             break
         }
         for (File file in files.findAll { File found -> source.endings.any { found.name.endsWith(it) } }) {

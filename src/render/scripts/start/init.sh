@@ -82,6 +82,7 @@ install_plugins() {
   touch -- "$own/installed"
   while IFS= read -r name; do
     if [[ $name =~ ^[[:alnum:]_][[:alnum:]._-]*$ && ! -f $own/plugins/$name.jpi ]]; then
+      echo "Removing the plugin $name."
       remove_plugin "$name"
       rm -f -- "$home/plugins/$name".jpi.*
     fi
@@ -94,9 +95,10 @@ install_plugins() {
 
   for name in "${names[@]}"; do
     archive=$own/plugins/$name.jpi target=$home/plugins/$name.jpi
-    if ! [[ $archive -ef $target ]] && ! [[ -f $target && $(sha256sum <"$archive") == $(sha256sum <"$target") ]]; then
+    if ! [[ -f $target && $(sha256sum <"$archive") == $(sha256sum <"$target") ]]; then
+      [[ ! -e $target ]] || echo "Replacing the plugin $name."
       remove_plugin "$name"
-      ln -- "$archive" "$target" 2>/dev/null || cp -- "$archive" "$target"
+      cp -- "$archive" "$target"
     fi
     # With this marker, the image's entry point may put its own version back.
     rm -f -- "$target.version_from_image"

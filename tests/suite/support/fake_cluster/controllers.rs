@@ -11,9 +11,11 @@ impl FakeCluster {
     /// Five seconds, in which each of them takes one step.
     pub(crate) fn tick(&mut self) {
         self.clock += 5;
+        self.outcomes.clear();
         for object in self.objects() {
             match object["kind"].as_str().unwrap() {
                 "Pod" => self.run_pod(object),
+                "Deployment" if name(&object).starts_with("seed-job-agent") => {}
                 "StatefulSet" | "Deployment" => self.run_controller(object),
                 _ => {}
             }

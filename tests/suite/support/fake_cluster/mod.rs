@@ -5,13 +5,16 @@
 
 mod api;
 mod controllers;
+mod sidecar;
 
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jenkube::reconcile::Delivery;
 use jenkube::{Action, Decision, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
+use self::sidecar::Sidecar;
 use super::controlled;
 use super::json::{self, merged, yaml};
 use super::mutators::Mutator;
@@ -30,6 +33,13 @@ pub(crate) struct FakeCluster {
     /// The kind and UID of everything that a step deleted.
     pub(crate) deleted: Vec<(String, Value)>,
     pub(crate) scripts_run: Vec<String>,
+    pub(crate) groovy_run: Vec<String>,
+    pub(crate) commands_run: Vec<String>,
+    /// Each notification, as "destination: headline".
+    pub(crate) sent: Vec<(String, Delivery)>,
+    pub(crate) sidecar: Sidecar,
+    /// What steps have found out in this round, by their reason.
+    pub(crate) outcomes: Vec<(String, Result<String, String>)>,
     serial: u64,
     /// What each Pod's init script installed, by the Pod's UID.
     installed: BTreeMap<String, String>,
@@ -70,13 +80,33 @@ impl FakeCluster {
         *self.pod() = merged(self.pod(), &yaml(patch));
     }
 
+    /// Stores a Secret, in the namespace of the fixtures.
+    pub(crate) fn add_secret(&mut self, name: &str, entries: &[(&str, &str)]) {
+        let data = entries.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value)));
+        let metadata = json!({ "name": name, "namespace": "build" });
+        let data: Value = data.collect();
+        self.create(
+            &json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }),
+        )
+        .unwrap();
+    }
+
+    /// The builds in the present Pod's home.
+    pub(crate) fn home(&mut self) -> &mut sidecar::Builds {
+        let uid = self.pod()["metadata"]["uid"].as_str().unwrap().to_owned();
+        self.sidecar.homes.entry(uid).or_default()
+    }
+
     pub(crate) fn remove(&mut self, kind: &str, name: &str) {
         self.objects.remove(&(kind.into(), name.into())).unwrap();
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
-        let snapshot = snapshot.with_running_builds(Some(self.running_builds));
+        let mut snapshot = snapshot.with_running_builds(Some(self.running_builds));
+        for (reason, outcome) in &self.outcomes {
+            snapshot = snapshot.with_outcome(reason, outcome.clone());
+        }
         match self.plugin_list() {
             Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
             None => snapshot,
@@ -87,13 +117,21 @@ impl FakeCluster {
         controlled(resource, &self.snapshot())
     }
 
-    /// Plans and executes once, then lets time pass.
+    /// Plans and executes, again while steps report back, then lets time pass.
     pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
         let mut plan = self.plan(resource);
         if let Some(message) = self.refusal.filter(|_| plan.pod.decision == Decision::Recreate) {
             plan = controlled(resource, &self.snapshot().with_refusal("Forbidden", message));
         }
-        self.execute(&plan.steps).expect("a fresh plan has no conflicts");
+        let (mut steps, mut known) = (plan.steps.clone(), self.outcomes.len());
+        loop {
+            self.execute(&steps).expect("a fresh plan has no conflicts");
+            if std::mem::replace(&mut known, self.outcomes.len()) == known {
+                break;
+            }
+            assert!(known < 12, "the round does not end: {:#?}", self.outcomes);
+            steps = self.plan(resource).steps;
+        }
         self.tick();
         plan
     }
@@ -134,7 +172,26 @@ impl FakeCluster {
                     self.patch(&key, &json!({ "status": status }))?
                 }
                 Action::Delete { uid, .. } => self.delete(&key, uid.as_deref())?,
-                Action::RunScript { key, .. } => self.scripts_run.push(key.clone()),
+                Action::RunScript { key, groovy, reports_back, .. } => {
+                    self.scripts_run.push(key.clone());
+                    self.groovy_run.push(groovy.clone());
+                    if *reports_back {
+                        self.outcomes.push((step.reason.clone(), Ok("agent-secret".into())));
+                        break;
+                    }
+                }
+                Action::Exec { uid, container, command, .. } => {
+                    self.commands_run.push(format!("{container} {command:?}"));
+                    self.objects
+                        .get(&key)
+                        .filter(|pod| pod["metadata"]["uid"] == *uid)
+                        .ok_or(Conflict)?;
+                    self.outcomes.push((step.reason.clone(), self.sidecar.run(uid, command)));
+                    break;
+                }
+                Action::Send { destination, delivery, .. } => {
+                    self.sent.push((format!("{destination}: {}", step.reason), delivery.clone()))
+                }
                 other => panic!("the fake cluster cannot {other:?}"),
             }
         }

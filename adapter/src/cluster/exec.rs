@@ -1,0 +1,63 @@
+//! Runs a command in a container, over the API server's WebSocket protocol.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::Api;
+use kube::api::AttachParams;
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::Cluster;
+use crate::{Error, ErrorKind};
+
+const TIMEOUT: Duration = Duration::from_secs(3600);
+const KEPT_BYTES: usize = 16 << 10;
+const LINES_OF_A_FAILURE: usize = 5;
+
+impl Cluster {
+    /// What the command printed, or why it failed.
+    pub(crate) async fn exec(
+        &self,
+        [namespace, name, uid]: [&str; 3],
+        container: &str,
+        command: &[String],
+    ) -> Result<Result<String, String>, Error> {
+        let pods = Api::<Pod>::namespaced(self.client.clone(), namespace);
+        // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
+        if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(uid) {
+            return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
+        }
+        let params = AttachParams::default().container(container);
+        let mut process = match self.in_time(pods.exec(name, command, &params)).await? {
+            Ok(process) => process,
+            Err(status) => return Ok(Err(Error::from(status).to_string())),
+        };
+        let status = process.take_status();
+        let ending = async {
+            tokio::join!(tail(process.stdout()), tail(process.stderr()), async { status?.await })
+        };
+        let Ok((output, errors, status)) = tokio::time::timeout(TIMEOUT, ending).await else {
+            process.abort();
+            return Ok(Err(format!("it did not end in {} s", TIMEOUT.as_secs())));
+        };
+        let cause = match status {
+            Some(status) if status.status.as_deref() == Some("Success") => return Ok(Ok(output)),
+            Some(status) => status.message.unwrap_or_default(),
+            None => "the connection ended before the command did".into(),
+        };
+        let lines: Vec<_> =
+            if errors.trim().is_empty() { &output } else { &errors }.lines().collect();
+        Ok(Err([&[cause.as_str()], &lines[lines.len().saturating_sub(LINES_OF_A_FAILURE)..]]
+            .concat()
+            .join("; ")))
+    }
+}
+
+/// Reads to the end, because the command stalls when nobody does.
+async fn tail(stream: Option<impl AsyncRead + Unpin>) -> String {
+    let (Some(mut stream), mut kept) = (stream, Vec::new()) else { return String::new() };
+    while stream.read_buf(&mut kept).await.is_ok_and(|length| length > 0) {
+        kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

@@ -1,0 +1,80 @@
+//! Backup and restore by exec. The commands are real, and work on a folder that stands for the Pod.
+
+use std::fs;
+use std::path::PathBuf;
+
+use jenkube_testbed::wait_until;
+use serde_json::json;
+
+use crate::controller;
+use crate::world::*;
+
+/// Given the folder, an action, and a number.
+const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] && touch "home-$POD_UID" || exit 2
+[ -e full ] && { seq 100000; echo 'No space left on device' >&2; exit 3; }
+case $2 in
+  backup) cp "home-$POD_UID" "$3.backup" ;;
+  restore) cp "$3.backup" "home-$POD_UID" ;;
+  latest) { echo -1; ls | sed -n 's/\.backup$//p'; } | sort -n | tail -n 1 ;;
+esac"#;
+
+/// A spec with the sidecar, and whatever else `rest` has.
+pub(crate) fn backed_up(world: &World, tag: &str, interval: u32, rest: &str) -> String {
+    fs::create_dir_all(file(world, "")).unwrap();
+    let run = |action| json!({ "exec": { "command": ["sh", "-c", SIDECAR, "-", file(world, ""), action] } });
+    spec_with(
+        &format!("image: 'jenkins/jenkins:{tag}'}}, {{name: backup, image: 'backup:1'"),
+        "",
+        &format!(
+            "backup: {{containerName: backup, interval: {interval}, makeBackupBeforePodDeletion: true, action: {}}},
+             restore: {{containerName: backup, action: {}, getLatestAction: {}}}, {rest}",
+            run("backup"),
+            run("restore"),
+            run("latest"),
+        ),
+    )
+}
+
+pub(crate) fn file(world: &World, name: &str) -> PathBuf {
+    world.cluster.path(&format!("sidecar/{name}"))
+}
+
+pub(crate) fn home(world: &World) -> PathBuf {
+    let pod = world.get("pods/jenkins-ci");
+    file(world, &format!("home-{}", pod["metadata"]["uid"].as_str().unwrap()))
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
+    let world = World::with_crd(true);
+    let spec = |tag| backed_up(&world, tag, 1, "");
+    let history = || fs::read_to_string(home(&world)).unwrap_or_default();
+    world.apply(&spec("1"));
+    fs::write(home(&world), "one").unwrap();
+
+    fs::write(file(&world, "full"), "").unwrap();
+    world.run("apply FILE --yes", &spec("2")).says(1, "exit code: 3; No space left on device");
+    world.run("delete FILE --yes", &spec("1")).says(1, "No space left on device");
+    assert_eq!((world.pods_started(), history()), (1, "one".into()));
+    fs::remove_file(file(&world, "full")).unwrap();
+    world.apply(&spec("2"));
+    assert_eq!((world.pods_started(), history()), (2, "one".into()));
+
+    fs::write(home(&world), "two").unwrap();
+    world.run("delete FILE --yes", &spec("2")).says(0, "");
+    world.apply(&spec("2"));
+    assert_eq!((world.pods_started(), history()), (3, "two".into()));
+
+    controller::install(&world, "one-namespace");
+    let _controller = controller::start(&world, "build");
+    world.kubectl("apply -f -", &spec("2"));
+    fs::write(home(&world), "three").unwrap();
+    wait_until("the interval has brought a backup", || {
+        let last = &world.get("jenkins/ci")["status"]["lastBackup"];
+        fs::read_to_string(file(&world, &format!("{last}.backup"))).is_ok_and(|it| it == "three")
+    });
+    world.kubectl("delete pod jenkins-ci", "");
+    wait_until("a new Pod has the history", || world.pods_started() == 4 && history() == "three");
+    controller::assert_nothing_was_forbidden(&world);
+}

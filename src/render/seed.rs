@@ -1,0 +1,81 @@
+//! The agent that runs seed jobs, and the Groovy that sets them up. Only an adapter delivers these.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{Manifest, live_script, pod};
+use crate::instance::Instance;
+use crate::names::HTTP_PORT;
+use crate::object::compact;
+use crate::spec::SeedJob;
+
+const AGENT_IMAGE: &str = "jenkins/inbound-agent:3248.v65ecb_254c298-6";
+/// On the Secret: the agent's secret comes from a key in that home.
+pub(crate) const HOME_ANNOTATION: &str = "jenkube.io/home";
+/// What the agent's Pod has as Jenkins' does, so that it can run wherever that can.
+const INHERITED: [&str; 10] = [
+    "nodeSelector",
+    "tolerations",
+    "imagePullSecrets",
+    "hostAliases",
+    "priorityClassName",
+    "schedulerName",
+    "runtimeClassName",
+    "dnsPolicy",
+    "dnsConfig",
+    "securityContext",
+];
+
+/// `action` is `add-agent`, `remove-agent`, `set-up` or `remove`.
+pub(crate) fn script(action: &str, id: &str, job: Option<&SeedJob>) -> String {
+    let request = json!({ "action": action, "name": format!("{id}-job-dsl-seed"), "seed": job });
+    live_script::with_request(include_str!("scripts/adapter/seed.groovy"), &request)
+}
+
+pub(crate) fn agent_secret(jenkins: &Instance, home: &str, secret: &str) -> Value {
+    Manifest::new(jenkins, "v1", "Secret", jenkins.names().seed_agent())
+        .annotations(&[(HOME_ANNOTATION.to_owned(), home.to_owned())].into())
+        .with("data", json!({ "secret": BASE64_STANDARD.encode(secret) }))
+        .build()
+}
+
+pub(crate) fn agent(jenkins: &Instance, home: &str) -> Value {
+    let (spec, name) = (&jenkins.spec, jenkins.names().seed_agent());
+    let controller =
+        pod::template(&jenkins.intent, jenkins.names(), jenkins.workload)["spec"].take();
+    let variable = |name: &str, value: &str| json!({ "name": name, "value": value });
+    let container = json!({
+        "name": "jnlp",
+        "image": Some(&*spec.seed_job_agent_image).filter(|it| !it.is_empty()).unwrap_or(AGENT_IMAGE),
+        "env": [
+            variable("JENKINS_WEB_SOCKET", "true"),
+            { "name": "JENKINS_SECRET", "valueFrom": { "secretKeyRef": { "name": name, "key": "secret" } } },
+            variable("JENKINS_AGENT_NAME", "seed-job-agent"),
+            variable("JENKINS_URL", &jenkins.service_url(spec.service.port_or(HTTP_PORT), &jenkins.url_prefix())),
+            variable("JENKINS_AGENT_WORKDIR", "/home/jenkins/agent"),
+        ],
+        "volumeMounts": [
+            { "name": "home", "mountPath": "/home/jenkins/agent" },
+            { "name": "workspace", "mountPath": "/home/jenkins/workspace" },
+        ],
+        "securityContext": controller["containers"][0]["securityContext"],
+    });
+    let mut pod = json!({
+        "containers": [compact(container)],
+        "volumes": [{ "name": "home", "emptyDir": {} }, { "name": "workspace", "emptyDir": {} }],
+        "automountServiceAccountToken": false,
+        // Rules about other Pods are written with Jenkins' labels in mind.
+        "affinity": compact(json!({ "nodeAffinity": controller["affinity"]["nodeAffinity"] })),
+    });
+    INHERITED.into_iter().for_each(|field| pod[field] = controller[field].clone());
+    // Not Jenkins' own labels, by which its Services select.
+    let labels = json!({ "app": "seed-job-agent", "jenkube.io/jenkins": jenkins.name });
+    let metadata = json!({ "labels": labels, "annotations": { HOME_ANNOTATION: home } });
+    let spec = json!({
+        "replicas": 1,
+        "strategy": { "type": "Recreate" },
+        "selector": { "matchLabels": labels },
+        "template": { "metadata": metadata, "spec": compact(pod) },
+    });
+    Manifest::new(jenkins, "apps/v1", "Deployment", name).with("spec", spec).build()
+}

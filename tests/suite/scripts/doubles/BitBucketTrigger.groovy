@@ -1,0 +1,3 @@
+package com.cloudbees.jenkins.plugins
+
+class BitBucketTrigger extends hudson.triggers.Trigger {}

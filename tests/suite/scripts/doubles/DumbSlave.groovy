@@ -1,0 +1,14 @@
+package hudson.slaves
+
+class JNLPLauncher {}
+
+class DumbSlave extends hudson.model.Node {
+    final String nodeName, remoteFS
+    int numExecutors = 1
+    String labelString = ''
+
+    DumbSlave(String name, String remoteFS, JNLPLauncher launcher) {
+        nodeName = name
+        this.remoteFS = remoteFS
+    }
+}

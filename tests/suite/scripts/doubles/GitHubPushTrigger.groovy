@@ -1,0 +1,3 @@
+package com.cloudbees.jenkins
+
+class GitHubPushTrigger extends hudson.triggers.Trigger {}

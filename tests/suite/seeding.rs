@@ -1,0 +1,63 @@
+//! Seed jobs in the plan. Their Groovy is run in `scripts`.
+
+use serde_json::{Value, json};
+
+use crate::support::fake_cluster::FakeCluster;
+use crate::support::*;
+
+fn seeded(fields: &str) -> Value {
+    typical(&format!(
+        "{{master: {{nodeSelector: {{pool: ci}}, tolerations: [{{key: ci, operator: Exists}}]}},
+          seedJobs: [{{id: a, targets: '*.groovy', repositoryBranch: main,
+                       repositoryUrl: 'https://git.example.com/a.git', {fields}}}]}}"
+    ))
+}
+
+#[test]
+fn a_job_is_set_up_changed_and_removed_without_a_restart() {
+    let mut cluster = FakeCluster::running(&seeded("pollSCM: 'H * * * *'"));
+    assert!(cluster.scripts_run.ends_with(&["add-agent".into(), "set-up a".into()]));
+    let agent = cluster.object("Deployment", "seed-job-agent-ci").clone();
+    let pod = &agent["spec"]["template"]["spec"];
+    assert_eq!([&pod["nodeSelector"]["pool"], &pod["tolerations"][0]["key"]], ["ci", "ci"]);
+    assert!(!agent.to_string().contains("agent-secret"));
+    assert_eq!(
+        cluster.object("Secret", "seed-job-agent-ci")["data"],
+        json!({ "secret": "YWdlbnQtc2VjcmV0" })
+    );
+
+    cluster.scripts_run.clear();
+    cluster.settle(&seeded(""));
+    let mut none = seeded("");
+    none["spec"]["seedJobs"] = json!([]);
+    cluster.settle(&none);
+    assert_eq!(cluster.scripts_run, ["set-up a", "remove a", "remove-agent"]);
+    let deleted: Vec<_> = cluster.deleted.iter().map(|(kind, _)| kind).collect();
+    assert_eq!(deleted, ["Deployment", "Secret"]);
+}
+
+#[test]
+fn each_type_of_credential_is_awaited_and_labelled() {
+    for (declared, label, keys) in [
+        ("basicSSHUserPrivateKey", "basicSSHUserPrivateKey", ["username", "privateKey"]),
+        ("usernamePassword", "usernamePassword", ["username", "password"]),
+        ("githubApp", "gitHubApp", ["appID", "privateKey"]),
+    ] {
+        let spec = seeded(&format!("credentialType: {declared}, credentialID: git"));
+        let mut cluster = FakeCluster::running(&spec);
+        let problems = cluster.plan(&spec).health.unwrap().problems;
+        assert!(
+            problems[0].contains(&format!("the Secret git, with `{}`", keys[0])),
+            "{problems:?}"
+        );
+        cluster.add_secret("git", &keys.map(|key| (key, "value")));
+        cluster.settle(&spec);
+        assert_eq!(
+            cluster.object("Secret", "git")["metadata"]["labels"]["jenkins.io/credentials-type"],
+            label
+        );
+        assert_eq!(cluster.scripts_run.last().unwrap(), "set-up a");
+    }
+    let external = FakeCluster::running(&seeded("credentialType: external, credentialID: vault"));
+    assert_eq!(external.scripts_run.last().unwrap(), "set-up a");
+}
