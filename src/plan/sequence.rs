@@ -117,7 +117,8 @@ fn drop_guesses(steps: &mut Vec<Step>, decision: Decision) {
 fn notice(health: &Health) -> Option<Notice> {
     let (is_warning, headline) = match health.stage {
         Stage::Ready if health.problems.is_empty() => (false, "is ready"),
-        Stage::Ready | Stage::Stuck => (true, "needs attention"),
+        Stage::Configuring if health.problems.is_empty() => return None,
+        Stage::Ready | Stage::Stuck | Stage::Configuring => (true, "needs attention"),
         _ => return None,
     };
     Some(Notice { is_warning, headline, details: health.problems.join("\n") })

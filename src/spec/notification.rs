@@ -57,7 +57,7 @@ blocks! {
         pub(crate) username_secret_key_selector: SecretKey,
         /// Where the password is kept.
         pub(crate) password_secret_key_selector: SecretKey,
-        /// Accept any TLS certificate.
+        /// Accept any TLS certificate, and a server without TLS, which gets the password in the clear.
         pub(crate) tls_insecure_skip_verify: bool,
     }
 

@@ -93,6 +93,19 @@ fn a_home_that_could_not_be_restored_is_never_backed_up_unless_the_user_says_so(
 }
 
 #[test]
+fn the_counters_outlive_a_removal_but_not_a_purge() {
+    for (goal, is_kept) in [(Goal::Delete, true), (Goal::Purge, false)] {
+        let mut cluster = with_history();
+        // Without a tick, the Pod is still terminating in the last plan.
+        for _ in 0..3 {
+            cluster.execute(&plan_for(goal, backed_up(0), &cluster.snapshot()).steps).unwrap();
+        }
+        let has_state = cluster.objects().iter().any(|it| json::name(it) == "jenkube-state-ci");
+        assert_eq!((cluster.sidecar.backups.len(), has_state), (3, is_kept));
+    }
+}
+
+#[test]
 fn a_persistent_home_is_not_overwritten_by_its_own_older_backup() {
     let spec = edited(&backed_up(0), "persistence: {size: 1Gi}");
     let mut cluster = FakeCluster::running(&spec);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use jenkube::Snapshot;
+use jenkube::{Options, Snapshot, reconcile};
 use regex::Regex;
 
 use crate::support::*;
@@ -35,9 +35,10 @@ fn the_readme_shows_the_plan_that_its_command_prints() {
 #[test]
 fn every_example_spec_is_valid() {
     let mut examples = 0;
-    for page in ["docs/spec.md", "docs/decisions.md", "docs/production.md"] {
-        for example in captured(r"(?s)```yaml\n(spec:.*?)```", &read(page)) {
-            assert_eq!(diagnostics(fixture("specs/minimal.yaml") + &example), [], "{page}");
+    for page in ["spec", "decisions", "production", "backups", "seed-jobs-and-notifications"] {
+        for example in captured(r"(?s)```yaml\n(spec:.*?)```", &read(&format!("docs/{page}.md"))) {
+            let spec = source(fixture("specs/minimal.yaml") + &example);
+            assert_eq!(reconcile::targets(&spec, &Options::default()).diagnostics, [], "{page}");
             examples += 1;
         }
     }

@@ -3,11 +3,12 @@
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::*;
 
+const HOOK: &str = "slack: {webHookURLSecretKeySelector: {secret: {name: chat}, key: url}}";
+
 #[test]
 fn each_piece_of_news_is_told_once_to_those_who_want_it() {
-    let hook = "slack: {webHookURLSecretKeySelector: {secret: {name: chat}, key: url}}";
     let spec = typical(&format!(
-        "notifications: [{{name: all, level: info, {hook}}}, {{name: pager, level: warning, {hook}}}]"
+        "notifications: [{{name: all, level: info, {HOOK}}}, {{name: pager, level: warning, {HOOK}}}]"
     ));
     let mut cluster = FakeCluster::with(Vec::new());
     cluster.add_secret("chat", &[("url", "https://hooks.example.com/hunter2")]);
@@ -28,4 +29,16 @@ fn each_piece_of_news_is_told_once_to_those_who_want_it() {
             "pager: needs attention"
         ]
     );
+}
+
+#[test]
+fn a_config_map_that_is_missing_needs_attention() {
+    let mut cluster = FakeCluster::with(Vec::new());
+    cluster.add_secret("chat", &[("url", "https://hooks.example.com/a")]);
+    let rest = "groovyScripts: {configurations: [{name: absent}]}";
+    cluster.settle(&typical(&format!(
+        "{{notifications: [{{name: pager, level: warning, {HOOK}}}], {rest}}}"
+    )));
+    let sent: Vec<_> = cluster.sent.iter().map(|(news, _)| news).collect();
+    assert_eq!(sent, ["pager: needs attention"]);
 }

@@ -43,7 +43,7 @@ pub(super) struct Backups {
     recovered: i64,
 }
 
-fn is_configured(context: &Context<'_>) -> bool {
+pub(super) fn is_configured(context: &Context<'_>) -> bool {
     context.goal.is_some() && !context.jenkins.spec.backup.container_name.is_empty()
 }
 
@@ -176,7 +176,8 @@ pub(super) fn objection(
         Some((_, outcome)) => format!("the backup before its deletion failed: {}", outcome.err()?),
         None => restore::survey(context, pod).err()?,
     };
-    Some(crate::diagnostic::printable(&failure))
+    let way_out = "to go on without a backup, turn `makeBackupBeforePodDeletion` off";
+    Some(format!("{}; {way_out}", crate::diagnostic::printable(&failure)))
 }
 
 /// The steps that come before the Pod's deletion.

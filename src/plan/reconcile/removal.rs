@@ -16,7 +16,8 @@ const RECHECK_SECONDS: u32 = 2;
 pub(super) fn plan(context: &Context<'_>) -> Plan {
     let (names, live) = (context.names(), Live::find(context));
     let mut memory = Memory::load(context);
-    if live.any_pod().is_some() {
+    // Once the Pod is going, this would bring back a state that a purge has deleted.
+    if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
         backup::catch_up(context, &live, &mut memory);
     }
     if let Some(objection) = backup::objection(context, &live, &memory) {
@@ -44,7 +45,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     doomed.extend(objects::droppable(context));
     doomed.extend(seeds::agent_objects(context));
     let state = context.get("ConfigMap", &names.state());
-    if memory.state.backups.is_some() {
+    if memory.state.backups.is_some() || backup::is_configured(context) {
         data.extend(state)
     } else {
         doomed.extend(state)
