@@ -62,6 +62,11 @@ fn test(shell: &Shell) -> Result<()> {
             "warnings",
         ],
     )?;
+    // Also the testbed, which the Helm tests start: `cargo test` builds no program without tests.
+    shell.run(
+        "cargo",
+        &["build", "--locked", "--workspace", "--exclude", "xtask", "--bins", "--tests"],
+    )?;
     // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
     let mut tests =
         vec!["test", "--locked", "--workspace", "--exclude", "xtask", "--", "--include-ignored"];
@@ -72,15 +77,15 @@ fn test(shell: &Shell) -> Result<()> {
         );
         tests.extend(["--skip", "cluster::upstream::"]);
     }
-    shell.run("cargo", &tests)?;
-    build_js(&shell)?;
+    // The cluster tests mostly wait, so this build gets the time that they leave.
+    let this_program = std::env::current_exe()?;
+    std::thread::scope(|scope| {
+        let building = scope.spawn(|| shell.run("nice", &[&this_program.to_string_lossy(), "js"]));
+        let tested = shell.run("cargo", &tests);
+        tested.and(building.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
     let js = shell.inside("js");
     js.run("npm", &["run", "lint"])?;
-    // The Helm tests start this, and `cargo test` builds no program that has no tests of its own.
-    shell.run(
-        "cargo",
-        &["build", "--locked", "--workspace", "--exclude", "xtask", "--bins", "--tests"],
-    )?;
     js.run("npm", &["test"])?;
     packaging::check(&shell)
 }
