@@ -1,15 +1,10 @@
 //! SHA-256 digests as text.
 
-use std::fmt::Write;
-
 use sha2::{Digest, Sha256};
 
 /// `sha256:` and 64 hexadecimal digits.
 pub(crate) fn digest(text: &str) -> String {
-    let mut digest = String::from("sha256:");
-    for byte in Sha256::digest(text) {
-        // Writing to a string cannot fail.
-        let _ = write!(digest, "{byte:02x}");
-    }
-    digest
+    let nibbles = Sha256::digest(text).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    let digits = nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16));
+    "sha256:".chars().chain(digits).collect()
 }

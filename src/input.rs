@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors, quoted};
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors, in_file_order, quoted};
 use crate::instance::Instance;
 use crate::read::{self, Located};
 use crate::{Options, Source, validate};
@@ -15,14 +15,14 @@ pub(crate) struct Resource<'a> {
     pub(crate) located: Located<'a>,
 }
 
-pub(crate) struct Input<'a> {
-    pub(crate) resources: Vec<Resource<'a>>,
+pub(crate) struct Input<R> {
+    pub(crate) resources: Vec<R>,
     /// Objects of other kinds.
     pub(crate) others: Vec<Value>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> Input<Resource<'a>> {
     /// For what has no meaning without a Jenkins resource.
     pub(crate) fn require_jenkins(sources: &'a [Source], options: &Options) -> Self {
         let mut input = Self::load(sources, options);
@@ -33,30 +33,53 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn load(sources: &'a [Source], options: &Options) -> Self {
-        let (mut resources, mut others) = (Vec::new(), Vec::new());
-        let mut diagnostics = validate::options(options);
-        diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
-        let mut seen = BTreeSet::new();
-        for source in sources {
-            let first = diagnostics.len();
-            read::objects(source, &mut diagnostics, |mut located, diagnostics| {
-                if !located.is_jenkins() {
-                    return others.push(located.to_value());
-                }
-                located.upgrade(diagnostics);
-                let instance = located.inspect(options.lenient, diagnostics, |root| {
-                    let instance = Instance::new(read::jenkins(root)?, options, root)?;
-                    is_first_of_its_name(&instance, &mut seen, root).then_some(instance)
-                });
-                resources.extend(instance.map(|instance| Resource { instance, located }));
-            });
-            diagnostics[first..].sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
-        }
+        Self::load_as(sources, options, |resource| resource)
+    }
+}
+
+impl<R> Input<R> {
+    /// Keeps only what `keep` makes of each resource, since a fleet's instances are large.
+    pub(crate) fn load_as<'a>(
+        sources: &'a [Source],
+        options: &Options,
+        mut keep: impl FnMut(Resource<'a>) -> R,
+    ) -> Self {
+        let mut resources = Vec::new();
+        let (others, mut diagnostics) =
+            read_each(sources, options, &mut |resource| resources.push(keep(resource)));
         if resources.is_empty() && !has_errors(&diagnostics) {
             diagnostics.push(no_jenkins(sources, others.is_empty()));
         }
         Self { resources, others, diagnostics }
     }
+}
+
+fn read_each<'a>(
+    sources: &'a [Source],
+    options: &Options,
+    each: &mut dyn FnMut(Resource<'a>),
+) -> (Vec<Value>, Vec<Diagnostic>) {
+    let (mut others, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut diagnostics = validate::options(options);
+    diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
+    for source in sources {
+        let first = diagnostics.len();
+        read::objects(source, &mut diagnostics, |mut located, diagnostics| {
+            if !located.is_jenkins() {
+                return others.push(located.to_value());
+            }
+            located.upgrade(diagnostics);
+            let instance = located.inspect(options.lenient, diagnostics, |root| {
+                let instance = Instance::new(read::jenkins(root)?, options, root)?;
+                is_first_of_its_name(&instance, &mut seen, root).then_some(instance)
+            });
+            if let Some(instance) = instance {
+                each(Resource { instance, located });
+            }
+        });
+        in_file_order(&mut diagnostics[first..]);
+    }
+    (others, diagnostics)
 }
 
 fn is_first_of_its_name(

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use crate::diagnostic::Place;
+
 use crate::names::Names;
-use crate::pod::intent::Intent;
+use crate::pod::intent::{Intent, pod_digest};
+use crate::pod::normalize::normalized;
 use crate::pod::record::Record;
 use crate::spec::defaults::{self, Slots};
 use crate::spec::{Container, Jenkins, JenkinsSpec};
-use crate::{Options, Workload, catalog, validate};
+use crate::{Options, Workload, catalog, render, validate};
 
 const USE_DEPLOYMENT_ANNOTATION: &str = "jenkins.io/use-deployment";
 
@@ -22,6 +26,8 @@ pub(crate) struct Instance {
     pub(crate) spec: JenkinsSpec,
     pub(crate) slots: Slots,
     pub(crate) intent: Intent,
+    /// The Pod that the intent renders.
+    pub(crate) template: Value,
     /// The intent as the Pod's annotation holds it.
     pub(crate) record: String,
 }
@@ -50,12 +56,16 @@ impl Instance {
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
             workload: spec.workload.or(annotated).or(options.default_workload).unwrap_or_default(),
             intent,
+            template: Value::Null,
             record: String::new(),
             spec,
             slots,
         };
-        let pod_digest = instance.intent.pod_digest(instance.names(), instance.workload);
-        instance.record = Record::new(&instance.intent, &instance.slots, pod_digest).to_text();
+        instance.template =
+            render::pod::template(&instance.intent, instance.names(), instance.workload);
+        let pod = normalized(instance.template.clone());
+        instance.record =
+            Record::new(&instance.intent, &instance.slots, pod_digest(pod)).into_text();
         validate::spec(&instance, &root.key("spec"));
         if instance.spec.validate_security_warnings {
             catalog::check_security(&instance, options.catalog.as_deref(), &root.key("spec"));

@@ -1,17 +1,14 @@
 //! The operations that yield manifests: `render`, `sort` and `convert`.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::diagnostic::{Code, Diagnostic, has_errors, quoted};
-use crate::input::{Input, Resource, no_jenkins};
-use crate::object::Object;
-use crate::render::Applier;
+use crate::diagnostic::{Diagnostic, has_errors};
+use crate::input::no_jenkins;
+use crate::listing::{Format, Listing};
 use crate::yaml::{self, Ordered};
-use crate::{Options, Source, read};
+use crate::{Options, Source, fleet, read};
 
 /// Kubernetes objects, or the reasons why there are none.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -39,9 +36,8 @@ impl Manifests {
 
     /// The manifests as a `v1` `List`.
     pub fn to_json(&self) -> String {
-        yaml::to_pretty_json(
-            &json!({ "apiVersion": "v1", "kind": "List", "items": self.manifests }),
-        )
+        let items = self.manifests.iter().map(|manifest| Format::Json.item(manifest)).collect();
+        Listing { format: Format::Json, items, diagnostics: Vec::new() }.to_string()
     }
 }
 
@@ -59,50 +55,13 @@ pub struct Validation {
 
 /// Reports everything that [`render`] would.
 pub fn validate(sources: &[Source], options: &Options) -> Validation {
-    Validation { diagnostics: render_each(sources, options, drop) }
+    Validation { diagnostics: fleet::render(sources, options, drop).1 }
 }
 
 /// Turns each Jenkins resource into its manifests. Objects of other kinds pass through.
 pub fn render(sources: &[Source], options: &Options) -> Manifests {
-    let mut manifests = Vec::new();
-    let diagnostics = render_each(sources, options, |manifest| manifests.push(manifest));
-    options.order.sort(&mut manifests);
+    let (manifests, diagnostics) = fleet::render(sources, options, |manifest| manifest);
     Manifests::new(manifests, diagnostics)
-}
-
-fn render_each(
-    sources: &[Source],
-    options: &Options,
-    mut emit: impl FnMut(Value),
-) -> Vec<Diagnostic> {
-    let Input { resources, others, mut diagnostics } = Input::load(sources, options);
-    let identity = |object: &Value| {
-        let namespace = Some(object.namespace())
-            .filter(|named| !named.is_empty())
-            .or(options.fallback_namespace());
-        [object.kind(), object.name(), namespace.unwrap_or_default()].map(str::to_owned)
-    };
-    let mut is_users: BTreeMap<_, _> = others.iter().map(|other| (identity(other), true)).collect();
-    for Resource { instance, located } in resources {
-        let names = instance.names();
-        for manifest in crate::render::manifests(&instance, Applier::Tool) {
-            match is_users.insert(identity(&manifest), false) {
-                None => emit(manifest),
-                // jenkube only makes sure that these exist, so the user's own take their place.
-                Some(true) if names.holds_user_data(&manifest) => {}
-                Some(_) => located.inspect(false, &mut diagnostics, |root| {
-                    let message = format!(
-                        "this Jenkins renders the {} {}, which the input has already",
-                        manifest.kind(),
-                        quoted(manifest.name())
-                    );
-                    root.key("metadata").key("name").error(Code::DuplicateObject, message);
-                }),
-            }
-        }
-    }
-    others.into_iter().for_each(emit);
-    diagnostics
 }
 
 /// Puts any manifests in [`Options::order`], without rendering or validating them.

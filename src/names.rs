@@ -109,12 +109,16 @@ impl Names<'_> {
 
     /// Whether a rendered object outlives its Jenkins, because what it holds is the user's.
     pub(crate) fn holds_user_data(self, object: &Value) -> bool {
-        [self.credentials(), self.user_configuration(), self.home_claim()]
+        self.is_of_user_data(object["metadata"]["name"].as_str().unwrap_or_default())
+    }
+
+    pub(crate) fn is_of_user_data(self, name: &str) -> bool {
+        [Self::credentials, Self::user_configuration, Self::home_claim]
             .iter()
-            .any(|name| object["metadata"]["name"] == *name)
+            .any(|own| own(self) == name)
     }
 
     fn part(self, part: &str) -> String {
-        format!("jenkins-operator-{part}-{}", self.0)
+        ["jenkins-operator-", part, "-", self.0].concat()
     }
 }

@@ -89,6 +89,11 @@ pub(crate) fn compact(mut map: Value) -> Value {
     map
 }
 
+/// The same of these fields. They are moved, where `json!` would copy each one.
+pub(crate) fn compact_map<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().filter(|(_, value)| !is_blank(value)).collect()
+}
+
 pub(crate) fn to_value(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).expect("jenkube's types have only string keys")
 }

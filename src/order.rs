@@ -1,6 +1,5 @@
 //! The order in which objects are installed and uninstalled.
 
-use kube_core::GroupVersion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -111,13 +110,24 @@ impl Order {
     }
 
     pub(crate) fn sort(self, manifests: &mut [Value]) {
-        manifests.sort_by_cached_key(|manifest| {
-            let group = manifest.api_version().parse::<GroupVersion>().map(|parsed| parsed.group);
-            (
-                self.rank(manifest.kind()),
-                group.unwrap_or_default(),
-                [manifest.kind(), manifest.name(), manifest.namespace()].map(str::to_owned),
-            )
-        });
+        manifests.sort_by_cached_key(|manifest| self.position(manifest));
+    }
+
+    pub(crate) fn position(self, manifest: &Value) -> Position {
+        let (group, _) = manifest.api_version().split_once('/').unwrap_or_default();
+        let names = [group, manifest.kind(), manifest.name(), manifest.namespace()];
+        Position(self.rank(manifest.kind()), names.map(Box::from))
+    }
+}
+
+/// Manifests are sorted by this.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position(usize, [Box<str>; 4]);
+
+impl Position {
+    /// The kind, the name and the namespace.
+    pub(crate) fn identity(&self) -> [&str; 3] {
+        let [_, kind, name, namespace] = &self.1;
+        [kind, name, namespace]
     }
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use jenkube::reconcile::Goal;
-use jenkube::{Diagnostic, Manifests, Options};
+use jenkube::{Diagnostic, Format, Manifests, Options};
 
 use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFormat};
 use self::cluster::Job;
@@ -65,10 +65,13 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
         Command::Render { listing, rendering } => {
             listing.configure(&mut options);
             rendering.configure(&mut options);
-            print_manifests(
-                &jenkube::render(&files.read_all(&listing.files)?, &options),
-                listing.output,
-            )?;
+            let format = match listing.output {
+                ManifestFormat::Yaml => Format::Yaml,
+                ManifestFormat::Json => Format::Json,
+            };
+            let rendered = jenkube::render_as(format, &files.read_all(&listing.files)?, &options);
+            report(&rendered.diagnostics)?;
+            terminal::print(&rendered)?;
         }
         Command::Sort(listing) => {
             listing.configure(&mut options);
@@ -111,8 +114,7 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
         Command::Krm(rendering) => {
             rendering.configure(&mut options);
             let result = jenkube::krm(&files.read("-".as_ref())?, &options);
-            terminal::print_diagnostics(&result.diagnostics);
-            require_valid(&result.diagnostics)?;
+            report(&result.diagnostics)?;
             terminal::print(&result.to_resource_list())?;
         }
         Command::Schema => terminal::print(&jenkube::schema())?,
@@ -132,6 +134,11 @@ fn change(
     })
 }
 
+fn report(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
+    terminal::print_diagnostics(diagnostics);
+    require_valid(diagnostics)
+}
+
 fn require_valid(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
     match diagnostics.iter().any(Diagnostic::is_error) {
         true => Err(Failure::InvalidInput),
@@ -140,8 +147,7 @@ fn require_valid(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
 }
 
 fn print_manifests(result: &Manifests, format: ManifestFormat) -> Result<(), Failure> {
-    terminal::print_diagnostics(&result.diagnostics);
-    require_valid(&result.diagnostics)?;
+    report(&result.diagnostics)?;
     terminal::print(&match format {
         ManifestFormat::Yaml => result.to_yaml(),
         ManifestFormat::Json => result.to_json(),

@@ -1,6 +1,7 @@
 //! Writes results to standard output and diagnostics to standard error.
 
-use std::io::{self, Write};
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
 use std::time::Instant;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -15,9 +16,9 @@ pub(crate) fn wants_color() -> bool {
 }
 
 /// A reader that has seen enough, as `head` does, is no failure.
-pub(crate) fn print(text: &str) -> Result<(), Failure> {
-    let mut stdout = AutoStream::always(io::stdout().lock());
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+pub(crate) fn print(text: &(impl Display + ?Sized)) -> Result<(), Failure> {
+    let mut stdout = BufWriter::with_capacity(1 << 16, AutoStream::always(io::stdout().lock()));
+    match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::Other(format!("cannot write the output: {cause}")))
         }

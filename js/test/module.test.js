@@ -2,13 +2,20 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { URL } from "node:url";
+import { gzipSync } from "node:zlib";
 
 import { plan, render, validate } from "jenkube";
 
 const spec = "{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {name: ci}}";
 
+const bytes = readFileSync(new URL("../generated/jenkube_bg.wasm", import.meta.url));
+
+test("the module has 600 KB at most, gzipped", () => {
+  const { length } = gzipSync(bytes, { level: 9 });
+  assert.ok(length <= 600_000, `it has ${length} bytes`);
+});
+
 test("the module imports nothing but wasm-bindgen's glue", () => {
-  const bytes = readFileSync(new URL("../generated/jenkube_bg.wasm", import.meta.url));
   const imports = globalThis.WebAssembly.Module.imports(new globalThis.WebAssembly.Module(bytes));
   // A clock or a source of entropy would arrive through the same glue file, so names are checked too.
   const isGlue = ({ module, name }) => module === "./jenkube_bg.js" && /^__wbindgen_|^__wbg_(Error|__wbindgen_throw)_/.test(name);

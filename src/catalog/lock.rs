@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Catalog;
 use super::resolve::{Pins, resolve};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors, quoted};
+use crate::gather::Gather;
 use crate::input::{Input, Resource};
 use crate::object::to_value;
 use crate::spec::{Master, Plugin};
@@ -81,10 +82,9 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
     }
     let is_free = |plugin: &Plugin| plugin.floats() && plugin.download_url.is_empty();
     let pins: Pins<'_> =
-        master.all_plugins().map(|it| (&*it.name, (!is_free(it)).then(|| it.version()))).collect();
+        master.all_plugins().map(|it| (&*it.name, (!is_free(it)).then(|| it.version()))).gather();
     let chosen = resolve(catalog, &pins, jenkins).map_err(|conflicts| {
-        let chains: BTreeMap<_, _> =
-            conflicts.into_iter().map(|it| (it.plugin, it.chain)).collect();
+        let chains: BTreeMap<_, _> = conflicts.into_iter().map(|it| (it.plugin, it.chain)).gather();
         for (chain, at) in
             listed().filter_map(|(plugin, at)| Some((chains.get(&*plugin.name)?, at)))
         {

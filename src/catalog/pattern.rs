@@ -1,12 +1,11 @@
 //! The Java regular expressions by which a security warning names versions.
 
-use regex::bytes::RegexBuilder;
+use regex_lite::Regex;
 
 /// Whether `pattern` matches all of `version`; `None` if it uses what only Java has.
 pub(super) fn matches(pattern: &str, version: &str) -> Option<bool> {
     let starts_with = |pattern: &str, end: &str| {
-        let regex = RegexBuilder::new(&format!("^(?:{pattern}){end}")).unicode(false).build();
-        Some(regex.ok()?.is_match(version.as_bytes()))
+        Some(Regex::new(&format!("^(?:{pattern}){end}")).ok()?.is_match(version))
     };
     // Rust would read a possessive quantifier as something else.
     if ["*+", "++", "?+", "}+"].iter().any(|possessive| pattern.contains(possessive)) {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::version::compare;
 use super::{Catalog, Dependency, Release};
 use crate::diagnostic::quoted;
+use crate::gather::Gather;
 
 /// The listed plugins. One that floats has `None`.
 pub(super) type Pins<'a> = BTreeMap<&'a str, Option<&'a str>>;
@@ -65,7 +66,7 @@ pub(super) fn resolve<'a>(
             .collect();
         let chosen = closure.into_iter().filter(|(name, _)| resolver.pin(name).is_none());
         let chosen = chosen.filter_map(|(name, release)| Some((name, release?.version.as_str())));
-        return if conflicts.is_empty() { Ok(chosen.collect()) } else { Err(conflicts) };
+        return if conflicts.is_empty() { Ok(chosen.gather()) } else { Err(conflicts) };
     }
 }
 

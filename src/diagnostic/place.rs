@@ -81,7 +81,7 @@ impl<'a> Findings<'a> {
     /// What was found, in the order of the file.
     pub(crate) fn take(&self) -> Vec<Diagnostic> {
         let mut found = self.found.take();
-        found.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+        super::in_file_order(&mut found);
         found
     }
 

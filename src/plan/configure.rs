@@ -8,6 +8,7 @@ use super::context::Context;
 use super::state::{Configured, Memory, RanScript};
 use super::{Action, Step};
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
 use crate::render::configuration::{self, BASE, CASC, ScriptSource};
@@ -132,7 +133,7 @@ fn scripts_in<'a>(
     let by_key: BTreeMap<_, _> = config_map["data"]
         .fields()
         .filter(|(key, _)| source.script_type.endings.iter().any(|ending| key.ends_with(ending)))
-        .collect();
+        .gather();
     let scripts = by_key.into_iter().map(|(key, script)| Script {
         ran: RanScript {
             configuration_type: source.script_type.name.to_owned(),

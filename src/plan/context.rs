@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::reconcile::Goal;
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::gather::Gather;
 use crate::input::Resource;
 use crate::instance::Instance;
 use crate::names::{API_VERSION, KIND, Names};
@@ -58,7 +59,7 @@ impl<'a> Index<'a> {
         ];
         let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
         let own = found.filter(|object| object.name() == workload || names.selects(object));
-        own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).collect()
+        own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).gather()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Creating, updating and pruning the objects around the Pod, each under its own policy.
 
+use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::{Map, Value, json};
 
 use super::context::Context;
@@ -9,6 +10,7 @@ use super::{FieldChange, Step, home, takeover};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::names::KIND;
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
@@ -121,8 +123,11 @@ fn restore_labels(wanted: &Value, live: &Value) -> Option<Step> {
 }
 
 fn update(wanted: &Value, live: &Value) -> Option<Step> {
-    let [current, next] =
-        [&own_part("", live, wanted, &previously_set(live)), wanted].map(comparable);
+    let current = own_part("", live, wanted, &previously_set(live));
+    if current == *wanted {
+        return None;
+    }
+    let [current, next] = [current, wanted.clone()].map(comparable);
     let changes = diff(&current, &next).into_iter().map(|change| FieldChange {
         path: change.path.to_string(),
         from: change.from.unwrap_or_default(),
@@ -134,8 +139,7 @@ fn update(wanted: &Value, live: &Value) -> Option<Step> {
 
 /// An object as its changes are shown. A file is too long for that, and a plugin's URL may hold a
 /// password.
-fn comparable(object: &Value) -> Value {
-    let mut object = object.clone();
+fn comparable(mut object: Value) -> Value {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("namespace");
     }
@@ -172,7 +176,9 @@ fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value
                 (key.clone(), own_part(key, value, &wanted[key], &earlier[key]))
             });
             let parts: Map<_, _> = parts
-                .filter(|(key, part)| wanted.get(key).is_some() || *part != json!({}))
+                .filter(|(key, part)| {
+                    wanted.get(key).is_some() || !part.as_object().is_some_and(Map::is_empty)
+                })
                 .collect();
             parts.into()
         }
@@ -193,7 +199,7 @@ fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value
 /// Deletes what an earlier spec rendered and this one does not.
 pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
     let rendered: std::collections::BTreeSet<_> =
-        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).collect();
+        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).gather();
     // Without discovery, a Route is not rendered although it may be wanted.
     let is_known = |live: &Value| {
         live.kind() != ROUTE.kind
@@ -211,7 +217,8 @@ pub(super) fn prune(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
 pub(super) fn droppable<'a>(context: &Context<'a>) -> Vec<&'a Value> {
     let names = context.names();
     let is_role_binding = |binding: &&Value| {
-        let role = serde_json::from_value(binding["roleRef"].clone()).unwrap_or_default();
+        let [kind, name] = ["kind", "name"].map(|key| binding["roleRef"][key].text().to_owned());
+        let role = RoleRef { kind, name, ..RoleRef::default() };
         // The operator's bindings have no labels.
         let binds_only_jenkins =
             matches!(binding["subjects"].items(), [subject] if subject["name"] == names.account());

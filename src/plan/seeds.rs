@@ -10,6 +10,7 @@ use super::state::Memory;
 use super::{Action, Step, home, written};
 use crate::diagnostic::printable;
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::object::{Object, to_value};
 use crate::render::seed::{self, HOME_ANNOTATION};
 use crate::spec::{CredentialType, SeedJob};
@@ -41,7 +42,7 @@ pub(super) fn catch_up(context: &Context<'_>, memory: &mut Memory<'_>) {
         return;
     };
     let created = resource["status"]["createdSeedJobs"].items().iter();
-    let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).collect();
+    let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).gather();
     if !jobs.is_empty() {
         memory.state.seeds.get_or_insert(Seeds { pod_uid: String::new(), jobs });
     }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::normalize::normalized;
 use super::record::abridged;
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::names::{Names, SELECTOR_KEYS};
-use crate::object::compact;
-use crate::render;
+use crate::object::compact_map;
+
 use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks, defaults};
-use crate::{Workload, yaml};
+use crate::yaml;
 
 blocks! {
     /// The Pod is rendered from this alone, so an edit that is not seen here cannot need a restart.
@@ -52,7 +52,7 @@ impl Intent {
     /// Both plugin lists as one, by name.
     pub(crate) fn plugins(&self) -> impl Iterator<Item = &Plugin> {
         let by_name: BTreeMap<_, _> =
-            self.master.all_plugins().map(|plugin| (&plugin.name, plugin)).collect();
+            self.master.all_plugins().map(|plugin| (&plugin.name, plugin)).gather();
         by_name.into_values()
     }
 
@@ -62,17 +62,16 @@ impl Intent {
             return json!({ "skipPlugins": true });
         }
         let plugins = self.plugins().map(|plugin| {
-            compact(json!({
-                "name": plugin.name,
-                "version": plugin.version(),
-                "downloadURL": plugin.download_url,
-            }))
+            compact_map([
+                ("name", plugin.name.as_str().into()),
+                ("version", plugin.version().into()),
+                ("downloadURL", plugin.download_url.as_str().into()),
+            ])
         });
-        json!({
-            "plugins": plugins.collect::<Value>(),
-            "latestPlugins": self.master.latest_plugins,
-            "skipPlugins": false,
-        })
+        let mut settings =
+            json!({ "latestPlugins": self.master.latest_plugins, "skipPlugins": false });
+        settings["plugins"] = plugins.collect();
+        settings
     }
 
     /// What takes effect only at a start, although it is no field of the Pod.
@@ -81,14 +80,9 @@ impl Intent {
         settings["authorizationStrategy"] = json!(self.authorization_strategy);
         settings
     }
-
-    /// A digest of the Pod that this release renders from this intent.
-    pub(crate) fn pod_digest(&self, names: Names<'_>, workload: Workload) -> String {
-        pod_digest(&normalized(render::pod::template(self, names, workload)))
-    }
 }
 
 /// Labels and annotations are left out, so that patching them leaves the digest true.
-pub(crate) fn pod_digest(normalized_pod: &Value) -> String {
-    digest(&yaml::to_json(&abridged(normalized_pod["spec"].clone())))
+pub(crate) fn pod_digest(mut normalized_pod: Value) -> String {
+    digest(&yaml::to_json(&abridged(normalized_pod["spec"].take())))
 }

@@ -43,8 +43,14 @@ impl Record {
     }
 
     /// ASCII only: `kubectl get -o yaml` turns some raw characters into spaces.
-    pub(crate) fn to_text(&self) -> String {
-        let json = yaml::to_json(&to_value(self));
+    pub(crate) fn into_text(mut self) -> String {
+        let spec = self.spec.take();
+        let mut record = to_value(&self);
+        record["spec"] = spec;
+        let json = yaml::to_json(&record);
+        if json.bytes().all(|byte| byte < 0x7f) {
+            return json;
+        }
         let mut text = String::with_capacity(json.len());
         for unit in json.encode_utf16() {
             match u8::try_from(unit) {
@@ -57,17 +63,13 @@ impl Record {
 
     /// The recorded intent. A long value is restored if it occurs in any of `witnesses`;
     /// otherwise its digest stands in for it, and differs from whatever it is compared with.
-    pub(crate) fn intent(
-        &self,
-        witnesses: impl IntoIterator<Item = Value>,
-    ) -> Result<Intent, Unreadable> {
-        let mut originals = BTreeMap::new();
-        for mut witness in witnesses {
-            for_each_text(&mut witness, &mut |text| {
-                if text.len() > LONGEST_VALUE {
-                    originals.insert(digest(text), std::mem::take(text));
-                }
-            });
+    pub(crate) fn intent(&self, witnesses: &[&Value]) -> Result<Intent, Unreadable> {
+        let (mut originals, mut pending) = (BTreeMap::new(), witnesses.to_vec());
+        while let Some(witness) = pending.pop() {
+            pending.extend(witness.items().iter().chain(witness.fields().map(|(_, it)| it)));
+            if witness.text().len() > LONGEST_VALUE {
+                originals.insert(digest(witness.text()), witness.text().to_owned());
+            }
         }
         let mut spec = self.spec.clone();
         for_each_text(&mut spec, &mut |text| {

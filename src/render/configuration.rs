@@ -5,6 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::instance::Instance;
 use crate::names::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
 use crate::object::{Object, compact};
@@ -86,7 +87,7 @@ pub(super) fn mount(template: &mut Value, jenkins: &Instance, optional: bool) {
     // Mounting it later would take a restart.
     let inline = optional.then(|| jenkins.names().inline_configuration());
     let config_maps: std::collections::BTreeSet<_> =
-        sources(jenkins).into_iter().map(|it| it.config_map).chain(inline).collect();
+        sources(jenkins).into_iter().map(|it| it.config_map).chain(inline).gather();
     let push = |list: &mut Value, item| {
         list.as_array_mut().into_iter().zip([item]).for_each(|(list, item)| list.push(item))
     };

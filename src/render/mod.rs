@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 
 use crate::Order;
 use crate::instance::Instance;
-use crate::object::compact;
+use crate::object::compact_map;
 use crate::spec::StringMap;
 
 /// Who applies the manifests.
@@ -36,6 +36,12 @@ pub(crate) enum Applier {
 
 /// In install order.
 pub(crate) fn manifests(jenkins: &Instance, applier: Applier) -> Vec<Value> {
+    let mut manifests = unordered(jenkins, applier);
+    Order::Install.sort(&mut manifests);
+    manifests
+}
+
+pub(crate) fn unordered(jenkins: &Instance, applier: Applier) -> Vec<Value> {
     let mut manifests = vec![secret::credentials(jenkins), workload::workload(jenkins, applier)];
     manifests.extend(config_maps::all(jenkins));
     manifests.extend(rbac::all(jenkins));
@@ -49,7 +55,6 @@ pub(crate) fn manifests(jenkins: &Instance, applier: Applier) -> Vec<Value> {
         monitor::service_monitor,
     ];
     manifests.extend(optional.iter().filter_map(|build| build(jenkins)));
-    Order::Install.sort(&mut manifests);
     manifests
 }
 
@@ -60,14 +65,13 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub(crate) fn new(jenkins: &Instance, api_version: &str, kind: &str, name: String) -> Self {
-        let metadata = json!({
-            "name": name,
-            "namespace": jenkins.namespace,
-            "labels": jenkins.names().selector(),
-        });
-        Self {
-            object: json!({ "apiVersion": api_version, "kind": kind, "metadata": compact(metadata) }),
-        }
+        let metadata = compact_map([
+            ("labels", jenkins.names().selector().into_iter().collect()),
+            ("name", name.into()),
+            ("namespace", jenkins.namespace.as_deref().into()),
+        ]);
+        let (api_version, kind) = (("apiVersion", api_version.into()), ("kind", kind.into()));
+        Self { object: compact_map([api_version, kind, ("metadata", metadata)]) }
     }
 
     /// Adds labels. Those that are already there win.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, HostAlias, Probe, VolumeMount};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::configuration::CASC;
 use super::volumes;
 use crate::digest::digest;
 use crate::names::{AGENT_PORT, HTTP_PORT, Names, PLUGINS_DIGEST_ENV};
-use crate::object::compact;
+use crate::object::{compact_map, to_value};
 use crate::pod::intent::Intent;
 use crate::spec::{Container, is_default};
 use crate::{Workload, yaml};
@@ -24,39 +24,43 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
         volumes::built_in(intent, names).into_iter().unzip();
     volumes.extend(master.volumes.iter().cloned());
     let containers = master.containers.iter().map(|declared| match declared.is_jenkins() {
-        true => jenkins_container(declared, intent, &mounts),
-        false => declared.clone(),
+        true => to_value(&jenkins_container(declared, intent, &mounts)),
+        false => to_value(declared),
     });
     let mut labels = master.labels.clone();
     labels.extend(names.selector());
     // Server-side apply refuses a repeated or empty name, which the operator lets through.
-    let mut seen = BTreeSet::from([""]);
-    let pull_secrets = master.image_pull_secrets.iter().filter(|secret| seen.insert(&secret.name));
-    let spec = json!({
-        "serviceAccountName": names.account(),
-        "restartPolicy": if workload == Workload::Pod { "Never" } else { "Always" },
-        "terminationGracePeriodSeconds": master.grace_period(),
-        "containers": containers.collect::<Vec<_>>(),
-        "volumes": volumes,
-        "nodeSelector": master.node_selector,
-        "securityContext": master.security_context,
-        "imagePullSecrets": pull_secrets.collect::<Vec<_>>(),
-        "tolerations": master.tolerations,
-        "hostAliases": merge_by_address(&master.host_aliases),
-        "priorityClassName": master.priority_class_name,
-        "initContainers": master.init_containers,
-        "affinity": master.affinity,
-        "topologySpreadConstraints": master.topology_spread_constraints,
-        "schedulerName": master.scheduler_name,
-        "runtimeClassName": master.runtime_class_name,
-        "dnsPolicy": Some(master.dns_policy).filter(|policy| !is_default(policy)),
-        "dnsConfig": master.dns_config,
-    });
-    let mut template = json!({
-        "metadata": compact(json!({ "labels": labels, "annotations": master.annotations })),
-    });
-    template["spec"] = compact(spec);
-    template
+    let mut seen = BTreeSet::new();
+    let pull_secrets = master
+        .image_pull_secrets
+        .iter()
+        .filter(|secret| !secret.name.is_empty() && seen.insert(secret.name.as_str()));
+    let restart_policy = if workload == Workload::Pod { "Never" } else { "Always" };
+    let spec = compact_map([
+        ("serviceAccountName", names.account().into()),
+        ("restartPolicy", restart_policy.into()),
+        ("terminationGracePeriodSeconds", master.grace_period().into()),
+        ("containers", containers.collect()),
+        ("volumes", to_value(&volumes)),
+        ("nodeSelector", to_value(&master.node_selector)),
+        ("securityContext", to_value(&master.security_context)),
+        ("imagePullSecrets", pull_secrets.map(to_value).collect()),
+        ("tolerations", to_value(&master.tolerations)),
+        ("hostAliases", to_value(&merge_by_address(&master.host_aliases))),
+        ("priorityClassName", to_value(&master.priority_class_name)),
+        ("initContainers", to_value(&master.init_containers)),
+        ("affinity", to_value(&master.affinity)),
+        ("topologySpreadConstraints", to_value(&master.topology_spread_constraints)),
+        ("schedulerName", to_value(&master.scheduler_name)),
+        ("runtimeClassName", to_value(&master.runtime_class_name)),
+        ("dnsPolicy", to_value(&Some(master.dns_policy).filter(|policy| !is_default(policy)))),
+        ("dnsConfig", to_value(&master.dns_config)),
+    ]);
+    let metadata = compact_map([
+        ("labels", to_value(&labels)),
+        ("annotations", to_value(&master.annotations)),
+    ]);
+    compact_map([("metadata", metadata), ("spec", spec)])
 }
 
 fn jenkins_container(declared: &Container, intent: &Intent, mounts: &[VolumeMount]) -> Container {

@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Applier, Manifest, configuration, pod};
+use super::{Applier, Manifest, configuration};
 use crate::Workload;
 use crate::instance::Instance;
 use crate::names::INTENT_ANNOTATION;
-use crate::object::Object;
 
 pub(crate) fn workload(jenkins: &Instance, applier: Applier) -> Value {
     let names = jenkins.names();
@@ -34,14 +33,14 @@ pub(crate) fn bare_pod(jenkins: &Instance, applier: Applier) -> Value {
     let mut pod = Manifest::new(jenkins, "v1", "Pod", jenkins.names().workload())
         .with("spec", template["spec"].take())
         .build();
-    for (section, entries) in template["metadata"].fields() {
-        pod["metadata"][section] = entries.clone();
+    for section in ["labels", "annotations"] {
+        pod["metadata"][section] = template["metadata"][section].take();
     }
     pod
 }
 
 fn recorded_template(jenkins: &Instance, applier: Applier) -> Value {
-    let mut template = pod::template(&jenkins.intent, jenkins.names(), jenkins.workload);
+    let mut template = jenkins.template.clone();
     template["metadata"]["annotations"][INTENT_ANNOTATION] = json!(jenkins.record);
     configuration::mount(&mut template, jenkins, applier == Applier::Adapter);
     template

@@ -11,10 +11,12 @@ use k8s_openapi::api::core::v1::{EnvVar, HTTPGetAction, Probe, ResourceRequireme
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::Value;
 
 use super::{Container, Master, Plugin, PullPolicy, is_default};
+use crate::gather::Gather;
 use crate::names::{HTTP_PORT, JENKINS_CONTAINER};
+use crate::object::to_value;
 use crate::pod::normalize::normalized;
 
 const IMAGE: &str = "jenkins/jenkins:2.541.1-lts";
@@ -129,8 +131,8 @@ impl Filler<'_> {
         value: &mut T,
         default: T,
     ) {
-        let slot = format!("{owner}.{field}");
-        let meaning = |value: &T| normalized(json!({ field: value }));
+        let slot = [owner, ".", field].concat();
+        let meaning = |value: &T| normalized(Value::from_iter([(field, to_value(value))]));
         if is_default(value) || self.reset.contains(&slot) {
             *value = default;
             self.slots.absent.insert(slot.clone());
@@ -144,7 +146,12 @@ impl Filler<'_> {
 fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {
     let amounts = |[cpu, memory]: [&str; 2]| {
         let named = [("cpu", cpu), ("memory", memory)];
-        Some(named.map(|(name, amount)| (name.to_owned(), Quantity(amount.into()))).into())
+        Some(
+            named
+                .map(|(name, amount)| (name.to_owned(), Quantity(amount.into())))
+                .into_iter()
+                .gather(),
+        )
     };
     ResourceRequirements {
         requests: amounts(requests),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::{ContainerPort, VolumeMount};
-use regex::Regex;
+use regex_lite::Regex;
 
 use super::syntax::{self, Format, text};
 use super::{Unique, env, jenkins_container, probes, resources, security};

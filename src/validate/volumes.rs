@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::syntax::{self, Format, text};
 use super::{Unique, env, storage};
 use crate::diagnostic::{Code, Place, quoted};
+use crate::gather::Gather;
 use crate::instance::Instance;
 use crate::object::{Object, to_value};
 use crate::render::volumes::built_in;
@@ -20,7 +21,7 @@ const FILE_PATH: Format = Format {
 /// Returns the names of all volumes of the Pod.
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) -> BTreeSet<String> {
     let own = built_in(&jenkins.intent, jenkins.names());
-    let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).collect();
+    let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).gather();
     let mut declared = Unique::new("volume");
     for (volume, at) in at.each("volumes", &jenkins.spec.master.volumes) {
         syntax::DNS_LABEL.require(&volume.name, &at.key("name"));

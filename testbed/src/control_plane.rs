@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -23,9 +23,10 @@ rules: [{level: None, users: [admin, 'system:apiserver', 'system:anonymous']}, {
 
 /// A control plane with the namespace `build` and the classes that the fixtures name.
 pub struct ControlPlane {
-    processes: Vec<Child>,
+    processes: Mutex<Vec<(&'static str, Child)>>,
     directory: TempDir,
     port: u16,
+    etcd: String,
     /// Requests of the test's own, which the audit log leaves out.
     pub api: Api,
 }
@@ -35,21 +36,22 @@ impl ControlPlane {
     pub fn start() -> Self {
         // Between choosing a port and listening on it, no other test may choose one.
         static STARTING: Mutex<()> = Mutex::new(());
-        let _starting = STARTING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let _starting = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
         let [client, peer, port] = [(); 3]
             .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
             .map(|listener| listener.local_addr().unwrap().port());
         let (directory, api) = (TempDir::new().unwrap(), Api::new(String::new()));
-        let mut this = Self { processes: Vec::new(), directory, port, api };
+        let (client, peer) =
+            (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
+        let mut this =
+            Self { processes: Mutex::default(), directory, port, etcd: client.clone(), api };
         let tokens = format!(
             "{ADMIN_TOKEN},admin,1,system:masters\n{TESTER_TOKEN},tester,2,system:masters\n"
         );
         this.write("tokens.csv", &tokens);
         this.write("audit.yaml", AUDIT_POLICY);
-        this.write_kubeconfig("admin", ADMIN_TOKEN);
-        this.write_kubeconfig("tester", TESTER_TOKEN);
-        let (client, peer) =
-            (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
+        this.write_kubeconfig("admin", &this.url(), ADMIN_TOKEN);
+        this.write_kubeconfig("tester", &this.url(), TESTER_TOKEN);
         this.spawn(
             "etcd",
             &format!(
@@ -58,8 +60,21 @@ impl ControlPlane {
              --initial-cluster=default={peer}"
             ),
         );
+        this.start_api_server();
+        this.api = Api::new(format!("http://{}", this.kubectl_proxy("admin")));
+        this.kubectl(&["create", "namespace", "build"], "");
+        this.kubectl(&["create", "priorityclass", "builds"], "");
+        let sandbox = json!({ "metadata": { "name": "sandbox" }, "handler": "runsc" });
+        this.api
+            .request("POST", "/apis/node.k8s.io/v1/runtimeclasses", "application/json", &sandbox)
+            .unwrap();
+        this
+    }
+
+    fn start_api_server(&self) {
+        let Self { etcd: client, port, .. } = self;
         // The serving key, which the server generates, also signs service account tokens.
-        this.spawn(
+        self.spawn(
             "kube-apiserver",
             &format!(
             "--etcd-servers={client} --cert-dir=certs --secure-port={port} --bind-address=127.0.0.1
@@ -70,28 +85,29 @@ impl ControlPlane {
              --service-cluster-ip-range=10.0.0.0/16 --token-auth-file=tokens.csv
              --authorization-mode=RBAC --allow-privileged
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement
-             --audit-policy-file=audit.yaml --audit-log-path=audit.log
+             --audit-policy-file=audit.yaml --audit-log-path=audit.log --audit-log-maxsize=100000
              --feature-gates=MutatingAdmissionPolicy=true,TranslateStreamCloseWebsocketRequests=false
              --runtime-config=admissionregistration.k8s.io/v1beta1=true"
         ),
         );
         wait_until("the API server is ready", || {
-            let has_exited = this.processes.iter_mut().any(|it| it.try_wait().unwrap().is_some());
-            assert!(!has_exited, "{}{}", this.read("etcd.log"), this.read("kube-apiserver.log"));
-            this.try_kubectl(&["get", "--raw=/readyz"], "").is_ok()
+            let has_exited =
+                self.processes().iter_mut().any(|(_, it)| it.try_wait().unwrap().is_some());
+            assert!(!has_exited, "{}{}", self.read("etcd.log"), self.read("kube-apiserver.log"));
+            self.try_kubectl(&["get", "--raw=/readyz"], "").is_ok()
         });
-        this.start_proxy();
-        this.kubectl(&["create", "namespace", "build"], "");
-        this.kubectl(&["create", "priorityclass", "builds"], "");
-        let sandbox = json!({ "metadata": { "name": "sandbox" }, "handler": "runsc" });
-        this.api
-            .request("POST", "/apis/node.k8s.io/v1/runtimeclasses", "application/json", &sandbox)
-            .unwrap();
-        this
+    }
+
+    /// Kills it, and returns once another is ready on the same port.
+    pub fn restart_api_server(&self) {
+        for (_, server) in self.processes().extract_if(.., |(name, _)| *name == "kube-apiserver") {
+            end(server);
+        }
+        self.start_api_server();
     }
 
     /// The controllers of workloads, claims, namespaces and garbage.
-    pub fn start_controllers(&mut self) {
+    pub fn start_controllers(&self) {
         self.spawn(
             "kube-controller-manager",
             "--kubeconfig=admin --leader-elect=false --secure-port=0
@@ -107,12 +123,13 @@ impl ControlPlane {
     /// A kubeconfig that logs in as a ServiceAccount.
     pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> PathBuf {
         let token = self.kubectl(&["create", "token", account, "--namespace", namespace], "");
-        self.write_kubeconfig(&format!("{namespace}.{account}"), token.trim())
+        self.write_kubeconfig(&format!("{namespace}.{account}"), &self.url(), token.trim())
     }
 
     /// The audit events of all requests but the test's own.
-    pub fn audit_log(&self) -> Vec<Value> {
-        self.read("audit.log").lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    pub fn audit_log(&self) -> impl Iterator<Item = Value> + use<> {
+        let lines = BufReader::new(File::open(self.path("audit.log")).unwrap()).lines();
+        lines.filter_map(|line| serde_json::from_str(&line.ok()?).ok())
     }
 
     /// A path in this cluster's temporary folder.
@@ -131,8 +148,15 @@ impl ControlPlane {
         fs::read_to_string(self.path(file)).unwrap()
     }
 
-    fn write_kubeconfig(&self, file: &str, token: &str) -> PathBuf {
-        let server = format!("https://127.0.0.1:{}", self.port);
+    fn url(&self) -> String {
+        format!("https://127.0.0.1:{}", self.port)
+    }
+
+    fn processes(&self) -> MutexGuard<'_, Vec<(&'static str, Child)>> {
+        self.processes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn write_kubeconfig(&self, file: &str, server: &str, token: &str) -> PathBuf {
         let context = json!({ "cluster": "test", "user": "test", "namespace": "build" });
         let config = json!({
             "current-context": "test",
@@ -145,24 +169,26 @@ impl ControlPlane {
         self.write(file, &config.to_string())
     }
 
-    fn spawn(&mut self, program: &str, arguments: &str) {
+    fn spawn(&self, program: &'static str, arguments: &str) {
         let log = File::create(self.path(&format!("{program}.log"))).unwrap();
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.directory);
         let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn();
-        self.processes.push(child.unwrap_or_else(|cause| {
+        let child = child.unwrap_or_else(|cause| {
             panic!("cannot start {program} ({cause}): run `cargo xtask test`, which installs it")
-        }));
+        });
+        self.processes().push((program, child));
     }
 
-    fn start_proxy(&mut self) {
-        let mut command = self.kubectl_command(&["proxy", "--port=0"]);
-        let mut proxy = command.stderr(Stdio::null()).spawn().unwrap();
+    /// The address at which plain HTTP reaches the API server with the named kubeconfig.
+    pub(crate) fn kubectl_proxy(&self, kubeconfig: &str) -> String {
+        let arguments = ["proxy", "--port=0", "--reject-paths=^$", "--kubeconfig", kubeconfig];
+        let mut proxy = self.kubectl_command(&arguments).stderr(Stdio::null()).spawn().unwrap();
         let mut greeting = String::new();
         let read = BufReader::new(proxy.stdout.as_mut().unwrap()).read_line(&mut greeting);
-        self.processes.push(proxy);
+        self.processes().push(("kubectl", proxy));
         read.unwrap();
-        self.api = Api::new(format!("http://{}", greeting.split_whitespace().last().unwrap()));
+        greeting.split_whitespace().last().unwrap().into()
     }
 
     fn kubectl_command(&self, arguments: &[&str]) -> Command {
@@ -228,9 +254,11 @@ impl ControlPlane {
 
 impl Drop for ControlPlane {
     fn drop(&mut self) {
-        for process in self.processes.iter_mut().rev() {
-            let _ = process.kill();
-            let _ = process.wait();
-        }
+        self.processes().drain(..).rev().for_each(|(_, process)| end(process));
     }
+}
+
+fn end(mut process: Child) {
+    let _ = process.kill();
+    let _ = process.wait();
 }

@@ -5,6 +5,7 @@ mod api;
 mod control_plane;
 pub mod jenkins;
 mod kubelet;
+mod proxy;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use tokio::runtime::Runtime;
 pub use self::api::Api;
 pub use self::control_plane::ControlPlane;
 pub use self::kubelet::Kubelet;
+pub use self::proxy::{Fault, Proxy};
 
 /// Serves the stand-ins, whatever the test itself runs on.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());

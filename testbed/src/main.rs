@@ -3,7 +3,7 @@
 use jenkube_testbed::{ControlPlane, Kubelet};
 
 fn main() {
-    let mut cluster = ControlPlane::start();
+    let cluster = ControlPlane::start();
     cluster.start_controllers();
     let _kubelet = Kubelet::start(&cluster);
     println!("{}", cluster.kubeconfig().display());

@@ -9,14 +9,18 @@ use crate::support::*;
 
 /// `zone` makes an edit that needs a new Pod.
 pub(crate) fn backed_up(zone: usize) -> Value {
-    typical(&format!(
-        "{{master: {{containers: [{{name: jenkins-master, env: [{{name: ZONE, value: '{zone}'}}]}},
-                                  {{name: backup, image: 'backup:1'}}]}},
-          backup: {{containerName: backup, interval: 60, makeBackupBeforePodDeletion: true,
-                    action: {{exec: {{command: [/bin/backup]}}}}}},
-          restore: {{containerName: backup, action: {{exec: {{command: [/bin/restore]}}}},
-                     getLatestAction: {{exec: {{command: [/bin/latest]}}}}}}}}"
-    ))
+    with_sidecar(&typical(&in_jenkins(&format!("env: [{{name: ZONE, value: '{zone}'}}]"))))
+}
+
+pub(crate) fn with_sidecar(resource: &Value) -> Value {
+    edited(
+        resource,
+        "{master: {containers: [{name: backup, image: 'backup:1'}]},
+          backup: {containerName: backup, interval: 60, makeBackupBeforePodDeletion: true,
+                   action: {exec: {command: [/bin/backup]}}},
+          restore: {containerName: backup, action: {exec: {command: [/bin/restore]}},
+                    getLatestAction: {exec: {command: [/bin/latest]}}}}",
+    )
 }
 
 /// Backup 1 has build 1, and backup 2 has builds 1 and 2.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use jenkube::{Options, Snapshot, reconcile};
-use regex::Regex;
+use regex_lite::Regex;
 
 use crate::support::*;
 

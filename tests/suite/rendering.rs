@@ -136,6 +136,26 @@ fn an_object_that_would_be_rendered_twice_is_refused() {
 }
 
 #[test]
+fn a_listing_is_the_text_of_the_manifests() {
+    let options = jenkube::Options::default();
+    let invalid = fixtures("invalid").into_iter();
+    for (name, text) in fixtures("specs").into_iter().chain(invalid) {
+        let (sources, listed) =
+            (source(text), |format, it: &[_]| jenkube::render_as(format, it, &options));
+        let rendered = jenkube::render(&sources, &options);
+        assert_eq!(
+            listed(jenkube::Format::Yaml, &sources).to_string(),
+            rendered.to_yaml(),
+            "{name}"
+        );
+        let json = listed(jenkube::Format::Json, &sources);
+        assert_eq!(json.diagnostics, rendered.diagnostics, "{name}");
+        let list = json!({ "apiVersion": "v1", "kind": "List", "items": rendered.manifests });
+        assert_eq!(json.to_string().parse::<Value>().unwrap(), list, "{name}");
+    }
+}
+
+#[test]
 fn the_startup_probe_asks_what_the_liveness_probe_asks() {
     let pod = manifests(typical(&in_jenkins(
         "livenessProbe: {exec: {command: [check]}, initialDelaySeconds: 5}",

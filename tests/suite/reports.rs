@@ -29,7 +29,7 @@ fn a_recreate_in_each_format() {
     let colored = planned.to_text(true);
     assert!(colored.starts_with("\x1b[1;31mJenkins build/ci will restart"));
     assert_eq!(
-        regex::Regex::new("\x1b\\[[0-9;]+m").unwrap().replace_all(&colored, ""),
+        regex_lite::Regex::new("\x1b\\[[0-9;]+m").unwrap().replace_all(&colored, ""),
         planned.to_text(false)
     );
 }

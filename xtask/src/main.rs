@@ -15,6 +15,7 @@ const USAGE: &str = "usage:
   cargo xtask test         install what is missing into .tools/, then run every check and test
   cargo xtask js           build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview      the same, then serve the preview
+  cargo xtask bench [NAME]  measure, and print each figure beside its target
   cargo xtask with CMD...  run a command with the test tools at hand";
 
 fn main() -> ExitCode {
@@ -35,6 +36,7 @@ fn run() -> Result<()> {
             build_js(&shell)?;
             shell.inside("js").run("npm", &["run", "serve"])
         }
+        ["bench", ref names @ ..] => bench(&tools::for_benchmarks(shell)?, names),
         ["with", program, ref arguments @ ..] => tools::for_tests(shell)?.run(program, arguments),
         _ => bail!("{USAGE}"),
     }
@@ -77,17 +79,20 @@ fn test(shell: &Shell) -> Result<()> {
         );
         tests.extend(["--skip", "cluster::upstream::"]);
     }
-    // The cluster tests mostly wait, so this build gets the time that they leave.
-    let this_program = std::env::current_exe()?;
-    std::thread::scope(|scope| {
-        let building = scope.spawn(|| shell.run("nice", &[&this_program.to_string_lossy(), "js"]));
-        let tested = shell.run("cargo", &tests);
-        tested.and(building.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
+    shell.run("cargo", &tests)?;
+    build_js(&shell)?;
     let js = shell.inside("js");
     js.run("npm", &["run", "lint"])?;
     js.run("npm", &["test"])?;
     packaging::check(&shell)
+}
+
+/// The command is built alone, so that it has the features with which users get it.
+fn bench(shell: &Shell, names: &[&str]) -> Result<()> {
+    build_js(shell)?;
+    let release = ["--locked", "--release", "--package"];
+    shell.run("cargo", &[&["build"][..], &release, &["jenkube-cli"]].concat())?;
+    shell.run("cargo", &[&["run"][..], &release, &["jenkube-bench", "--"], names].concat())
 }
 
 fn build_js(shell: &Shell) -> Result<()> {

@@ -22,6 +22,18 @@ pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
     with_chromium(with_helms(with_groovy(shell)?)?)
 }
 
+pub(crate) fn for_benchmarks(shell: Shell) -> Result<Shell> {
+    provide(for_tests(shell)?, &["time"], "time", &["time"])
+}
+
+/// `None` if there is neither a `wasm-opt` nor a way to get one.
+pub(crate) fn with_wasm_opt(shell: Shell) -> Result<Option<Shell>> {
+    match conda_client(&shell) {
+        Some(_) => install(shell, "binaryen", &["binaryen=121"]).map(Some),
+        None => Ok(shell.has("wasm-opt").then_some(shell)),
+    }
+}
+
 /// Both are called `helm`, so the tests get their paths.
 fn with_helms(mut shell: Shell) -> Result<Shell> {
     for (variable, major) in [("JENKUBE_TEST_HELM3", 3), ("JENKUBE_TEST_HELM4", 4)] {

@@ -24,11 +24,28 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
         .typescript(true)
         .omit_default_module_path(true)
         .reset_state_function(true)
-        .remove_name_section(true)
         .generate(&generated)?;
+    shrink(shell, &generated.join("jenkube_bg.wasm").to_string_lossy())?;
 
-    shell.run(
-        "cargo",
-        &[&["run"][..], &package, &["--example", "generate", "js/generated"]].concat(),
-    )
+    // With the whole workspace's features, what the tests have compiled serves here too.
+    let example = ["--locked", "--workspace", "--exclude", "xtask", "--example", "generate"];
+    shell.run("cargo", &[&["build"][..], &example].concat())?;
+    let generate = root().join("target/debug/examples/generate");
+    shell.run(&generate.to_string_lossy(), &["js/generated"])
+}
+
+/// Inlining makes the module smaller, but its gzip larger. So does parting similar functions.
+fn shrink(shell: &Shell, module: &str) -> Result<()> {
+    let Some(shell) = tools::with_wasm_opt(shell.clone())? else {
+        eprintln!("note: without Binaryen's wasm-opt, the module is larger than its limit");
+        return Ok(());
+    };
+    let passes = [
+        "--one-caller-inline-max-function-size=0",
+        "-Oz",
+        "--reorder-functions-by-name",
+        "--strip-debug",
+        "--strip-producers",
+    ];
+    shell.run("wasm-opt", &[&[module, "--output", module][..], &passes].concat())
 }

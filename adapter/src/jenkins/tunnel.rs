@@ -53,6 +53,7 @@ struct Forward(Portforwarder);
 
 impl Forward {
     async fn carry(mut self, mut connection: TcpStream, port: u16) {
+        let _ = connection.set_nodelay(true);
         if let Some(mut stream) = self.0.take_stream(port) {
             // The HTTP client reports a broken connection.
             let _ = tokio::io::copy_bidirectional(&mut connection, &mut stream).await;

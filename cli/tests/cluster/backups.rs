@@ -13,7 +13,7 @@ use crate::world::*;
 const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] && touch "home-$POD_UID" || exit 2
 [ -e full ] && { seq 100000; echo 'No space left on device' >&2; exit 3; }
 case $2 in
-  backup) cp "home-$POD_UID" "$3.backup" ;;
+  backup) [ -e "$3.backup" ] && touch overwritten; cp "home-$POD_UID" "$3.part" && mv "$3.part" "$3.backup" ;;
   restore) cp "$3.backup" "home-$POD_UID" ;;
   latest) { echo -1; ls | sed -n 's/\.backup$//p'; } | sort -n | tail -n 1 ;;
 esac"#;
@@ -40,7 +40,7 @@ pub(crate) fn file(world: &World, name: &str) -> PathBuf {
 }
 
 pub(crate) fn home(world: &World) -> PathBuf {
-    let pod = world.get("pods/jenkins-ci");
+    let pod = world.kubelet.started("build").pop().unwrap();
     file(world, &format!("home-{}", pod["metadata"]["uid"].as_str().unwrap()))
 }
 

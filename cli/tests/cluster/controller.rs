@@ -44,10 +44,9 @@ pub(crate) fn conditions(world: &World, name: &str) -> Value {
 }
 
 pub(crate) fn assert_nothing_was_forbidden(world: &World) {
-    let log = world.cluster.audit_log();
     let is_denied =
-        |event: &&Value| event["annotations"]["authorization.k8s.io/decision"] == "forbid";
-    assert_eq!(log.iter().find(is_denied), None);
+        |event: &Value| event["annotations"]["authorization.k8s.io/decision"] == "forbid";
+    assert_eq!(world.cluster.audit_log().find(is_denied), None);
 }
 
 #[test]
@@ -108,7 +107,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     world.kubectl("apply -f -", &spec("not a tag", "").replace("name: ci", "name: invalid"));
     world.kubectl("apply -f -", &spec("1", "").replace("name: ci", "name: hung"));
     let own_writes = || {
-        world.cluster.audit_log().into_iter().filter(|event| {
+        world.cluster.audit_log().filter(|event| {
             event["user"]["username"] == "tester"
                 && !matches!(event["verb"].as_str(), Some("get" | "list"))
         })

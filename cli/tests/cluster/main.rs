@@ -6,6 +6,7 @@ mod apply;
 mod backups;
 mod controller;
 mod failures;
+mod faults;
 mod guarantees;
 mod notifications;
 mod production;

@@ -58,7 +58,7 @@ impl World {
 
     /// The garbage collector is slow to learn of a CRD that comes after it.
     pub(crate) fn with_crd(has_crd: bool) -> Self {
-        let mut cluster = ControlPlane::start();
+        let cluster = ControlPlane::start();
         if has_crd {
             cluster.install_crds(&jenkube::crd());
         }
@@ -91,16 +91,15 @@ impl World {
 
     /// Each write that jenkube has sent, as "verb resource name".
     pub(crate) fn writes(&self) -> Vec<String> {
-        let log = self.cluster.audit_log();
-        let described = log.iter().map(|event| {
+        let writes = self.cluster.audit_log().filter_map(|event| {
             let object = &event["objectRef"];
-            [&event["verb"], &object["resource"], &object["name"]]
-                .map(|it| it.as_str().unwrap_or(""))
+            let words @ [verb, resource, _] =
+                [&event["verb"], &object["resource"], &object["name"]]
+                    .map(|it| it.as_str().unwrap_or(""));
+            (!matches!(verb, "get" | "list" | "watch") && resource != "leases")
+                .then(|| words.join(" "))
         });
-        let writes = described.filter(|[verb, resource, _]| {
-            !matches!(*verb, "get" | "list" | "watch") && *resource != "leases"
-        });
-        writes.map(|words| words.join(" ")).collect()
+        writes.collect()
     }
 
     /// `line` names the spec as `FILE`.
@@ -173,17 +172,27 @@ impl Running<'_> {
         self
     }
 
+    /// `None` while it runs, and -1 once a signal has ended it.
+    pub(crate) fn code(&mut self) -> Option<i32> {
+        Some(self.process.try_wait().unwrap()?.code().unwrap_or(-1))
+    }
+
     #[track_caller]
     pub(crate) fn finish(mut self) -> Finished {
-        wait_until("it exits", || self.process.try_wait().unwrap().is_some());
+        wait_until("it exits", || self.code().is_some());
         self.world.assert_no_secret_in(&self.output());
-        Finished { code: self.process.wait().unwrap().code().unwrap_or(-1), output: self.output() }
+        Finished { code: self.code().unwrap(), output: self.output() }
+    }
+
+    #[track_caller]
+    pub(crate) fn send(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     #[track_caller]
     pub(crate) fn signal(self, name: &str) -> Finished {
-        let kill = format!("kill -{name} {}", self.process.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.send(name);
         self.finish()
     }
 }

@@ -10,6 +10,7 @@ use super::finding::Finding;
 use super::ignore::Ignore;
 use super::{image, platform, unrecorded};
 use crate::Workload;
+use crate::gather::Gather;
 use crate::names::{PLUGINS_DIGEST_ENV, SELECTOR_KEYS};
 use crate::object::{Object, to_value};
 use crate::plan::context::Context;
@@ -46,7 +47,10 @@ pub(super) fn compare<'a>(
 ) -> Comparison<'a> {
     let jenkins = context.jenkins;
     let render = |intent: &Intent| normalized(template(intent, jenkins.names(), workload));
-    let wanted = render(&jenkins.intent);
+    let wanted = match workload == jenkins.workload {
+        true => normalized(jenkins.template.clone()),
+        false => render(&jenkins.intent),
+    };
     let (record, mut earlier) = match read_record(&jenkins.intent, subject) {
         Some(Ok(read)) => read,
         other => {
@@ -81,8 +85,8 @@ pub(super) fn compare<'a>(
     // The plugins themselves are listed instead.
     edits.retain(|edit| !matches!(edit.path.names()[..], [.., "env", PLUGINS_DIGEST_ENV, "value"]));
 
-    let is_other_engine = pod_digest(&was) != record.pod;
     let changes = diff(&live, &was).into_iter().filter(|change| !edited.overlaps(&change.path));
+    let is_other_engine = pod_digest(was) != record.pod;
     let findings = edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.map(|change| {
         let has_drifted = match change.path.names()[..] {
             ["spec", "containers" | "initContainers", name, "image"] => {
@@ -100,7 +104,7 @@ pub(super) fn compare<'a>(
         judge.live_change(change, has_drifted, is_other_engine)
     }));
     let plugin_names = |master: &Master| {
-        master.all_plugins().map(|plugin| plugin.name.clone()).collect::<BTreeSet<_>>()
+        master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
     };
     Comparison {
         new_default_plugins: &plugin_names(&earlier.master) - &plugin_names(&started_with),
@@ -114,12 +118,9 @@ pub(super) fn compare<'a>(
 fn read_record(current: &Intent, subject: &Value) -> Option<Result<(Record, Intent), Unreadable>> {
     let text = Some(live::record(subject)).filter(|record| !record.is_null())?.text();
     Some(Record::parse(text).and_then(|record| {
-        let witnesses = [
-            normalized(to_value(current)),
-            subject["spec"].clone(),
-            subject.metadata("annotations").clone(),
-        ];
-        let intent = record.intent(witnesses)?;
+        let current = normalized(to_value(current));
+        let intent =
+            record.intent(&[&current, &subject["spec"], subject.metadata("annotations")])?;
         Ok((record, intent))
     }))
 }

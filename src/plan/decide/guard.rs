@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::finding::Finding;
 use crate::digest::digest;
+use crate::gather::Gather;
 use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::state::{Attempt, Backoff, Memory, State};
@@ -38,7 +39,7 @@ pub(super) fn rule(
     memory: &mut Memory<'_>,
 ) -> Ruling {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
-    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
+    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
     let has_ended = rules.remove(&Rule::PodEnded);
     let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
     let (now, is_readable, state) = (context.now(), memory.is_readable(), &mut memory.state);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::finding::Finding;
 use crate::diagnostic::printable;
+use crate::gather::Gather;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
 use crate::plan::{PluginProblem, PluginStatus, Rule, Side, Verdict, live};
@@ -48,7 +49,7 @@ pub(super) fn failed_plugins(
             ["plugins", name, ..] => Some(name),
             _ => None,
         })
-        .collect();
+        .gather();
     let failed = problems.iter().filter(|problem| {
         problem.status != PluginStatus::OtherVersion && !edited.contains(problem.name.as_str())
     });

@@ -10,7 +10,9 @@ use crate::plan::context::Context;
 use crate::plan::step::precondition;
 use crate::plan::{Step, Verdict};
 use crate::pod::intent::pod_digest;
+use crate::pod::normalize::normalized;
 use crate::pod::record::Record;
+use crate::render::pod::template;
 
 pub(super) fn patch(
     context: &Context<'_>,
@@ -38,7 +40,7 @@ pub(super) fn patch(
         }
     }
     if let Some(record) = record.filter(|_| is_stamped) {
-        patch["metadata"]["annotations"][INTENT_ANNOTATION] = record.to_text().into();
+        patch["metadata"]["annotations"][INTENT_ANNOTATION] = record.into_text().into();
     }
     let reason = if is_mended { "labels and annotations" } else { "to record what it runs" };
     (is_mended || is_stamped)
@@ -90,8 +92,8 @@ fn first_record(
     }
     // Another digest than this release renders keeps what is pending now pending.
     let digest = match findings.iter().any(|finding| finding.verdict == Verdict::Pending) {
-        true => pod_digest(&comparison.live),
-        false => intent.pod_digest(jenkins.names(), jenkins.workload),
+        true => pod_digest(comparison.live.clone()),
+        false => pod_digest(normalized(template(&intent, jenkins.names(), jenkins.workload))),
     };
     Record::new(&intent, &jenkins.slots, digest)
 }

@@ -80,7 +80,7 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         // The operator's bindings have no labels.
         listed(RBAC_API_VERSION, "RoleBinding", "!jenkins-cr".into()),
     ];
-    let rendered = render::manifests(jenkins, Applier::Adapter);
+    let rendered = render::unordered(jenkins, Applier::Adapter);
     queries.extend(rendered.iter().filter(|object| object.kind() != "RoleBinding").map(Query::of));
     let droppable = OPTIONAL_KINDS.iter();
     queries.extend(droppable.map(|it| named(it.api_version, it.kind, names.workload()).optional()));

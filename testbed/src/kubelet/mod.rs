@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -72,10 +72,10 @@ impl Kubelet {
         let shared = node.clone();
         let running = thread::spawn(move || {
             while !shared.is_stopping.load(Ordering::Relaxed) {
-                for pod in api.get("/api/v1/pods")["items"].as_array().into_iter().flatten() {
-                    pods::advance(&api, &shared, pod);
-                }
-                thread::sleep(Duration::from_millis(100));
+                let started = Instant::now();
+                pods::advance_all(&api, &shared);
+                // A large cluster must not keep a core busy.
+                thread::sleep(Duration::from_millis(100).max(started.elapsed() / 2));
             }
         });
         Self { node, running: Some(running), proxy_port, _serving: [kubelet_api, proxy] }

@@ -1,5 +1,7 @@
 //! Takes a Pod one step further: bound, started, kept up to date, or gone.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -16,10 +18,24 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// A request that fails is sent again in the next pass.
-pub(super) fn advance(api: &Api, node: &Node, pod: &Value) {
+pub(super) fn advance_all(api: &Api, node: &Node) {
+    let (pods, secrets) = (api.get("/api/v1/pods"), api.get("/api/v1/secrets"));
+    let secrets: BTreeMap<_, _> = items(&secrets["items"])
+        .map(|it| (["namespace", "name"].map(|key| text(&it["metadata"][key]).to_owned()), it))
+        .collect();
+    for pod in items(&pods["items"]) {
+        let metadata = &pod["metadata"];
+        let Some(resource) = metadata["labels"]["jenkins-cr"].as_str() else { continue };
+        let name = format!("jenkins-operator-credentials-{resource}");
+        let credentials = secrets.get(&[text(&metadata["namespace"]).to_owned(), name]);
+        advance(api, node, pod, resource, credentials.unwrap_or(&&Value::Null));
+    }
+}
+
+fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Value) {
     let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
     let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
-    let Some(resource) = metadata["labels"]["jenkins-cr"].as_str() else { return };
+
     let get = |plural: &str, name: &str| {
         api.get(&format!("/api/v1/namespaces/{namespace}/{plural}/{name}"))
     };
@@ -48,7 +64,7 @@ pub(super) fn advance(api: &Api, node: &Node, pod: &Value) {
 
     let jenkins = node.jenkins(namespace, resource);
     let container = items(&spec["containers"]).find(|it| it["name"] == "jenkins-master").unwrap();
-    let credentials = get("secrets", &format!("jenkins-operator-credentials-{resource}"));
+
     let decoded = |key| {
         String::from_utf8(BASE64_STANDARD.decode(text(&credentials["data"][key])).unwrap()).unwrap()
     };
@@ -72,9 +88,12 @@ pub(super) fn advance(api: &Api, node: &Node, pod: &Value) {
         };
     }
     // As the start-up hook does.
-    let hooks = get("configmaps", &format!("jenkins-operator-init-configuration-{resource}"));
-    if hooks["data"]["createOperatorUser.groovy"].is_string() && !decoded("password").is_empty() {
-        jenkins.state().passwords.insert(decoded("user"), decoded("password"));
+    let (user, password) = (decoded("user"), decoded("password"));
+    if !password.is_empty() && jenkins.state().passwords.get(&user) != Some(&password) {
+        let hooks = get("configmaps", &format!("jenkins-operator-init-configuration-{resource}"));
+        if hooks["data"]["createOperatorUser.groovy"].is_string() {
+            jenkins.state().passwords.insert(user, password);
+        }
     }
     if is_new {
         let log = format!(

@@ -108,6 +108,7 @@ impl axum::serve::Listener for Tls {
     async fn accept(&mut self) -> (Self::Io, SocketAddr) {
         loop {
             if let Ok((connection, peer)) = self.0.accept().await
+                && connection.set_nodelay(true).is_ok()
                 && let Ok(secured) = self.1.accept(connection).await
             {
                 return (secured, peer);

@@ -33,18 +33,18 @@ fn event() -> impl Strategy<Value = Event> {
     ]
 }
 
-fn has_pod(cluster: &FakeCluster) -> bool {
+pub(super) fn has_pod(cluster: &FakeCluster) -> bool {
     cluster.objects().iter().any(|object| object["kind"] == "Pod")
 }
 
-fn evict(cluster: &mut FakeCluster) {
+pub(super) fn evict(cluster: &mut FakeCluster) {
     if has_pod(cluster) {
         let name = cluster.pod()["metadata"]["name"].as_str().unwrap().to_owned();
         cluster.remove("Pod", &name);
     }
 }
 
-fn stop_after(cluster: &mut FakeCluster, spec: &serde_json::Value, mut left: usize) {
+pub(super) fn stop_after(cluster: &mut FakeCluster, spec: &serde_json::Value, mut left: usize) {
     loop {
         let known = cluster.outcomes.len();
         for step in

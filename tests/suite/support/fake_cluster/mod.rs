@@ -30,6 +30,7 @@ pub(crate) struct FakeCluster {
     pub(crate) running_builds: usize,
     pub(crate) clock: i64,
     pub(crate) pods_created: usize,
+    pub(crate) steps_executed: usize,
     /// The kind and UID of everything that a step deleted.
     pub(crate) deleted: Vec<(String, Value)>,
     pub(crate) scripts_run: Vec<String>,
@@ -153,6 +154,7 @@ impl FakeCluster {
     pub(crate) fn execute(&mut self, steps: &[Step]) -> Result<(), Conflict> {
         for step in steps {
             let key = (step.kind.clone(), step.name.clone());
+            self.steps_executed += usize::from(!matches!(step.action, Action::Wait));
             match &step.action {
                 Action::Wait | Action::VerifyPlugins => break,
                 Action::DryRun { .. } | Action::RecordEvent { .. } | Action::CancelQuietDown => {}

@@ -1,0 +1,35 @@
+//! Prints each figure of `docs/performance.md` beside its target. A missed target is no failure.
+
+mod command;
+mod controller;
+mod engine;
+mod measure;
+mod specs;
+
+use std::process::ExitCode;
+
+const BENCHMARKS: [(&str, fn()); 7] = [
+    ("command", command::beside_helm),
+    ("render", engine::render),
+    ("plan", engine::plan),
+    ("growth", engine::growth),
+    ("fleet", command::fleet),
+    ("preview", engine::preview),
+    ("controller", controller::many_resources),
+];
+
+fn main() -> ExitCode {
+    let (asked, names) =
+        (Vec::from_iter(std::env::args().skip(1)), BENCHMARKS.map(|(name, _)| name));
+    if let Some(unknown) = asked.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("error: there is no benchmark `{unknown}`; there are {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+    for (name, run) in BENCHMARKS {
+        if asked.is_empty() || asked.iter().any(|it| it == name) {
+            println!("\n{name}");
+            run();
+        }
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,60 @@
+//! Timing, running programs, and printing a figure.
+
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub(crate) enum Target {
+    None,
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+pub(crate) fn report(what: &str, value: f64, unit: &str, target: Target) {
+    let verdict =
+        |is_met, sign, limit| format!("{sign} {limit}: {}", if is_met { "met" } else { "MISSED" });
+    let verdict = match target {
+        Target::None => String::new(),
+        Target::AtMost(limit) => verdict(value <= limit, "≤", limit),
+        Target::AtLeast(limit) => verdict(value >= limit, "≥", limit),
+    };
+    println!("{}", format!("  {what:58} {value:9.1} {unit:4} {verdict}").trim_end());
+}
+
+/// The median seconds of each piece of work. They take turns, so that a busy moment slows them alike.
+pub(crate) fn medians<const N: usize>(runs: usize, work: [&dyn Fn(); N]) -> [f64; N] {
+    let mut samples = [(); N].map(|()| Vec::new());
+    for _ in 0..runs {
+        for (work, samples) in work.iter().zip(&mut samples) {
+            let started = Instant::now();
+            black_box(work)();
+            samples.push(started.elapsed());
+        }
+    }
+    samples.map(|mut samples| samples.select_nth_unstable(runs / 2).1.as_secs_f64())
+}
+
+pub(crate) fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
+}
+
+/// The command, which is built beside this program.
+pub(crate) fn jenkube() -> Command {
+    Command::new(std::env::current_exe().unwrap().with_file_name("jenkube"))
+}
+
+/// Discards the output.
+pub(crate) fn run(command: &mut Command) {
+    let status = command.stdout(Stdio::null()).status().unwrap();
+    assert!(status.success(), "{command:?} failed");
+}
+
+/// In MiB. GNU time starts it, because a child's peak counts the memory of its parent.
+pub(crate) fn peak_memory(command: &Command) -> f64 {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut time = Command::new("time");
+    time.args(["--format=%M", "--output"]).arg(file.path());
+    run(time.arg(command.get_program()).args(command.get_args()));
+    std::fs::read_to_string(file).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+}
