@@ -16,6 +16,7 @@ mod preview;
 pub mod reconcile;
 mod references;
 mod replace;
+mod rollout;
 mod running;
 mod seeds;
 mod sequence;

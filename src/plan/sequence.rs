@@ -7,7 +7,7 @@ use super::snapshot::Scope;
 use super::state::Memory;
 use super::{
     Action, Decision, Health, Plan, PodPlan, Stage, Step, backup, configure, decide, news, objects,
-    plugins, preview, replace, seeds, status, takeover,
+    plugins, replace, rollout, seeds, status, takeover,
 };
 use crate::Order;
 use crate::object::Object;
@@ -74,7 +74,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     }
 
     if context.snapshot.is_release {
-        preview::as_helm_does(context, &mut outcome.pod, &mut steps);
+        rollout::as_helm_does(context, &mut outcome.pod, &mut steps);
     }
     let mut notes = outcome.notes;
     notes.extend(takeover::note(context));
@@ -96,7 +96,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
                 .into(),
         ),
         Scope::EarlierSpec if outcome.pod.decision == Decision::Recreate => {}
-        Scope::EarlierSpec => notes.extend(preview::rollout_note(context)),
+        Scope::EarlierSpec => notes.extend(rollout::note(context)),
     }
     if context.scope() != Scope::Cluster {
         drop_guesses(&mut steps, outcome.pod.decision);
