@@ -1,20 +1,19 @@
 // The manifests, grouped by kind. Only those that are open are highlighted.
 import { button, byId, copy, element, html } from "../dom.js";
-import { highlighted } from "../highlight.js";
+import { CodeBlock } from "../highlight.js";
 import type { Manifest } from "../manifest.js";
 
 const WORKLOADS = ["Pod", "StatefulSet", "Deployment"];
 
 class Entry {
   readonly node: HTMLDetailsElement;
-  private readonly code = html("pre");
-  private shown = "";
+  private readonly code = new CodeBlock();
 
   constructor(private manifest: Manifest, isOpen: boolean) {
     const { name, namespace, kind } = manifest;
     const copyButton = button({ "aria-label": `Copy ${kind} ${name}` }, () => void copy(this.manifest.yaml, `${name} is copied.`), "Copy");
     const summary = html("summary", {}, name, namespace && html("span", { class: "kind" }, namespace));
-    this.node = html("details", isOpen ? { open: "" } : {}, summary, html("div", { class: "code" }, copyButton, this.code));
+    this.node = html("details", isOpen ? { open: "" } : {}, summary, html("div", { class: "code" }, copyButton, this.code.node));
     this.node.addEventListener("toggle", () => {
       this.update(this.manifest);
     });
@@ -22,10 +21,7 @@ class Entry {
 
   update(manifest: Manifest): this {
     this.manifest = manifest;
-    if (this.node.open && this.shown !== manifest.yaml) {
-      this.code.replaceChildren(highlighted(manifest.yaml));
-      this.shown = manifest.yaml;
-    }
+    if (this.node.open) this.code.show(manifest.yaml);
     return this;
   }
 }
