@@ -8,6 +8,7 @@ use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::input::{Input, Resource};
 use crate::names::Names;
 use crate::object::Object;
+use crate::order::Position;
 use crate::render::{self, Applier};
 use crate::{Options, Source};
 
@@ -20,8 +21,9 @@ pub(crate) fn render<T>(
     let Input { resources, others, mut diagnostics } =
         Input::load_as(sources, options, |Resource { instance, located }| {
             let manifests = render::unordered(&instance, Applier::Tool).into_iter();
-            let rendered: Vec<_> =
+            let mut rendered: Vec<_> =
                 manifests.map(|it| (options.order.position(&it), keep(it))).collect();
+            sort(&mut rendered);
             (instance.name, located, rendered)
         });
     let mut is_users = BTreeMap::new();
@@ -52,6 +54,10 @@ pub(crate) fn render<T>(
         }
     }
     kept.extend(others.into_iter().map(|other| (options.order.position(&other), keep(other))));
-    kept.sort_by(|(a, _), (b, _)| a.cmp(b));
+    sort(&mut kept);
     (kept.into_iter().map(|(_, content)| content).collect(), diagnostics)
+}
+
+fn sort<T>(items: &mut [(Position, T)]) {
+    items.sort_by(|(a, _), (b, _)| a.cmp(b));
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::diagnostic::Place;
-
 use crate::names::Names;
 use crate::pod::intent::{Intent, pod_digest};
 use crate::pod::normalize::normalized;

@@ -11,7 +11,7 @@ use crate::{Options, Source, fleet, yaml};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// A stream of documents.
+    /// Documents, each after a `---`, so that outputs can be concatenated.
     Yaml,
     /// A `v1` `List`.
     Json,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::no_jenkins;
 use crate::listing::{Format, Listing};
-use crate::yaml::{self, Ordered};
+use crate::yaml::Ordered;
 use crate::{Options, Source, fleet, read};
 
 /// Kubernetes objects, or the reasons why there are none.
@@ -15,7 +15,7 @@ use crate::{Options, Source, fleet, read};
 #[non_exhaustive]
 pub struct Manifests {
     /// Empty when any diagnostic is an error.
-    #[serde(serialize_with = "in_key_order")]
+    #[serde(serialize_with = "serialize_ordered")]
     pub manifests: Vec<Value>,
     /// Errors and warnings, in the order of the input.
     pub diagnostics: Vec<Diagnostic>,
@@ -31,17 +31,21 @@ impl Manifests {
 
     /// The manifests as a stream of YAML documents.
     pub fn to_yaml(&self) -> String {
-        yaml::to_yaml_stream(&self.manifests)
+        self.to_text(Format::Yaml)
     }
 
     /// The manifests as a `v1` `List`.
     pub fn to_json(&self) -> String {
-        let items = self.manifests.iter().map(|manifest| Format::Json.item(manifest)).collect();
-        Listing { format: Format::Json, items, diagnostics: Vec::new() }.to_string()
+        self.to_text(Format::Json)
+    }
+
+    fn to_text(&self, format: Format) -> String {
+        let items = self.manifests.iter().map(|manifest| format.item(manifest)).collect();
+        Listing { format, items, diagnostics: Vec::new() }.to_string()
     }
 }
 
-fn in_key_order<S: Serializer>(manifests: &[Value], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_ordered<S: Serializer>(manifests: &[Value], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(manifests.iter().map(Ordered))
 }
 

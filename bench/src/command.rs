@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::measure::{Target, jenkube, medians, peak_memory, project_path, report, run};
+use jenkube_testbed::project_path;
+
+use crate::measure::{Target, jenkube, medians, peak_memory, report, run};
 use crate::specs;
 
 const CHART: &str = "{apiVersion: v2, name: floor, version: 1.0.0}";

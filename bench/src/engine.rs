@@ -3,10 +3,10 @@
 use std::process::{Command, Stdio};
 
 use jenkube::{Decision, Format, Options, Snapshot, Source};
-use jenkube_testbed::{ControlPlane, Kubelet};
+use jenkube_testbed::{ControlPlane, Kubelet, project_path};
 use serde_json::{Map, Value};
 
-use crate::measure::{Target, jenkube, medians, project_path, report};
+use crate::measure::{Target, jenkube, medians, report};
 use crate::specs::{self, TYPICAL};
 
 const RUNS: usize = 5001;

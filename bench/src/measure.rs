@@ -1,7 +1,7 @@
 //! Timing, running programs, and printing a figure.
 
 use std::hint::black_box;
-use std::path::{Path, PathBuf};
+
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -33,10 +33,6 @@ pub(crate) fn medians<const N: usize>(runs: usize, work: [&dyn Fn(); N]) -> [f64
         }
     }
     samples.map(|mut samples| samples.select_nth_unstable(runs / 2).1.as_secs_f64())
-}
-
-pub(crate) fn project_path(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
 }
 
 /// The command, which is built beside this program.

@@ -2,7 +2,7 @@
 
 use regex_lite::Regex;
 
-/// Whether `pattern` matches all of `version`; `None` if it uses what only Java has.
+/// Whether `pattern` matches all of `version`; `None` if it uses what regex-lite lacks.
 pub(super) fn matches(pattern: &str, version: &str) -> Option<bool> {
     let starts_with = |pattern: &str, end: &str| {
         Some(Regex::new(&format!("^(?:{pattern}){end}")).ok()?.is_match(version))

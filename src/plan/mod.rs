@@ -13,6 +13,7 @@ mod news;
 mod objects;
 mod plugins;
 mod preview;
+mod prune;
 pub mod reconcile;
 mod references;
 mod replace;

@@ -7,7 +7,7 @@ use super::snapshot::Scope;
 use super::state::Memory;
 use super::{
     Action, Decision, Health, Plan, PodPlan, Stage, Step, backup, configure, decide, news, objects,
-    plugins, replace, rollout, seeds, status, takeover,
+    plugins, prune, replace, rollout, seeds, status, takeover,
 };
 use crate::Order;
 use crate::object::Object;
@@ -42,7 +42,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let mut steps = objects::reconcile(context, &manifests[..position]);
     steps.extend(replace::steps(context, &live, &outcome, &workload, &mut memory));
     steps.extend(objects::reconcile(context, &manifests[position..]));
-    steps.extend(objects::prune(context, &manifests));
+    steps.extend(prune::steps(context, &manifests));
     let ready_pod = live.running_pod().filter(|pod| live::is_ready(pod));
     let Progress { stage, problem, recheck_after_seconds } = match (outcome.pod.decision, ready_pod)
     {

@@ -9,7 +9,6 @@ use crate::digest::digest;
 use crate::gather::Gather;
 use crate::names::{Names, SELECTOR_KEYS};
 use crate::object::compact_map;
-
 use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks, defaults};
 use crate::yaml;
 

@@ -1,5 +1,6 @@
 //! Pod annotations whose values Kubernetes itself reads.
 
+use super::constraint;
 use super::syntax;
 use crate::diagnostic::{Code, Place, quoted};
 use crate::spec::Master;
@@ -42,7 +43,7 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
                 &at,
             );
         } else if let Some(name) = key.strip_prefix(CONTAINER_APP_ARMOR) {
-            syntax::refers_to(
+            constraint::refers_to(
                 "container",
                 name,
                 master.containers.iter().map(|container| container.name.as_str()),

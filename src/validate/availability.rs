@@ -1,6 +1,6 @@
 //! `spec.persistence` and `spec.podDisruptionBudget`.
 
-use super::{Unique, resources, syntax};
+use super::{Unique, constraint, resources, syntax};
 use crate::Workload;
 use crate::diagnostic::{Code, Place};
 use crate::instance::Instance;
@@ -9,7 +9,7 @@ use crate::spec::{AccessMode, Persistence};
 
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     if let Some(budget) = &jenkins.spec.pod_disruption_budget {
-        syntax::within(
+        constraint::within(
             budget.min_available,
             0..=1,
             &at.key("podDisruptionBudget").key("minAvailable"),
@@ -61,7 +61,7 @@ fn claim(declared: &Persistence, at: &Place<'_>) {
         ("accessModes", !declared.access_modes.is_empty()),
     ] {
         if is_set && !declared.existing_claim.is_empty() {
-            syntax::excludes("existingClaim", &at.key(key));
+            constraint::excludes("existingClaim", &at.key(key));
         }
     }
 }

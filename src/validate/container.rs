@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{ContainerPort, VolumeMount};
 use regex_lite::Regex;
 
 use super::syntax::{self, Format, text};
-use super::{Unique, env, jenkins_container, probes, resources, security};
+use super::{Unique, constraint, env, jenkins_container, probes, resources, security};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::names::JENKINS_CONTAINER;
@@ -98,13 +98,13 @@ fn ports(container: &Container, host_ports: &mut Unique, at: &Place<'_>) {
     for (port, at) in at.each("ports", &container.ports) {
         syntax::PORT_NAME.allow(text(&port.name), &at.key("name"));
         names.add(text(&port.name), &at.key("name"));
-        syntax::one_of(port.protocol.as_ref(), &["TCP", "UDP", "SCTP"], &at.key("protocol"));
-        syntax::port(port.container_port, &at.key("containerPort"));
+        constraint::one_of(port.protocol.as_ref(), &["TCP", "UDP", "SCTP"], &at.key("protocol"));
+        constraint::port(port.container_port, &at.key("containerPort"));
         numbers
             .add(format!("{}/{}", port.container_port, protocol(port)), &at.key("containerPort"));
         syntax::IP_ADDRESS.allow(text(&port.host_ip), &at.key("hostIP"));
         if let Some(host_port) = port.host_port.filter(|number| *number != 0) {
-            syntax::port(host_port, &at.key("hostPort"));
+            constraint::port(host_port, &at.key("hostPort"));
             host_ports.add(
                 format!("{}:{host_port}/{}", text(&port.host_ip), protocol(port)),
                 &at.key("hostPort"),
@@ -125,19 +125,19 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
         if mount.name.is_empty() {
             at.key("name").missing();
         } else if !volumes.contains(&mount.name) {
-            syntax::unknown_reference(
+            constraint::unknown_reference(
                 "volume",
                 &mount.name,
                 volumes.iter().map(String::as_str),
                 &at.key("name"),
             );
         }
-        syntax::require(&mount.mount_path, &at.key("mountPath"));
+        constraint::require(&mount.mount_path, &at.key("mountPath"));
         paths.add(&mount.mount_path, &at.key("mountPath"));
         syntax::RELATIVE_PATH.allow(text(&mount.sub_path), &at.key("subPath"));
         syntax::RELATIVE_PATH.allow(text(&mount.sub_path_expr), &at.key("subPathExpr"));
         if !text(&mount.sub_path).is_empty() && !text(&mount.sub_path_expr).is_empty() {
-            syntax::excludes("subPath", &at.key("subPathExpr"));
+            constraint::excludes("subPath", &at.key("subPathExpr"));
         }
         mount_modes(mount, is_privileged, &at);
     }
@@ -145,12 +145,12 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
 
 fn mount_modes(mount: &VolumeMount, is_privileged: bool, at: &Place<'_>) {
     let (at_propagation, at_recursive) = (at.key("mountPropagation"), at.key("recursiveReadOnly"));
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         mount.mount_propagation.as_ref(),
         &["None", "HostToContainer", "Bidirectional"],
         &at_propagation,
     );
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         mount.recursive_read_only.as_ref(),
         &["Disabled", "IfPossible", "Enabled"],
         &at_recursive,

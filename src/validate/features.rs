@@ -1,7 +1,7 @@
 //! What acts on a running Jenkins: seed jobs, backups and notifications.
 
 use super::syntax;
-use super::{Unique, container, probes};
+use super::{Unique, constraint, container, probes};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::instance::Instance;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
@@ -53,7 +53,7 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
         ("repositoryUrl", &job.repository_url),
         ("repositoryBranch", &job.repository_branch),
     ] {
-        syntax::require(value, &at.key(key));
+        constraint::require(value, &at.key(key));
     }
     match job.credential_type {
         CredentialType::None if job.repository_url.contains("git@") => {
@@ -62,7 +62,9 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
                 .help("a repository reached over SSH needs a key: write `basicSSHUserPrivateKey`");
         }
         CredentialType::None => {}
-        CredentialType::External => syntax::require(&job.credential_id, &at.key("credentialID")),
+        CredentialType::External => {
+            constraint::require(&job.credential_id, &at.key("credentialID"))
+        }
         _ => syntax::DNS_SUBDOMAIN.require(&job.credential_id, &at.key("credentialID")),
     }
     for (key, is_set, plugin) in [
@@ -89,7 +91,7 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
     }
     for (key, is_set, container, action) in halves {
         if is_set {
-            syntax::refers_to(
+            constraint::refers_to(
                 "container",
                 container,
                 containers.clone(),
@@ -100,12 +102,12 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
             at.key(key).missing().help("`backup` and `restore` are set together");
         }
     }
-    syntax::within(
+    constraint::within(
         Some(backup.interval).filter(|seconds| *seconds != 0),
         1..=i64::MAX,
         &at.key("backup").key("interval"),
     );
-    syntax::within(
+    constraint::within(
         Some(restore.recovery_once),
         -1..=i64::MAX,
         &at.key("restore").key("recoveryOnce"),
@@ -113,7 +115,7 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
 }
 
 fn notification(notification: &Notification, at: &Place<'_>) {
-    syntax::require(&notification.name, &at.key("name"));
+    constraint::require(&notification.name, &at.key("name"));
     let Notification { slack, teams, mailgun, smtp, .. } = notification;
     // The operator takes the first of several providers, so more than one is no error.
     if slack.is_none() && teams.is_none() && mailgun.is_none() && smtp.is_none() {
@@ -138,16 +140,16 @@ fn notification(notification: &Notification, at: &Place<'_>) {
             ("recipient", &mailgun.recipient),
             ("from", &mailgun.from),
         ] {
-            syntax::require(value, &at.key(key));
+            constraint::require(value, &at.key(key));
         }
     }
     if let Some(smtp) = smtp {
         let at = at.key("smtp");
-        syntax::port(smtp.port, &at.key("port"));
+        constraint::port(smtp.port, &at.key("port"));
         secret_key(&smtp.username_secret_key_selector, &at.key("usernameSecretKeySelector"));
         secret_key(&smtp.password_secret_key_selector, &at.key("passwordSecretKeySelector"));
         for (key, value) in [("server", &smtp.server), ("to", &smtp.to), ("from", &smtp.from)] {
-            syntax::require(value, &at.key(key));
+            constraint::require(value, &at.key(key));
         }
     }
 }

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{
     AzureDiskVolumeSource, FCVolumeSource, ISCSIVolumeSource, Volume,
 };
 
+use super::constraint;
 use super::syntax::{self, Format, text};
 use crate::diagnostic::{Code, Place};
 
@@ -33,7 +34,7 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
         ),
     ];
     for (key, partition) in partitions.into_iter().filter(|(_, partition)| partition.is_some()) {
-        syntax::within(partition, 0..=255, &at.key(key).key("partition"));
+        constraint::within(partition, 0..=255, &at.key(key).key("partition"));
     }
     if let Some(source) = &volume.azure_disk {
         azure_disk(source, &at.key("azureDisk"));
@@ -80,12 +81,12 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
 }
 
 fn azure_disk(source: &AzureDiskVolumeSource, at: &Place<'_>) {
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         source.caching_mode.as_ref(),
         &["None", "ReadOnly", "ReadWrite"],
         &at.key("cachingMode"),
     );
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         source.kind.as_ref(),
         &["Shared", "Dedicated", "Managed"],
         &at.key("kind"),
@@ -102,7 +103,7 @@ fn azure_disk(source: &AzureDiskVolumeSource, at: &Place<'_>) {
 fn iscsi(source: &ISCSIVolumeSource, at: &Place<'_>) {
     ISCSI_NAME.allow(&source.iqn, &at.key("iqn"));
     ISCSI_NAME.allow(text(&source.initiator_name), &at.key("initiatorName"));
-    syntax::within(Some(source.lun), 0..=255, &at.key("lun"));
+    constraint::within(Some(source.lun), 0..=255, &at.key("lun"));
     if source.secret_ref.is_none()
         && [source.chap_auth_discovery, source.chap_auth_session].contains(&Some(true))
     {
@@ -111,11 +112,11 @@ fn iscsi(source: &ISCSIVolumeSource, at: &Place<'_>) {
 }
 
 fn fibre_channel(source: &FCVolumeSource, at: &Place<'_>) {
-    syntax::exactly_one(
+    constraint::exactly_one(
         &[("targetWWNs", source.target_wwns.is_some()), ("wwids", source.wwids.is_some())],
         at,
     );
-    syntax::within(source.lun, 0..=255, &at.key("lun"));
+    constraint::within(source.lun, 0..=255, &at.key("lun"));
     if source.target_wwns.is_some() && source.lun.is_none() {
         at.key("lun").missing();
     }

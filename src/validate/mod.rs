@@ -2,6 +2,7 @@
 
 mod annotations;
 mod availability;
+mod constraint;
 mod container;
 mod env;
 mod features;
@@ -73,8 +74,7 @@ pub(crate) fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>)
         );
         at.key("namespace").error(Code::NamespaceMismatch, message);
     }
-    syntax::labels(metadata.labels.iter().flatten(), &at.key("labels"));
-    syntax::annotations(metadata.annotations.iter().flatten(), 0, &at.key("annotations"));
+    syntax::labels_and_annotations(metadata, at);
 }
 
 /// Checks an instance that is not yet known to be valid.
@@ -90,7 +90,7 @@ pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
         &at.key("serviceAccount").key("annotations"),
     );
     ignore_rules::check(&spec.lifecycle.ignore, &at.key("lifecycle").key("ignore"));
-    syntax::within(
+    constraint::within(
         spec.lifecycle.drain_timeout_seconds,
         0..=u32::MAX.into(),
         &at.key("lifecycle").key("drainTimeoutSeconds"),
@@ -109,8 +109,8 @@ pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
 fn roles(jenkins: &Instance, at: &Place<'_>) {
     let mut bindings = Unique::new("role");
     for (role, at) in at.each("roles", &jenkins.spec.roles) {
-        syntax::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));
-        syntax::require_one_of(&role.kind, &["Role", "ClusterRole"], &at.key("kind"));
+        constraint::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));
+        constraint::require_one_of(&role.kind, &["Role", "ClusterRole"], &at.key("kind"));
         syntax::RBAC_NAME.require(&role.name, &at.key("name"));
         bindings.add(format!("{} {}", role.kind, role.name), &at.key("name"));
     }

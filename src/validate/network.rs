@@ -6,7 +6,7 @@ use k8s_openapi::api::networking::v1::{IPBlock, NetworkPolicyPeer};
 
 use super::service::CIDR;
 use super::syntax::{self, Format, consists_of};
-use super::{Unique, pod, selector};
+use super::{Unique, constraint, pod, selector};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::spec::{HttpRoute, ServiceMonitor, StringMap};
@@ -56,7 +56,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
         metadata(&ingress.labels, &ingress.annotations, &at);
         let old_class = ingress.annotations.get("kubernetes.io/ingress.class");
         if old_class.is_some_and(|old| ![old, ""].contains(&&*ingress.ingress_class_name)) {
-            syntax::excludes("kubernetes.io/ingress.class", &at.key("ingressClassName"));
+            constraint::excludes("kubernetes.io/ingress.class", &at.key("ingressClassName"));
         }
         routable_prefix(jenkins, &at);
     }
@@ -103,8 +103,8 @@ fn http_route(route: &HttpRoute, at: &Place<'_>) {
     if route.parent_refs.is_empty() {
         at.key("parentRefs").missing().help("name a Gateway: `- name: …`");
     }
-    syntax::at_most(route.parent_refs.len(), 32, &at.key("parentRefs"));
-    syntax::at_most(route.hostnames.len(), 16, &at.key("hostnames"));
+    constraint::at_most(route.parent_refs.len(), 32, &at.key("parentRefs"));
+    constraint::at_most(route.hostnames.len(), 16, &at.key("hostnames"));
     let mut seen = Unique::new("listener");
     for (gateway, at) in at.each("parentRefs", &route.parent_refs) {
         syntax::DNS_SUBDOMAIN.require(&gateway.name, &at.key("name"));
@@ -121,7 +121,7 @@ fn peer(peer: &NetworkPolicyPeer, at: &Place<'_>) {
     let selects = peer.pod_selector.is_some() || peer.namespace_selector.is_some();
     match &peer.ip_block {
         Some(_) if selects => {
-            syntax::excludes("podSelector` or `namespaceSelector", &at.key("ipBlock"))
+            constraint::excludes("podSelector` or `namespaceSelector", &at.key("ipBlock"))
         }
         Some(block) => ip_block(block, &at.key("ipBlock")),
         None if selects => {}

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Toleration;
 
 use super::syntax::{self, text};
-use super::{annotations, container, scheduling, security, volumes};
+use super::{annotations, constraint, container, scheduling, security, volumes};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::names::{INTENT_ANNOTATION, Names, OWN_PREFIX};
@@ -18,7 +18,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     annotations::check(master, &at.key("annotations"));
     syntax::labels(&master.node_selector, &at.key("nodeSelector"));
     syntax::DNS_SUBDOMAIN.allow(&master.priority_class_name, &at.key("priorityClassName"));
-    syntax::within(
+    constraint::within(
         master.termination_grace_period_seconds,
         0..=i64::MAX,
         &at.key("terminationGracePeriodSeconds"),
@@ -67,8 +67,8 @@ pub(super) fn no_own_keys(map: &StringMap, at: &Place<'_>) {
 
 fn toleration(toleration: &Toleration, at: &Place<'_>) {
     syntax::LABEL_KEY.allow(text(&toleration.key), &at.key("key"));
-    syntax::one_of(toleration.operator.as_ref(), &["Equal", "Exists"], &at.key("operator"));
-    syntax::one_of(
+    constraint::one_of(toleration.operator.as_ref(), &["Equal", "Exists"], &at.key("operator"));
+    constraint::one_of(
         toleration.effect.as_ref(),
         &["NoSchedule", "PreferNoSchedule", "NoExecute"],
         &at.key("effect"),
@@ -76,7 +76,7 @@ fn toleration(toleration: &Toleration, at: &Place<'_>) {
     syntax::LABEL_VALUE.allow(text(&toleration.value), &at.key("value"));
     let matches_any_value = text(&toleration.operator) == "Exists";
     if matches_any_value && !text(&toleration.value).is_empty() {
-        syntax::excludes("operator: Exists", &at.key("value"));
+        constraint::excludes("operator: Exists", &at.key("value"));
     }
     if !matches_any_value && text(&toleration.key).is_empty() {
         at.key("key").missing().help("to tolerate every taint, write `operator: Exists`");

@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
+use super::constraint;
 use super::syntax::{self, Format};
 use crate::diagnostic::{Code, Place};
 use crate::spec::Container;
@@ -33,7 +34,7 @@ pub(super) fn check(
         let other = ("grpc", probe.grpc.is_some());
         action(&probe.exec, &probe.http_get, &probe.tcp_socket, other, served, &at);
         if let Some(grpc) = &probe.grpc {
-            syntax::port(grpc.port, &at.key("grpc").key("port"));
+            constraint::port(grpc.port, &at.key("grpc").key("port"));
         }
         timing(probe, key == "readinessProbe", &at);
     }
@@ -44,7 +45,7 @@ pub(super) fn check(
         }
     }
     if hooks.stop_signal.is_some() {
-        syntax::behind_feature_gate("ContainerStopSignals", &at.key("stopSignal"));
+        constraint::behind_feature_gate("ContainerStopSignals", &at.key("stopSignal"));
     }
 }
 
@@ -55,10 +56,10 @@ fn timing(probe: &Probe, is_readiness: bool, at: &Place<'_>) {
         ("periodSeconds", probe.period_seconds),
         ("failureThreshold", probe.failure_threshold),
     ] {
-        syntax::within(value, 0..=i64::MAX, &at.key(key));
+        constraint::within(value, 0..=i64::MAX, &at.key(key));
     }
     let most_successes = if is_readiness { i64::MAX } else { 1 };
-    syntax::within(probe.success_threshold, 0..=most_successes, &at.key("successThreshold"));
+    constraint::within(probe.success_threshold, 0..=most_successes, &at.key("successThreshold"));
     let at_grace = at.key("terminationGracePeriodSeconds");
     match probe.termination_grace_period_seconds {
         Some(_) if is_readiness => {
@@ -67,7 +68,7 @@ fn timing(probe: &Probe, is_readiness: bool, at: &Place<'_>) {
                 "a readiness probe stops nothing, so it has no grace period",
             );
         }
-        seconds => syntax::within(seconds, 1..=i64::MAX, &at_grace),
+        seconds => constraint::within(seconds, 1..=i64::MAX, &at_grace),
     }
 }
 
@@ -75,7 +76,7 @@ fn hook(hook: &LifecycleHandler, served: &[ContainerPort], grace_period: i64, at
     let other = ("sleep", hook.sleep.is_some());
     action(&hook.exec, &hook.http_get, &hook.tcp_socket, other, served, at);
     let seconds = hook.sleep.as_ref().map(|sleep| sleep.seconds);
-    syntax::within(seconds, 0..=grace_period, &at.key("sleep").key("seconds"));
+    constraint::within(seconds, 0..=grace_period, &at.key("sleep").key("seconds"));
 }
 
 /// The three actions that probes and hooks share, and the `other` one that only one of them has.
@@ -87,7 +88,7 @@ fn action(
     served: &[ContainerPort],
     at: &Place<'_>,
 ) {
-    syntax::exactly_one(
+    constraint::exactly_one(
         &[
             ("httpGet", http.is_some()),
             ("exec", exec.is_some()),
@@ -102,7 +103,7 @@ fn action(
     if let Some(http) = http {
         let at = at.key("httpGet");
         target(&http.port, served, &at.key("port"));
-        syntax::one_of(http.scheme.as_ref(), &["HTTP", "HTTPS"], &at.key("scheme"));
+        constraint::one_of(http.scheme.as_ref(), &["HTTP", "HTTPS"], &at.key("scheme"));
         for (header, at) in at.each("httpHeaders", http.http_headers.iter().flatten()) {
             HEADER_NAME.require(&header.name, &at.key("name"));
         }
@@ -120,12 +121,12 @@ pub(super) fn command(exec: &ExecAction, at: &Place<'_>) {
 
 fn target(port: &IntOrString, served: &[ContainerPort], at: &Place<'_>) {
     match port {
-        IntOrString::Int(number) => syntax::port(*number, at),
+        IntOrString::Int(number) => constraint::port(*number, at),
         IntOrString::String(name) if name.parse::<u16>().is_ok() => {
             at.error(Code::InvalidPort, "a port in quotes is taken for a name")
                 .help("remove the quotes");
         }
-        IntOrString::String(name) => syntax::refers_to(
+        IntOrString::String(name) => constraint::refers_to(
             "port",
             name,
             served.iter().filter_map(|port| port.name.as_deref()),

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::syntax::{self, text};
-use super::{Unique, selector};
+use super::{Unique, constraint, selector};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::spec::{DnsPolicy, Master};
 
@@ -41,7 +41,7 @@ fn affinity(affinity: &Affinity, at: &Place<'_>) {
         }
         let preferred = node.preferred_during_scheduling_ignored_during_execution.iter().flatten();
         for (term, at) in at.each(PREFERRED, preferred) {
-            syntax::within(Some(term.weight), 1..=100, &at.key("weight"));
+            constraint::within(Some(term.weight), 1..=100, &at.key("weight"));
             node_term(&term.preference, &at.key("preference"));
         }
     }
@@ -75,8 +75,8 @@ fn node_term(term: &NodeSelectorTerm, at: &Place<'_>) {
         }
     }
     for (requirement, at) in at.each("matchFields", term.match_fields.iter().flatten()) {
-        syntax::require_one_of(&requirement.key, &["metadata.name"], &at.key("key"));
-        syntax::require_one_of(&requirement.operator, &["In", "NotIn"], &at.key("operator"));
+        constraint::require_one_of(&requirement.key, &["metadata.name"], &at.key("key"));
+        constraint::require_one_of(&requirement.operator, &["In", "NotIn"], &at.key("operator"));
         if let Some([node]) = requirement.values.as_deref() {
             syntax::DNS_SUBDOMAIN.require(node, &at.key("values").index(0));
         } else {
@@ -92,7 +92,7 @@ fn pod_terms(
 ) {
     at.each(REQUIRED, required.iter().flatten()).for_each(|(term, at)| pod_term(term, &at));
     for (term, at) in at.each(PREFERRED, preferred.iter().flatten()) {
-        syntax::within(Some(term.weight), 1..=100, &at.key("weight"));
+        constraint::within(Some(term.weight), 1..=100, &at.key("weight"));
         pod_term(&term.pod_affinity_term, &at.key("podAffinityTerm"));
     }
 }
@@ -138,23 +138,23 @@ fn pods_selected(
 }
 
 fn spread(constraint: &TopologySpreadConstraint, at: &Place<'_>) {
-    syntax::within(Some(constraint.max_skew), 1..=i64::MAX, &at.key("maxSkew"));
+    constraint::within(Some(constraint.max_skew), 1..=i64::MAX, &at.key("maxSkew"));
     syntax::LABEL_KEY.require(&constraint.topology_key, &at.key("topologyKey"));
     let when = &constraint.when_unsatisfiable;
-    syntax::require_one_of(
+    constraint::require_one_of(
         when,
         &["DoNotSchedule", "ScheduleAnyway"],
         &at.key("whenUnsatisfiable"),
     );
-    syntax::within(constraint.min_domains, 1..=i64::MAX, &at.key("minDomains"));
+    constraint::within(constraint.min_domains, 1..=i64::MAX, &at.key("minDomains"));
     if constraint.min_domains.is_some() && when == "ScheduleAnyway" {
-        syntax::excludes("whenUnsatisfiable: ScheduleAnyway", &at.key("minDomains"));
+        constraint::excludes("whenUnsatisfiable: ScheduleAnyway", &at.key("minDomains"));
     }
     for (key, policy) in [
         ("nodeAffinityPolicy", &constraint.node_affinity_policy),
         ("nodeTaintsPolicy", &constraint.node_taints_policy),
     ] {
-        syntax::strictly_one_of(policy.as_ref(), &["Honor", "Ignore"], &at.key(key));
+        constraint::strictly_one_of(policy.as_ref(), &["Honor", "Ignore"], &at.key(key));
     }
     pods_selected(
         constraint.label_selector.as_ref(),
@@ -169,8 +169,8 @@ fn dns(config: &PodDNSConfig, is_all: bool, at: &Place<'_>) {
     if is_all && servers.is_empty() {
         at.key("nameservers").missing().help("with `dnsPolicy: None`, the Pod has no others");
     }
-    syntax::at_most(servers.len(), 3, &at.key("nameservers"));
-    syntax::at_most(searches.len(), 32, &at.key("searches"));
+    constraint::at_most(servers.len(), 3, &at.key("nameservers"));
+    constraint::at_most(searches.len(), 32, &at.key("searches"));
     if searches.join(" ").len() > 2048 {
         at.key("searches")
             .error(Code::LimitExceeded, "the domains may have 2048 characters in all");
@@ -187,6 +187,6 @@ fn dns(config: &PodDNSConfig, is_all: bool, at: &Place<'_>) {
         }
     }
     for (option, at) in at.each("options", config.options.iter().flatten()) {
-        syntax::require(text(&option.name), &at.key("name"));
+        constraint::require(text(&option.name), &at.key("name"));
     }
 }

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::{
 };
 
 use super::Unique;
+use super::constraint;
 use super::syntax::{self, Format};
 use crate::diagnostic::{Code, Place};
 use crate::spec::is_default;
@@ -26,21 +27,21 @@ pub(super) fn pod(context: &PodSecurityContext, at: &Place<'_>) {
     for (group, at) in at.each("supplementalGroups", context.supplemental_groups.iter().flatten()) {
         id(Some(*group), &at);
     }
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         context.fs_group_change_policy.as_ref(),
         &["Always", "OnRootMismatch"],
         &at.key("fsGroupChangePolicy"),
     );
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         context.supplemental_groups_policy.as_ref(),
         &["Merge", "Strict"],
         &at.key("supplementalGroupsPolicy"),
     );
     match context.se_linux_change_policy.as_ref() {
         Some(policy) if policy == "MountOption" => {
-            syntax::behind_feature_gate("SELinuxMount", &at.key("seLinuxChangePolicy"))
+            constraint::behind_feature_gate("SELinuxMount", &at.key("seLinuxChangePolicy"))
         }
-        policy => syntax::strictly_one_of(
+        policy => constraint::strictly_one_of(
             policy,
             &["Recursive", "MountOption"],
             &at.key("seLinuxChangePolicy"),
@@ -58,21 +59,21 @@ pub(super) fn container(context: &SecurityContext, at: &Place<'_>) {
     id(context.run_as_user, &at.key("runAsUser"));
     id(context.run_as_group, &at.key("runAsGroup"));
     // `Unmasked` needs `hostUsers: false`, which a Jenkins spec cannot set.
-    syntax::strictly_one_of(context.proc_mount.as_ref(), &["Default"], &at.key("procMount"));
+    constraint::strictly_one_of(context.proc_mount.as_ref(), &["Default"], &at.key("procMount"));
     let mut added =
         context.capabilities.iter().flat_map(|capabilities| capabilities.add.iter().flatten());
     if context.allow_privilege_escalation == Some(false) {
         if context.privileged == Some(true) {
-            syntax::excludes("allowPrivilegeEscalation: false", &at.key("privileged"));
+            constraint::excludes("allowPrivilegeEscalation: false", &at.key("privileged"));
         } else if added.any(|capability| capability == "CAP_SYS_ADMIN") {
-            syntax::excludes("CAP_SYS_ADMIN", &at.key("allowPrivilegeEscalation"));
+            constraint::excludes("CAP_SYS_ADMIN", &at.key("allowPrivilegeEscalation"));
         }
     }
     profiles(&context.seccomp_profile, &context.app_armor_profile, &context.windows_options, at);
 }
 
 fn id(id: Option<i64>, at: &Place<'_>) {
-    syntax::within(id, 0..=i32::MAX.into(), at);
+    constraint::within(id, 0..=i32::MAX.into(), at);
 }
 
 fn profiles(
@@ -102,7 +103,11 @@ fn profiles(
 }
 
 fn profile(kind: &str, local: &Option<String>, format: Format, at: &Place<'_>) {
-    syntax::require_one_of(kind, &["RuntimeDefault", "Localhost", "Unconfined"], &at.key("type"));
+    constraint::require_one_of(
+        kind,
+        &["RuntimeDefault", "Localhost", "Unconfined"],
+        &at.key("type"),
+    );
     if kind == "Localhost" {
         format.require(syntax::text(local), &at.key("localhostProfile"));
     } else if local.is_some() {

@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
+use super::constraint;
 use super::syntax;
 use crate::diagnostic::{Code, Place};
 
@@ -20,7 +21,7 @@ pub(super) fn check(selector: Option<&LabelSelector>, at: &Place<'_>) {
 
 pub(super) fn requirement(key: &str, operator: &str, values: &[String], at: &Place<'_>) {
     syntax::LABEL_KEY.require(key, &at.key("key"));
-    syntax::require_one_of(
+    constraint::require_one_of(
         operator,
         &["In", "NotIn", "Exists", "DoesNotExist"],
         &at.key("operator"),

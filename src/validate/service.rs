@@ -4,7 +4,7 @@ use core::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use super::syntax::{self, Format};
-use super::{Unique, pod};
+use super::{Unique, constraint, pod};
 use crate::diagnostic::{Code, Place};
 use crate::instance::Instance;
 use crate::spec::{Service, ServiceType};
@@ -34,7 +34,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
         pod::labels(&service.labels, jenkins.names(), &at.key("labels"));
         syntax::annotations(&service.annotations, 0, &at.key("annotations"));
         if service.port != 0 {
-            syntax::port(service.port, &at.key("port"));
+            constraint::port(service.port, &at.key("port"));
         }
         if service.node_port != 0 {
             node_port(service, &at.key("nodePort"));
@@ -49,7 +49,7 @@ fn node_port(service: &Service, at: &Place<'_>) {
     if service.r#type == ServiceType::ClusterIp {
         at.error(Code::Conflict, "`nodePort` needs `type: NodePort` or `type: LoadBalancer`");
     } else if u16::try_from(number).is_err() {
-        syntax::port(number, at);
+        constraint::port(number, at);
     } else if !DEFAULT_NODE_PORTS.contains(&number) {
         at.strict_error(
             Code::ClusterDependent,

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{
 };
 
 use super::syntax::{self, Format, text};
-use super::{legacy_drivers, resources, selector};
+use super::{constraint, legacy_drivers, resources, selector};
 use crate::diagnostic::{Code, Place};
 use crate::object::{Object, to_value};
 use crate::quantity::Amount;
@@ -29,7 +29,11 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
     }
     if let Some(source) = &volume.host_path {
         syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("hostPath").key("path"));
-        syntax::one_of(source.type_.as_ref(), &HOST_PATH_TYPES, &at.key("hostPath").key("type"));
+        constraint::one_of(
+            source.type_.as_ref(),
+            &HOST_PATH_TYPES,
+            &at.key("hostPath").key("type"),
+        );
     }
     if let Some(source) = &volume.nfs {
         syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("nfs").key("path"));
@@ -49,15 +53,14 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
     }
     legacy_drivers::check(volume, at);
     if volume.image.is_some() {
-        syntax::behind_feature_gate("ImageVolume", &at.key("image"));
+        constraint::behind_feature_gate("ImageVolume", &at.key("image"));
     }
 }
 
 fn claim_template(template: &PersistentVolumeClaimTemplate, at: &Place<'_>) {
     if let Some(metadata) = &template.metadata {
         let at = at.key("metadata");
-        syntax::labels(metadata.labels.iter().flatten(), &at.key("labels"));
-        syntax::annotations(metadata.annotations.iter().flatten(), 0, &at.key("annotations"));
+        syntax::labels_and_annotations(metadata, &at);
         for (key, _) in to_value(metadata)
             .fields()
             .filter(|(key, _)| !matches!(key.as_str(), "labels" | "annotations"))
@@ -81,7 +84,7 @@ fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
         at.key("accessModes").missing();
     }
     for (mode, at) in at.each("accessModes", modes) {
-        syntax::require_one_of(
+        constraint::require_one_of(
             mode,
             &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"],
             &at,
@@ -93,7 +96,7 @@ fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
             );
         }
     }
-    syntax::strictly_one_of(
+    constraint::strictly_one_of(
         spec.volume_mode.as_ref(),
         &["Filesystem", "Block"],
         &at.key("volumeMode"),
@@ -124,18 +127,18 @@ fn data_source(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
         .filter_map(|(key, source)| Some((key, source?)))
     {
         let at = at.key(key);
-        syntax::require(name, &at.key("name"));
+        constraint::require(name, &at.key("name"));
         syntax::DNS_SUBDOMAIN.allow(group, &at.key("apiGroup"));
         match group {
-            "" => syntax::require_one_of(kind, &["PersistentVolumeClaim"], &at.key("kind")),
-            _ => syntax::require(kind, &at.key("kind")),
+            "" => constraint::require_one_of(kind, &["PersistentVolumeClaim"], &at.key("kind")),
+            _ => constraint::require(kind, &at.key("kind")),
         }
     }
     if local.zip(referenced).is_some_and(|(local, referenced)| local != referenced) {
-        syntax::excludes("dataSource", &at.key("dataSourceRef"));
+        constraint::excludes("dataSource", &at.key("dataSourceRef"));
     }
     if spec.data_source_ref.as_ref().is_some_and(|source| !text(&source.namespace).is_empty()) {
-        syntax::behind_feature_gate(
+        constraint::behind_feature_gate(
             "CrossNamespaceVolumeDataSource",
             &at.key("dataSourceRef").key("namespace"),
         );

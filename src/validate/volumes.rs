@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{DownwardAPIVolumeFile, KeyToPath, ProjectedVolu
 use serde_json::Value;
 
 use super::syntax::{self, Format, text};
-use super::{Unique, env, storage};
+use super::{Unique, constraint, env, storage};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::gather::Gather;
 use crate::instance::Instance;
@@ -44,7 +44,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) -> BTreeSet<String> {
 fn one_complete_source(volume: &Value, at: &Place<'_>) {
     let sources: Vec<_> = volume.fields().filter(|(key, _)| *key != "name").collect();
     if let [(first, _), (second, _), ..] = sources[..] {
-        syntax::excludes(first, &at.key(second));
+        constraint::excludes(first, &at.key(second));
     }
     for (kind, source) in sources {
         for (key, value) in source.fields() {
@@ -100,7 +100,7 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
             "clusterTrustBundle",
             "podCertificate",
         ];
-        syntax::exactly_one(&named.map(|kind| (kind, kinds.get(kind).is_some())), &at);
+        constraint::exactly_one(&named.map(|kind| (kind, kinds.get(kind).is_some())), &at);
         let config_maps =
             source.config_map.iter().map(|from| ("configMap", &from.name, &from.items));
         for (kind, name, items) in
@@ -115,14 +115,18 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
         if let Some(token) = &source.service_account_token {
             let at = at.key("serviceAccountToken");
             file(&token.path, None, paths, &at);
-            syntax::within(token.expiration_seconds, 600..=1 << 32, &at.key("expirationSeconds"));
+            constraint::within(
+                token.expiration_seconds,
+                600..=1 << 32,
+                &at.key("expirationSeconds"),
+            );
         }
         for (kind, gate) in [
             ("clusterTrustBundle", "ClusterTrustBundleProjection"),
             ("podCertificate", "PodCertificateRequest"),
         ] {
             if kinds.get(kind).is_some() {
-                syntax::behind_feature_gate(gate, &at.key(kind));
+                constraint::behind_feature_gate(gate, &at.key(kind));
             }
         }
     }
@@ -130,7 +134,7 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
 
 fn keys(items: &Option<Vec<KeyToPath>>, paths: &mut Unique, at: &Place<'_>) {
     for (item, at) in at.each("items", items.iter().flatten()) {
-        syntax::require(&item.key, &at.key("key"));
+        constraint::require(&item.key, &at.key("key"));
         file(&item.path, item.mode, paths, &at);
     }
 }
@@ -145,7 +149,7 @@ fn pod_fields(items: &Option<Vec<DownwardAPIVolumeFile>>, paths: &mut Unique, at
     ];
     for (item, at) in at.each("items", items.iter().flatten()) {
         file(&item.path, item.mode, paths, &at);
-        syntax::exactly_one(
+        constraint::exactly_one(
             &[
                 ("fieldRef", item.field_ref.is_some()),
                 ("resourceFieldRef", item.resource_field_ref.is_some()),
@@ -157,7 +161,7 @@ fn pod_fields(items: &Option<Vec<DownwardAPIVolumeFile>>, paths: &mut Unique, at
         }
         if let Some(selector) = &item.resource_field_ref {
             let at = at.key("resourceFieldRef");
-            syntax::require(text(&selector.container_name), &at.key("containerName"));
+            constraint::require(text(&selector.container_name), &at.key("containerName"));
             env::resource_reference(selector, &at);
         }
     }

@@ -1,6 +1,6 @@
 //! `spec.vpa`. Shapes and allowed words are checked on reading, by the types.
 
-use super::{Unique, resources, syntax};
+use super::{Unique, constraint, resources};
 use crate::Workload;
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
@@ -20,7 +20,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     for (policy, at) in
         at.key("resourcePolicy").each("containerPolicies", &vpa.resource_policy.container_policies)
     {
-        syntax::refers_to(
+        constraint::refers_to(
             "container",
             &policy.container_name,
             containers.clone(),
@@ -28,7 +28,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
         );
         names.add(&policy.container_name, &at.key("containerName"));
         if policy.mode == Some(ScalingMode::Off) && policy.controlled_values.is_some() {
-            syntax::excludes("mode: Off", &at.key("controlledValues"));
+            constraint::excludes("mode: Off", &at.key("controlledValues"));
         }
         bounds(policy, &at);
     }
@@ -40,7 +40,7 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
             .warning(Code::Deprecated, "the update mode `Auto` is deprecated")
             .help("write `Recreate`, which does the same, or `InPlaceOrRecreate`");
     }
-    syntax::within(policy.min_replicas, 1..=i64::MAX, &at.key("minReplicas"));
+    constraint::within(policy.min_replicas, 1..=i64::MAX, &at.key("minReplicas"));
     // The autoscaler's default mode evicts.
     let evicts = !matches!(
         policy.update_mode,
@@ -60,7 +60,7 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
                 .error(Code::MissingField, "`resources` must list `cpu`, `memory` or both");
         }
         if requirement.change_requirement.is_none() {
-            syntax::require_one_of(
+            constraint::require_one_of(
                 "",
                 &["TargetHigherThanRequests", "TargetLowerThanRequests"],
                 &at.key("changeRequirement"),

@@ -12,4 +12,4 @@ pub(crate) use documents::{TEMPLATE_HELP, documents};
 pub(crate) use json::{Ordered, to_json, to_pretty_json};
 pub(crate) use node::{Entry, Kind, Node, Span};
 pub(crate) use scalar::Scalar;
-pub(crate) use write::{to_yaml, to_yaml_stream};
+pub(crate) use write::to_yaml;

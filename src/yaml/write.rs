@@ -9,32 +9,18 @@ use super::json::{Ordered, in_key_order, to_json};
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {
-    let mut text = String::new();
-    write_document(&mut text, value);
-    text
-}
-
-/// Documents, each after a `---`, so that outputs can be concatenated.
-pub(crate) fn to_yaml_stream(values: &[Value]) -> String {
-    let mut stream = String::new();
-    for value in values {
-        stream.push_str("---\n");
-        write_document(&mut stream, value);
-    }
-    stream
-}
-
-fn write_document(text: &mut String, value: &Value) {
+    let mut writer = Writer(String::with_capacity(1024));
     match value {
-        Value::Object(fields) if !fields.is_empty() => Writer(text).map(fields, 0),
-        other => Writer(text).delegate(other, 0),
+        Value::Object(fields) if !fields.is_empty() => writer.map(fields, 0),
+        other => writer.delegate(other, 0),
     }
+    writer.0
 }
 
 /// Each method starts where the text ends, and puts further lines at `column`.
-struct Writer<'a>(&'a mut String);
+struct Writer(String);
 
-impl Writer<'_> {
+impl Writer {
     fn map(&mut self, fields: &Map<String, Value>, column: usize) {
         for (key, value) in in_key_order(fields) {
             self.indent(column);

@@ -4,6 +4,7 @@
 mod api;
 mod control_plane;
 pub mod jenkins;
+mod kubectl;
 mod kubelet;
 mod proxy;
 
@@ -28,6 +29,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
+}
+
+/// A file of this repository.
+pub fn project_path(relative: &str) -> String {
+    format!("{}/../{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
 fn listen() -> (tokio::net::TcpListener, u16) {

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jenkube_testbed::jenkins::Jenkins;
+pub(crate) use jenkube_testbed::project_path;
 use jenkube_testbed::{ControlPlane, Kubelet, wait_until};
 use serde_json::Value;
 
@@ -33,10 +34,6 @@ pub(crate) struct Finished {
     pub(crate) code: i32,
     /// Standard output and standard error, as a terminal would show them.
     pub(crate) output: String,
-}
-
-pub(crate) fn project_path(relative: &str) -> String {
-    format!("{}/../{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
 /// The resource `ci`, with flow-style YAML for its Jenkins container, `master` and the rest of `spec`.

@@ -1,7 +1,7 @@
 // Starts the module, and ties the editor to the views.
 import startModule from "../../generated/jenkube.js";
 import moduleUrl from "../../generated/jenkube_bg.wasm?url";
-import { render } from "../library/api.js";
+import { render, validate } from "../library/api.js";
 import { byId, copy, element, html, toast } from "./dom.js";
 import { Editor } from "./editor/editor.js";
 import { type Example, EXAMPLES, liveState } from "./examples.js";
@@ -43,14 +43,19 @@ const diagram = new DiagramView((id) => {
 function update(): void {
   isPending = false;
   const text = editor.text;
-  let rendered = render(text, { order: manifests.order });
-  editor.showDiagnostics(rendered.diagnostics);
-  const hasErrors = rendered.diagnostics.some(({ severity }) => severity === "error");
+  const options = { order: manifests.order };
+  const rendered = tabs.current === "plan" ? undefined : render(text, options);
+  const { diagnostics } = rendered ?? validate(text);
+  editor.showDiagnostics(diagnostics);
+  const hasErrors = diagnostics.some(({ severity }) => severity === "error");
   if (!hasErrors) valid = text;
-  else if (valid !== undefined) rendered = render(valid, { order: manifests.order });
   element("stale").hidden = !hasErrors || valid === undefined;
-  if (tabs.current === "plan") plan.show(valid, !hasErrors);
-  else (tabs.current === "manifests" ? manifests : diagram).show(manifestsOf(rendered));
+  if (rendered === undefined) {
+    plan.show(valid, !hasErrors);
+    return;
+  }
+  const shown = hasErrors && valid !== undefined ? render(valid, options) : rendered;
+  (tabs.current === "manifests" ? manifests : diagram).show(manifestsOf(shown));
 }
 
 function keepDraft(): void {

@@ -8,7 +8,7 @@ use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::live::{self, Live};
 use crate::plan::state::Memory;
-use crate::plan::{Decision, Loss, Plan, PodPlan, Step, backup, home, objects, seeds};
+use crate::plan::{Decision, Loss, Plan, PodPlan, Step, backup, home, objects, prune, seeds};
 use crate::render::{self, Applier};
 
 const RECHECK_SECONDS: u32 = 2;
@@ -42,7 +42,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     doomed.extend(live.controller.or(live.pod).filter(|_| is_own));
     doomed.extend(live.doomed());
     doomed.extend(rest.into_iter().filter(|object| names.selects(object)));
-    doomed.extend(objects::droppable(context));
+    doomed.extend(prune::droppable(context));
     doomed.extend(seeds::agent_objects(context));
     let state = context.get("ConfigMap", &names.state());
     if memory.state.backups.is_some() || backup::is_configured(context) {

@@ -7,3 +7,5 @@ mod loops;
 mod mutators;
 mod records;
 mod workloads;
+
+const STRICT: &str = "lifecycle: {foreignChanges: Recreate}";

@@ -3,11 +3,10 @@
 use jenkube::{Decision, Rule, Verdict};
 use serde_json::{Value, json};
 
+use super::STRICT;
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::mutators::{MUTATORS, Mutator};
 use crate::support::*;
-
-const STRICT: &str = "lifecycle: {foreignChanges: Recreate}";
 
 fn installed_under(mutator: &Mutator) -> FakeCluster {
     let mut cluster = FakeCluster::with(vec![mutator.clone()]);

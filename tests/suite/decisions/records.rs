@@ -3,11 +3,11 @@
 use jenkube::{Decision, Snapshot, Source, Verdict};
 use serde_json::{Value, json};
 
+use super::STRICT;
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::*;
 
 const RECORD: &str = "/metadata/annotations/jenkube.io~1intent";
-const STRICT: &str = "lifecycle: {foreignChanges: Recreate}";
 
 /// As if an earlier release, whose default image was 2.400, had installed the minimal spec.
 fn installed_by_an_earlier_release() -> FakeCluster {

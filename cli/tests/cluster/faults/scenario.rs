@@ -12,29 +12,23 @@ pub(super) struct Stage {
     pub(super) name: &'static str,
     tag: &'static str,
     workload: &'static str,
+    script: &'static str,
     /// The Pod is deleted first, so with no last backup.
     evicts: bool,
     /// How many Pods there have been once it is over.
     pods: usize,
 }
 
-const fn stage(
-    name: &'static str,
-    tag: &'static str,
-    workload: &'static str,
-    pods: usize,
-) -> Stage {
-    Stage { name, tag, workload, evicts: false, pods }
-}
-
-pub(super) const STAGES: [Stage; 6] = [
-    stage("install", "1", "Pod", 1),
-    stage("live edit", "1", "Pod", 1),
-    stage("new image", "2", "Pod", 2),
-    stage("new workload", "2", "StatefulSet", 3),
-    stage("new template", "3", "StatefulSet", 4),
-    Stage { evicts: true, ..stage("eviction", "3", "StatefulSet", 5) },
-];
+const INSTALL: Stage =
+    Stage { name: "install", tag: "1", workload: "Pod", script: "first", evicts: false, pods: 1 };
+const LIVE_EDIT: Stage = Stage { name: "live edit", script: "second", ..INSTALL };
+const NEW_IMAGE: Stage = Stage { name: "new image", tag: "2", pods: 2, ..LIVE_EDIT };
+const NEW_WORKLOAD: Stage =
+    Stage { name: "new workload", workload: "StatefulSet", pods: 3, ..NEW_IMAGE };
+const NEW_TEMPLATE: Stage = Stage { name: "new template", tag: "3", pods: 4, ..NEW_WORKLOAD };
+const EVICTION: Stage = Stage { name: "eviction", evicts: true, pods: 5, ..NEW_TEMPLATE };
+pub(super) const STAGES: [Stage; 6] =
+    [INSTALL, LIVE_EDIT, NEW_IMAGE, NEW_WORKLOAD, NEW_TEMPLATE, EVICTION];
 
 pub(super) struct Scenario<'a> {
     world: &'a World,
@@ -58,10 +52,10 @@ impl<'a> Scenario<'a> {
             let path = format!("/api/v1/namespaces/build/{USER_CONFIGURATION}");
             self.world.cluster.api.patch(&path, &note).unwrap();
         }
-        let Stage { name, tag, workload, .. } = stage;
+        let Stage { name, tag, workload, script, .. } = stage;
         let rest = format!(
             "workload: {workload}, service: {{annotations: {{stage: {name}}}}},
-             groovyScripts: {{inline: {{stage.groovy: {name}}}}}"
+             groovyScripts: {{inline: {{stage.groovy: {script}}}}}"
         );
         backed_up(self.world, tag, 2, &rest)
     }

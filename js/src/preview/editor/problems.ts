@@ -1,5 +1,5 @@
 // Diagnostics as underlines, and as a list below the editor.
-import { setDiagnostics } from "@codemirror/lint";
+import { diagnosticCount, setDiagnostics } from "@codemirror/lint";
 import type { Text } from "@codemirror/state";
 import type { EditorView } from "@codemirror/view";
 
@@ -22,7 +22,7 @@ export function showProblems(view: EditorView, all: Diagnostic[]): void {
     source: found.code,
     renderMessage: (): Node => html("span", {}, ...explained(found)),
   }));
-  view.dispatch(setDiagnostics(view.state, marks));
+  if (marks.length + diagnosticCount(view.state) > 0) view.dispatch(setDiagnostics(view.state, marks));
   const rows = located.map(({ found, from }) => {
     const jump = (): void => {
       view.dispatch({ selection: { anchor: from }, scrollIntoView: true });

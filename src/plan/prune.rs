@@ -1,0 +1,51 @@
+//! The objects that only some specs render, and their removal.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::rbac::v1::RoleRef;
+use serde_json::Value;
+
+use super::Step;
+use super::context::Context;
+use super::snapshot::Scope;
+use crate::gather::Gather;
+use crate::object::Object;
+use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
+
+/// Deletes what an earlier spec rendered and this one does not.
+pub(super) fn steps(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+    let rendered: BTreeSet<_> =
+        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).gather();
+    // Without discovery, a Route is not rendered although it may be wanted.
+    let is_known = |live: &Value| {
+        live.kind() != ROUTE.kind
+            || context.snapshot.served.is_some()
+            || context.scope() == Scope::EarlierSpec
+    };
+    let stale = droppable(context).into_iter().filter(|live| {
+        !live.is_terminating() && is_known(live) && !rendered.contains(&(live.kind(), live.name()))
+    });
+    stale.map(|live| Step::delete(live).because("the spec no longer has it")).collect()
+}
+
+/// The live objects that only some specs render. Labels alone prove nothing: the operator also put
+/// them on ConfigMaps and Secrets of the user's.
+pub(super) fn droppable<'a>(context: &Context<'a>) -> Vec<&'a Value> {
+    let names = context.names();
+    let is_role_binding = |binding: &&Value| {
+        let [kind, name] = ["kind", "name"].map(|key| binding["roleRef"][key].text().to_owned());
+        let role = RoleRef { kind, name, ..RoleRef::default() };
+        // The operator's bindings have no labels.
+        let binds_only_jenkins =
+            matches!(binding["subjects"].items(), [subject] if subject["name"] == names.account());
+        binding.name() == names.role_binding(&role)
+            && (names.selects(binding) || binds_only_jenkins)
+    };
+    let optional = OPTIONAL_KINDS.iter().filter_map(|optional| {
+        context.get(optional.kind, &names.workload()).filter(|live| optional.is_own(live, names))
+    });
+    let inline = context.get("ConfigMap", &names.inline_configuration());
+    let bindings = context.with_prefix("RoleBinding", &format!("{}-", names.account()));
+    let own = optional.chain(inline.filter(|object| names.selects(object)));
+    own.chain(bindings.into_iter().filter(is_role_binding)).collect()
+}
