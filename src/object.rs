@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// Accessors that give an empty value for whatever is not there.
 pub(crate) trait Object {
@@ -91,7 +91,11 @@ pub(crate) fn compact(mut map: Value) -> Value {
 
 /// The same of these fields. They are moved, where `json!` would copy each one.
 pub(crate) fn compact_map<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    fields.into_iter().filter(|(_, value)| !is_blank(value)).collect()
+    let mut map = Map::new();
+    for (key, value) in fields.into_iter().filter(|(_, value)| !is_blank(value)) {
+        map.insert(key.into(), value);
+    }
+    map.into()
 }
 
 pub(crate) fn to_value(value: &impl serde::Serialize) -> Value {

@@ -1,5 +1,6 @@
 //! The `jenkube.io/intent` annotation. `docs/formats.md` describes it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,8 @@ use serde_json::Value;
 
 use super::intent::Intent;
 use super::normalize::normalized;
-use crate::digest::digest;
+use crate::digest::{DIGEST_PREFIX, digest};
+use crate::gather::Gather;
 use crate::object::{Object, to_value};
 use crate::spec::defaults::Slots;
 use crate::versioned::{self, Unreadable};
@@ -61,22 +63,25 @@ impl Record {
         text
     }
 
+    /// Whether a digest may stand for a long value.
+    pub(crate) fn is_abridged(&self) -> bool {
+        texts(&[&self.spec]).any(|text| text.starts_with(DIGEST_PREFIX))
+    }
+
     /// The recorded intent. A long value is restored if it occurs in any of `witnesses`;
     /// otherwise its digest stands in for it, and differs from whatever it is compared with.
     pub(crate) fn intent(&self, witnesses: &[&Value]) -> Result<Intent, Unreadable> {
-        let (mut originals, mut pending) = (BTreeMap::new(), witnesses.to_vec());
-        while let Some(witness) = pending.pop() {
-            pending.extend(witness.items().iter().chain(witness.fields().map(|(_, it)| it)));
-            if witness.text().len() > LONGEST_VALUE {
-                originals.insert(digest(witness.text()), witness.text().to_owned());
-            }
+        let mut spec = Cow::Borrowed(&self.spec);
+        if self.is_abridged() {
+            let long = texts(witnesses).filter(|text| text.len() > LONGEST_VALUE);
+            let originals: BTreeMap<_, _> =
+                long.map(|text| (digest(text), text.to_owned())).gather();
+            for_each_text(spec.to_mut(), &mut |text| {
+                if let Some(original) = originals.get(text) {
+                    text.clone_from(original);
+                }
+            });
         }
-        let mut spec = self.spec.clone();
-        for_each_text(&mut spec, &mut |text| {
-            if let Some(original) = originals.get(text) {
-                text.clone_from(original);
-            }
-        });
         let intent: Intent = read::stored(&spec).map_err(Unreadable::Malformed)?;
         match intent.master.jenkins() {
             Some(_) => Ok(intent),
@@ -110,6 +115,15 @@ pub(super) fn abridged(mut value: Value) -> Value {
         }
     });
     value
+}
+
+fn texts<'a>(values: &[&'a Value]) -> impl Iterator<Item = &'a str> + use<'a> {
+    let mut pending = values.to_vec();
+    std::iter::from_fn(move || {
+        let value = pending.pop()?;
+        pending.extend(value.items().iter().chain(value.fields().map(|(_, field)| field)));
+        Some(value.text())
+    })
 }
 
 fn for_each_text(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {

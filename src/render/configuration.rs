@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::digest::digest;
+use crate::digest::{DIGEST_PREFIX, digest};
 use crate::gather::Gather;
 use crate::instance::Instance;
 use crate::names::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
@@ -95,7 +95,7 @@ pub(super) fn mount(template: &mut Value, jenkins: &Instance, optional: bool) {
         // A ConfigMap's name may be too long for a volume's, or have dots.
         let name = format!(
             "{CONFIGURATION_VOLUME_PREFIX}{}",
-            &digest(&config_map)["sha256:".len()..][..12]
+            &digest(&config_map)[DIGEST_PREFIX.len()..][..12]
         );
         let mut source = json!({ "name": config_map });
         if optional || config_map == implied {

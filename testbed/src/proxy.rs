@@ -15,7 +15,8 @@ use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
-use tokio::time::{sleep, timeout};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::{ControlPlane, Task, listen};
 
@@ -51,17 +52,20 @@ pub struct Proxy {
 struct Shared {
     upstream: String,
     actions: AtomicUsize,
+    hidden: watch::Sender<Option<&'static str>>,
     chance: f64,
     random: Mutex<fastrand::Rng>,
     injected: Mutex<BTreeMap<Fault, usize>>,
 }
 
 impl Proxy {
-    /// Spoils each request with this `chance`, and most watches if that is above 0.
+    /// Spoils each request with this `chance`, and the rarer [actions](Self::actions) with four times
+    /// that. Unless it is 0, most watches end early.
     pub fn start(cluster: &ControlPlane, chance: f64, seed: u64) -> Self {
         let shared = Arc::new(Shared {
             upstream: cluster.kubectl_proxy("tester"),
             actions: AtomicUsize::new(0),
+            hidden: watch::Sender::new(None),
             chance,
             random: fastrand::Rng::with_seed(seed).into(),
             injected: Mutex::default(),
@@ -88,6 +92,13 @@ impl Proxy {
         self.shared.actions.load(Ordering::Relaxed)
     }
 
+    /// Open watches of `resource` miss what `change` does, and then expire.
+    pub fn hide_from_watches(&self, resource: &'static str, change: impl FnOnce()) {
+        self.shared.hidden.send_replace(Some(resource));
+        change();
+        self.shared.hidden.send_replace(None);
+    }
+
     /// How often each fault has struck.
     pub fn injected(&self) -> BTreeMap<Fault, usize> {
         self.shared.injected.lock().unwrap().clone()
@@ -100,10 +111,11 @@ impl Shared {
         let is_write = request.method() != Method::GET;
         let is_upgrade = request.headers().contains_key(header::UPGRADE);
         let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
-        if (is_write || is_upgrade) && !request.uri().path().contains("/leases") {
-            self.actions.fetch_add(1, Ordering::Relaxed);
-        }
-        let fault = self.choose(is_write, is_upgrade, is_watch);
+        let path = request.uri().path().to_owned();
+        let is_action = (is_write || is_upgrade) && !path.contains("/leases");
+        self.actions.fetch_add(is_action.into(), Ordering::Relaxed);
+        let chance = if is_action { self.chance * 4.0 } else { self.chance };
+        let fault = self.choose(chance, is_write, is_upgrade, is_watch);
         let lifetime = Duration::from_millis(self.random(if is_watch { 8000 } else { 60 }) as u64);
         let downstream = hyper::upgrade::on(&mut request);
         let (this, strike) = (self.clone(), move || fault.map(|fault| self.note(fault)));
@@ -133,25 +145,41 @@ impl Shared {
             });
             return Ok(response);
         }
-        if fault.is_none() || !response.status().is_success() {
+        if !is_watch || !response.status().is_success() {
             return Ok(response);
         }
-        let ending = stream::once(async move {
+        let (mut onset, mut end) = (this.hidden.subscribe(), this.hidden.subscribe());
+        let interruption = async move {
+            let lifetime = if fault.is_some() { lifetime } else { Duration::MAX };
+            let _ = timeout(lifetime, onset.wait_for(|it| it.is_some_and(|it| path.ends_with(it))))
+                .await;
+        };
+        let ending = async move {
+            let _ = end.wait_for(Option::is_none).await;
             let expiry = json!({ "type": "ERROR", "object": status(410, "Expired") });
             match strike() {
-                Some(Fault::Expired) => Ok(Bytes::from(format!("{expiry}\n"))),
-                _ => Err(axum::Error::new("cut")),
+                Some(Fault::Cut) => Err(axum::Error::new("cut")),
+                _ => Ok(Bytes::from(format!("{expiry}\n"))),
             }
-        });
-        let shortened = |events: Body| events.into_data_stream().take_until(sleep(lifetime));
-        Ok(response.map(|events| Body::from_stream(shortened(events).chain(ending))))
+        };
+        Ok(response.map(|events| {
+            Body::from_stream(
+                events.into_data_stream().take_until(interruption).chain(stream::once(ending)),
+            )
+        }))
     }
 
-    fn choose(&self, is_write: bool, is_upgrade: bool, is_watch: bool) -> Option<Fault> {
+    fn choose(
+        &self,
+        chance: f64,
+        is_write: bool,
+        is_upgrade: bool,
+        is_watch: bool,
+    ) -> Option<Fault> {
         use Fault::*;
         let mut random = self.random.lock().unwrap();
-        if random.f64() >= self.chance {
-            let is_shortened = is_watch && self.chance > 0.0;
+        if random.f64() >= chance {
+            let is_shortened = is_watch && chance > 0.0;
             return random
                 .choice([Some(Expired), Some(Cut), None])
                 .flatten()

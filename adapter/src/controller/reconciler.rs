@@ -49,6 +49,11 @@ impl Reconciler {
         edit(self.all_notes().entry((namespace.into(), name.into())).or_default())
     }
 
+    /// The namespace and name of each that has been looked at.
+    pub(super) fn resources(&self) -> Vec<(String, String)> {
+        self.all_notes().keys().cloned().collect()
+    }
+
     /// The names of the Jenkins resources whose plans read an object.
     pub(super) fn readers(&self, namespace: &str, kind: &str, name: &str) -> Vec<String> {
         let (notes, object) = (self.all_notes(), (kind.to_owned(), name.to_owned()));

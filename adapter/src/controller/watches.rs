@@ -12,6 +12,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, Service, ServiceAccount
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::core::{DynamicObject, PartialObjectMeta};
 use kube::runtime::reflector::{self, ObjectRef};
+use kube::runtime::watcher::Event;
 use kube::runtime::{Controller, Predicate, WatchStreamExt, predicates, watcher};
 use kube::{Api, Resource, ResourceExt};
 use tracing::warn;
@@ -36,7 +37,7 @@ pub(super) fn controller(
     let edits = watcher(api, watcher::Config::default())
         .default_backoff()
         .inspect_ok(move |event| {
-            if let watcher::Event::Delete(gone) = event {
+            if let Event::Delete(gone) = event {
                 forgetful.forget(&gone.namespace().unwrap_or_default(), &gone.name_any());
             }
         })
@@ -79,21 +80,26 @@ where
         Some(namespace) => Api::<PartialObjectMeta<K>>::namespaced(client, namespace),
         None => Api::all(client),
     };
-    let objects = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
-    let concerned = objects.touched_objects().flat_map(move |changed| {
-        let mut concerned = Vec::new();
-        match changed {
-            Ok(object) => {
+    let events = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
+    let concerned = events.flat_map(move |event| {
+        let concerned = match event {
+            Ok(Event::Apply(object) | Event::InitApply(object) | Event::Delete(object)) => {
                 let namespace = object.namespace().unwrap_or_default();
                 let mut names = reconciler.readers(&namespace, &K::kind(&()), &object.name_any());
                 names.extend(object.labels().get("jenkins-cr").cloned());
-                let reference =
-                    |name| ObjectRef::new_with(name, jenkins_resource()).within(&namespace);
-                concerned.extend(names.iter().map(String::as_str).map(reference));
+                names.into_iter().map(|name| (namespace.clone(), name)).collect()
             }
-            Err(cause) => warn!(kind = %K::kind(&()), %cause, "cannot watch"),
-        }
-        stream::iter(concerned)
+            // A watch that had to start over says nothing of what was deleted in the meantime.
+            Ok(Event::InitDone) => reconciler.resources(),
+            Ok(Event::Init) => Vec::new(),
+            Err(cause) => {
+                warn!(kind = %K::kind(&()), %cause, "cannot watch");
+                Vec::new()
+            }
+        };
+        stream::iter(concerned).map(|(namespace, name)| {
+            ObjectRef::new_with(&name, jenkins_resource()).within(&namespace)
+        })
     });
     concerned.boxed()
 }

@@ -85,24 +85,26 @@ pub(super) fn compare<'a>(
     // The plugins themselves are listed instead.
     edits.retain(|edit| !matches!(edit.path.names()[..], [.., "env", PLUGINS_DIGEST_ENV, "value"]));
 
-    let changes = diff(&live, &was).into_iter().filter(|change| !edited.overlaps(&change.path));
-    let is_other_engine = pod_digest(was) != record.pod;
-    let findings = edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.map(|change| {
-        let has_drifted = match change.path.names()[..] {
-            ["spec", "containers" | "initContainers", name, "image"] => {
-                let declared = started_with
-                    .containers
-                    .iter()
-                    .chain(&started_with.init_containers)
-                    .find(|container| container.name == name);
-                declared
-                    .zip(change.from.as_ref())
-                    .is_some_and(|(declared, live)| !image::is_same(&declared.image, live.text()))
-            }
-            _ => false,
-        };
-        judge.live_change(change, has_drifted, is_other_engine)
-    }));
+    let mut changes = diff(&live, &was);
+    changes.retain(|change| !edited.overlaps(&change.path));
+    let is_other_engine = !changes.is_empty() && pod_digest(was) != record.pod;
+    let findings =
+        edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.into_iter().map(|change| {
+            let has_drifted = match change.path.names()[..] {
+                ["spec", "containers" | "initContainers", name, "image"] => {
+                    let declared = started_with
+                        .containers
+                        .iter()
+                        .chain(&started_with.init_containers)
+                        .find(|container| container.name == name);
+                    declared.zip(change.from.as_ref()).is_some_and(|(declared, live)| {
+                        !image::is_same(&declared.image, live.text())
+                    })
+                }
+                _ => false,
+            };
+            judge.live_change(change, has_drifted, is_other_engine)
+        }));
     let plugin_names = |master: &Master| {
         master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
     };
@@ -118,7 +120,8 @@ pub(super) fn compare<'a>(
 fn read_record(current: &Intent, subject: &Value) -> Option<Result<(Record, Intent), Unreadable>> {
     let text = Some(live::record(subject)).filter(|record| !record.is_null())?.text();
     Some(Record::parse(text).and_then(|record| {
-        let current = normalized(to_value(current));
+        let current =
+            if record.is_abridged() { normalized(to_value(current)) } else { Value::Null };
         let intent =
             record.intent(&[&current, &subject["spec"], subject.metadata("annotations")])?;
         Ok((record, intent))

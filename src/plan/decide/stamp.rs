@@ -1,5 +1,7 @@
 //! The one patch that mends a kept Pod's labels, annotations and intent record.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::compare::{Comparison, Recorded};
@@ -21,8 +23,8 @@ pub(super) fn patch(
     findings: &[Finding],
 ) -> Option<Step> {
     let mut record = match &comparison.recorded {
-        Recorded::Yes(record) => Some(record.clone()),
-        Recorded::No => Some(first_record(context, comparison, findings)),
+        Recorded::Yes(record) => Some(Cow::Borrowed(record)),
+        Recorded::No => Some(Cow::Owned(first_record(context, comparison, findings))),
         Recorded::Unreadable(_) => None,
     };
     let mut patch = precondition(pod, "uid");
@@ -35,12 +37,13 @@ pub(super) fn patch(
         patch["metadata"][section][key] = finding.change.to.clone().unwrap_or_default();
         is_mended = true;
         if let Some(record) = record.as_mut().filter(|_| finding.is_ignored_edit()) {
-            record.restamp(section, key, finding.change.to.as_ref());
+            record.to_mut().restamp(section, key, finding.change.to.as_ref());
             is_stamped = true;
         }
     }
     if let Some(record) = record.filter(|_| is_stamped) {
-        patch["metadata"]["annotations"][INTENT_ANNOTATION] = record.into_text().into();
+        patch["metadata"]["annotations"][INTENT_ANNOTATION] =
+            record.into_owned().into_text().into();
     }
     let reason = if is_mended { "labels and annotations" } else { "to record what it runs" };
     (is_mended || is_stamped)

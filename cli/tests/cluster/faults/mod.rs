@@ -6,13 +6,14 @@
 mod scenario;
 mod trial;
 
-use jenkube_testbed::wait_until;
+use jenkube_testbed::{Proxy, wait_until};
 use serde_json::Value;
 
 use self::trial::{Driver, Trial};
+use crate::world::*;
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/build/leases/jenkube";
-const SPOILED_REQUESTS: f64 = 0.05;
+const SPOILED_REQUESTS: f64 = 0.04;
 
 fn kill_repeatedly(trial: &mut Trial<'_>) -> usize {
     let mut kills = 0;
@@ -94,4 +95,24 @@ fn the_leader_of_two_is_stopped() {
         };
         1
     });
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
+    let world = World::with_crd(true);
+    let proxy = Proxy::start(&world.cluster, 0.0, 0);
+    let _controller =
+        world.launch(&mut world.command(&proxy.kubeconfig, "run --listen 127.0.0.1:0", ""));
+    world.kubectl("apply -f -", &spec("1", ""));
+    world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
+    let mut requests = 0;
+    wait_until("it has gone quiet", || {
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        let reads = world.cluster.audit_log().filter(|it| it["objectRef"]["resource"] == "pods");
+        std::mem::replace(&mut requests, reads.count()) == requests
+    });
+    // Listing the other kinds anew would wake the controller as well.
+    proxy.hide_from_watches("pods", || drop(world.kubectl("delete pod jenkins-ci", "")));
+    wait_until("there is a new Pod", || world.pods_started() == 2);
 }
