@@ -1,6 +1,7 @@
 //! What an update center knows of plugins: their versions, dependencies and security warnings.
 
 mod audit;
+mod classes;
 mod lock;
 mod pattern;
 mod resolve;

@@ -2,10 +2,13 @@
 
 use regex_lite::Regex;
 
-/// Whether `pattern` matches all of `version`; `None` if it uses what regex-lite lacks.
+use super::classes::flattened;
+
+/// Whether `pattern` matches all of `version`; `None` if it uses what only Java has.
 pub(super) fn matches(pattern: &str, version: &str) -> Option<bool> {
     let starts_with = |pattern: &str, end: &str| {
-        Some(Regex::new(&format!("^(?:{pattern}){end}")).ok()?.is_match(version))
+        let compiled = |pattern: &str| Regex::new(&format!("^(?:{pattern}){end}")).ok();
+        Some(compiled(pattern).or_else(|| compiled(&flattened(pattern)?))?.is_match(version))
     };
     // Rust would read a possessive quantifier as something else.
     if ["*+", "++", "?+", "}+"].iter().any(|possessive| pattern.contains(possessive)) {
@@ -36,4 +39,28 @@ fn position_outside_groups(pattern: &str, wanted: char) -> Option<usize> {
         }
         false
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn classes_nest_and_intersect() {
+        for (pattern, expected) in [
+            ("1[.][0-9&&[^5]]", "012346789"),
+            ("1[.][[0-3][7-9]]", "0123789"),
+            (r"1\.[\d&&[2-8]&&[^4-6]]", "2378"),
+            ("1[.][^1[3-8]]", "029"),
+            ("1[.][[1]^9]", "19"),
+            (r"1[.]\[?[1&&2]", ""),
+            ("(?!1[.][[1][2]])1[.][0-3]", "03"),
+        ] {
+            let matched = ('0'..='9').filter(|it| matches(pattern, &format!("1.{it}")).unwrap());
+            assert_eq!(matched.collect::<String>(), expected, "{pattern}");
+        }
+        for malformed in ["[[1]", "[[1]\\", "[[9-1]]", &"[".repeat(100_000)] {
+            assert_eq!(matches(malformed, "1"), None);
+        }
+    }
 }
