@@ -2,7 +2,6 @@
 
 use super::context::Context;
 use super::live::{self, Live};
-use super::reconcile::Goal;
 use super::running::{self, Progress};
 use super::snapshot::Scope;
 use super::state::Memory;
@@ -15,8 +14,6 @@ use crate::object::Object;
 use crate::render::notice::Notice;
 
 const POD_RECHECK_SECONDS: u32 = 5;
-/// A controller watches the Pod. Polling for a fleet that starts would keep the API server from starting it.
-const WATCHED_POD_RECHECK_SECONDS: u32 = 120;
 const WORK_RECHECK_SECONDS: u32 = 10;
 
 pub(super) fn plan(context: &Context<'_>) -> Plan {
@@ -85,12 +82,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
         .controller
         .filter(|_| context.goal.is_some() && outcome.pod.decision != Decision::Recreate);
     notes.extend(kept.and_then(|controller| configure::unmounted_note(context, controller)));
-    let is_only_starting =
-        matches!(outcome.pod.decision, Decision::Create | Decision::Keep | Decision::Patch);
     let for_the_stage = match stage {
-        Stage::Starting if is_only_starting && context.goal == Some(Goal::Control) => {
-            Some(WATCHED_POD_RECHECK_SECONDS)
-        }
         Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
         Stage::Configuring => Some(WORK_RECHECK_SECONDS),
         Stage::Ready | Stage::Stuck => None,

@@ -65,7 +65,7 @@ fn a_pod_that_is_not_ready_is_waited_for() {
         let plan = cluster.plan(&typical(""));
         assert_eq!(
             (steps(&plan), plan.recheck_after_seconds),
-            (vec!["wait Pod jenkins-ci".into()], Some(120))
+            (vec!["wait Pod jenkins-ci".into()], Some(5))
         );
     }
 }

@@ -68,11 +68,16 @@ pub async fn run(
     let work = watches::controller(&reconciler, settings.namespace.as_deref())
         .with_config(config)
         .graceful_shutdown_on(finishing.map(drop))
-        .run(Reconciler::reconcile, Reconciler::after_failure, reconciler)
-        .for_each(async |outcome| {
-            if let Err(controller::Error::QueueError(cause)) = outcome {
+        .run(Reconciler::reconcile, Reconciler::after_failure, reconciler.clone())
+        .for_each(async |outcome| match outcome {
+            Err(controller::Error::QueueError(cause)) => {
                 warn!(%cause, "cannot watch the Jenkins resources");
             }
+            // An expired watch may have missed its deletion.
+            Err(controller::Error::ObjectNotFound(gone)) => {
+                reconciler.forget(gone.namespace.as_deref().unwrap_or_default(), &gone.name);
+            }
+            _ => {}
         });
     let mut work = pin!(work);
     let until_stopped = async {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jenkube::reconcile::{self, Failure, Goal};
-use jenkube::{Action, Diagnostic, Options, Source, Stage};
+use jenkube::{Action, Decision, Diagnostic, Options, Plan, Source, Stage};
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use kube::runtime::controller::Action as Requeue;
@@ -18,6 +18,8 @@ use crate::{Adapter, Error, ErrorKind, unix_time};
 
 /// For what no watch reports: plugins, claims, optional APIs, and admission that relents.
 const RESYNC: Duration = Duration::from_secs(300);
+/// The Pod is watched. Polling for a fleet that starts would keep the API server from starting it.
+const RESYNC_WHILE_STARTING: Duration = Duration::from_secs(120);
 
 pub(super) struct Reconciler {
     pub(super) adapter: Arc<Adapter>,
@@ -177,8 +179,7 @@ impl Reconciler {
         self.note(namespace, name, |notes| notes.failures = 0);
         let is_ready = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
         self.metrics.ready.get_or_create(&labels(namespace, name)).set(is_ready.into());
-        let recheck = plan.recheck_after_seconds.map(|seconds| Duration::from_secs(seconds.into()));
-        Ok(Requeue::requeue(recheck.unwrap_or(RESYNC).min(RESYNC)))
+        Ok(Requeue::requeue(pause_after(plan)))
     }
 
     /// Jenkins must not stay quieted down for an edit that has since become invalid. Each goal gets
@@ -222,6 +223,17 @@ impl Reconciler {
             warnings.difference(&notes.warnings).for_each(|warning| warn!("{warning}"));
             notes.warnings = warnings;
         });
+    }
+}
+
+fn pause_after(plan: &Plan) -> Duration {
+    let is_starting = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Starting);
+    match (plan.pod.decision, plan.recheck_after_seconds) {
+        (Decision::Create | Decision::Keep | Decision::Patch, _) if is_starting => {
+            RESYNC_WHILE_STARTING
+        }
+        (_, Some(seconds)) => RESYNC.min(Duration::from_secs(seconds.into())),
+        (_, None) => RESYNC,
     }
 }
 

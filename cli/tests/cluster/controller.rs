@@ -24,7 +24,7 @@ pub(crate) fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
     controller
 }
 
-fn fetch(controller: &Running<'_>, path: &str) -> String {
+pub(crate) fn fetch(controller: &Running<'_>, path: &str) -> String {
     let first: Value = serde_json::from_str(controller.output().lines().next().unwrap()).unwrap();
     let url = format!("http://{}{path}", first["address"].as_str().unwrap());
     let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();

@@ -10,6 +10,7 @@ use jenkube_testbed::{Proxy, wait_until};
 use serde_json::Value;
 
 use self::trial::{Driver, Trial};
+use crate::controller::fetch;
 use crate::world::*;
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/build/leases/jenkube";
@@ -102,10 +103,14 @@ fn the_leader_of_two_is_stopped() {
 fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
     let world = World::with_crd(true);
     let proxy = Proxy::start(&world.cluster, 0.0, 0);
-    let _controller =
-        world.launch(&mut world.command(&proxy.kubeconfig, "run --listen 127.0.0.1:0", ""));
+    let line = "run --listen 127.0.0.1:0 --log-format json";
+    let controller = world.launch(&mut world.command(&proxy.kubeconfig, line, ""));
     world.kubectl("apply -f -", &spec("1", ""));
     world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
+    world.kubectl("apply -f -", &spec("not a tag", "").replace("name: ci", "name: invalid"));
+    let has_metrics = || fetch(&controller, "/metrics").contains(r#"name="invalid"#);
+    wait_until("the other resource has metrics", has_metrics);
+    proxy.hide_from_watches("jenkins", || drop(world.kubectl("delete jenkins invalid", "")));
     let mut requests = 0;
     wait_until("it has gone quiet", || {
         std::thread::sleep(std::time::Duration::from_secs(2));
@@ -115,4 +120,5 @@ fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
     // Listing the other kinds anew would wake the controller as well.
     proxy.hide_from_watches("pods", || drop(world.kubectl("delete pod jenkins-ci", "")));
     wait_until("there is a new Pod", || world.pods_started() == 2);
+    wait_until("the other resource is forgotten", || !has_metrics());
 }
