@@ -12,11 +12,11 @@ use anyhow::{Result, bail};
 use self::shell::Shell;
 
 const USAGE: &str = "usage:
-  cargo xtask test         install what is missing into .tools/, then run every check and test
-  cargo xtask js           build the npm package, the Helm plugin and the preview in js/
-  cargo xtask preview      the same, then serve the preview
+  cargo xtask test          install what is missing into .tools/, then run every check and test
+  cargo xtask js            build the npm package, the Helm plugin and the preview in js/
+  cargo xtask preview       the same, then serve the preview
   cargo xtask bench [NAME]  measure, and print each figure beside its target
-  cargo xtask with CMD...  run a command with the test tools at hand";
+  cargo xtask with CMD...   run a command with the test tools at hand";
 
 fn main() -> ExitCode {
     let Err(failure) = run() else { return ExitCode::SUCCESS };

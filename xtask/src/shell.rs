@@ -18,6 +18,12 @@ pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
+/// Where Cargo builds, which is where it has put this program.
+pub(crate) fn target_directory() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    Ok(program.ancestors().nth(2).context("xtask is not in a target directory")?.to_owned())
+}
+
 impl Shell {
     pub(crate) fn new() -> Self {
         let search_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
-use crate::shell::{Shell, root};
+use crate::shell::{Shell, root, target_directory};
 use crate::tools::{self, WASM_TARGET};
 
 /// A folder of its own, because the wasm toolchain may be another version of Rust.
@@ -17,6 +17,7 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
 
     let module = root().join(TARGET_DIRECTORY).join(WASM_TARGET).join("wasm/jenkube_wasm.wasm");
     let generated = root().join("js/generated");
+    let optimizer = tools::with_wasm_opt(shell.clone())?;
     Bindgen::new()
         .input_path(module)
         .out_name("jenkube")
@@ -24,22 +25,23 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
         .typescript(true)
         .omit_default_module_path(true)
         .reset_state_function(true)
+        // wasm-opt sorts by the names before it removes them.
+        .remove_name_section(optimizer.is_none())
         .generate(&generated)?;
-    shrink(shell, &generated.join("jenkube_bg.wasm").to_string_lossy())?;
+    match optimizer {
+        Some(shell) => shrink(&shell, &generated.join("jenkube_bg.wasm").to_string_lossy())?,
+        None => eprintln!("note: without Binaryen's wasm-opt, the module is larger than its limit"),
+    }
 
     // With the whole workspace's features, what the tests have compiled serves here too.
     let example = ["--locked", "--workspace", "--exclude", "xtask", "--example", "generate"];
     shell.run("cargo", &[&["build"][..], &example].concat())?;
-    let generate = root().join("target/debug/examples/generate");
+    let generate = target_directory()?.join("debug/examples/generate");
     shell.run(&generate.to_string_lossy(), &["js/generated"])
 }
 
 /// Inlining makes the module smaller, but its gzip larger. So does parting similar functions.
 fn shrink(shell: &Shell, module: &str) -> Result<()> {
-    let Some(shell) = tools::with_wasm_opt(shell.clone())? else {
-        eprintln!("note: without Binaryen's wasm-opt, the module is larger than its limit");
-        return Ok(());
-    };
     let passes = [
         "--one-caller-inline-max-function-size=0",
         "-Oz",
