@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
+use crate::object::Object;
+
 pub(crate) const API_VERSION: &str = "jenkins.io/v1alpha2";
 pub(crate) const KIND: &str = "Jenkins";
 pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
@@ -109,7 +111,7 @@ impl Names<'_> {
 
     /// Whether a rendered object outlives its Jenkins, because what it holds is the user's.
     pub(crate) fn holds_user_data(self, object: &Value) -> bool {
-        self.is_of_user_data(object["metadata"]["name"].as_str().unwrap_or_default())
+        self.is_of_user_data(object.name())
     }
 
     pub(crate) fn is_of_user_data(self, name: &str) -> bool {

@@ -180,3 +180,16 @@ impl<'a> Memory<'a> {
         Some(Step::patch(&manifest, patch).housekeeping_if(true))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_released_state_opens_whole() {
+        let stored = include_str!("../../fixtures/formats/v1/state.json");
+        let mut written = to_value(&versioned::parse::<State>(stored, VERSION).unwrap());
+        written["version"] = VERSION.into();
+        assert_eq!(written, stored.parse::<Value>().unwrap());
+    }
+}

@@ -116,6 +116,20 @@ fn planning_from_a_spec_says_when_helm_would_roll_anyway() {
 }
 
 #[test]
+fn planning_from_a_spec_says_when_helm_would_fail_on_a_bare_pod() {
+    let with_sidecar = |fields: &str| {
+        let containers =
+            format!("containers: [{{name: jenkins-master}}, {{name: side, {fields}}}]");
+        let edit =
+            format!("{{lifecycle: {{ignore: {{containers: [side]}}}}, master: {{{containers}}}}}");
+        edited(&resource("minimal"), &edit)
+    };
+    let notes = |fields| plan(with_sidecar(fields), &earlier(&with_sidecar("image: 'a:1'"))).notes;
+    assert_eq!(notes("image: 'a:2'"), [""; 0]);
+    assert!(notes("image: 'a:1', args: [new]").concat().contains("would fail to apply"));
+}
+
+#[test]
 fn a_deleted_controller_comes_back_only_if_that_keeps_the_pod() {
     let spec = typical("{workload: StatefulSet, lifecycle: {ignore: {envs: [TZ]}}}");
     let mut cluster = FakeCluster::running(&spec);
