@@ -23,6 +23,18 @@ export function button(attributes: Attributes, onClick: () => void, ...children:
   return node;
 }
 
+/** As `replaceChildren`, but what is unchanged stays, and needs no new layout. A button's listener may have changed. */
+export function redraw(parent: Node, children: Node[]): void {
+  const present = Array.from(parent.childNodes);
+  for (const surplus of present.slice(children.length)) surplus.remove();
+  children.forEach((child, index) => {
+    const old = present[index];
+    if (old === undefined) parent.appendChild(child);
+    else if (child instanceof HTMLButtonElement || !old.cloneNode().isEqualNode(child.cloneNode())) old.replaceWith(child);
+    else redraw(old, Array.from(child.childNodes));
+  });
+}
+
 export function byId<T extends HTMLElement>(id: string, type: new () => T): T {
   const node = document.getElementById(id);
   if (node instanceof type) return node;

@@ -1,6 +1,6 @@
 // What the spec is compared with: pasted cluster state, a pinned spec, or an empty cluster.
 import { plan } from "../../library/api.js";
-import { byId, element, html, toast } from "../dom.js";
+import { byId, element, html, redraw, toast } from "../dom.js";
 import type { Editor } from "../editor/editor.js";
 import { explained } from "../editor/problems.js";
 import { report } from "./plan-report.js";
@@ -68,7 +68,7 @@ export class PlanView {
         if (!this.editor.addIgnoreRules(one.name, rules)) toast("There is no `lifecycle` block of this resource's own to add them to.");
       }),
     );
-    element("plan-report").replaceChildren(...reports, ...problems);
+    redraw(element("plan-report"), [...reports, ...problems]);
   }
 }
 
