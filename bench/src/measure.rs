@@ -1,7 +1,6 @@
 //! Timing, running programs, and printing a figure.
 
 use std::hint::black_box;
-
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -37,7 +36,10 @@ pub(crate) fn medians<const N: usize>(runs: usize, work: [&dyn Fn(); N]) -> [f64
 
 /// The command, which is built beside this program.
 pub(crate) fn jenkube() -> Command {
-    Command::new(std::env::current_exe().unwrap().with_file_name("jenkube"))
+    let mut command = Command::new(std::env::current_exe().unwrap().with_file_name("jenkube"));
+    // `cargo run` sets it, and the loader would search each of its folders for each library.
+    command.env_remove("LD_LIBRARY_PATH");
+    command
 }
 
 /// Discards the output.
