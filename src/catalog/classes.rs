@@ -29,9 +29,12 @@ pub(super) fn flattened(mut pattern: &str) -> Option<String> {
 
 /// Reads up to and including the closing bracket.
 fn class(rest: &mut &str, depth: usize) -> Option<Members> {
+    if depth > DEEPEST {
+        return None;
+    }
     let is_negated = skip(rest, "^");
     let (mut common, mut operand, mut ranges) = (Members::MAX, 0, String::new());
-    while depth < DEEPEST {
+    loop {
         if skip(rest, "[") {
             operand |= members(&take(&mut ranges))? | class(rest, depth + 1)?;
         } else if skip(rest, "&&") {
@@ -43,7 +46,6 @@ fn class(rest: &mut &str, depth: usize) -> Option<Members> {
             ranges += next_character(rest)?;
         }
     }
-    None
 }
 
 fn members(ranges: &str) -> Option<Members> {
