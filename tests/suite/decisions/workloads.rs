@@ -124,7 +124,7 @@ fn planning_from_a_spec_says_when_helm_would_fail_on_a_bare_pod() {
             format!("{{lifecycle: {{ignore: {{containers: [side]}}}}, master: {{{containers}}}}}");
         edited(&resource("minimal"), &edit)
     };
-    let notes = |fields| plan(with_sidecar(fields), &earlier(&with_sidecar("image: 'a:1'"))).notes;
+    let notes = |fields| plan(with_sidecar(fields), &earlier(with_sidecar("image: 'a:1'"))).notes;
     assert_eq!(notes("image: 'a:2'"), [""; 0]);
     assert!(notes("image: 'a:1', args: [new]").concat().contains("would fail to apply"));
 }
