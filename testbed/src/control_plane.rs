@@ -60,8 +60,8 @@ impl ControlPlane {
              --initial-cluster=default={peer}"
             ),
         );
-        this.start_api_server();
         this.api = Api::new(format!("http://{}", this.kubectl_proxy("admin")));
+        this.start_api_server();
         this.kubectl(&["create", "namespace", "build"], "");
         this.kubectl(&["create", "priorityclass", "builds"], "");
         let sandbox = json!({ "metadata": { "name": "sandbox" }, "handler": "runsc" });
@@ -94,7 +94,7 @@ impl ControlPlane {
             let has_exited =
                 self.processes().iter_mut().any(|(_, it)| it.try_wait().unwrap().is_some());
             assert!(!has_exited, "{}{}", self.read("etcd.log"), self.read("kube-apiserver.log"));
-            self.try_kubectl(&["get", "--raw=/readyz"], "").is_ok()
+            !self.api.get("/readyz").is_null()
         });
     }
 
