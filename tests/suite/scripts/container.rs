@@ -101,6 +101,8 @@ impl Container {
             .expect("run `cargo xtask test`, which sets JENKUBE_TEST_GROOVY_JAR");
         let java = |arguments: &[&OsStr]| {
             let mut command = Command::new("java");
+            // A run is too short for the optimising compiler to pay.
+            command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]);
             command.args(["-Dfile.encoding=UTF-8", "-cp", &format!("{jar}:classes")]);
             let output = command.args(arguments).current_dir(&self.root).output().unwrap();
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
