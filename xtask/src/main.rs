@@ -79,7 +79,8 @@ fn test(shell: &Shell) -> Result<()> {
         );
         tests.extend(["--skip", "cluster::upstream::"]);
     }
-    shell.run("cargo", &tests)?;
+    // The cluster tests wait for a quarter of their time.
+    wasm::compile_during(&shell, || shell.run("cargo", &tests))?;
     build_js(&shell)?;
     let js = shell.inside("js");
     js.run("npm", &["run", "lint"])?;

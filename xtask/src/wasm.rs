@@ -1,5 +1,8 @@
 //! Builds the wasm module, its JavaScript glue and the schemas into `js/generated/`.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
@@ -8,12 +11,29 @@ use crate::tools::{self, WASM_TARGET};
 
 /// A folder of its own, because the wasm toolchain may be another version of Rust.
 const TARGET_DIRECTORY: &str = "target/wasm-build";
+const COMPILE: [&str; 8] = [
+    "build",
+    "--locked",
+    "--package=jenkube-wasm",
+    "--profile=wasm",
+    "--target",
+    WASM_TARGET,
+    "--target-dir",
+    TARGET_DIRECTORY,
+];
+
+/// Compiles the module while `work` runs, with the processor time that it leaves.
+pub(crate) fn compile_during(shell: &Shell, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let shell = tools::with_wasm_target(shell.clone())?;
+    let command = [&["-n", "19", "cargo", "--quiet"][..], &COMPILE].concat();
+    thread::scope(|scope| {
+        let compiling = scope.spawn(|| shell.run("nice", &command));
+        work().and(compiling.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
+}
 
 pub(crate) fn build(shell: &Shell) -> Result<()> {
-    let package = ["--locked", "--package", "jenkube-wasm"];
-    let build = ["--profile", "wasm", "--target", WASM_TARGET, "--target-dir", TARGET_DIRECTORY];
-    tools::with_wasm_target(shell.clone())?
-        .run("cargo", &[&["build"][..], &package, &build].concat())?;
+    tools::with_wasm_target(shell.clone())?.run("cargo", &COMPILE)?;
 
     let module = root().join(TARGET_DIRECTORY).join(WASM_TARGET).join("wasm/jenkube_wasm.wasm");
     let generated = root().join("js/generated");
