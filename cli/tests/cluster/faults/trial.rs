@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use jenkube_testbed::Proxy;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::scenario::{STAGES, Scenario, Stage};
 use crate::controller::conditions;
@@ -150,10 +150,28 @@ impl<'a> Trial<'a> {
             if holds(self) {
                 return true;
             }
+            if poll % 10_000 == 0 {
+                self.end_a_long_pause();
+            }
             assert!(started.elapsed() < PATIENCE, "gave up: {}", conditions(self.world, "ci"));
             std::thread::sleep(Duration::from_millis(1));
         }
         false
+    }
+
+    /// After repeated failures the controller pauses for minutes. Only a long run sits that out.
+    fn end_a_long_pause(&self) {
+        if self.driver != Driver::Controller || std::env::var_os("JENKUBE_TEST_FAULTS").is_some() {
+            return;
+        }
+        let conditions = conditions(self.world, "ci");
+        let has_failed = matches!(conditions[0]["reason"].as_str(), Some("Retrying" | "Stuck"));
+        if has_failed || conditions[1]["status"] == "True" {
+            println!("waking the controller: {conditions}");
+            let poke = json!({ "annotations": { "poke": fastrand::u64(..).to_string() } });
+            let path = "/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci";
+            self.world.cluster.api.patch(path, &json!({ "metadata": poke })).unwrap();
+        }
     }
 
     fn has_settled(&self) -> bool {
