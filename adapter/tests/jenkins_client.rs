@@ -1,8 +1,11 @@
 //! The Jenkins client against the stand-in. With `JENKUBE_TEST_JENKINS_URL` set, the tests in
 //! `any_jenkins` run against that Jenkins instead; see `docs/development.md`.
 
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jenkube_adapter::ErrorKind;
 use jenkube_adapter::jenkins::{Client, Credentials, Limits};
 use jenkube_testbed::jenkins::{Fault, Jenkins};
@@ -173,4 +176,25 @@ async fn the_stand_in_refuses_a_crumb_without_its_cookie() {
     let refused =
         post.header("Jenkins-Crumb", issued["crumb"].as_str().unwrap()).send().await.unwrap();
     assert_eq!((refused.status().as_u16(), jenkins.state().is_quieting_down), (403, true));
+}
+
+#[test]
+fn the_stand_in_runs_no_script_whose_request_breaks_off() {
+    let jenkins = stand_in();
+    jenkins.state().lacks_crumb_issuer = true;
+    let (login, form) = (BASE64_STANDARD.encode(ACCOUNT.join(":")), "script=whole");
+    for sent in [&form[..9], form] {
+        let request = format!(
+            "POST /ci/scriptText HTTP/1.1\r\nAuthorization: Basic {login}\r\n\
+             Connection: close\r\nContent-Length: {}\r\n\r\n{sent}",
+            form.len()
+        );
+        let mut connection = TcpStream::connect(jenkins.url().replace("http://", "")).unwrap();
+        connection.write_all(request.as_bytes()).unwrap();
+        if sent != form {
+            connection.shutdown(Shutdown::Write).unwrap();
+        }
+        connection.read_to_end(&mut Vec::new()).unwrap();
+    }
+    assert_eq!(jenkins.state().scripts, ["whole"]);
 }

@@ -22,7 +22,10 @@ struct Caller {
 
 pub(super) async fn answer(state: Arc<Mutex<State>>, request: Request) -> Response {
     let (request, body) = request.into_parts();
-    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    // A client that is killed may leave half a form behind, which Jetty hands to nobody.
+    let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
+        return page(400, "Early EOF");
+    };
     let query = request.uri.query().unwrap_or_default().as_bytes();
     let fields = [query, &body].into_iter().flat_map(|it| form_urlencoded::parse(it).into_owned());
     let answer = state.lock().unwrap().answer(&request, &fields.collect());
