@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -34,12 +35,7 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Without controllers: nothing makes a Pod from a template, or collects garbage.
     pub fn start() -> Self {
-        // Between choosing a port and listening on it, no other test may choose one.
-        static STARTING: Mutex<()> = Mutex::new(());
-        let _starting = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
-        let [client, peer, port] = [(); 3]
-            .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
-            .map(|listener| listener.local_addr().unwrap().port());
+        let [client, peer, port] = [(); 3].map(|()| free_port());
         let (directory, api) = (TempDir::new().unwrap(), Api::new(String::new()));
         let (client, peer) =
             (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
@@ -185,6 +181,13 @@ impl Drop for ControlPlane {
     fn drop(&mut self) {
         self.processes().drain(..).rev().for_each(|(_, process)| end(process));
     }
+}
+
+/// Below the ports that Linux hands out, so that it stays free until a server has started, or restarted.
+fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(12_000..28_000).into());
+    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 fn end(mut process: Child) {

@@ -102,8 +102,12 @@ fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Va
         );
         let started = Started { uid: text(&metadata["uid"]).into(), jenkins, log };
         node.pods.lock().unwrap().insert((namespace.into(), name.into()), started);
+        // Whatever the answer: an API server that is killed may have stored the status already.
         let mut history = node.history.lock().unwrap();
-        history.extend(set_status(status(pod, text(&container["image"]))).then(|| pod.clone()));
+        if history.iter().all(|earlier| earlier["metadata"]["uid"] != metadata["uid"]) {
+            history.push(pod.clone());
+        }
+        set_status(status(pod, text(&container["image"])));
     }
 }
 
