@@ -21,6 +21,8 @@ pub(crate) struct World {
     pub(crate) cluster: ControlPlane,
     /// Every value that a Secret has had after a run.
     secrets: Mutex<BTreeSet<String>>,
+    /// The files with what each run has printed, oldest first.
+    outputs: Mutex<Vec<String>>,
 }
 
 /// The command while it runs. It is killed when this is dropped.
@@ -60,7 +62,8 @@ impl World {
             cluster.install_crds(&jenkube::crd());
         }
         cluster.start_controllers();
-        Self { kubelet: Kubelet::start(&cluster), cluster, secrets: Mutex::default() }
+        let kubelet = Kubelet::start(&cluster);
+        Self { kubelet, cluster, secrets: Mutex::default(), outputs: Mutex::default() }
     }
 
     pub(crate) fn jenkins(&self) -> Arc<Jenkins> {
@@ -114,6 +117,7 @@ impl World {
         let output = unique("output");
         let log = File::create(self.cluster.path(&output)).unwrap();
         let process = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        self.outputs.lock().unwrap().push(output.clone());
         Running { world: self, process, output }
     }
 
@@ -146,6 +150,17 @@ impl World {
             !secrets.iter().any(|secret| output.contains(secret)),
             "a Secret leaked into:\n{output}"
         );
+    }
+}
+
+/// The panic's own message comes first, where a shortened log still has it.
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for output in self.outputs.get_mut().unwrap().iter() {
+                println!("--- {output}\n{}", self.cluster.read(output));
+            }
+        }
     }
 }
 
@@ -198,8 +213,6 @@ impl Drop for Running<'_> {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
-        // The test harness shows it if the test fails.
-        println!("{}", self.output());
     }
 }
 
