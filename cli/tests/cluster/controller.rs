@@ -1,7 +1,8 @@
 //! `jenkube run`, as the ServiceAccount of the manifests in `deploy/`.
 
+use jenkube_testbed::jenkins::Fault;
 use jenkube_testbed::wait_until;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::guarantees;
 use crate::world::*;
@@ -43,6 +44,13 @@ pub(crate) fn conditions(world: &World, name: &str) -> Value {
     if is_current { resource["status"]["conditions"].clone() } else { Value::Null }
 }
 
+/// Has the controller look at `ci` now.
+pub(crate) fn poke(world: &World) {
+    let patch = json!({ "metadata": { "annotations": { "poke": fastrand::u64(..).to_string() } } });
+    let path = "/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci";
+    world.cluster.api.patch(path, &patch).unwrap();
+}
+
 pub(crate) fn assert_nothing_was_forbidden(world: &World) {
     let is_denied =
         |event: &Value| event["annotations"]["authorization.k8s.io/decision"] == "forbid";
@@ -67,13 +75,7 @@ fn the_controller_keeps_the_guarantees_under_its_own_permissions() {
     let reconcile = |_: &str| {
         let count = || metric(&controller, r#"jenkube_reconciles_total{result="success"}"#);
         let before = count();
-        let poke =
-            serde_json::json!({ "metadata": { "annotations": { "poke": before.to_string() } } });
-        world
-            .cluster
-            .api
-            .patch("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci", &poke)
-            .unwrap();
+        poke(&world);
         wait_until("it has reconciled", || count() > before);
     };
     guarantees::check(&world, converge, reconcile);
@@ -102,8 +104,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     assert_eq!(["/healthz", "/readyz"].map(|path| fetch(&standby, path)), ["ok\n"; 2]);
 
     // Neither an invalid resource nor a Jenkins that hangs holds up another.
-    world.kubelet.jenkins("build", "hung").state().fault =
-        Some(jenkube_testbed::jenkins::Fault::Silent);
+    world.kubelet.jenkins("build", "hung").state().fault = Some(Fault::Silent);
     world.kubectl("apply -f -", &spec("not a tag", "").replace("name: ci", "name: invalid"));
     world.kubectl("apply -f -", &spec("1", "").replace("name: ci", "name: hung"));
     let own_writes = || {
@@ -152,6 +153,14 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     world.run("apply FILE", &with_hooks("2")).says(1, "cannot run a.groovy");
     edit("three");
     world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
+    // No watch tells it that Jenkins has recovered.
+    let failures = || metric(&standby, r#"jenkube_reconciles_total{result="failure"}"#);
+    let before = failures();
+    world.jenkins().state().fault = Some(Fault::Html);
+    poke(&world);
+    wait_until("it has failed twice", || failures() >= before + 2);
+    world.jenkins().state().fault = None;
+    wait_until("it has tried again", || conditions(&world, "ci")[0]["status"] == "True");
     // A spec that turns invalid calls off a restart that was waiting for builds.
     world.jenkins().state().busy_executors = 1;
     for (tag, is_quiet) in [("3", true), ("not a tag", false)] {

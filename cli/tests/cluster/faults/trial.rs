@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use jenkube_testbed::Proxy;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::scenario::{STAGES, Scenario, Stage};
-use crate::controller::conditions;
+use crate::controller::{conditions, poke};
 use crate::world::*;
 
 /// Longer than a controller's pause after a backup that failed. It ends a test that hangs.
@@ -168,9 +168,7 @@ impl<'a> Trial<'a> {
         let has_failed = matches!(conditions[0]["reason"].as_str(), Some("Retrying" | "Stuck"));
         if has_failed || conditions[1]["status"] == "True" {
             println!("waking the controller: {conditions}");
-            let poke = json!({ "annotations": { "poke": fastrand::u64(..).to_string() } });
-            let path = "/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci";
-            self.world.cluster.api.patch(path, &json!({ "metadata": poke })).unwrap();
+            poke(self.world);
         }
     }
 
