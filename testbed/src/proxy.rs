@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -53,6 +53,7 @@ struct Shared {
     upstream: String,
     actions: AtomicUsize,
     hidden: watch::Sender<Option<&'static str>>,
+    is_throttling_execs: AtomicBool,
     chance: f64,
     random: Mutex<fastrand::Rng>,
     injected: Mutex<BTreeMap<Fault, usize>>,
@@ -66,6 +67,7 @@ impl Proxy {
             upstream: cluster.kubectl_proxy("tester"),
             actions: AtomicUsize::new(0),
             hidden: watch::Sender::new(None),
+            is_throttling_execs: AtomicBool::new(false),
             chance,
             random: fastrand::Rng::with_seed(seed).into(),
             injected: Mutex::default(),
@@ -99,6 +101,14 @@ impl Proxy {
         self.shared.hidden.send_replace(None);
     }
 
+    /// Every exec is answered with 429 until `wait` returns.
+    pub fn throttle_execs<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.shared.is_throttling_execs.store(true, Ordering::Relaxed);
+        let outcome = wait();
+        self.shared.is_throttling_execs.store(false, Ordering::Relaxed);
+        outcome
+    }
+
     /// How often each fault has struck.
     pub fn injected(&self) -> BTreeMap<Fault, usize> {
         self.shared.injected.lock().unwrap().clone()
@@ -115,7 +125,11 @@ impl Shared {
         let is_action = (is_write || is_upgrade) && !path.contains("/leases");
         self.actions.fetch_add(is_action.into(), Ordering::Relaxed);
         let chance = if is_action { self.chance * 4.0 } else { self.chance };
-        let fault = self.choose(chance, is_write, is_upgrade, is_watch);
+        let fault = if path.ends_with("/exec") && self.is_throttling_execs.load(Ordering::Relaxed) {
+            Some(Fault::Throttled)
+        } else {
+            self.choose(chance, is_write, is_upgrade, is_watch)
+        };
         let lifetime = Duration::from_millis(self.random(if is_watch { 8000 } else { 60 }) as u64);
         let downstream = hyper::upgrade::on(&mut request);
         let (this, strike) = (self.clone(), move || fault.map(|fault| self.note(fault)));

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::AttachParams;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::OnceCell;
 
 use super::Cluster;
 use crate::{Error, ErrorKind};
@@ -13,6 +14,26 @@ use crate::{Error, ErrorKind};
 const TIMEOUT: Duration = Duration::from_secs(3600);
 const KEPT_BYTES: usize = 16 << 10;
 const LINES_OF_A_FAILURE: usize = 5;
+
+/// A client that repeats no request. kube's would send an exec again for as long as the server is
+/// busy, by when another Pod may have the name, and an empty home would become the latest backup.
+pub(super) struct SingleTry {
+    config: kube::Config,
+    /// Made on first use, because that may run the kubeconfig's login plugin.
+    client: OnceCell<kube::Client>,
+}
+
+impl SingleTry {
+    pub(super) fn new(config: &kube::Config) -> Self {
+        let mut config = config.clone();
+        config.default_retry = false;
+        Self { config, client: OnceCell::new() }
+    }
+
+    async fn client(&self) -> Result<kube::Client, Error> {
+        self.client.get_or_try_init(async || super::client(self.config.clone())).await.cloned()
+    }
+}
 
 impl Cluster {
     /// What the command printed, or why it failed.
@@ -22,7 +43,7 @@ impl Cluster {
         container: &str,
         command: &[String],
     ) -> Result<Result<String, String>, Error> {
-        let pods = Api::<Pod>::namespaced(self.client.clone(), namespace);
+        let pods = Api::<Pod>::namespaced(self.single_try.client().await?, namespace);
         // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
         if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(uid) {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
@@ -30,6 +51,8 @@ impl Cluster {
         let params = AttachParams::default().container(container);
         let mut process = match self.in_time(pods.exec(name, command, &params)).await? {
             Ok(process) => process,
+            // A busy server says nothing of the command, so a new plan tries again.
+            Err(status) if matches!(status.code, 429 | 503 | 504) => return Err(status.into()),
             Err(status) => return Ok(Err(Error::from(status).to_string())),
         };
         let status = process.take_status();

@@ -14,6 +14,7 @@ use kube::core::Status;
 use serde_json::Value;
 
 use self::discovery::Discovery;
+use self::exec::SingleTry;
 pub(crate) use self::read::Observation;
 use crate::error::root_cause;
 use crate::{Error, ErrorKind};
@@ -28,6 +29,7 @@ pub(crate) struct Cluster {
     pub(crate) is_local: bool,
     address: String,
     discovery: Discovery,
+    single_try: SingleTry,
 }
 
 /// What the API server made of a request that reached it.
@@ -39,11 +41,6 @@ impl Cluster {
         context: Option<String>,
     ) -> Result<Self, Error> {
         crate::choose_cryptography();
-        let unusable = |cause: &dyn std::fmt::Display| {
-            // A parser goes on to quote the file, which holds keys.
-            let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
-            Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
-        };
         let is_chosen = file.is_some() || context.is_some();
         let (mut config, is_local) = match file.map_or_else(Kubeconfig::read, Kubeconfig::read_from)
         {
@@ -60,9 +57,8 @@ impl Cluster {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let address = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let address = address.rsplit('@').next().unwrap_or_default().to_owned();
-        let client =
-            kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))?;
-        Ok(Self { client, is_local, address, discovery: Discovery::default() })
+        let (single_try, client) = (SingleTry::new(&config), client(config)?);
+        Ok(Self { client, is_local, address, discovery: Discovery::default(), single_try })
     }
 
     async fn send(
@@ -101,6 +97,16 @@ impl Cluster {
         let message = format!("the cluster at {} cannot be reached: {cause}", self.address);
         Err(Error::new(ErrorKind::Unavailable, message))
     }
+}
+
+fn client(config: kube::Config) -> Result<kube::Client, Error> {
+    kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))
+}
+
+fn unusable(cause: &dyn std::fmt::Display) -> Error {
+    // A parser goes on to quote the file, which holds keys.
+    let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
+    Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
 }
 
 impl From<Box<Status>> for Error {

@@ -1,5 +1,5 @@
-//! The requests behind the steps that change objects. None is sent twice: a new plan says what is
-//! left to do.
+//! The requests behind the steps that change objects. kube repeats one while the server is busy.
+//! After any other failure, a new plan says what is left to do.
 
 use std::fmt::Write;
 

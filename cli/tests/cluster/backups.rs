@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use jenkube_testbed::wait_until;
+use jenkube_testbed::{Proxy, wait_until};
 use serde_json::json;
 
 use crate::controller;
@@ -14,7 +14,7 @@ const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] && touch "home-$PO
 [ -e full ] && { seq 100000; echo 'No space left on device' >&2; exit 3; }
 case $2 in
   backup) [ -e "$3.backup" ] && touch overwritten; cp "home-$POD_UID" "$3.part" && mv "$3.part" "$3.backup" ;;
-  restore) cp "$3.backup" "home-$POD_UID" ;;
+  restore) cp "$3.backup" "$$.part" && mv "$$.part" "home-$POD_UID" ;;
   latest) { echo -1; ls | sed -n 's/\.backup$//p'; } | sort -n | tail -n 1 ;;
 esac"#;
 
@@ -39,9 +39,20 @@ pub(crate) fn file(world: &World, name: &str) -> PathBuf {
     world.cluster.path(&format!("sidecar/{name}"))
 }
 
-pub(crate) fn home(world: &World) -> PathBuf {
+fn home(world: &World) -> PathBuf {
     let pod = world.kubelet.started("build").pop().unwrap();
     file(world, &format!("home-{}", pod["metadata"]["uid"].as_str().unwrap()))
+}
+
+/// What the newest Pod has in its home.
+pub(crate) fn history(world: &World) -> String {
+    fs::read_to_string(home(world)).unwrap_or_default()
+}
+
+/// In one step, because a backup may be made at any moment.
+pub(crate) fn write_history(world: &World, history: &str) {
+    fs::write(file(world, "draft"), history).unwrap();
+    fs::rename(file(world, "draft"), home(world)).unwrap();
 }
 
 #[test]
@@ -49,9 +60,9 @@ pub(crate) fn home(world: &World) -> PathBuf {
 fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
     let world = World::with_crd(true);
     let spec = |tag| backed_up(&world, tag, 1, "");
-    let history = || fs::read_to_string(home(&world)).unwrap_or_default();
+    let history = || history(&world);
     world.apply(&spec("1"));
-    fs::write(home(&world), "one").unwrap();
+    write_history(&world, "one");
 
     fs::write(file(&world, "full"), "").unwrap();
     world.run("apply FILE --yes", &spec("2")).says(1, "exit code: 3; No space left on device");
@@ -61,7 +72,7 @@ fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
     world.apply(&spec("2"));
     assert_eq!((world.pods_started(), history()), (2, "one".into()));
 
-    fs::write(home(&world), "two").unwrap();
+    write_history(&world, "two");
     world.run("delete FILE --yes", &spec("2")).says(0, "");
     world.apply(&spec("2"));
     assert_eq!((world.pods_started(), history()), (3, "two".into()));
@@ -69,7 +80,7 @@ fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
     controller::install(&world, "one-namespace");
     let _controller = controller::start(&world, "build");
     world.kubectl("apply -f -", &spec("2"));
-    fs::write(home(&world), "three").unwrap();
+    write_history(&world, "three");
     wait_until("the interval has brought a backup", || {
         let last = &world.get("jenkins/ci")["status"]["lastBackup"];
         fs::read_to_string(file(&world, &format!("{last}.backup"))).is_ok_and(|it| it == "three")
@@ -77,4 +88,25 @@ fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
     world.kubectl("delete pod jenkins-ci", "");
     wait_until("a new Pod has the history", || world.pods_started() == 4 && history() == "three");
     controller::assert_nothing_was_forbidden(&world);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_throttled_backup_does_not_run_in_the_next_pod_of_that_name() {
+    let world = World::start();
+    let spec = |tag| backed_up(&world, tag, 1, "workload: StatefulSet");
+    let (first, proxy) = (spec("1"), Proxy::start(&world.cluster, 0.0, 0));
+    fs::write(file(&world, "1.backup"), "builds").unwrap();
+    world.apply(&first);
+
+    let editing = proxy.throttle_execs(|| {
+        let mut apply = world.command(&proxy.kubeconfig, "apply FILE --yes", &spec("2"));
+        let editing = world.launch(&mut apply);
+        wait_until("the backup is throttled", || !proxy.injected().is_empty());
+        world.kubectl("delete pod jenkins-ci-0", "");
+        wait_until("a Pod with an empty home has started", || world.pods_started() == 2);
+        editing
+    });
+    editing.finish().says(0, "Jenkins is ready");
+    assert_eq!((world.pods_started(), history(&world)), (3, "builds".into()));
 }

@@ -145,7 +145,7 @@ fn install_as_the_operator(world: &World) {
         .tokens
         .insert("old".into(), ("jenkins-operator".into(), "11theOperatorsToken".into()));
     fs::write(backups::file(world, "41.backup"), "older").unwrap();
-    fs::write(backups::home(world), "history").unwrap();
+    backups::write_history(world, "history");
     let status = json!({ "status": {
         "operatorVersion": "v0.9.0", "lastBackup": 41, "pendingBackup": 41, "restoredBackup": 30,
         "createdSeedJobs": ["jobs", "gone"],
@@ -161,7 +161,7 @@ fn identity(world: &World) -> Value {
         world.get(CREDENTIALS)["data"],
         world.get(HTTP_SERVICE)["spec"]["clusterIP"],
         world.get("jenkins/ci")["status"]["operatorVersion"],
-        fs::read_to_string(backups::home(world)).unwrap(),
+        backups::history(world),
     ])
 }
 
@@ -188,7 +188,7 @@ fn check(world: &World, before: &Value, converge: impl Fn(&str)) {
 
     converge(&spec("2", ""));
     assert_eq!(world.pods_started(), 2);
-    assert_eq!(fs::read_to_string(backups::home(world)).unwrap(), "history");
+    assert_eq!(backups::history(world), "history");
     assert_eq!(fs::read_to_string(backups::file(world, "41.backup")).unwrap(), "older");
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::backups::{backed_up, file, home};
+use crate::backups::{backed_up, file, history, write_history};
 use crate::world::*;
 
 pub(super) struct Stage {
@@ -47,7 +47,7 @@ impl<'a> Scenario<'a> {
             self.world.kubectl("delete pod jenkins-ci-0", "");
         } else if self.world.pods_started() > 0 {
             self.history += &format!("a build before the {}\n", stage.name);
-            fs::write(home(self.world), &self.history).unwrap();
+            write_history(self.world, &self.history);
             let note = json!({ "data": { stage.name.replace(' ', "-"): "the user's own" } });
             let path = format!("/api/v1/namespaces/build/{USER_CONFIGURATION}");
             self.world.cluster.api.patch(&path, &note).unwrap();
@@ -76,7 +76,7 @@ impl<'a> Scenario<'a> {
         let (world, name) = (self.world, stage.name);
         self.assert_the_password_stays();
         assert_eq!(world.pods_started(), stage.pods, "Pods after the {name}");
-        assert_eq!(fs::read_to_string(home(world)).unwrap(), self.history, "after the {name}");
+        assert_eq!(history(world), self.history, "after the {name}");
         let backups = self.backups();
         let is_growing = backups.is_sorted_by(|older, newer| newer.starts_with(older));
         assert!(is_growing, "a backup lacks builds after the {name}: {backups:?}");
