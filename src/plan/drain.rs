@@ -8,7 +8,7 @@ use super::live::Live;
 use super::reconcile::serving_pod;
 use super::snapshot::Builds;
 use super::state::{Draining, Memory};
-use super::{Action, Decision, PodPlan, Rule, Step, Verdict};
+use super::{Action, Decision, PodPlan, Rule, Step, Verdict, backup};
 use crate::object::Object;
 
 const LONGEST_BREAK_SECONDS: i64 = 90;
@@ -32,9 +32,11 @@ pub(super) fn steps(
     let is_edit = (decided.differences.iter())
         .any(|found| found.verdict == Verdict::Recreate && found.rule == Rule::SpecChanged);
     let age = |time: Timestamp| (now.as_second() - time.as_second()).max(0);
-    // After a break, someone may have let Jenkins start builds again.
-    let started =
-        memory.state.draining.clone().filter(|it| age(it.watched) <= LONGEST_BREAK_SECONDS);
+    // After a break, someone may have let Jenkins start builds again. The last backup is no break,
+    // or a slow one would never be followed by the restart.
+    let is_unbroken =
+        |it: &Draining| age(it.watched) <= LONGEST_BREAK_SECONDS || backup::has_just_run(context);
+    let started = memory.state.draining.clone().filter(is_unbroken);
     let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
     let mut draining = started.unwrap_or(anew);
     if age(draining.watched) >= LONGEST_BREAK_SECONDS / 3 {

@@ -63,6 +63,19 @@ fn a_failed_backup_blocks_a_restart_and_a_removal_until_one_succeeds() {
 }
 
 #[test]
+fn a_slow_backup_does_not_start_the_wait_for_builds_over() {
+    let mut cluster = with_history();
+    cluster.running_builds = 1;
+    while cluster.outcomes.is_empty() {
+        cluster.tick();
+        cluster.execute(&cluster.plan(&backed_up(1)).steps).unwrap();
+    }
+    cluster.clock += 600;
+    cluster.execute(&cluster.plan(&backed_up(1)).steps).unwrap();
+    assert_eq!((cluster.sidecar.completed.len(), cluster.deleted.len()), (3, 1));
+}
+
+#[test]
 fn a_recovery_is_made_once_and_overwrites_no_later_backup() {
     let mut cluster = with_history();
     let recovering = |zone| edited(&backed_up(zone), "restore: {recoveryOnce: 1}");

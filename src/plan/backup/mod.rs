@@ -83,6 +83,10 @@ fn from_status(context: &Context<'_>, live: &Live<'_>) -> Backups {
     Backups { last, taken: last.max(pending), restored, inherited, recovered, ..Backups::default() }
 }
 
+pub(super) fn has_just_run(context: &Context<'_>) -> bool {
+    latest_attempt(context).is_some()
+}
+
 /// The backup that ran in this round, if any.
 fn latest_attempt(context: &Context<'_>) -> Option<(i64, Result<(), String>)> {
     let name = |number: &str| number.strip_prefix("back up as ")?.parse().ok();
@@ -139,7 +143,7 @@ pub(super) fn on_interval(
         .zip(context.now())
         .map(|(time, now)| (now.as_second() - time.as_second()).max(0));
     let left = age.map_or(0, |age| interval - age);
-    if left <= 0 && latest_attempt(context).is_none() {
+    if left <= 0 && !has_just_run(context) {
         steps.extend(back_up(context, pod, memory));
     }
     Some(left.clamp(1, u32::MAX.into()) as u32)
@@ -186,9 +190,7 @@ pub(super) fn before_deletion(
     live: &Live<'_>,
     memory: &mut Memory<'_>,
 ) -> Vec<Step> {
-    let Some(pod) =
-        to_be_saved(context, live, memory).filter(|_| latest_attempt(context).is_none())
-    else {
+    let Some(pod) = to_be_saved(context, live, memory).filter(|_| !has_just_run(context)) else {
         return Vec::new();
     };
     let mut steps = Vec::new();
