@@ -83,6 +83,14 @@ impl<'a> Lease<'a> {
 
     /// Spares the next leader the wait.
     pub(super) async fn release(&self) -> Result<(), Error> {
+        match self.try_release().await {
+            // The last renewal was still on its way.
+            Err(error) if error.kind() == ErrorKind::Conflict => self.try_release().await,
+            released => released,
+        }
+    }
+
+    async fn try_release(&self) -> Result<(), Error> {
         let mut lease = self.cluster.in_time(self.api.get(self.name)).await??;
         if let Some(spec) = lease.spec.as_mut().filter(|spec| self.holds(spec)) {
             spec.holder_identity = None;
