@@ -6,7 +6,6 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::AttachParams;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::sync::OnceCell;
 
 use super::Cluster;
 use crate::{Error, ErrorKind};
@@ -14,26 +13,6 @@ use crate::{Error, ErrorKind};
 const TIMEOUT: Duration = Duration::from_secs(3600);
 const KEPT_BYTES: usize = 16 << 10;
 const LINES_OF_A_FAILURE: usize = 5;
-
-/// A client that repeats no request. kube's would send an exec again for as long as the server is
-/// busy, by when another Pod may have the name, and an empty home would become the latest backup.
-pub(super) struct SingleTry {
-    config: kube::Config,
-    /// Made on first use, because that may run the kubeconfig's login plugin.
-    client: OnceCell<kube::Client>,
-}
-
-impl SingleTry {
-    pub(super) fn new(config: &kube::Config) -> Self {
-        let mut config = config.clone();
-        config.default_retry = false;
-        Self { config, client: OnceCell::new() }
-    }
-
-    async fn client(&self) -> Result<kube::Client, Error> {
-        self.client.get_or_try_init(async || super::client(self.config.clone())).await.cloned()
-    }
-}
 
 impl Cluster {
     /// What the command printed, or why it failed.
@@ -43,7 +22,8 @@ impl Cluster {
         container: &str,
         command: &[String],
     ) -> Result<Result<String, String>, Error> {
-        let pods = Api::<Pod>::namespaced(self.single_try.client().await?, namespace);
+        // By a retry another Pod may have the name, and its empty home would be the latest backup.
+        let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
         // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
         if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(uid) {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));

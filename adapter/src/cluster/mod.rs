@@ -9,12 +9,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use http::{Method, Request, header};
+use kube::client::retry::RetryPolicy;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
 use serde_json::Value;
+use tower::retry::Retry;
 
 use self::discovery::Discovery;
-use self::exec::SingleTry;
 pub(crate) use self::read::Observation;
 use crate::error::root_cause;
 use crate::{Error, ErrorKind};
@@ -24,12 +25,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
 
 pub(crate) struct Cluster {
+    /// It repeats a request for as long as the server is busy.
     pub(crate) client: kube::Client,
+    single_try: kube::Client,
     /// This process runs in a Pod of that very cluster.
     pub(crate) is_local: bool,
     address: String,
     discovery: Discovery,
-    single_try: SingleTry,
 }
 
 /// What the API server made of a request that reached it.
@@ -41,6 +43,11 @@ impl Cluster {
         context: Option<String>,
     ) -> Result<Self, Error> {
         crate::choose_cryptography();
+        let unusable = |cause: &dyn std::fmt::Display| {
+            // A parser goes on to quote the file, which holds keys.
+            let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
+            Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
+        };
         let is_chosen = file.is_some() || context.is_some();
         let (mut config, is_local) = match file.map_or_else(Kubeconfig::read, Kubeconfig::read_from)
         {
@@ -57,8 +64,11 @@ impl Cluster {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let address = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let address = address.rsplit('@').next().unwrap_or_default().to_owned();
-        let (single_try, client) = (SingleTry::new(&config), client(config)?);
-        Ok(Self { client, is_local, address, discovery: Discovery::default(), single_try })
+        config.default_retry = false;
+        let single_try =
+            kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))?;
+        let client = with_retries(single_try.clone());
+        Ok(Self { client, single_try, is_local, address, discovery: Discovery::default() })
     }
 
     async fn send(
@@ -99,14 +109,14 @@ impl Cluster {
     }
 }
 
-fn client(config: kube::Config) -> Result<kube::Client, Error> {
-    kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))
-}
-
-fn unusable(cause: &dyn std::fmt::Display) -> Error {
-    // A parser goes on to quote the file, which holds keys.
-    let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
-    Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
+/// On top of `client`, so that both share one login: an OIDC refresh token may work only once.
+fn with_retries(client: kube::Client) -> kube::Client {
+    let namespace = client.default_namespace().to_owned();
+    let send = tower::service_fn(move |request| {
+        let client = client.clone();
+        async move { client.send(request).await.map_err(tower::BoxError::from) }
+    });
+    kube::Client::new(Retry::new(RetryPolicy::server_retry(), send), namespace)
 }
 
 impl From<Box<Status>> for Error {
