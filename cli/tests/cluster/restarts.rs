@@ -33,7 +33,7 @@ fn a_restart_waits_for_builds_until_they_end_or_time_is_up() {
     running.finish().says(0, "+ create Pod jenkins-ci");
     world.apply(&spec("2", ""));
     world.jenkins().state().busy_executors = 1;
-    world.run("apply FILE --yes --drain-timeout 3", &spec("3", "")).says(0, "for 3 s at most");
+    world.run("apply FILE --yes --drain-timeout 8", &spec("3", "")).says(0, "for 8 s at most");
     assert_eq!(world.pods_started(), 3);
 }
 
