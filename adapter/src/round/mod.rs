@@ -77,10 +77,13 @@ impl<'a> Round<'a> {
     }
 
     async fn refresh(&mut self) -> Result<(), Error> {
-        if std::mem::take(&mut self.is_stale) {
-            self.observation =
-                self.adapter.cluster.observe(&self.target.queries(self.goal)).await?;
+        if !std::mem::take(&mut self.is_stale) {
+            return Ok(());
         }
+        let cluster = &self.adapter.cluster;
+        self.observation = cluster.observe(&self.target.queries(self.goal)).await?;
+        let further = self.target.further_queries(&self.observation.objects);
+        self.observation.objects.extend(cluster.observe(&further).await?.objects);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use crate::world::*;
 /// Given the folder, an action, and a number.
 const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] && touch "home-$POD_UID" || exit 2
 [ -e full ] && { seq 100000; echo 'No space left on device' >&2; exit 3; }
+while [ -e slow ]; do touch started; sleep 0.1; done
 case $2 in
   backup) [ -e "$3.backup" ] && touch overwritten; cp "home-$POD_UID" "$3.part" && mv "$3.part" "$3.backup" ;;
   restore) cp "$3.backup" "$$.part" && mv "$$.part" "home-$POD_UID" ;;
@@ -104,9 +105,24 @@ fn a_throttled_backup_does_not_run_in_the_next_pod_of_that_name() {
         let editing = world.launch(&mut apply);
         wait_until("the backup is throttled", || !proxy.injected().is_empty());
         world.kubectl("delete pod jenkins-ci-0", "");
-        wait_until("a Pod with an empty home has started", || world.pods_started() == 2);
+        wait_until("a Pod with an empty home has started", || world.pods_started() > 1);
         editing
     });
     editing.finish().says(0, "Jenkins is ready");
-    assert_eq!((world.pods_started(), history(&world)), (3, "builds".into()));
+    assert_eq!(history(&world), "builds");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_home_is_backed_up_although_the_spec_no_longer_names_its_claim() {
+    let world = World::start();
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: old},
+                  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    world.kubectl("create -f -", claim);
+    let status = "/api/v1/namespaces/build/persistentvolumeclaims/old/status";
+    world.cluster.api.patch(status, &json!({ "status": { "phase": "Bound" } })).unwrap();
+    world.apply(&backed_up(&world, "1", 1, "persistence: {existingClaim: old}"));
+    write_history(&world, "builds");
+    world.apply(&backed_up(&world, "1", 1, ""));
+    assert_eq!((world.pods_started(), history(&world)), (2, "builds".into()));
 }

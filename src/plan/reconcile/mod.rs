@@ -1,8 +1,8 @@
 //! For programs that execute plans: what to read from a cluster, and how to reach its Jenkins.
 //!
-//! For each [`Target`], fetch its [`queries`](Target::queries), put the objects in a
-//! [`Snapshot`], and execute the steps of its [`plan`](Target::plan) up to the first that says to
-//! plan again.
+//! For each [`Target`], fetch its [`queries`](Target::queries) and then its
+//! [`further_queries`](Target::further_queries), put the objects in a [`Snapshot`], and execute the
+//! steps of its [`plan`](Target::plan) up to the first that says to plan again.
 
 mod access;
 mod lease;
@@ -106,9 +106,14 @@ impl Target<'_> {
         self.resource.instance.namespace.as_deref().unwrap_or_default()
     }
 
-    /// Everything that a snapshot for `goal` has to hold.
+    /// What a snapshot for `goal` has to hold, as far as the spec tells.
     pub fn queries(&self, goal: Goal) -> Vec<Query> {
         queries::of(self, goal)
+    }
+
+    /// What else it has to hold, given the objects that [those](Self::queries) `found`.
+    pub fn further_queries(&self, found: &[Value]) -> Vec<Query> {
+        queries::after(self, found)
     }
 
     /// One plan, with its [`health`](Plan::health), or the errors that prevent it.

@@ -1,14 +1,14 @@
 //! What to read from the cluster before planning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::{Goal, Target, lease};
 use crate::names::{API_VERSION, KIND, RBAC_API_VERSION};
 use crate::object::Object;
-use crate::plan::references;
 use crate::plan::takeover::OPERATOR_LEASE;
+use crate::plan::{home, references};
 use crate::render::optional::OPTIONAL_KINDS;
 use crate::render::{self, Applier};
 
@@ -101,4 +101,16 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         *is_required.entry(query.clone().optional()).or_default() |= query.required;
     }
     is_required.into_iter().map(|(query, required)| Query { required, ..query }).collect()
+}
+
+/// Backups know a home by its claim's UID, and the spec may no longer name the claim that is in use.
+pub(super) fn after(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+    const CLAIM: &str = "PersistentVolumeClaim";
+    if target.resource.instance.spec.backup.container_name.is_empty() {
+        return Vec::new();
+    }
+    let is_found = |name: &str| found.iter().any(|it| it.kind() == CLAIM && it.name() == name);
+    let claims = found.iter().filter(|it| it.kind() == "Pod").filter_map(home::claim_of);
+    let unread: BTreeSet<_> = claims.filter(|name| !is_found(name)).collect();
+    unread.into_iter().map(|name| Query::named("v1", CLAIM, target.namespace(), name)).collect()
 }
