@@ -165,7 +165,9 @@ impl Reconciler {
                 // The first error is the one to report.
                 let _ = self.mark(&resource, failure, &error.to_string()).await;
                 if failure == Failure::Failed {
-                    let _ = self.adapter.wind_up(target, Goal::Report, &error.to_string()).await;
+                    for goal in [Goal::Abandon, Goal::Report] {
+                        let _ = self.adapter.wind_up(target, goal, &error.to_string()).await;
+                    }
                 }
                 return Err(error);
             }

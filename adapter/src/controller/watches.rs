@@ -83,6 +83,8 @@ where
     let events = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
     let concerned = events.flat_map(move |event| {
         let concerned = match event {
+            // Each try stores its state, which would end the pause before the next.
+            Ok(Event::Apply(object)) if is_state(&object) => Vec::new(),
             Ok(Event::Apply(object) | Event::InitApply(object) | Event::Delete(object)) => {
                 let namespace = object.namespace().unwrap_or_default();
                 let mut names = reconciler.readers(&namespace, &K::kind(&()), &object.name_any());
@@ -102,4 +104,9 @@ where
         })
     });
     concerned.boxed()
+}
+
+fn is_state<K: Resource<DynamicType = ()>>(object: &PartialObjectMeta<K>) -> bool {
+    let name = object.labels().get("jenkins-cr").map(|owner| format!("jenkube-state-{owner}"));
+    K::kind(&()) == "ConfigMap" && name == object.metadata.name
 }

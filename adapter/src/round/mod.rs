@@ -84,7 +84,23 @@ impl<'a> Round<'a> {
         self.observation = cluster.observe(&self.target.queries(self.goal)).await?;
         let further = self.target.further_queries(&self.observation.objects);
         self.observation.objects.extend(cluster.observe(&further).await?.objects);
+        if self.is_outdated() {
+            return Err(Error::new(ErrorKind::Conflict, "the Jenkins resource has changed"));
+        }
         Ok(())
+    }
+
+    /// A backup or a script may take long enough for an edit to be taken back.
+    fn is_outdated(&self) -> bool {
+        let (Some(read), Observation { objects, served }) = (&self.resource, &self.observation)
+        else {
+            return false;
+        };
+        let is_same = |found: &Value| {
+            ["uid", "generation"].iter().all(|key| read["metadata"][key] == found["metadata"][key])
+        };
+        // Discovery lags behind a new CRD.
+        served.iter().any(|[_, kind]| read["kind"] == *kind) && !objects.iter().any(is_same)
     }
 
     fn snapshot(&self) -> Snapshot {

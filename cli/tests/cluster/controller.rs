@@ -44,6 +44,22 @@ pub(crate) fn conditions(world: &World, name: &str) -> Value {
     if is_current { resource["status"]["conditions"].clone() } else { Value::Null }
 }
 
+/// `ci` is ready, and no restart of it is blocked.
+pub(crate) fn has_settled(world: &World) -> bool {
+    let conditions = conditions(world, "ci");
+    conditions[0]["status"] == "True" && conditions[1]["status"] == "False"
+}
+
+/// Returns once it has read no Pod for 2 s.
+pub(crate) fn wait_until_idle(world: &World) {
+    let mut requests = 0;
+    wait_until("the controller is idle", || {
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        let reads = world.cluster.audit_log().filter(|it| it["objectRef"]["resource"] == "pods");
+        std::mem::replace(&mut requests, reads.count()) == requests
+    });
+}
+
 /// Has the controller look at `ci` now.
 pub(crate) fn poke(world: &World) {
     let patch = json!({ "metadata": { "annotations": { "poke": fastrand::u64(..).to_string() } } });

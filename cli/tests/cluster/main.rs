@@ -12,4 +12,5 @@ mod notifications;
 mod production;
 mod restarts;
 mod takeover;
+mod unfinished_restarts;
 mod world;

@@ -10,7 +10,7 @@ use jenkube_testbed::{Proxy, wait_until};
 use serde_json::Value;
 
 use self::trial::{Driver, Trial};
-use crate::controller::fetch;
+use crate::controller::{fetch, wait_until_idle};
 use crate::world::*;
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/build/leases/jenkube";
@@ -111,12 +111,7 @@ fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
     let has_metrics = || fetch(&controller, "/metrics").contains(r#"name="invalid"#);
     wait_until("the other resource has metrics", has_metrics);
     proxy.hide_from_watches("jenkins", || drop(world.kubectl("delete jenkins invalid", "")));
-    let mut requests = 0;
-    wait_until("it has gone quiet", || {
-        std::thread::sleep(std::time::Duration::from_secs(2));
-        let reads = world.cluster.audit_log().filter(|it| it["objectRef"]["resource"] == "pods");
-        std::mem::replace(&mut requests, reads.count()) == requests
-    });
+    wait_until_idle(&world);
     // Listing the other kinds anew would wake the controller as well.
     proxy.hide_from_watches("pods", || drop(world.kubectl("delete pod jenkins-ci", "")));
     wait_until("there is a new Pod", || world.pods_started() == 2);

@@ -8,7 +8,7 @@ use jenkube_testbed::Proxy;
 use serde_json::Value;
 
 use super::scenario::{STAGES, Scenario, Stage};
-use crate::controller::{conditions, poke};
+use crate::controller::{conditions, has_settled, poke};
 use crate::world::*;
 
 /// Longer than a controller's pause after a backup that failed. It ends a test that hangs.
@@ -173,10 +173,7 @@ impl<'a> Trial<'a> {
     }
 
     fn has_settled(&self) -> bool {
-        let is_ready = |all: Value| all[0]["status"] == "True" && all[1]["status"] == "False";
-        self.driver == Driver::Controller
-            && is_ready(conditions(self.world, "ci"))
-            && self.scenario.is_backed_up()
+        self.driver == Driver::Controller && has_settled(self.world) && self.scenario.is_backed_up()
     }
 
     /// Ends the process with no chance to tidy up.
