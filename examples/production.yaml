@@ -38,7 +38,7 @@ spec:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: jenkins-master
-        image: jenkins/jenkins:2.541.1-lts
+        image: jenkins/jenkins:2.568.2-lts
         imagePullPolicy: IfNotPresent
         securityContext:
           allowPrivilegeEscalation: false

@@ -5,18 +5,19 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::diagnostic::Place;
-use crate::names::Names;
+use crate::names::{HTTP_PORT, Names};
 use crate::pod::intent::{Intent, pod_digest};
 use crate::pod::normalize::normalized;
 use crate::pod::record::Record;
 use crate::spec::defaults::{self, Slots};
-use crate::spec::{Container, Jenkins, JenkinsSpec};
+use crate::spec::{Container, Jenkins, JenkinsSpec, Listeners};
 use crate::{Options, Workload, catalog, render, validate};
 
 const USE_DEPLOYMENT_ANNOTATION: &str = "jenkins.io/use-deployment";
 
 /// What builders and the planner take. They cannot fail on user input, because only
 /// [`Instance::new`] makes one.
+#[derive(Clone)]
 pub(crate) struct Instance {
     pub(crate) name: String,
     pub(crate) namespace: Option<String>,
@@ -25,6 +26,8 @@ pub(crate) struct Instance {
     pub(crate) spec: JenkinsSpec,
     pub(crate) slots: Slots,
     pub(crate) intent: Intent,
+    /// What the Services, and the rest in front of Jenkins, lead to.
+    pub(crate) listeners: Listeners,
     /// The Pod that the intent renders.
     pub(crate) template: Value,
     /// The intent as the Pod's annotation holds it.
@@ -54,6 +57,7 @@ impl Instance {
                 .or_else(|| options.fallback_namespace().map(str::to_owned)),
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
             workload: spec.workload.or(annotated).or(options.default_workload).unwrap_or_default(),
+            listeners: spec.master.jenkins().unwrap_or(&Container::default()).listeners(),
             intent,
             template: Value::Null,
             record: String::new(),
@@ -72,16 +76,12 @@ impl Instance {
         (!root.has_errors()).then_some(instance)
     }
 
-    /// The path before every URL of Jenkins: "" or `/jenkins`.
-    pub(crate) fn url_prefix(&self) -> String {
-        self.spec.master.jenkins().map(Container::url_prefix).unwrap_or_default()
-    }
-
     /// The URL inside the cluster.
-    pub(crate) fn service_url(&self, port: i32, prefix: &str) -> String {
-        let (service, namespace) =
-            (self.names().http_service(), self.namespace.as_deref().unwrap_or_default());
-        format!("http://{service}.{namespace}.svc.{}:{port}{prefix}", self.cluster_domain)
+    pub(crate) fn service_url(&self, listeners: &Listeners) -> String {
+        let (service, port) = (self.names().http_service(), self.spec.service.port_or(HTTP_PORT));
+        let (scheme, prefix) = (listeners.scheme(), &listeners.prefix);
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        format!("{scheme}://{service}.{namespace}.svc.{}:{port}{prefix}", self.cluster_domain)
     }
 
     pub(crate) fn names(&self) -> Names<'_> {

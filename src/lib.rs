@@ -62,8 +62,9 @@ pub use manifests::{Manifests, Validation, convert, render, sort, validate};
 pub use options::Options;
 pub use order::Order;
 pub use plan::{
-    Action, Decision, Difference, FieldChange, Health, Loss, Plan, Plans, PluginProblem,
-    PluginStatus, PodPlan, Rule, Side, Snapshot, Stage, Step, Verdict, plan, reconcile,
+    Action, ConfigurationFile, Decision, Difference, FieldChange, Health, Loss, Plan, Plans,
+    PluginProblem, PluginStatus, PodPlan, Rule, Side, Snapshot, Stage, Step, Verdict, plan,
+    reconcile,
 };
 pub use schema::{crd, schema};
 pub use source::{MAX_INPUT_BYTES, Source};

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use crate::catalog::check_plugins;
 use crate::diagnostic::{Diagnostic, has_errors};
-use crate::input::no_jenkins;
+use crate::input::{Input, Resource, no_jenkins};
 use crate::listing::{Format, Listing};
 use crate::yaml::Ordered;
 use crate::{Options, Source, fleet, read};
@@ -57,9 +58,18 @@ pub struct Validation {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Reports everything that [`render`] would.
+/// Reports everything that [`render`] would. With [`Options::catalog`], also the plugins that a
+/// start could not install.
 pub fn validate(sources: &[Source], options: &Options) -> Validation {
-    Validation { diagnostics: fleet::render(sources, options, drop).1 }
+    let mut diagnostics = fleet::render(sources, options, drop).1;
+    if let Some(catalog) = &options.catalog {
+        Input::load_as(sources, options, |Resource { instance, located }| {
+            located.inspect(false, &mut diagnostics, |root| {
+                check_plugins(&instance.spec.master, catalog, &root.key("spec").key("master"));
+            });
+        });
+    }
+    Validation { diagnostics }
 }
 
 /// Turns each Jenkins resource into its manifests. Objects of other kinds pass through.

@@ -15,8 +15,11 @@ pub(crate) const RBAC_API_VERSION: &str = "rbac.authorization.k8s.io/v1";
 pub(crate) const JENKINS_CONTAINER: &str = "jenkins-master";
 pub(crate) const OPERATOR_USER: &str = "jenkins-operator";
 pub(crate) const HTTP_PORT: (&str, i32) = ("http", 8080);
+pub(crate) const HTTPS_PORT_NAME: &str = "https";
 pub(crate) const AGENT_PORT: (&str, i32) = ("slavelistener", 50000);
 pub(crate) const HOME_VOLUME: &str = "jenkins-home";
+pub(crate) const SCRIPTS_PATH: &str = "/var/jenkins/scripts";
+pub(crate) const HOOK_FILE: &str = "jenkubeConfigure.groovy";
 pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
 
 /// Labels and annotations under this prefix are jenkube's own.

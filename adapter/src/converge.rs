@@ -147,7 +147,7 @@ impl<'a> Convergence<'a> {
             if matches!(&step.action, Action::Patch { generate, .. } if !generate.is_empty()) {
                 self.password_written = Some(Instant::now());
             }
-            self.has_quieted |= matches!(step.action, Action::QuietDown);
+            self.has_quieted |= matches!(step.action, Action::QuietDown { .. });
             // A step that is repeated while waiting is told once.
             let Some(line) = step.to_text() else { return };
             if self.told.insert(line.clone()) || !step.housekeeping {
@@ -191,10 +191,14 @@ impl<'a> Convergence<'a> {
                 Decision::Wait => self.has_delivered,
                 _ => false,
             };
-        if self.goal == Goal::Apply {
+        // While the operator's Lease is held, nothing of the input has been stored.
+        if self.goal == Goal::Apply && wait.is_none_or(|wait| wait.kind != "Lease") {
             (self.goal, self.stored) = (Goal::Converge, Some(Instant::now()));
         }
         if wait.is_none() && matches!(stage, None | Some(Stage::Ready)) {
+            for problem in plan.health.iter().flat_map(|health| &health.problems) {
+                self.tell(problem.clone(), report);
+            }
             return Ok(Some(Outcome::Reached(Box::new(round.access()))));
         }
         // Stopping between the old Pod and the new one would leave no Jenkins at all.

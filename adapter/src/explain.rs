@@ -7,8 +7,10 @@ use kube::Api;
 use kube::api::{ListParams, LogParams};
 
 use crate::cluster::Cluster;
+use crate::jenkins::last_lines;
 
-const LOG_LINES: i64 = 15;
+/// Most of these are frames of Java's stack traces, which are left out.
+const LOG_LINES: i64 = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
@@ -43,7 +45,8 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
         if let Ok(Ok(log)) = cluster.in_time(pods.logs(pod, &params)).await
             && !log.trim().is_empty()
         {
-            lines.push(log.lines().fold(heading, |text, line| format!("{text}\n  | {line}")));
+            let last = last_lines(log.lines());
+            lines.push(last.iter().fold(heading, |text, line| format!("{text}\n  | {line}")));
         }
     }
     lines

@@ -34,14 +34,15 @@ pub struct Connection {
     pub kubeconfig: Option<PathBuf>,
     /// Instead of the current context.
     pub context: Option<String>,
-    /// The default is the Service when running in the cluster, and a port-forward outside.
+    /// Tried before exec. Without it, exec comes first; then the Service when running in the
+    /// cluster, and a port-forward outside.
     pub via: Option<Via>,
 }
 
 /// A connection to a cluster.
 pub struct Adapter {
     cluster: Cluster,
-    via: Via,
+    via: Option<Via>,
     outbox: Outbox,
 }
 
@@ -63,8 +64,7 @@ impl Adapter {
     /// Reads the configuration. No request is sent yet.
     pub async fn connect(connection: Connection) -> Result<Self, Error> {
         let cluster = Cluster::connect(connection.kubeconfig, connection.context).await?;
-        let nearest = if cluster.is_local { Via::Service } else { Via::PortForward };
-        Ok(Self { cluster, via: connection.via.unwrap_or(nearest), outbox: Outbox::default() })
+        Ok(Self { cluster, via: connection.via, outbox: Outbox::default() })
     }
 
     /// The namespace of the context, or of the Pod that this runs in.

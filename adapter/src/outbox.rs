@@ -1,8 +1,9 @@
 //! Sends notifications in the background, so that no provider holds a round up.
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use backon::{ConstantBuilder, Retryable};
 use jenkube::reconcile::Delivery;
 use lettre::message::header::ContentType;
 use lettre::message::{Mailboxes, Message};
@@ -15,15 +16,23 @@ use crate::error::root_cause;
 use crate::{Error, ErrorKind};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const RETRIES: usize = 3;
+const DEFAULT_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const IMPLICIT_TLS_PORT: u16 = 465;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// With the pause that `Retry-After` asks for.
+#[derive(Debug, thiserror::Error)]
+#[error("it answers 429 Too Many Requests")]
+struct Throttled(Option<Duration>);
 
 #[derive(Default)]
 pub(crate) struct Outbox(Mutex<JoinSet<Result<(), Error>>>);
 
 impl Outbox {
-    /// It is tried once. `redact` is for what the provider answers.
+    /// It is tried again only if the provider asks for that. `redact` is for what the provider answers.
     pub(crate) fn send(
         &self,
         destination: String,
@@ -31,11 +40,19 @@ impl Outbox {
         redact: impl FnOnce(Error) -> Error + Send + 'static,
     ) {
         let sending = async move {
-            let cause = match tokio::time::timeout(TIMEOUT, deliver(delivery)).await {
-                Ok(Ok(())) => return Ok(()),
-                Ok(Err(cause)) => root_cause(&*cause),
-                Err(_) => "timed out".into(),
+            let attempt = || async {
+                let delivered = tokio::time::timeout(TIMEOUT, deliver(delivery.clone())).await;
+                delivered.unwrap_or_else(|_| Err("timed out".into()))
             };
+            let patient = attempt
+                .retry(ConstantBuilder::new().with_delay(DEFAULT_PAUSE).with_max_times(RETRIES))
+                .when(|failure: &Failure| failure.is::<Throttled>())
+                .adjust(|failure, pause| {
+                    let asked = failure.downcast_ref::<Throttled>()?.0;
+                    Some(asked.unwrap_or(pause?).min(LONGEST_PAUSE)).filter(|_| pause.is_some())
+                });
+            let Err(cause) = patient.await else { return Ok(()) };
+            let cause = root_cause(&*cause);
             let error = redact(Error::new(ErrorKind::Unavailable, cause))
                 .while_trying(&format!("notify {destination}"));
             tracing::warn!(%error);
@@ -69,20 +86,11 @@ async fn deliver(delivery: Delivery) -> Result<(), Failure> {
         Delivery::Form { url, login: [user, password], fields, .. } => {
             post(&url)?.basic_auth(user, Some(password)).form(&fields)
         }
-        Delivery::Smtp {
-            server,
-            port,
-            is_insecure,
-            login: [user, password],
-            from,
-            to,
-            subject,
-            body,
-            ..
-        } => {
+        Delivery::Smtp { server, port, is_insecure, login, from, to, subject, body, .. } => {
             let message = Message::builder()
                 .from(from.parse()?)
                 .subject(subject)
+                .message_id(None)
                 .header(ContentType::TEXT_PLAIN);
             let message =
                 to.parse::<Mailboxes>()?.into_iter().fold(message, |message, to| message.to(to));
@@ -95,15 +103,29 @@ async fn deliver(delivery: Delivery) -> Result<(), Failure> {
                 _ if is_insecure => Tls::Opportunistic(tls),
                 _ => Tls::Required(tls),
             };
-            let transport =
+            let mut transport =
                 AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(server).port(port).tls(tls);
-            let transport: AsyncSmtpTransport<Tokio1Executor> =
-                transport.credentials((user, password).into()).build();
+            if let Some([user, password]) = login {
+                transport = transport.credentials((user, password).into());
+            }
+            let transport: AsyncSmtpTransport<Tokio1Executor> = transport.build();
             return Ok(transport.send(message.body(body)?).await.map(drop)?);
         }
         _ => return Err("the adapter is older than the core".into()),
     };
     // A webhook's URL is its password.
-    let status = request.send().await.map_err(reqwest::Error::without_url)?.status();
-    if status.is_success() { Ok(()) } else { Err(format!("it answers {status}").into()) }
+    let response = request.send().await.map_err(reqwest::Error::without_url)?;
+    match response.status() {
+        status if status.is_success() => Ok(()),
+        http::StatusCode::TOO_MANY_REQUESTS => Err(Throttled(retry_after(&response)).into()),
+        status => Err(format!("it answers {status}").into()),
+    }
+}
+
+/// The header has a number of seconds or a date.
+fn retry_after(response: &reqwest::Response) -> Option<Duration> {
+    let text = response.headers().get(http::header::RETRY_AFTER)?.to_str().ok()?;
+    let until_the_date =
+        || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until_the_date)
 }

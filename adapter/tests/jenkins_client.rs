@@ -1,5 +1,4 @@
-//! The Jenkins client against the stand-in. With `JENKUBE_TEST_JENKINS_URL` set, the tests in
-//! `any_jenkins` run against that Jenkins instead; see `docs/development.md`.
+//! The client of the script console, against the light stand-in.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
@@ -10,7 +9,7 @@ use jenkube_adapter::ErrorKind;
 use jenkube_adapter::jenkins::{Client, Credentials, Limits};
 use jenkube_testbed::jenkins::{Fault, Jenkins};
 
-const MINUTE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(2);
 /// Its URL needs escaping in no part, and its password in every part.
 const ACCOUNT: [&str; 2] = ["admin", "p@ss:w\u{f6}rd &="];
 
@@ -19,7 +18,6 @@ fn stand_in() -> Jenkins {
     let mut state = jenkins.state();
     state.prefix = "/ci".into();
     state.passwords.insert(ACCOUNT[0].into(), ACCOUNT[1].into());
-    state.plugins.insert("git".into(), "5.9.0".into());
     drop(state);
     jenkins
 }
@@ -28,86 +26,20 @@ fn password([user, password]: [&str; 2]) -> Credentials {
     Credentials::Password(user.into(), password.into())
 }
 
-mod any_jenkins {
-    use super::*;
-
-    struct Server {
-        url: String,
-        account: [String; 2],
-        _stand_in: Option<Jenkins>,
-    }
-
-    impl Server {
-        fn find() -> Self {
-            let Ok(url) = std::env::var("JENKUBE_TEST_JENKINS_URL") else {
-                let jenkins = stand_in();
-                let account = ACCOUNT.map(String::from);
-                return Self { url: jenkins.url() + "/ci/", account, _stand_in: Some(jenkins) };
-            };
-            let account = ["JENKUBE_TEST_JENKINS_USER", "JENKUBE_TEST_JENKINS_PASSWORD"];
-            Self {
-                url,
-                account: account.map(|name| std::env::var(name).expect(name)),
-                _stand_in: None,
-            }
-        }
-
-        fn client(&self, credentials: Credentials) -> Client {
-            Client::new(&self.url, credentials, Limits::default()).unwrap()
-        }
-
-        fn admin(&self) -> Client {
-            self.client(password([&self.account[0], &self.account[1]]))
-        }
-    }
-
-    #[tokio::test]
-    async fn a_token_that_is_minted_with_a_crumb_works_until_it_is_revoked() {
-        let server = Server::find();
-        let token = server.admin().mint_token("jenkube test").await.unwrap();
-        let with_token = server.client(Credentials::Token(server.account[0].clone(), token.value));
-        assert_eq!(with_token.user().await.unwrap(), server.account[0]);
-        assert_eq!(with_token.run_script("println('a & b')", MINUTE).await.unwrap(), "a & b\n");
-        for _ in 0..2 {
-            server.admin().revoke_token(&token.uuid).await.unwrap();
-        }
-        assert_eq!(with_token.user().await.unwrap_err().kind(), ErrorKind::Unauthorized);
-    }
-
-    #[tokio::test]
-    async fn a_script_that_throws_fails_although_its_status_is_200() {
-        let server = Server::find();
-        let failure = server.admin().run_script("throw new Exception('no such job')", MINUTE).await;
-        assert_eq!(
-            failure.unwrap_err().to_string(),
-            "the script did not finish:\njava.lang.Exception: no such job"
-        );
-    }
-
-    #[tokio::test]
-    async fn the_plugin_list_is_one_that_the_core_reads() {
-        let server = Server::find();
-        let list = jenkube::Source::new("plugins", server.admin().plugins().await.unwrap());
-        let spec = "{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {name: ci}}";
-        let snapshot = jenkube::Snapshot::default().with_plugins(&list);
-        let planned =
-            jenkube::plan(&[jenkube::Source::new("spec", spec)], &snapshot, &Default::default());
-        assert_eq!(planned.diagnostics, []);
-    }
-
-    #[tokio::test]
-    async fn an_idle_jenkins_quiets_down_and_resumes() {
-        let server = Server::find();
-        server.admin().quiet_down("a test").await.unwrap();
-        let builds = server.admin().running_builds().await;
-        server.admin().cancel_quiet_down().await.unwrap();
-        assert_eq!(builds.unwrap(), 0);
-    }
+#[tokio::test]
+async fn a_script_that_throws_fails_although_its_status_is_200() {
+    let jenkins = stand_in();
+    let client = impatient(&(jenkins.url() + "/ci/"), password(ACCOUNT));
+    let failure = client.run_script("throw new Exception('no such job')", TIMEOUT).await;
+    assert_eq!(
+        failure.unwrap_err().to_string(),
+        "the script did not finish:\njava.lang.Exception: no such job"
+    );
 }
 
 fn impatient(url: &str, credentials: Credentials) -> Client {
     let mut limits = Limits::default();
-    (limits.timeout, limits.pause) = (Duration::from_secs(2), Duration::ZERO);
+    (limits.timeout, limits.pause) = (TIMEOUT, Duration::ZERO);
     Client::new(url, credentials, limits).unwrap()
 }
 
@@ -122,8 +54,10 @@ async fn each_way_to_misbehave_has_its_message_and_a_bounded_number_of_tries() {
     ] {
         let jenkins = stand_in();
         jenkins.state().fault = Some(fault);
-        let error =
-            impatient(&(jenkins.url() + "/ci"), password(ACCOUNT)).plugins().await.unwrap_err();
+        let error = impatient(&(jenkins.url() + "/ci"), password(ACCOUNT))
+            .run_script("x", TIMEOUT)
+            .await
+            .unwrap_err();
         assert!(
             error.to_string().contains(words) && !error.to_string().contains(ACCOUNT[1]),
             "{error}"
@@ -137,8 +71,8 @@ async fn a_start_is_waited_out_and_a_missing_crumb_issuer_is_no_obstacle() {
     let jenkins = stand_in();
     jenkins.state().fault = Some(Fault::Starting(3));
     jenkins.state().lacks_crumb_issuer = true;
-    impatient(&(jenkins.url() + "/ci"), password(ACCOUNT)).quiet_down("now").await.unwrap();
-    assert!(jenkins.state().is_quieting_down);
+    impatient(&(jenkins.url() + "/ci"), password(ACCOUNT)).run_script("x", TIMEOUT).await.unwrap();
+    assert_eq!(jenkins.state().scripts.len(), 1);
 }
 
 #[tokio::test]
@@ -146,13 +80,16 @@ async fn a_redirect_to_a_login_page_is_no_success() {
     let jenkins = stand_in();
     jenkins.state().fault = Some(Fault::Redirect);
     let client = impatient(&(jenkins.url() + "/ci"), Credentials::Token("ada".into(), "11".into()));
-    assert!(client.quiet_down("now").await.unwrap_err().to_string().contains("single sign-on"));
+    assert!(
+        client.run_script("x", TIMEOUT).await.unwrap_err().to_string().contains("single sign-on")
+    );
 }
 
 #[tokio::test]
 async fn a_wrong_url_is_named_as_one() {
     let jenkins = stand_in();
-    let without_prefix = impatient(&jenkins.url(), password(ACCOUNT)).user().await.unwrap_err();
+    let without_prefix =
+        impatient(&jenkins.url(), password(ACCOUNT)).run_script("x", TIMEOUT).await.unwrap_err();
     assert!(without_prefix.to_string().contains("`--prefix`"), "{without_prefix}");
     for url in ["localhost:8080", "http://admin:hunter2@localhost"] {
         let refusal = Client::new(url, password(ACCOUNT), Limits::default()).err().unwrap();
@@ -164,7 +101,7 @@ async fn a_wrong_url_is_named_as_one() {
 async fn the_stand_in_refuses_a_crumb_without_its_cookie() {
     let jenkins = stand_in();
     // This also chooses the cryptography, which reqwest needs.
-    impatient(&(jenkins.url() + "/ci"), password(ACCOUNT)).quiet_down("now").await.unwrap();
+    impatient(&(jenkins.url() + "/ci"), password(ACCOUNT)).run_script("x", TIMEOUT).await.unwrap();
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     let request = |method, path| {
         http.request(method, format!("{}/ci/{path}", jenkins.url()))
@@ -172,10 +109,10 @@ async fn the_stand_in_refuses_a_crumb_without_its_cookie() {
     };
     let issued = request(http::Method::GET, "crumbIssuer/api/json").send().await.unwrap();
     let issued: serde_json::Value = serde_json::from_str(&issued.text().await.unwrap()).unwrap();
-    let post = request(http::Method::POST, "cancelQuietDown");
+    let post = request(http::Method::POST, "scriptText?script=y");
     let refused =
         post.header("Jenkins-Crumb", issued["crumb"].as_str().unwrap()).send().await.unwrap();
-    assert_eq!((refused.status().as_u16(), jenkins.state().is_quieting_down), (403, true));
+    assert_eq!((refused.status().as_u16(), jenkins.state().scripts.len()), (403, 1));
 }
 
 #[test]

@@ -32,8 +32,8 @@ pub(crate) fn many_resources() {
     cluster.kubectl(&["create", "--filename=-"], &specs::fleet(RESOURCES));
 
     let (started, mut command) = (Instant::now(), jenkube());
-    command.args(["run", "--listen=127.0.0.1:0", "--via=service"]).env_clear();
-    command.env("KUBECONFIG", cluster.kubeconfig()).env("HTTP_PROXY", kubelet.service_proxy());
+    command.args(["run", "--listen=127.0.0.1:0"]).env_clear();
+    command.env("KUBECONFIG", cluster.kubeconfig());
     let log = File::create(cluster.path("controller.log")).unwrap();
     let controller = Controller(command.stderr(log).spawn().unwrap());
     while ready(&cluster) < RESOURCES {

@@ -56,6 +56,10 @@ rules:
     resources: [leases]
     resourceNames: [c674355f.jenkins.io]
     verbs: [get]
+  # For `--via port-forward`, whose WebSocket starts with a GET.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get]
   # The rest is Jenkins' own Role. Holding it spares the controller `escalate` and `bind`.
   - apiGroups: [""]
     resources: [pods, pods/exec]

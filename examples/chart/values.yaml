@@ -3,7 +3,7 @@
 master:
   containers:
     - name: jenkins-master
-      image: jenkins/jenkins:2.541.1-lts
+      image: jenkins/jenkins:2.568.2-lts
   plugins:
     - name: timestamper
       version: "1.30"

@@ -3,6 +3,5 @@ name: jenkube
 version: 0.1.0
 usage: expand the Jenkins resources of a chart, and see what an upgrade will do
 description: Runs Helm with each Jenkins resource expanded into its manifests
-platformCommand:
-  - command: node
-    args: ["${HELM_PLUGIN_DIR}/plugin.cjs"]
+# Not `platformCommand` with `args`, which Helm before 3.18 refuses.
+command: node ${HELM_PLUGIN_DIR}/plugin.cjs

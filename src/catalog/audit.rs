@@ -114,16 +114,16 @@ fn matching<'p>(
             .help("`jenkube plugins lock` lists them all");
     }
     let mut seen = std::collections::BTreeSet::new();
-    let listed =
-        at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins));
-    let plugins =
-        listed.filter(|(plugin, _)| seen.insert(&plugin.name)).filter_map(|(plugin, at)| {
+    let listed = master.plugins_at(&at);
+    let plugins = listed.into_iter().filter(|(plugin, _)| seen.insert(&plugin.name)).filter_map(
+        |(plugin, at)| {
             let version = match plugin.floats() {
                 true => &catalog.newest(&plugin.name, |_| true)?.version,
                 false => plugin.version.rsplit(';').next()?,
             };
             Some(("plugin", &*plugin.name, version, at.key("version")))
-        });
+        },
+    );
     let mut found = Vec::new();
     for (kind, name, version, at) in core.into_iter().chain(plugins) {
         let about =

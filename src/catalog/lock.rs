@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Catalog;
-use super::resolve::{Pins, resolve};
+use super::resolve::{pins, resolve};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors, quoted};
 use crate::gather::Gather;
 use crate::input::{Input, Resource};
@@ -67,8 +67,7 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
             .warning(Code::NoEffect, "there is nothing to pin: the plugins are the image's");
         return None;
     }
-    let listed =
-        || at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins));
+    let listed = || master.plugins_at(at).into_iter();
     listed().for_each(|(plugin, at)| require_known(plugin, catalog, &at));
     let jenkins = catalog.jenkins_version(master);
     if jenkins.is_none() {
@@ -80,9 +79,7 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
     if at.has_errors() {
         return None;
     }
-    let is_free = |plugin: &Plugin| plugin.floats() && plugin.download_url.is_empty();
-    let pins: Pins<'_> =
-        master.all_plugins().map(|it| (&*it.name, (!is_free(it)).then(|| it.version()))).gather();
+    let pins = pins(master);
     let chosen = resolve(catalog, &pins, jenkins).map_err(|conflicts| {
         let chains: BTreeMap<_, _> = conflicts.into_iter().map(|it| (it.plugin, it.chain)).gather();
         for (chain, at) in
@@ -98,6 +95,9 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
     for plugin in wanted.base_plugins.iter_mut().chain(&mut wanted.plugins) {
         if let Some(version) = chosen.get(&*plugin.name) {
             plugin.version = (*version).to_owned();
+        } else if let Some(listed) = master.plugins.iter().find(|it| it.name == plugin.name) {
+            // A default base plugin is written out as the entry that overrides it.
+            plugin.clone_from(listed);
         }
     }
     let unlisted = chosen.iter().filter(|(name, _)| !pins.contains_key(*name));

@@ -1,6 +1,7 @@
 //! What an update center knows of plugins: their versions, dependencies and security warnings.
 
 mod audit;
+mod check;
 mod classes;
 mod lock;
 mod pattern;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 
 pub(crate) use self::audit::check_security;
 pub use self::audit::{Audit, SecurityWarning, audit};
+pub(crate) use self::check::check_plugins;
 pub use self::lock::{Locked, lock};
 use crate::Source;
 use crate::diagnostic::{Code, Diagnostic, quoted};
@@ -27,6 +29,8 @@ pub struct Catalog {
     releases: BTreeMap<String, BTreeMap<String, Release>>,
     /// `None` without an `update-center.json`.
     warnings: Option<Vec<Warning>>,
+    /// Whether it has older releases too, from a `plugin-versions.json`.
+    has_history: bool,
     jenkins_version: Option<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
@@ -139,6 +143,7 @@ impl Catalog {
         for (name, releases) in history.plugins {
             releases.into_values().for_each(|release| add(&name, release));
         }
+        self.has_history = true;
         Ok(())
     }
 
@@ -151,9 +156,9 @@ impl Catalog {
     /// From a tag such as `2.541.1-lts-jdk21`. An image of another name may count its own way.
     fn jenkins_version<'a>(&'a self, master: &'a Master) -> Option<&'a str> {
         let tagged = || {
-            let (repository, tag) = master.jenkins()?.image.split('@').next()?.rsplit_once(':')?;
+            let (_, tag) = master.jenkins()?.image.split('@').next()?.rsplit_once(':')?;
             let version = tag.split('-').next().filter(|version| is_jenkins_version(version));
-            version.filter(|_| repository.ends_with("jenkins/jenkins"))
+            version.filter(|_| master.has_official_image())
         };
         self.jenkins_version.as_deref().or_else(tagged)
     }

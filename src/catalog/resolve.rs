@@ -9,14 +9,26 @@ use super::version::compare;
 use super::{Catalog, Dependency, Release};
 use crate::diagnostic::quoted;
 use crate::gather::Gather;
+use crate::spec::Master;
 
 /// The listed plugins. One that floats has `None`.
 pub(super) type Pins<'a> = BTreeMap<&'a str, Option<&'a str>>;
+
+pub(super) fn pins(master: &Master) -> Pins<'_> {
+    let mut pins = Pins::new();
+    for plugin in master.all_plugins() {
+        let is_free = plugin.floats() && plugin.download_url.is_empty();
+        pins.insert(&plugin.name, (!is_free).then(|| plugin.version()));
+    }
+    pins
+}
 
 /// A listed plugin that cannot be had.
 pub(super) struct Conflict<'a> {
     pub(super) plugin: &'a str,
     pub(super) chain: String,
+    /// Only pins take part, so no further release could resolve it.
+    pub(super) is_between_pins: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +74,11 @@ pub(super) fn resolve<'a>(
             .map(|(plugin, release, need)| Conflict {
                 plugin,
                 chain: resolver.chain(plugin, release, need),
+                is_between_pins: resolver.pin(plugin).is_some()
+                    && match need {
+                        Need::Jenkins(_) => true,
+                        Need::Plugin(dependency) => resolver.pin(&dependency.name).is_some(),
+                    },
             })
             .collect();
         let chosen = closure.into_iter().filter(|(name, _)| resolver.pin(name).is_none());

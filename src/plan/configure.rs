@@ -6,16 +6,16 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::state::{Configured, Memory, RanScript};
-use super::{Action, Step};
+use super::{Action, ConfigurationFile, Step};
 use crate::digest::digest;
 use crate::gather::Gather;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
-use crate::render::configuration::{self, BASE, CASC, ScriptSource};
-use crate::render::live_script;
+use crate::render::configuration::{self, BASE, CASC, ScriptSource, ScriptType};
+use crate::render::script::Script;
 use crate::yaml;
 
-struct Script<'a> {
+struct File<'a> {
     /// What the state notes of it once it has run.
     ran: RanScript,
     source: &'a ScriptSource<'a>,
@@ -23,8 +23,8 @@ struct Script<'a> {
     secret: Option<&'a Value>,
 }
 
-/// Adds the steps for scripts that have not run in this Pod as they are now. It stops, and says so,
-/// at a ConfigMap or Secret that does not exist: later scripts may rely on that one's.
+/// Adds the step for the files that have not run in this Pod as they are now. While a ConfigMap or
+/// a Secret is missing it says so, and runs none of the user's: a part may be less safe than none.
 pub(super) fn scripts(
     context: &Context<'_>,
     pod: &Value,
@@ -32,63 +32,98 @@ pub(super) fn scripts(
     memory: &mut Memory<'_>,
     steps: &mut Vec<Step>,
 ) -> Result<(), String> {
-    let mut configured = memory
-        .configured_before(pod)
-        .cloned()
-        .unwrap_or(Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() });
-    // A workload's container restarts within its Pod. What that start has run itself is skipped in Jenkins.
+    let mut configured = run_since_the_start(pod, memory);
+    let (sources, mut files) = (configuration::sources(context.jenkins), Vec::new());
+    let found = sources.iter().try_for_each(|source| {
+        files.extend(files_in(context, source, manifests)?);
+        Ok(())
+    });
+    files.retain(|file| found.is_ok() || file.ran.is_of(&BASE));
+    let is_new = |file: &File<'_>| !configured.scripts.contains(&file.ran);
+    let bundle = files.iter().map(|file| &file.ran).filter(|ran| ran.is_of(&CASC));
+    // The bundle is applied whole, and overrides the base settings, so it follows a change to those.
+    let is_bundle_due = files.iter().any(|file| file.ran.is_of(&BASE) && is_new(file))
+        || (found.is_ok() && !bundle.eq(configured.scripts.iter().filter(|ran| ran.is_of(&CASC))));
+    let is_due =
+        |file: &&File<'_>| if file.ran.is_of(&CASC) { is_bundle_due } else { is_new(file) };
+    let due: Vec<_> = files.iter().filter(is_due).collect();
+
+    // What is replaced is forgotten first, so that taking a failed edit back applies it again.
+    let noted = configured.scripts.len();
+    configured.scripts.retain(|ran| {
+        let is_present = files.iter().any(|file| file.ran == *ran);
+        let is_unknown = found.is_err() && !ran.is_of(&BASE);
+        (is_present || is_unknown) && !(is_bundle_due && ran.is_of(&CASC))
+    });
+    if !due.is_empty() {
+        // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
+        let is_housekeeping = !memory.exists();
+        if configured.scripts.len() < noted {
+            memory.state.configured = Some(configured.clone());
+            steps.extend(memory.save(context));
+        }
+        steps.push(step(pod, &due).housekeeping_if(is_housekeeping));
+        configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
+        if due.iter().any(|file| file.ran.is_of(&BASE)) {
+            configured.base_time = context.now();
+        }
+        if found.is_ok() {
+            configured.user_time = context.now();
+        }
+    }
+    memory.state.configured = Some(configured);
+    steps.extend(memory.save(context));
+    found
+}
+
+/// A container can restart within its Pod. What that start has run itself is skipped in Jenkins.
+fn run_since_the_start(pod: &Value, memory: &Memory<'_>) -> Configured {
+    let nothing = Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() };
+    let mut configured = memory.configured_before(pod).cloned().unwrap_or(nothing);
     let status = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
     let restarts = status.and_then(|status| status["restartCount"].as_i64()).unwrap_or(0);
     if std::mem::replace(&mut configured.restarts, restarts) != restarts {
         configured.scripts.clear();
     }
-    let (sources, mut scripts) = (configuration::sources(context.jenkins), Vec::new());
-    let found = sources.iter().try_for_each(|source| {
-        scripts.extend(scripts_in(context, source, manifests)?);
-        Ok(())
-    });
-    if found.is_ok() {
-        // A script that is taken out and put back runs again.
-        configured.scripts.retain(|ran| scripts.iter().any(|script| script.ran.is_version_of(ran)));
-    }
-    // Configuration as Code overrides what runs before it, so it follows each change to that.
-    let after_a_change = scripts.iter().skip_while(|it| configured.scripts.contains(&it.ran));
-    let overriding: Vec<_> =
-        after_a_change.filter(|it| it.ran.configuration_type == CASC.name).collect();
-    configured.scripts.retain(|ran| overriding.iter().all(|script| script.ran != *ran));
-    scripts.retain(|script| !configured.scripts.contains(&script.ran));
+    configured
+}
 
-    // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
-    let is_housekeeping = !memory.exists();
-    let mut due = scripts.into_iter().peekable();
-    while let Some(Script { ran: script, source: origin, text, secret }) = due.next() {
-        let source = json!({
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": { "name": script.source },
+/// One step for all files, so that Jenkins can put security back if any of them fails.
+fn step(pod: &Value, due: &[&File<'_>]) -> Step {
+    let (mut scripts, mut secrets, mut files) = (Vec::new(), json!({}), Vec::new());
+    for File { ran, source, text, secret } in due {
+        let secret_path = source.script_type.secret_path;
+        scripts.push(json!({
+            "type": ran.configuration_type,
+            "source": ran.source,
+            "name": ran.name,
+            "text": text,
+            "secretPath": secret_path,
+        }));
+        if let Some(secret) = secret {
+            secrets[secret_path] = mounted_digest(secret).into();
+        }
+        files.push(ConfigurationFile {
+            script_type: ran.configuration_type.clone(),
+            source: ran.source.clone(),
+            key: ran.name.clone(),
         });
-        let groovy = live_script::wrap(origin, &script.name, text, secret);
-        let action = Action::script(&script.configuration_type, &script.name, groovy);
-        steps.push(Step::new(&source, action).housekeeping_if(is_housekeeping));
-        let is_base = script.configuration_type == BASE.name;
-        configured.scripts.retain(|ran| !script.is_version_of(ran));
-        configured.scripts.push(script);
-        // Base scripts can safely run twice. The user's may not, so each is noted at once.
-        if due.peek().is_some_and(|next| next.ran.configuration_type == BASE.name) {
-            continue;
-        }
-        if is_base {
-            configured.base_time = context.now();
-        }
-        if found.is_ok() && due.peek().is_none() {
-            configured.user_time = context.now();
-        }
-        memory.state.configured = Some(configured.clone());
-        steps.extend(memory.save(context));
     }
-    memory.state.configured = Some(configured);
-    steps.extend(memory.save(context));
-    found
+    let action = Action::RunScript {
+        script_type: "configuration".into(),
+        key: files.iter().map(|file| &*file.key).collect::<Vec<_>>().join(", "),
+        files,
+        script: Script::new("configure", json!({ "scripts": scripts, "secrets": secrets })),
+        reports_back: false,
+    };
+    Step::new(pod, action)
+}
+
+/// By which Jenkins knows that the kubelet has brought the Secret's mount up to date.
+fn mounted_digest(secret: &Value) -> String {
+    let by_key: BTreeMap<_, _> = secret["data"].fields().gather();
+    let lines = by_key.into_iter().map(|(key, value)| format!("{key} {}\n", value.text()));
+    digest(&lines.collect::<String>())
 }
 
 /// Kubernetes restarts a workload's Pod by itself, from a template that only a restart updates.
@@ -98,25 +133,24 @@ pub(super) fn unmounted_note(context: &Context<'_>, controller: &Value) -> Optio
     let name = names.find(|name| volumes.iter().all(|it| it["configMap"]["name"] != *name))?;
     Some(format!(
         "The {}'s template does not mount the ConfigMap {name} until an edit restarts Jenkins. If \
-         Kubernetes restarts it before that, its scripts and all later ones wait for `apply` or the \
+         Kubernetes restarts it before that, all of your scripts wait for `apply` or the \
          controller.",
         controller.kind()
     ))
 }
 
 impl RanScript {
-    fn is_version_of(&self, other: &Self) -> bool {
-        (&self.configuration_type, &self.source, &self.name)
-            == (&other.configuration_type, &other.source, &other.name)
+    fn is_of(&self, script_type: &ScriptType) -> bool {
+        self.configuration_type == script_type.name
     }
 }
 
 /// In the byte order of their keys.
-fn scripts_in<'a>(
+fn files_in<'a>(
     context: &Context<'a>,
     source: &'a ScriptSource<'a>,
     manifests: &'a [Value],
-) -> Result<Vec<Script<'a>>, String> {
+) -> Result<Vec<File<'a>>, String> {
     let get = |kind, name| {
         context.get(kind, name).ok_or_else(|| format!("the {kind} {name} does not exist"))
     };
@@ -134,7 +168,7 @@ fn scripts_in<'a>(
         .fields()
         .filter(|(key, _)| source.script_type.endings.iter().any(|ending| key.ends_with(ending)))
         .gather();
-    let scripts = by_key.into_iter().map(|(key, script)| Script {
+    let scripts = by_key.into_iter().map(|(key, script)| File {
         ran: RanScript {
             configuration_type: source.script_type.name.to_owned(),
             source: source.config_map.clone(),

@@ -1,15 +1,16 @@
 //! Lets running builds finish before a restart that the user asked for.
 
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::Context;
 use super::live::Live;
 use super::reconcile::serving_pod;
 use super::snapshot::Builds;
 use super::state::{Draining, Memory};
-use super::{Action, Decision, PodPlan, Rule, Step, Verdict, backup};
+use super::{Action, Decision, PodPlan, Rule, Step, Verdict, backup, home};
 use crate::object::Object;
+use crate::render::script::Script;
 
 const LONGEST_BREAK_SECONDS: i64 = 90;
 
@@ -49,7 +50,7 @@ pub(super) fn steps(
         return Vec::new();
     }
     let (step, saw_builds) = match context.snapshot.builds {
-        Builds::NotAsked => (Step::new(pod, Action::QuietDown), draining.saw_builds),
+        Builds::NotAsked => (stop_builds(context, pod), draining.saw_builds),
         Builds::Running(0) => return Vec::new(),
         // A Jenkins that never answers may be just what the edit is to mend.
         Builds::NoAnswer if !draining.saw_builds => return Vec::new(),
@@ -65,6 +66,14 @@ pub(super) fn steps(
     memory.save(context).into_iter().chain([step]).collect()
 }
 
+/// Quieting down pauses each Pipeline, which then resumes from the home. Where the home does not
+/// outlast the restart, a build has to finish instead.
+fn stop_builds(context: &Context<'_>, pod: &Value) -> Step {
+    let keeps_home = home::claim_of(pod) == Some(&context.jenkins.intent.home_claim);
+    let action = if keeps_home { "quiet-down" } else { "hold-builds" };
+    Step::new(pod, Action::QuietDown { script: Script::new(action, json!({})) })
+}
+
 pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
     let mut memory = Memory::load(context);
     let cancel = serving_pod(&Live::find(context)).and_then(|pod| cancel(pod, &mut memory));
@@ -73,5 +82,6 @@ pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
 
 fn cancel(pod: &Value, memory: &mut Memory<'_>) -> Option<Step> {
     memory.state.draining.take_if(|draining| draining.pod_uid == pod.uid())?;
-    Some(Step::new(pod, Action::CancelQuietDown).because("the restart is called off"))
+    let script = Script::new("release-builds", json!({}));
+    Some(Step::new(pod, Action::CancelQuietDown { script }).because("the restart is called off"))
 }

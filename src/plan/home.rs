@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Loss, PodPlan, Rule, Step};
+use super::{FieldChange, Loss, Step};
 use crate::diagnostic::{Code, printable};
 use crate::names::HOME_VOLUME;
 use crate::object::Object;
@@ -30,16 +30,10 @@ pub(super) fn losses(pod: &Value, is_running: bool) -> Vec<Loss> {
 }
 
 /// Says what the Pod that replaces `old` does not come back with.
-pub(super) fn remark_on_restart(
-    context: &Context<'_>,
-    old: &Value,
-    decided: &PodPlan,
-) -> Option<String> {
+pub(super) fn remark_on_restart(context: &Context<'_>, old: &Value) -> Option<String> {
     let (intent, was) = (&context.jenkins.intent, claim_of(old));
     let keeps_home = was == Some(&intent.home_claim);
-    let mut edits = decided.differences.iter().filter(|found| found.rule == Rule::SpecChanged);
-    let downloads = !keeps_home || edits.any(|edit| edit.path.to_lowercase().contains("plugins"));
-    if downloads && !intent.master.skip_plugins && intent.master.latest_plugins != Some(false) {
+    if !keeps_home && !intent.master.skip_plugins && intent.master.latest_plugins != Some(false) {
         context.report(|root| {
             let message =
                 "this restart installs the newest version of each plugin that is not listed";

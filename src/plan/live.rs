@@ -145,7 +145,7 @@ pub(super) fn record(pod: &Value) -> &Value {
     &pod.metadata("annotations")[INTENT_ANNOTATION]
 }
 
-/// The Jenkins container of a live Pod, with its variables alone.
+/// The Jenkins container of a live Pod, with what says where it listens.
 pub(super) fn jenkins_container(pod: &Value) -> Option<Container> {
     let found = pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER)?;
     let env = found["env"].items().iter().map(|variable| EnvVar {
@@ -153,7 +153,9 @@ pub(super) fn jenkins_container(pod: &Value) -> Option<Container> {
         value: variable["value"].as_str().map(str::to_owned),
         value_from: None,
     });
-    Some(Container { env: env.collect(), ..Container::default() })
+    let words = |field: &str| found[field].items().iter().map(|it| it.text().to_owned()).collect();
+    let (command, args) = (words("command"), words("args"));
+    Some(Container { env: env.collect(), command, args, ..Container::default() })
 }
 
 fn has_record(pod: &Value) -> bool {
@@ -179,4 +181,10 @@ pub(super) fn is_ready(pod: &Value) -> bool {
     pod["status"]["phase"] == "Running"
         && is_reported
         && containers.iter().all(|container| container["ready"] == true)
+}
+
+/// Whether Jenkins itself is ready, whatever its sidecars are doing.
+pub(super) fn is_jenkins_up(pod: &Value) -> bool {
+    let jenkins = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
+    is_ready(pod) || (!has_ended(pod) && jenkins.is_some_and(|jenkins| jenkins["ready"] == true))
 }

@@ -7,6 +7,7 @@ mod decide;
 mod drain;
 mod health;
 mod home;
+mod inspection;
 mod live;
 mod model;
 mod news;
@@ -35,7 +36,7 @@ pub use model::{
     Verdict,
 };
 pub use snapshot::Snapshot;
-pub use step::{Action, FieldChange, Step};
+pub use step::{Action, ConfigurationFile, FieldChange, Step};
 
 use self::context::{Context, Index};
 use self::snapshot::Scope;

@@ -1,11 +1,13 @@
 //! Creating and updating the objects around the Pod, each under its own policy.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use super::context::Context;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Step, home, takeover};
+use super::{FieldChange, Step, home, live, takeover};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
@@ -18,11 +20,17 @@ use crate::render::{self, Applier};
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The manifests, in install order, as this cluster can take them.
-pub(super) fn wanted(context: &Context<'_>) -> Vec<Value> {
-    let mut manifests = render::manifests(context.jenkins, Applier::Adapter);
+pub(super) fn wanted(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
+    // While a new port or prefix waits for the next restart, the Services must lead to the old one.
+    let mut jenkins = Cow::Borrowed(context.jenkins);
+    let running = kept_pod.and_then(live::jenkins_container).map(|it| it.listeners());
+    if let Some(listeners) = running.filter(|it| *it != jenkins.listeners) {
+        jenkins.to_mut().listeners = listeners;
+    }
+    let mut manifests = render::manifests(&jenkins, Applier::Adapter);
     let is_openshift = context.snapshot.serves(ROUTE.api_version, ROUTE.kind) == Some(true);
     if is_openshift && context.jenkins.spec.route.is_none() {
-        manifests.push(render::exposure::route(context.jenkins, &Default::default()));
+        manifests.push(render::exposure::route(&jenkins, &Default::default()));
         Order::Install.sort(&mut manifests);
     }
     for optional in OPTIONAL_KINDS {

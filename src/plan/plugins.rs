@@ -104,9 +104,7 @@ pub(super) fn verify(context: &Context<'_>) -> Vec<PluginProblem> {
     let problems: Vec<_> = problems.collect();
     context.report(|root| {
         let at = root.key("spec").key("master");
-        for (plugin, at) in
-            at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins))
-        {
+        for (plugin, at) in master.plugins_at(&at) {
             let problem = problems
                 .binary_search_by_key(&&plugin.name, |problem| &problem.name)
                 .map(|index| &problems[index]);

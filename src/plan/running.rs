@@ -4,21 +4,21 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::state::Memory;
-use super::{Action, PodPlan, Rule, Stage, Step, backup, configure, reconcile, seeds, token};
+use super::{Action, PodPlan, Rule, Stage, Step, backup, configure, inspection, seeds, token};
 
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
 /// How far the steps leave it.
 pub(super) struct Progress {
     pub(super) stage: Stage,
-    /// What holds it there.
-    pub(super) problem: Option<String>,
+    /// What holds it there, or needs attention although it is ready.
+    pub(super) problems: Vec<String>,
     pub(super) recheck_after_seconds: Option<u32>,
 }
 
 impl From<Stage> for Progress {
     fn from(stage: Stage) -> Self {
-        Self { stage, problem: None, recheck_after_seconds: None }
+        Self { stage, problems: Vec::new(), recheck_after_seconds: None }
     }
 }
 
@@ -37,43 +37,42 @@ pub(super) fn reconcile(
         Ok(false) => {}
         Err(problem) => {
             let recheck_after_seconds = Some(STUCK_RESTORE_RECHECK_SECONDS);
-            return Progress { stage: Stage::Stuck, problem: Some(problem), recheck_after_seconds };
+            return Progress {
+                stage: Stage::Stuck,
+                problems: vec![problem],
+                recheck_after_seconds,
+            };
         }
     }
-    work.extend(token::mint(context, pod));
     if context.snapshot.plugins.is_none() {
-        work.push(Step::new(pod, Action::VerifyPlugins));
+        work.push(Step::new(pod, Action::VerifyPlugins { script: inspection::script(context) }));
     }
+    work.extend(token::mint(context, pod));
     // The base scripts need the base plugins.
     let can_configure = memory.is_readable()
         && decided.differences.iter().all(|difference| difference.rule != Rule::Plugins);
-    let mut problem = match can_configure {
+    let problem = match can_configure {
         true => configure::scripts(context, pod, manifests, memory, &mut work)
             .and_then(|()| seeds::reconcile(context, pod, memory, &mut work))
             .err(),
         false => (!memory.is_readable()).then(|| "its state cannot be read".to_owned()),
     };
-    let stage = match (work.is_empty(), can_configure) {
-        (true, true) if problem.is_none() => Stage::Ready,
+    let mut problems = Vec::from_iter(problem);
+    work.extend(inspection::wait_for_credentials(context, pod));
+    let opening = inspection::opening(context, pod);
+    let stage = match (work.is_empty(), can_configure && opening.is_none()) {
+        (true, true) if problems.is_empty() => Stage::Ready,
         (true, false) => Stage::Stuck,
         _ => Stage::Configuring,
     };
-    if context.goal.is_some() && !work.is_empty() && reconcile::logins(context, pod).is_empty() {
-        work.insert(0, Step::wait(pod, "until there is a login"));
-        problem = missing_login(context, steps);
+    let mut rechecks = Vec::from_iter(next_backup);
+    if work.is_empty() {
+        problems.extend(opening);
+        problems.extend(inspection::login_problem(context));
+        let (problem, recheck) = seeds::agent_health(context, pod);
+        problems.extend(problem);
+        rechecks.extend(recheck);
     }
     steps.append(&mut work);
-    Progress { stage, problem, recheck_after_seconds: next_backup }
-}
-
-/// `None` when one of the `earlier` steps repairs the Secret.
-fn missing_login(context: &Context<'_>, earlier: &[Step]) -> Option<String> {
-    let name = match context.jenkins.spec.jenkins_api_settings.existing_secret.as_str() {
-        "" => context.names().credentials(),
-        existing => existing.to_owned(),
-    };
-    let is_being_repaired = earlier.iter().any(|step| step.kind == "Secret" && step.name == name);
-    (!is_being_repaired).then(|| {
-        format!("the Secret {name} must exist, with text under `user`, and `token` or `password`")
-    })
+    Progress { stage, problems, recheck_after_seconds: rechecks.into_iter().min() }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::context::Context;
+use super::inspection::{Inspection, SeedAgent};
 use super::state::Memory;
 use super::{Action, Step, home, written};
 use crate::diagnostic::printable;
@@ -17,6 +18,8 @@ use crate::spec::{CredentialType, SeedJob};
 use crate::yaml;
 
 const SCRIPT_TYPE: &str = "seed-jobs";
+/// How long the agent may take to connect before that is a problem.
+const AGENT_GRACE_SECONDS: i64 = 120;
 const ASK: &str = "for the agent's secret";
 /// It makes a Secret a Jenkins credential, through the plugin kubernetes-credentials-provider.
 const TYPE_LABEL: &str = "jenkins.io/credentials-type";
@@ -171,6 +174,14 @@ fn agent(
             }
             Some(_) => return Err("Jenkins gave no secret for the agent of the seed jobs".into()),
         }
+    } else if context
+        .snapshot
+        .inspection
+        .as_ref()
+        .is_some_and(|it| it.seed_agent == SeedAgent::Missing)
+    {
+        // `jenkins.nodes` in Configuration as Code removes it. Its secret depends on its name alone.
+        steps.push(add_node.because("Jenkins has lost the node"));
     }
     let wanted = context.placed(seed::agent(context.jenkins, home));
     let mut live = context.get("Deployment", &name);
@@ -182,4 +193,27 @@ fn agent(
     }
     steps.extend(written::store(&wanted, live));
     Ok(())
+}
+
+/// The problem, if the agent has had its time to connect; and the seconds until the next look.
+pub(super) fn agent_health(context: &Context<'_>, pod: &Value) -> (Option<String>, Option<u32>) {
+    let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
+    let name = context.names().seed_agent();
+    let agent = context.get("Deployment", &name);
+    let Some(agent) =
+        agent.filter(|_| context.snapshot.inspection.as_ref().is_some_and(is_offline))
+    else {
+        return (None, None);
+    };
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let ready = ready.and_then(|ready| ready["lastTransitionTime"].timestamp());
+    let since = ready.max(agent.metadata("creationTimestamp").timestamp()).zip(context.now());
+    let is_overdue =
+        since.is_some_and(|(since, now)| now.as_second() - since.as_second() > AGENT_GRACE_SECONDS);
+    let problem = format!(
+        "the agent of the seed jobs is not connected, so they cannot run: see \
+         `kubectl -n {} describe deployment {name}`, and its log",
+        context.namespace
+    );
+    (is_overdue.then_some(problem), Some(AGENT_GRACE_SECONDS as u32))
 }

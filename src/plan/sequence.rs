@@ -6,8 +6,8 @@ use super::running::{self, Progress};
 use super::snapshot::Scope;
 use super::state::Memory;
 use super::{
-    Action, Decision, Health, Plan, PodPlan, Stage, Step, backup, configure, decide, news, objects,
-    plugins, prune, replace, rollout, seeds, status, takeover,
+    Action, Decision, Health, Plan, Stage, Step, backup, configure, decide, news, objects, plugins,
+    prune, replace, rollout, seeds, status, takeover,
 };
 use crate::Order;
 use crate::object::Object;
@@ -17,19 +17,22 @@ const POD_RECHECK_SECONDS: u32 = 5;
 const WORK_RECHECK_SECONDS: u32 = 10;
 
 pub(super) fn plan(context: &Context<'_>) -> Plan {
-    let mut manifests = objects::wanted(context);
-    let kind = context.jenkins.workload.kind();
-    let position = manifests.partition_point(|manifest| {
-        Order::Install.rank(manifest.kind()) < Order::Install.rank(kind)
-    });
-    let workload = manifests.remove(position);
     let live = Live::find(context);
     let mut memory = Memory::load(context);
-    if let Some(objection) = takeover::objection(context) {
-        let pod = PodPlan::new(Decision::Blocked, objection);
-        let health = Some(Health::new(context, &live, &pod, Stage::Stuck, Vec::new()));
+    if let Some(pod) = takeover::objection(context) {
+        let (stage, steps) = match pod.decision {
+            Decision::Wait => {
+                let until = "until the Lease of the stopped Jenkins Operator has expired";
+                (
+                    Stage::Starting,
+                    Vec::from_iter(takeover::lease(context).map(|it| Step::wait(it, until))),
+                )
+            }
+            _ => (Stage::Stuck, Vec::new()),
+        };
         return Plan {
-            health,
+            health: Some(Health::new(context, &live, &pod, stage, Vec::new())),
+            steps,
             recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
             ..Plan::new(context, pod)
         };
@@ -39,26 +42,33 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let plugins = live.subject().map(|_| plugins::verify(context)).unwrap_or_default();
     let mut outcome = decide::pod(context, &live, &plugins, &mut memory);
 
+    let kept = live.running_pod().filter(|_| outcome.pod.decision != Decision::Recreate);
+    let mut manifests = objects::wanted(context, kept.filter(|_| outcome.is_own));
+    let kind = context.jenkins.workload.kind();
+    let position = manifests.partition_point(|manifest| {
+        Order::Install.rank(manifest.kind()) < Order::Install.rank(kind)
+    });
+    let workload = manifests.remove(position);
     let mut steps = objects::reconcile(context, &manifests[..position]);
     steps.extend(replace::steps(context, &live, &outcome, &workload, &mut memory));
     steps.extend(objects::reconcile(context, &manifests[position..]));
     steps.extend(prune::steps(context, &manifests));
     let ready_pod = live.running_pod().filter(|pod| live::is_ready(pod));
-    let Progress { stage, problem, recheck_after_seconds } = match (outcome.pod.decision, ready_pod)
-    {
-        (Decision::Keep | Decision::Patch | Decision::Blocked, Some(pod)) if outcome.is_own => {
-            running::reconcile(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
-        }
-        (Decision::Blocked, _) => Stage::Stuck.into(),
-        _ => {
-            if !steps.last().is_some_and(Step::is_wait) {
-                let awaited = live.running_pod().unwrap_or(&workload);
-                steps.push(Step::wait(awaited, "until Jenkins is ready"));
+    let Progress { stage, mut problems, recheck_after_seconds } =
+        match (outcome.pod.decision, ready_pod) {
+            (Decision::Keep | Decision::Patch | Decision::Blocked, Some(pod)) if outcome.is_own => {
+                running::reconcile(context, pod, &outcome.pod, &manifests, &mut memory, &mut steps)
             }
-            Stage::Starting.into()
-        }
-    };
-    let problems = problem.into_iter().chain(backup::failure(context, &memory)).collect();
+            (Decision::Blocked, _) => Stage::Stuck.into(),
+            _ => {
+                if !steps.last().is_some_and(Step::is_wait) {
+                    let awaited = live.running_pod().unwrap_or(&workload);
+                    steps.push(Step::wait(awaited, "until Jenkins is ready"));
+                }
+                Stage::Starting.into()
+            }
+        };
+    problems.extend(backup::failure(context, &memory));
     let health = Health::new(context, &live, &outcome.pod, stage, problems);
     if let Some(notice) = notice(&health) {
         steps.extend(news::tell(context, live.any_pod(), &notice, &mut memory));

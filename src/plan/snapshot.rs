@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
+use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
 use super::preview;
 use crate::diagnostic::Diagnostic;
@@ -20,12 +21,12 @@ pub struct Snapshot {
     pub(super) scope: Scope,
     pub(super) is_release: bool,
     pub(super) plugins: Option<InstalledPlugins>,
+    pub(super) inspection: Option<Inspection>,
     pub(super) now: Option<Timestamp>,
     pub(super) refusal: Option<Refusal>,
     pub(super) builds: Builds,
     pub(super) outcomes: BTreeMap<String, Result<String, String>>,
     pub(super) failure: String,
-    pub(super) is_token_rejected: bool,
     /// API versions and kinds; `None` when that is not known.
     pub(super) served: Option<BTreeSet<[String; 2]>>,
     pub(super) diagnostics: Vec<Diagnostic>,
@@ -111,6 +112,13 @@ impl Snapshot {
         self
     }
 
+    /// Adds what the script of a `verify-plugins` step printed.
+    #[must_use]
+    pub fn with_inspection(mut self, answer: &Source) -> Self {
+        self.inspection = answer.text().ok().and_then(|text| serde_json::from_str(text).ok());
+        self.with_plugins(answer)
+    }
+
     /// Adds the time, in seconds since 1970. Without it a plan holds no times and does not back off.
     #[must_use]
     pub fn with_time(mut self, unix_seconds: i64) -> Self {
@@ -125,7 +133,7 @@ impl Snapshot {
         self
     }
 
-    /// Adds what a `quiet-down` step found: the number of busy executors, if Jenkins answered.
+    /// Adds what a `quiet-down` step found: the number that it printed, if Jenkins answered.
     #[must_use]
     pub fn with_running_builds(mut self, count: Option<usize>) -> Self {
         self.builds = count.map_or(Builds::NoAnswer, Builds::Running);
@@ -147,13 +155,6 @@ impl Snapshot {
     #[must_use]
     pub fn with_failure(mut self, message: impl Into<String>) -> Self {
         self.failure = message.into();
-        self
-    }
-
-    /// Adds that Jenkins rejected the stored API token.
-    #[must_use]
-    pub fn with_rejected_token(mut self) -> Self {
-        self.is_token_rejected = true;
         self
     }
 

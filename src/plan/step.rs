@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::object::{Object, compact};
 use crate::render::notice::Delivery;
+use crate::render::script::Script;
 
 /// An action on one object.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -42,6 +43,19 @@ pub struct FieldChange {
     pub from: Value,
     /// What it will have; null for nothing.
     pub to: Value,
+}
+
+/// A base setting, a file of Configuration as Code, or a Groovy script of the user's.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ConfigurationFile {
+    /// `base-groovy`, `user-casc` or `user-groovy`.
+    pub script_type: String,
+    /// Its ConfigMap.
+    pub source: String,
+    /// Its key there.
+    pub key: String,
 }
 
 /// What a [`Step`] does. A `uid` or `resourceVersion` in a step is a precondition.
@@ -89,32 +103,49 @@ pub enum Action {
     },
     /// Stop, and plan again when the cluster changes or `recheckAfterSeconds` have passed.
     Wait,
-    /// Have Jenkins mint an API token. Store it under `token` in the Secret, and its UUID under
-    /// `tokenUuid`.
+    /// Have Jenkins mint an API token, and store it in the Secret.
     #[non_exhaustive]
     MintToken {
         /// The merge patch to add the token to.
         patch: Value,
-        /// The UUID of the token that it replaces, to revoke afterwards.
+        /// It prints the keys to add to the patch's `data`, as a JSON object.
         #[serde(skip)]
-        revoke: Option<String>,
+        script: Script,
     },
-    /// Read Jenkins' plugin list, and plan again with it.
-    VerifyPlugins,
-    /// Tell Jenkins to start no more builds, and plan again with the number that are running.
-    QuietDown,
+    /// Ask Jenkins for its plugins and its security, and plan again with the answer.
+    #[non_exhaustive]
+    VerifyPlugins {
+        /// It prints the answer.
+        #[serde(skip)]
+        script: Script,
+    },
+    /// Tell Jenkins to start no more builds, and plan again with the number that hold a restart up.
+    #[non_exhaustive]
+    QuietDown {
+        /// It prints that number.
+        #[serde(skip)]
+        script: Script,
+    },
     /// Tell Jenkins to start builds again.
-    CancelQuietDown,
-    /// Run a script in Jenkins.
+    #[non_exhaustive]
+    CancelQuietDown {
+        /// What Jenkins runs.
+        #[serde(skip)]
+        script: Script,
+    },
+    /// Run a script in Jenkins. What Jenkins answered to `verify-plugins` no longer holds after it.
     #[non_exhaustive]
     RunScript {
-        /// `base-groovy`, `user-casc`, `user-groovy`, `seed-jobs` or `restore`.
+        /// `configuration`, `seed-jobs` or `restore`.
         script_type: String,
-        /// The script's key in its ConfigMap, or its name.
+        /// The script's name; for `configuration`, the names of its files, with commas between them.
         key: String,
-        /// The Groovy to send to Jenkins.
+        /// The files of a `configuration`, in the order in which they are applied.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<ConfigurationFile>,
+        /// What Jenkins runs.
         #[serde(skip)]
-        groovy: String,
+        script: Script,
         /// Plan again with what it prints, as the outcome of this step's `reason`.
         #[serde(skip)]
         reports_back: bool,
@@ -154,11 +185,12 @@ pub enum Action {
 }
 
 impl Action {
-    pub(super) fn script(script_type: &str, key: &str, groovy: String) -> Self {
+    pub(super) fn script(script_type: &str, key: &str, script: Script) -> Self {
         Self::RunScript {
             script_type: script_type.into(),
             key: key.into(),
-            groovy,
+            files: Vec::new(),
+            script,
             reports_back: false,
         }
     }
@@ -174,7 +206,7 @@ impl Step {
                 | Action::Patch { .. }
                 | Action::Delete { .. }
                 | Action::RunScript { .. }
-                | Action::CancelQuietDown
+                | Action::CancelQuietDown { .. }
         );
         Self {
             action,

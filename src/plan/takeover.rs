@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::step::precondition;
-use super::{Step, reconcile};
+use super::{Decision, PodPlan, Step, reconcile};
 use crate::diagnostic::printable;
 use crate::names::FIELD_MANAGER;
 use crate::object::Object;
@@ -15,11 +15,31 @@ pub(super) const OPERATOR_LEASE: &str = "c674355f.jenkins.io";
 const PREDECESSORS: [&str; 3] = ["manager", "jenkins-operator", "kubectl-client-side-apply"];
 
 /// The two would undo each other's work, and the operator restarts Jenkins for what jenkube adds.
-pub(super) fn objection(context: &Context<'_>) -> Option<String> {
-    let lease = context.get("Lease", OPERATOR_LEASE).filter(|_| context.goal.is_some())?;
-    reconcile::is_held(context, lease).then(|| {
-        format!("the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first")
+pub(super) fn objection(context: &Context<'_>) -> Option<PodPlan> {
+    let lease = lease(context).filter(|lease| reconcile::is_held(context, lease))?;
+    let holder = context.get("Pod", holder_pod(lease)).filter(|pod| !pod.is_terminating());
+    Some(match holder {
+        Some(_) => {
+            let reason = format!(
+                "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
+            );
+            PodPlan::new(Decision::Blocked, reason)
+        }
+        // The operator does not release its Lease when it stops.
+        None => PodPlan::new(
+            Decision::Wait,
+            "the Jenkins Operator has stopped, but its Lease has yet to expire",
+        ),
     })
+}
+
+pub(super) fn lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
+    context.get("Lease", OPERATOR_LEASE).filter(|_| context.goal.is_some())
+}
+
+/// The holder's identity is its host name, `_` and a UUID.
+pub(super) fn holder_pod(lease: &Value) -> &str {
+    lease["spec"]["holderIdentity"].text().split('_').next().unwrap_or_default()
 }
 
 pub(super) fn note(context: &Context<'_>) -> Option<String> {

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::step::precondition;
-use super::{Action, Step};
+use super::{Action, Step, inspection};
 use crate::object::{Object, is_blank};
+use crate::render::script::Script;
 use crate::spec::AuthorizationStrategy;
 
 /// On the credentials Secret, so that the token and its Pod are stored in one write.
@@ -20,6 +21,12 @@ pub(super) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
     {
         return None;
     }
+    let inspection = context.snapshot.inspection.as_ref();
+    let known = inspection.map(|it| it.tokens.as_ref());
+    // Another realm does not know the account, and jenkube needs no token itself.
+    if known == Some(None) {
+        return None;
+    }
     let name = context.names().credentials();
     let absent = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } });
     let secret = context.get("Secret", &name).unwrap_or(&absent);
@@ -30,11 +37,13 @@ pub(super) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
         // The operator's token: clocks differ, but they are all there is.
         None => pod.metadata("creationTimestamp").timestamp() > minted,
     };
+    let is_revoked = known.flatten().zip(secret.secret_text("tokenUuid"));
+    let is_revoked = is_revoked.is_some_and(|(known, stored)| !known.contains(&stored));
     let reason = match minted {
         _ if is_blank(&secret["data"]["token"]) => "there is none",
         None => "its age is unknown",
         Some(_) if is_other_pod => "the Pod is newer than the token",
-        Some(_) if context.snapshot.is_token_rejected => "Jenkins rejects the stored one",
+        Some(_) if is_revoked => "Jenkins rejects the stored one",
         Some(_) => return None,
     };
     let mut patch = precondition(secret, "resourceVersion");
@@ -42,6 +51,6 @@ pub(super) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
     if let Some(now) = context.now() {
         patch["data"] = json!({ "tokenCreationTime": BASE64_STANDARD.encode(now.to_string()) });
     }
-    let revoke = secret.secret_text("tokenUuid");
-    Some(Step::new(secret, Action::MintToken { patch, revoke }).because(reason))
+    let script = Script::new("mint-token", json!({ "user": inspection::account(context) }));
+    Some(Step::new(secret, Action::MintToken { patch, script }).because(reason))
 }

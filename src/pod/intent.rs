@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::record::abridged;
 use crate::digest::digest;
-use crate::gather::Gather;
 use crate::names::{Names, SELECTOR_KEYS};
 use crate::object::compact_map;
 use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks, defaults};
@@ -48,10 +47,12 @@ impl Intent {
         declared.unwrap_or(defaults::HOME)
     }
 
-    /// Both plugin lists as one, by name.
+    /// Both plugin lists as one, by name. An entry of `plugins` overrides a base plugin.
     pub(crate) fn plugins(&self) -> impl Iterator<Item = &Plugin> {
-        let by_name: BTreeMap<_, _> =
-            self.master.all_plugins().map(|plugin| (&plugin.name, plugin)).gather();
+        let mut by_name = BTreeMap::new();
+        for plugin in self.master.all_plugins() {
+            by_name.insert(&plugin.name, plugin);
+        }
         by_name.into_values()
     }
 

@@ -151,19 +151,19 @@ fn complete_base_plugins(master: Node, at: &Place<'_>) -> Node {
     };
     let is_malformed = master.get("basePlugins").is_some_and(|declared| !declared.is_list());
     let pins_none =
-        base.is_empty() && BASE_PLUGINS.iter().all(|(name, _)| named(others, name).is_none());
+        base.is_empty() && BASE_PLUGINS.iter().all(|name| named(others, name).is_none());
     if is_malformed || pins_none {
         return master;
     }
-    let lacking = BASE_PLUGINS.into_iter().filter(|(name, _)| named(base, name).is_none());
-    let added = lacking.map(|(name, version)| {
+    let lacking = BASE_PLUGINS.into_iter().filter(|name| named(base, name).is_none());
+    let added = lacking.map(|name| {
         named(others, name).unwrap_or_else(|| {
             at.warning(
                 Code::MissingPlugin,
-                format!("`{name}` is a base plugin in v1alpha2, so version {version} is added"),
+                format!("`{name}` is a base plugin in v1alpha2, so it is added"),
             )
-            .help("list it to choose a version that fits the others");
-            plugin((name, version), at.span())
+            .help("list it to choose its version");
+            Node::from_value(&json!({ "name": name }), at.span())
         })
     });
     master.with("basePlugins", Node::list(base.iter().cloned().chain(added).collect(), at.span()))

@@ -3,12 +3,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Manifest, configuration};
+use super::{Manifest, configuration, script};
 use crate::instance::Instance;
-use crate::names::{AGENT_PORT, HTTP_PORT};
-use crate::object::{compact, is_blank};
+use crate::names::{AGENT_PORT, HOOK_FILE, HTTP_PORT};
+use crate::object::{Object, compact, is_blank};
 use crate::spec::AuthorizationStrategy;
-use crate::spec::defaults::BASE_PLUGINS;
+use crate::spec::defaults::{self, BASE_PLUGINS};
 use crate::yaml;
 
 /// The ConfigMap entries for the named files of a folder under `scripts/`.
@@ -45,12 +45,24 @@ pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
 
 fn scripts(jenkins: &Instance) -> Value {
     let master = &jenkins.spec.master;
-    let mut data = script_files!("start": "init.sh");
+    let mut data =
+        script_files!("start": "start.sh", "certificates.sh", "init.sh", "run-script.sh");
+    data["inbox.groovy"] = script::INBOX.into();
+    data["configure.groovy"] =
+        (script::CONFIGURE.concat() + include_str!("scripts/configure/start.groovy")).into();
+    data["java-options"] = defaults::java_options().into();
+    if let Some(group) = master.security_context.as_ref().and_then(|it| it.fs_group) {
+        data["fs-group"] = group.to_string().into();
+    }
     if master.skip_plugins {
         data["preinstalled-plugins.txt"] =
-            BASE_PLUGINS.map(|(name, _)| format!("{name}\n")).concat().into();
+            BASE_PLUGINS.map(|name| format!("{name}\n")).concat().into();
         return data;
     }
+    let chooser = script_files!("start":
+        "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
+    );
+    chooser.fields().for_each(|(name, text)| data[name] = text.clone());
     let lines = jenkins.intent.plugins().map(|plugin| match plugin.download_url.as_str() {
         "" => format!("{}:{}\n", plugin.name, plugin.version()),
         url => format!("{}:{}:{url}\n", plugin.name, plugin.version()),
@@ -61,17 +73,13 @@ fn scripts(jenkins: &Instance) -> Value {
 }
 
 fn init_configuration(jenkins: &Instance) -> Value {
-    let mut data = match jenkins.intent.authorization_strategy {
-        AuthorizationStrategy::CreateUser => script_files!("start": "createOperatorUser.groovy"),
-        AuthorizationStrategy::ServiceAccount => json!({}),
-    };
-    // Hooks run in the order of their names, and the account comes first.
-    data["jenkubeConfigure.groovy"] = concat!(
-        include_str!("scripts/configure/apply.groovy"),
-        include_str!("scripts/configure/start.groovy")
-    )
-    .into();
-    data["sources.json"] = configuration::start_list(jenkins).into();
+    let mut data = json!({
+        HOOK_FILE: include_str!("scripts/start/hook.groovy"),
+        "sources.json": configuration::start_list(jenkins),
+    });
+    if jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser {
+        data["create-user"] = "true".into();
+    }
     data
 }
 
@@ -105,7 +113,8 @@ fn cloud_settings(jenkins: &Instance) -> Value {
         "domain": jenkins.cluster_domain,
         "httpService": jenkins.names().http_service(),
         "httpPort": spec.service.port_or(HTTP_PORT),
-        "prefix": jenkins.url_prefix(),
+        "prefix": jenkins.listeners.prefix,
+        "scheme": jenkins.listeners.scheme(),
         "agentService": jenkins.names().agent_service(),
         "agentPort": spec.slave_service.port_or(AGENT_PORT),
     })

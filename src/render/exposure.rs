@@ -14,7 +14,7 @@ pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
 }
 
 fn path(jenkins: &Instance) -> String {
-    Some(jenkins.url_prefix()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into())
+    Some(jenkins.listeners.prefix.clone()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into())
 }
 
 fn ingress(jenkins: &Instance) -> Option<Value> {
@@ -59,12 +59,13 @@ fn http_route(jenkins: &Instance) -> Option<Value> {
 }
 
 pub(crate) fn route(jenkins: &Instance, declared: &Route) -> Value {
+    let termination = if jenkins.listeners.is_tls { "passthrough" } else { "edge" };
     let spec = json!({
         "host": declared.host,
         "to": { "kind": "Service", "name": jenkins.names().http_service() },
         // A port of the Pod, whichever port the Service listens on.
-        "port": { "targetPort": HTTP_PORT.1 },
-        "tls": { "termination": "edge", "insecureEdgeTerminationPolicy": "Redirect" },
+        "port": { "targetPort": jenkins.listeners.web },
+        "tls": { "termination": termination, "insecureEdgeTerminationPolicy": "Redirect" },
     });
     let manifest = ROUTE.manifest(jenkins).labels(&declared.labels);
     manifest.annotations(&declared.annotations).with("spec", compact(spec)).build()

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::optional::MONITOR;
 use crate::instance::Instance;
-use crate::names::HTTP_PORT;
 use crate::object::compact;
 
 pub(super) fn service_monitor(jenkins: &Instance) -> Option<Value> {
@@ -17,8 +16,9 @@ pub(super) fn service_monitor(jenkins: &Instance) -> Option<Value> {
         "regex": jenkins.names().http_service(),
     });
     let endpoint = json!({
-        "targetPort": HTTP_PORT.1,
-        "path": jenkins.url_prefix() + path,
+        "targetPort": jenkins.listeners.web,
+        "scheme": jenkins.listeners.is_tls.then_some("https"),
+        "path": jenkins.listeners.prefix.clone() + path,
         "interval": declared.interval,
         "relabelings": [only_the_web_service],
     });

@@ -46,8 +46,8 @@ pub enum Delivery {
         port: u16,
         /// Accept any certificate, and a server without TLS.
         is_insecure: bool,
-        /// The user and the password.
-        login: [String; 2],
+        /// The user and the password, unless the server asks for none.
+        login: Option<[String; 2]>,
         /// The sender.
         from: String,
         /// The recipients, with commas between them.
@@ -122,10 +122,13 @@ pub(crate) fn delivery(
                 server: smtp.server.clone(),
                 port: smtp.port as u16,
                 is_insecure: smtp.tls_insecure_skip_verify,
-                login: [
-                    value(&smtp.username_secret_key_selector)?,
-                    value(&smtp.password_secret_key_selector)?,
-                ],
+                login: match smtp.has_login() {
+                    true => Some([
+                        value(&smtp.username_secret_key_selector)?,
+                        value(&smtp.password_secret_key_selector)?,
+                    ]),
+                    false => None,
+                },
                 from: smtp.from.clone(),
                 to: smtp.to.clone(),
                 subject: title.clone(),

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, HostAlias, Probe, VolumeMount};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::Value;
 
 use super::configuration::CASC;
-use super::volumes;
+use super::{java_options, volumes};
 use crate::digest::digest;
-use crate::names::{AGENT_PORT, HTTP_PORT, Names, PLUGINS_DIGEST_ENV};
+use crate::names::{AGENT_PORT, HTTP_PORT, HTTPS_PORT_NAME, Names, PLUGINS_DIGEST_ENV};
 use crate::object::{compact_map, to_value};
 use crate::pod::intent::Intent;
-use crate::spec::{Container, is_default};
+use crate::spec::{Container, Listeners, is_default};
 use crate::{Workload, yaml};
 
 pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
@@ -20,8 +21,9 @@ pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
 /// The Pod template, without its intent record.
 pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) -> Value {
     let master = &intent.master;
-    let (mut volumes, mounts): (Vec<_>, Vec<_>) =
+    let (mut volumes, mut mounts): (Vec<_>, Vec<_>) =
         volumes::built_in(intent, names).into_iter().unzip();
+    mounts.extend(volumes::hook(intent));
     volumes.extend(master.volumes.iter().cloned());
     let containers = master.containers.iter().map(|declared| match declared.is_jenkins() {
         true => to_value(&jenkins_container(declared, intent, &mounts)),
@@ -35,7 +37,9 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
         .image_pull_secrets
         .iter()
         .filter(|secret| !secret.name.is_empty() && seen.insert(secret.name.as_str()));
-    let restart_policy = if workload == Workload::Pod { "Never" } else { "Always" };
+    // A sidecar that stayed down would keep the Pod, and so Jenkins, out of its Services for ever.
+    let has_sidecar = master.containers.len() > 1;
+    let restart_policy = if workload == Workload::Pod && !has_sidecar { "Never" } else { "Always" };
     let spec = compact_map([
         ("serviceAccountName", names.account().into()),
         ("restartPolicy", restart_policy.into()),
@@ -64,16 +68,16 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
 }
 
 fn jenkins_container(declared: &Container, intent: &Intent, mounts: &[VolumeMount]) -> Container {
-    let prefix = declared.url_prefix();
-    let prefixed = |probe: &Option<Probe>| probe.clone().map(|probe| with_prefix(probe, &prefix));
-    let liveness_probe = prefixed(&declared.liveness_probe);
+    let listeners = declared.listeners();
+    let moved = |probe: &Option<Probe>| probe.clone().map(|probe| following(probe, &listeners));
+    let liveness_probe = moved(&declared.liveness_probe);
     Container {
         env: env(declared, intent),
         ports: jenkins_ports(declared),
         volume_mounts: [mounts, &declared.volume_mounts].concat(),
-        startup_probe: prefixed(&declared.startup_probe)
+        startup_probe: moved(&declared.startup_probe)
             .or_else(|| liveness_probe.clone().map(patient)),
-        readiness_probe: prefixed(&declared.readiness_probe),
+        readiness_probe: moved(&declared.readiness_probe),
         liveness_probe,
         ..declared.clone()
     }
@@ -90,15 +94,24 @@ fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
     if !intent.casc_secret.is_empty() {
         env.push(variable(CASC_SECRETS_ENV, CASC.secret_path.into()));
     }
-    env.extend(declared.env.iter().cloned());
+    env.extend(declared.env.iter().map(|it| match (it.name.as_str(), &it.value_from) {
+        ("JAVA_OPTS", None) => {
+            let options = it.value.as_deref().unwrap_or_default();
+            variable(&it.name, java_options::completed(options, declared))
+        }
+        _ => it.clone(),
+    }));
     // The list itself is in a ConfigMap, where an edit would not roll a workload.
     env.push(variable(PLUGINS_DIGEST_ENV, digest(&yaml::to_json(&intent.plugin_settings()))));
     env
 }
 
-/// The two ports that Jenkins always has, then the declared ones that do not clash with them.
+/// The ports that Jenkins listens on, then the declared ones that do not clash with them.
 pub(crate) fn jenkins_ports(declared: &Container) -> Vec<ContainerPort> {
-    let built_in = [HTTP_PORT, AGENT_PORT].map(|(name, number)| {
+    let listeners = declared.listeners();
+    let mut own = vec![(HTTP_PORT.0, listeners.web), (AGENT_PORT.0, listeners.agent)];
+    own.extend(listeners.also_https.map(|number| (HTTPS_PORT_NAME, number)));
+    let built_in = own.iter().map(|&(name, number)| {
         let restated =
             declared.ports.iter().find(|port| has_name(port, name) && has_number(port, number));
         ContainerPort {
@@ -109,12 +122,9 @@ pub(crate) fn jenkins_ports(declared: &Container) -> Vec<ContainerPort> {
         }
     });
     let clashes = |port: &ContainerPort| {
-        [HTTP_PORT, AGENT_PORT]
-            .iter()
-            .any(|(name, number)| has_name(port, name) || has_number(port, *number))
+        own.iter().any(|(name, number)| has_name(port, name) || has_number(port, *number))
     };
-    let further = declared.ports.iter().filter(|port| !clashes(port)).cloned();
-    built_in.into_iter().chain(further).collect()
+    built_in.chain(declared.ports.iter().filter(|port| !clashes(port)).cloned()).collect()
 }
 
 fn has_name(port: &ContainerPort, name: &str) -> bool {
@@ -125,12 +135,19 @@ fn has_number(port: &ContainerPort, number: i32) -> bool {
     port.container_port == number && matches!(port.protocol.as_deref(), None | Some("" | "TCP"))
 }
 
-/// Moves a probe of the login page under `--prefix`. Any other path is the user's own choice.
-fn with_prefix(mut probe: Probe, prefix: &str) -> Probe {
-    if let Some(path) = probe.http_get.as_mut().and_then(|get| get.path.as_mut())
-        && path.trim_start_matches('/') == "login"
-    {
-        *path = format!("{prefix}/login");
+/// Moves a probe of the login page to where Jenkins serves it. Any other path is the user's own choice.
+fn following(mut probe: Probe, listeners: &Listeners) -> Probe {
+    let Some(get) = &mut probe.http_get else { return probe };
+    if get.path.as_deref().unwrap_or_default().trim_start_matches('/') != "login" {
+        return probe;
+    }
+    get.path = Some(format!("{}/login", listeners.prefix));
+    if get.port == IntOrString::Int(HTTP_PORT.1) {
+        get.port = IntOrString::Int(listeners.web);
+    }
+    let web = [IntOrString::Int(listeners.web), IntOrString::String(HTTP_PORT.0.into())];
+    if listeners.is_tls && web.contains(&get.port) {
+        get.scheme = Some("HTTPS".into());
     }
     probe
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::optional::{BUDGET, NETWORK_POLICY};
 use crate::instance::Instance;
-use crate::names::{AGENT_PORT, CONTROLLER_NAMESPACE, HTTP_PORT};
+use crate::names::CONTROLLER_NAMESPACE;
 use crate::object::{compact, to_value};
 
 pub(super) fn network_policy(jenkins: &Instance) -> Option<Value> {
@@ -15,17 +15,19 @@ pub(super) fn network_policy(jenkins: &Instance) -> Option<Value> {
         "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": CONTROLLER_NAMESPACE } },
         "podSelector": { "matchLabels": { "app.kubernetes.io/name": "jenkube" } },
     });
-    let rule = |always: Value, listed: &[NetworkPolicyPeer], ports: &[(&str, i32)]| {
-        let ports = ports.iter().map(|(_, port)| json!({ "port": port, "protocol": "TCP" }));
+    let rule = |always: Value, listed: &[NetworkPolicyPeer], ports: &[i32]| {
+        let ports = ports.iter().map(|port| json!({ "port": port, "protocol": "TCP" }));
         let from = [always].into_iter().chain(listed.iter().map(as_stored));
         json!({ "from": from.collect::<Value>(), "ports": ports.collect::<Value>() })
     };
+    let listeners = &jenkins.listeners;
+    let web = Vec::from_iter([listeners.web].into_iter().chain(listeners.also_https));
     let spec = json!({
         "podSelector": { "matchLabels": jenkins.names().selector() },
         "policyTypes": ["Ingress"],
         "ingress": [
-            rule(neighbours, &declared.agents_from, &[HTTP_PORT, AGENT_PORT]),
-            rule(controller, &declared.from, &[HTTP_PORT]),
+            rule(neighbours, &declared.agents_from, &[&web[..], &[listeners.agent]].concat()),
+            rule(controller, &declared.from, &web),
         ],
     });
     Some(NETWORK_POLICY.manifest(jenkins).with("spec", spec).build())

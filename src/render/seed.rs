@@ -3,13 +3,14 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Manifest, live_script, pod};
+use super::script::Script;
+use super::{Manifest, pod};
 use crate::instance::Instance;
-use crate::names::HTTP_PORT;
 use crate::object::compact;
-use crate::spec::SeedJob;
+use crate::spec::{SeedJob, defaults};
 
-const AGENT_IMAGE: &str = "jenkins/inbound-agent:3248.v65ecb_254c298-6";
+/// An agent needs the Java that Jenkins' own classes are built for.
+const AGENT_IMAGE: &str = "jenkins/inbound-agent:3385.vf1123fb_515da_-1-jdk21";
 /// On the Secret: the agent's secret comes from a key in that home.
 pub(crate) const HOME_ANNOTATION: &str = "jenkube.io/home";
 /// What the agent's Pod has as Jenkins' does, so that it can run wherever that can.
@@ -27,9 +28,8 @@ const INHERITED: [&str; 10] = [
 ];
 
 /// `action` is `add-agent`, `remove-agent`, `set-up` or `remove`.
-pub(crate) fn script(action: &str, id: &str, job: Option<&SeedJob>) -> String {
-    let request = json!({ "action": action, "name": format!("{id}-job-dsl-seed"), "seed": job });
-    live_script::with_request(include_str!("scripts/adapter/seed.groovy"), &request)
+pub(crate) fn script(action: &str, id: &str, job: Option<&SeedJob>) -> Script {
+    Script::new(action, json!({ "name": format!("{id}-job-dsl-seed"), "seed": job }))
 }
 
 pub(crate) fn agent_secret(jenkins: &Instance, home: &str, secret: &str) -> Value {
@@ -51,18 +51,21 @@ pub(crate) fn agent(jenkins: &Instance, home: &str) -> Value {
             variable("JENKINS_WEB_SOCKET", "true"),
             { "name": "JENKINS_SECRET", "valueFrom": { "secretKeyRef": { "name": name, "key": "secret" } } },
             variable("JENKINS_AGENT_NAME", "seed-job-agent"),
-            variable("JENKINS_URL", &jenkins.service_url(spec.service.port_or(HTTP_PORT), &jenkins.url_prefix())),
+            variable("JENKINS_URL", &jenkins.service_url(&jenkins.listeners)),
             variable("JENKINS_AGENT_WORKDIR", "/home/jenkins/agent"),
         ],
         "volumeMounts": [
             { "name": "home", "mountPath": "/home/jenkins/agent" },
             { "name": "workspace", "mountPath": "/home/jenkins/workspace" },
+            { "name": "tmp", "mountPath": "/tmp" },
         ],
+        "resources": defaults::resources(["100m", "256Mi"], ["1", "1Gi"]),
         "securityContext": controller["containers"][0]["securityContext"],
     });
+    let volumes = ["home", "workspace", "tmp"].map(|name| json!({ "name": name, "emptyDir": {} }));
     let mut pod = json!({
         "containers": [compact(container)],
-        "volumes": [{ "name": "home", "emptyDir": {} }, { "name": "workspace", "emptyDir": {} }],
+        "volumes": volumes,
         "automountServiceAccountToken": false,
         // Rules about other Pods are written with Jenkins' labels in mind.
         "affinity": compact(json!({ "nodeAffinity": controller["affinity"]["nodeAffinity"] })),

@@ -6,8 +6,12 @@ use k8s_openapi::api::core::v1::{
 };
 
 use super::configuration::{CASC, GROOVY};
-use crate::names::{HOME_VOLUME, Names};
+use crate::names::{HOME_VOLUME, HOOK_FILE, Names, SCRIPTS_PATH};
 use crate::pod::intent::Intent;
+use crate::spec::Container;
+
+const HOOKS_VOLUME: &str = "init-configuration";
+const TMP_VOLUME: &str = "jenkube-tmp";
 
 pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, VolumeMount)> {
     let mut home = Volume::default();
@@ -22,9 +26,9 @@ pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, Volume
     }
     let mut volumes = vec![
         mounted(HOME_VOLUME, intent.home(), home),
-        mounted("scripts", "/var/jenkins/scripts", config_map(names.scripts(), 0o777)),
+        mounted("scripts", SCRIPTS_PATH, config_map(names.scripts(), 0o777)),
         mounted(
-            "init-configuration",
+            HOOKS_VOLUME,
             "/var/jenkins/init-configuration",
             config_map(names.init_configuration(), 0o644),
         ),
@@ -42,14 +46,44 @@ pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, Volume
             volumes.push(mounted(&format!("{prefix}-{name}"), path, secret(name)));
         }
     }
+    if intent.master.jenkins().is_some_and(lacks_tmp) {
+        let tmp = Volume { empty_dir: Some(EmptyDirVolumeSource::default()), ..Volume::default() };
+        volumes.push(mounted(TMP_VOLUME, "/tmp", tmp));
+    }
     volumes
+}
+
+fn lacks_tmp(jenkins: &Container) -> bool {
+    let is_tmp = |mount: &VolumeMount| mount.mount_path.trim_end_matches('/') == "/tmp";
+    jenkins.has_read_only_root() && !jenkins.volume_mounts.iter().any(is_tmp)
+}
+
+/// Whether the command runs `init.sh`, which installs the plugins and the hook.
+pub(crate) fn runs_init_script(jenkins: &Container) -> bool {
+    let scripts = ["init.sh", "start.sh"].map(|name| format!("{SCRIPTS_PATH}/{name}"));
+    let mut words = jenkins.command.iter().chain(&jenkins.args);
+    words.any(|word| scripts.iter().any(|script| word.contains(script)))
+}
+
+/// Brings the hook that locks Jenkins into the home, where the command may not.
+/// Not always, because root cannot make a mount point on every kind of home volume.
+pub(crate) fn hook(intent: &Intent) -> Option<VolumeMount> {
+    let jenkins = intent.master.jenkins()?;
+    let clears_hooks = jenkins.env.iter().any(|it| it.name == "PRE_CLEAR_INIT_GROOVY_D");
+    (clears_hooks || !runs_init_script(jenkins)).then(|| VolumeMount {
+        name: HOOKS_VOLUME.into(),
+        mount_path: format!("{}/init.groovy", intent.home().trim_end_matches('/')),
+        sub_path: Some(HOOK_FILE.into()),
+        read_only: Some(true),
+        ..VolumeMount::default()
+    })
 }
 
 fn mounted(name: &str, path: &str, source: Volume) -> (Volume, VolumeMount) {
     let mount = VolumeMount {
         name: name.into(),
         mount_path: path.into(),
-        read_only: (name != HOME_VOLUME).then_some(true),
+        read_only: (![HOME_VOLUME, TMP_VOLUME].contains(&name)).then_some(true),
         ..VolumeMount::default()
     };
     (Volume { name: name.into(), ..source }, mount)

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::values::{pair, summary, word};
 use crate::diagnostic::printable;
 use crate::{
-    Action, Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Step, Verdict, yaml,
+    Action, ConfigurationFile, Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Step,
+    Verdict, yaml,
 };
 
 #[derive(Clone, Copy)]
@@ -188,6 +189,11 @@ impl Step {
     }
 }
 
+fn file_line(ConfigurationFile { script_type, source, key }: &ConfigurationFile) -> Line {
+    let (key, source) = (printable(key), printable(source));
+    Line::new(Tone::Quiet, format!("    run {key} ({script_type}, from {source})"))
+}
+
 fn step_lines(step: &Step) -> Vec<Line> {
     let target = format!("{} {}", printable(&step.kind), printable(&step.name));
     let is_bookkeeping = step.name.starts_with(crate::names::STATE_PREFIX);
@@ -210,18 +216,18 @@ fn step_lines(step: &Step) -> Vec<Line> {
         Action::Send { destination, .. } => {
             (Tone::Quiet, format!("  notify {}", printable(destination)))
         }
-        Action::RunScript { script_type, key, .. } if step.kind != "ConfigMap" => {
+        Action::RunScript { files, .. } if !files.is_empty() => {
+            let heading = Line::new(Tone::Quiet, "  configure Jenkins");
+            return [heading].into_iter().chain(files.iter().map(file_line)).collect();
+        }
+        Action::RunScript { script_type, key, .. } => {
             (Tone::Quiet, format!("  run {} ({script_type})", printable(key)))
         }
-        Action::VerifyPlugins => (Tone::Quiet, "  verify the plugins".into()),
-        Action::QuietDown => {
-            (Tone::Quiet, "  quiet Jenkins down, and let running builds finish".into())
+        Action::VerifyPlugins { .. } => (Tone::Quiet, "  verify the plugins".into()),
+        Action::QuietDown { .. } => {
+            (Tone::Quiet, "  stop new builds, and wait for those that a restart would break".into())
         }
-        Action::CancelQuietDown => (Tone::Quiet, "  let Jenkins start builds again".into()),
-        Action::RunScript { script_type, key, .. } => (
-            Tone::Quiet,
-            format!("  run {} ({script_type}, from {})", printable(key), printable(&step.name)),
-        ),
+        Action::CancelQuietDown { .. } => (Tone::Quiet, "  let Jenkins start builds again".into()),
     };
     let remark = (!step.reason.is_empty()).then(|| (Tone::Quiet, step.reason.clone()));
     let changes = step.changes.iter().map(|change| {

@@ -19,23 +19,20 @@ use crate::names::{HTTP_PORT, JENKINS_CONTAINER};
 use crate::object::to_value;
 use crate::pod::normalize::normalized;
 
-const IMAGE: &str = "jenkins/jenkins:2.541.1-lts";
-const COMMAND: [&str; 3] = [
-    "bash",
-    "-c",
-    "/var/jenkins/scripts/init.sh && exec /usr/bin/tini -s -- /usr/local/bin/jenkins.sh",
-];
+const IMAGE: &str = "jenkins/jenkins:2.568.2-lts";
+pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
 pub(crate) const HOME: &str = "/var/lib/jenkins";
 pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
     ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
-const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
-pub(crate) const BASE_PLUGINS: [(&str, &str); 6] = [
-    ("configuration-as-code", "2037.v8e5349845172"),
-    ("git", "5.9.0"),
-    ("job-dsl", "1.93"),
-    ("kubernetes", "4423.vb_59f230b_ce53"),
-    ("kubernetes-credentials-provider", "1.303.vdfcf47fb_b_fef"),
-    ("workflow-aggregator", "608.v67378e9d3db_1"),
+pub(crate) const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
+/// Without versions, because only the start knows which Jenkins the image has.
+pub(crate) const BASE_PLUGINS: [&str; 6] = [
+    "configuration-as-code",
+    "git",
+    "job-dsl",
+    "kubernetes",
+    "kubernetes-credentials-provider",
+    "workflow-aggregator",
 ];
 
 /// Which slots took their default.
@@ -50,11 +47,7 @@ pub(crate) struct Slots {
 /// Fills what is absent from `master`, and overwrites the slots named in `reset`.
 pub(crate) fn fill(master: &mut Master, reset: &BTreeSet<String>) -> Slots {
     let mut filler = Filler { reset, slots: Slots::default() };
-    let base_plugins = BASE_PLUGINS.map(|(name, version)| Plugin {
-        name: name.into(),
-        version: version.into(),
-        ..Plugin::default()
-    });
+    let base_plugins = BASE_PLUGINS.map(|name| Plugin { name: name.into(), ..Plugin::default() });
     filler.fill("master", "basePlugins", &mut master.base_plugins, base_plugins.into());
     filler.fill("master", "latestPlugins", &mut master.latest_plugins, Some(true));
     if master.containers.is_empty() {
@@ -106,11 +99,7 @@ impl Filler<'_> {
         );
         self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(60, 1, 10));
         self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(80, 5, 12));
-        self.fill_env(
-            container,
-            "JAVA_OPTS",
-            format!("{HEAP_OPTIONS} {}", REQUIRED_JAVA_OPTIONS.join(" ")),
-        );
+        self.fill_env(container, "JAVA_OPTS", java_options());
         self.fill_env(container, "JENKINS_HOME", HOME.into());
     }
 
@@ -143,7 +132,11 @@ impl Filler<'_> {
     }
 }
 
-fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {
+pub(crate) fn java_options() -> String {
+    format!("{HEAP_OPTIONS} {}", REQUIRED_JAVA_OPTIONS.join(" "))
+}
+
+pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {
     let amounts = |[cpu, memory]: [&str; 2]| {
         let named = [("cpu", cpu), ("memory", memory)];
         Some(

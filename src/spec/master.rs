@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1 as core;
 
 use super::StringMap;
+use crate::diagnostic::Place;
 use crate::names::JENKINS_CONTAINER;
 
 blocks! {
@@ -44,7 +45,8 @@ blocks! {
         pub(crate) priority_class_name: String,
         /// Seconds that Jenkins gets to stop. The default is 30.
         pub(crate) termination_grace_period_seconds: Option<i64>,
-        /// The plugins that jenkube relies on. Set this to pin other versions, and list all six.
+        /// The plugins that jenkube relies on, by default at the newest versions that fit the image.
+        /// If you set this, list all six.
         pub(crate) base_plugins: Vec<Plugin>,
         /// Further plugins.
         pub(crate) plugins: Vec<Plugin>,
@@ -68,13 +70,13 @@ blocks! {
         pub(crate) image_pull_policy: Option<PullPolicy>,
         /// Requests and limits. Defaults apply only when there is neither.
         pub(crate) resources: core::ResourceRequirements,
-        /// The entry point. Jenkins' must run `/var/jenkins/scripts/init.sh` first.
+        /// The entry point. Jenkins' must run `/var/jenkins/scripts/init.sh` to get its plugins.
         pub(crate) command: Vec<String>,
-        /// Arguments of the entry point.
+        /// Arguments of the entry point. Jenkins takes its own options, such as `--prefix`.
         pub(crate) args: Vec<String>,
         /// The working directory.
         pub(crate) working_dir: String,
-        /// Ports. Jenkins always has `http` (8080) and `slavelistener` (50000).
+        /// Ports. Jenkins always has `http` and `slavelistener`, which follow its options.
         pub(crate) ports: Vec<core::ContainerPort>,
         /// Environment variables. Jenkins reads `JAVA_OPTS`, `JENKINS_OPTS` and `JENKINS_HOME`.
         pub(crate) env: Vec<core::EnvVar>,
@@ -98,7 +100,7 @@ blocks! {
     pub(crate) struct Plugin {
         /// The plugin's ID in the update center.
         pub(crate) name: String,
-        /// The version, in quotes. The default is `latest`, which can differ at each start.
+        /// The version, in quotes. The default is `latest`: the newest that fits the image.
         pub(crate) version: String,
         /// Where to download the plugin, instead of the update center.
         #[serde(rename = "downloadURL")]
@@ -133,6 +135,21 @@ impl Master {
         self.base_plugins.iter().chain(&self.plugins)
     }
 
+    /// Each plugin with its place under `at`, less the base plugins that `plugins` overrides.
+    pub(crate) fn plugins_at<'p>(&self, at: &Place<'p>) -> Vec<(&Plugin, Place<'p>)> {
+        let base = at.each("basePlugins", &self.base_plugins);
+        let base = base.filter(|(base, _)| self.plugins.iter().all(|it| it.name != base.name));
+        base.chain(at.each("plugins", &self.plugins)).collect()
+    }
+
+    /// Whether the image is one of Jenkins' own, which have no plugins and a user without a number.
+    pub(crate) fn has_official_image(&self) -> bool {
+        let name = self.jenkins().and_then(|jenkins| jenkins.image.split('@').next());
+        let name = name.unwrap_or_default();
+        let repository = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        repository.map_or(name, |(repository, _)| repository).ends_with("jenkins/jenkins")
+    }
+
     /// Kubernetes' own default, so a Pod reads the same with it and without.
     pub(crate) fn grace_period(&self) -> i64 {
         self.termination_grace_period_seconds.unwrap_or(30)
@@ -144,22 +161,13 @@ impl Container {
         self.name == JENKINS_CONTAINER
     }
 
+    pub(crate) fn has_read_only_root(&self) -> bool {
+        self.security_context.as_ref().is_some_and(|it| it.read_only_root_filesystem == Some(true))
+    }
+
     /// The literal value of an environment variable.
     pub(crate) fn env_value(&self, name: &str) -> Option<&str> {
         self.env.iter().find(|env| env.name == name)?.value.as_deref()
-    }
-
-    /// The path that `--prefix` puts before every Jenkins URL: "" or `/jenkins`.
-    pub(crate) fn url_prefix(&self) -> String {
-        let options = self.env_value("JENKINS_OPTS").unwrap_or_default();
-        // The image splits the options with xargs, which drops quotes.
-        let options = options.replace(['"', '\''], "");
-        let mut prefixes =
-            options.split_whitespace().filter_map(|word| word.strip_prefix("--prefix="));
-        match prefixes.next_back().unwrap_or_default().trim_matches('/') {
-            "" => String::new(),
-            prefix => format!("/{prefix}"),
-        }
     }
 }
 

@@ -27,6 +27,7 @@ mod availability;
 mod backup;
 pub(crate) mod defaults;
 mod lifecycle;
+mod listeners;
 mod master;
 mod network;
 mod notification;
@@ -41,8 +42,8 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use {
-    availability::*, backup::*, lifecycle::*, master::*, network::*, notification::*, seed_job::*,
-    service::*, status::*, vpa::*,
+    availability::*, backup::*, lifecycle::*, listeners::*, master::*, network::*, notification::*,
+    seed_job::*, service::*, status::*, vpa::*,
 };
 
 pub(crate) type StringMap = BTreeMap<String, String>;
@@ -142,10 +143,10 @@ blocks! {
     /// How Jenkins' API is reached.
     pub(crate) struct ApiSettings {
         /// `createUser` (the default) sets up a local account; `serviceAccount` leaves logins to
-        /// the image.
+        /// the image, if that has a security realm.
         pub(crate) authorization_strategy: AuthorizationStrategy,
         /// A Secret of yours with the `user`, and the `token` or `password`, that jenkube logs in
-        /// with. For a Jenkins whose single sign-on knows no local account. It is never written.
+        /// with where it reaches Jenkins over HTTP. It is never written.
         pub(crate) existing_secret: String,
     }
 }

@@ -1,6 +1,6 @@
 //! `spec.notifications`.
 
-use super::Reference;
+use super::{Reference, is_default};
 
 blocks! {
     /// A destination for news of restarts and failures. Set one provider.
@@ -53,7 +53,7 @@ blocks! {
         pub(crate) from: String,
         /// The address to send to.
         pub(crate) to: String,
-        /// Where the user name is kept.
+        /// Where the user name is kept. Leave this and the password out for a relay with no login.
         pub(crate) username_secret_key_selector: SecretKey,
         /// Where the password is kept.
         pub(crate) password_secret_key_selector: SecretKey,
@@ -78,5 +78,12 @@ choices! {
         #[serde(alias = "")]
         Info,
         Warning,
+    }
+}
+
+impl Smtp {
+    pub(crate) fn has_login(&self) -> bool {
+        !is_default(&self.username_secret_key_selector)
+            || !is_default(&self.password_secret_key_selector)
     }
 }

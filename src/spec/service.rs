@@ -35,7 +35,8 @@ choices! {
 }
 
 impl Service {
-    pub(crate) fn port_or(&self, (_, container_port): (&str, i32)) -> i32 {
-        if self.port == 0 { container_port } else { self.port }
+    /// The default does not follow the container's port, so that clients keep their URL.
+    pub(crate) fn port_or(&self, (_, default): (&str, i32)) -> i32 {
+        if self.port == 0 { default } else { self.port }
     }
 }

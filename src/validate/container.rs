@@ -55,6 +55,7 @@ pub(crate) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
 
 pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Place<'_>) {
     let master = &jenkins.spec.master;
+    let at_master = at;
     let (mut names, mut host_ports) = (Unique::new("container"), Unique::new("host port"));
     for (container, at) in at.each("initContainers", &master.init_containers) {
         for (key, is_set) in [
@@ -84,12 +85,35 @@ pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Pla
         if let Some(context) = &container.security_context {
             security::container(context, &at.key("securityContext"));
         }
+        if container.is_jenkins() {
+            non_root(jenkins, container, &at, at_master);
+        }
         let served =
             if container.is_jenkins() { jenkins_ports(container) } else { container.ports.clone() };
         probes::check(container, &served, master.grace_period(), &at);
         if container.is_jenkins() {
             jenkins_container::check(jenkins, container, &served, &at);
         }
+    }
+}
+
+/// The kubelet can tell that a user is not root only from a number.
+fn non_root(jenkins: &Instance, container: &Container, at: &Place<'_>, at_master: &Place<'_>) {
+    let (own, pods) =
+        (container.security_context.as_ref(), jenkins.spec.master.security_context.as_ref());
+    let has_user =
+        own.and_then(|it| it.run_as_user).or(pods.and_then(|it| it.run_as_user)).is_some();
+    let (is_asked, at) = match own.and_then(|it| it.run_as_non_root) {
+        Some(is_asked) => (is_asked, at),
+        None => (pods.is_some_and(|it| it.run_as_non_root == Some(true)), at_master),
+    };
+    if is_asked && !has_user && jenkins.spec.route.is_none() {
+        let message = "the kubelet will not start Jenkins: the official images name their user, and \
+                       `runAsNonRoot` needs a number";
+        at.key("securityContext")
+            .key("runAsNonRoot")
+            .warning(Code::ClusterDependent, message)
+            .help("add `runAsUser: 1000`, unless the cluster assigns a user as OpenShift does");
     }
 }
 

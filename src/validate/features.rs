@@ -2,7 +2,7 @@
 
 use super::syntax;
 use super::{Unique, constraint, container, probes};
-use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::diagnostic::{Code, Diagnostic, Place, quoted};
 use crate::instance::Instance;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
 
@@ -55,6 +55,13 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
     ] {
         constraint::require(value, &at.key(key));
     }
+    // Jenkins' own rule for the name of a job, which starts with this.
+    let is_refused = |it: &char| it.is_control() || "?*/\\%!@#$^&|<>[]:;".contains(*it);
+    if let Some(character) = job.id.chars().find(is_refused) {
+        let message =
+            format!("Jenkins allows no {} in a job's name", quoted(&character.to_string()));
+        at.key("id").error(Code::InvalidName, message);
+    }
     match job.credential_type {
         CredentialType::None if job.repository_url.contains("git@") => {
             at.key("credentialType")
@@ -70,10 +77,15 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
     for (key, is_set, plugin) in [
         ("githubPushTrigger", job.github_push_trigger, "github"),
         ("bitbucketPushTrigger", job.bitbucket_push_trigger, "bitbucket"),
+        (
+            "credentialType",
+            job.credential_type == CredentialType::GithubApp,
+            "github-branch-source",
+        ),
     ] {
         if is_set && !spec.master.all_plugins().any(|listed| listed.name == plugin) {
             at.key(key)
-                .error(Code::MissingPlugin, format!("`{key}` needs the plugin `{plugin}`"))
+                .error(Code::MissingPlugin, format!("this `{key}` needs the plugin `{plugin}`"))
                 .help("add it to `spec.master.plugins`");
         }
     }
@@ -146,8 +158,10 @@ fn notification(notification: &Notification, at: &Place<'_>) {
     if let Some(smtp) = smtp {
         let at = at.key("smtp");
         constraint::port(smtp.port, &at.key("port"));
-        secret_key(&smtp.username_secret_key_selector, &at.key("usernameSecretKeySelector"));
-        secret_key(&smtp.password_secret_key_selector, &at.key("passwordSecretKeySelector"));
+        if smtp.has_login() {
+            secret_key(&smtp.username_secret_key_selector, &at.key("usernameSecretKeySelector"));
+            secret_key(&smtp.password_secret_key_selector, &at.key("passwordSecretKeySelector"));
+        }
         for (key, value) in [("server", &smtp.server), ("to", &smtp.to), ("from", &smtp.from)] {
             constraint::require(value, &at.key(key));
         }

@@ -5,11 +5,11 @@ use k8s_openapi::api::core::v1::{ContainerPort, EnvVar};
 use super::syntax::{self, text};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
-use crate::names::{HOME_VOLUME, PLUGINS_DIGEST_ENV};
+use crate::names::{HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV};
 use crate::render::pod::{CASC_SECRETS_ENV, COPY_LOG_ENV};
-use crate::render::volumes::built_in;
+use crate::render::volumes;
 use crate::spec::defaults::REQUIRED_JAVA_OPTIONS;
-use crate::spec::{AuthorizationStrategy, Container};
+use crate::spec::{AGENT_PORT_ENV, Container};
 
 const LONGEST_PREFIX: usize = 1024;
 
@@ -19,11 +19,16 @@ pub(super) fn check(
     served: &[ContainerPort],
     at: &Place<'_>,
 ) {
-    let creates_user = jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser;
-    let own_mounts = built_in(&jenkins.intent, jenkins.names());
-    let mounted_at = |path: &str| {
-        own_mounts.iter().rev().map(|(_, mount)| mount).find(|own| own.mount_path == path)
-    };
+    let own_mounts = volumes::built_in(&jenkins.intent, jenkins.names()).into_iter();
+    let own_mounts: Vec<_> =
+        own_mounts.map(|(_, it)| it).chain(volumes::hook(&jenkins.intent)).collect();
+    let mounted_at = |path: &str| own_mounts.iter().rev().find(|own| own.mount_path == path);
+    listeners(jenkins, container, at);
+    if !volumes::runs_init_script(container) && !jenkins.spec.master.skip_plugins {
+        at.key("command").warning(Code::MissingPlugin, "this command installs no plugins").help(
+            "run `/var/jenkins/scripts/init.sh` first, or set `skipPlugins` if the image has them",
+        );
+    }
     for (variable, at) in at.each("env", &container.env) {
         let is_reserved = match variable.name.as_str() {
             COPY_LOG_ENV | PLUGINS_DIGEST_ENV => true,
@@ -34,18 +39,7 @@ pub(super) fn check(
             name if is_reserved => drop(
                 at.key("name").error(Code::ReservedName, format!("jenkube sets `{name}` itself")),
             ),
-            "PRE_CLEAR_INIT_GROOVY_D"
-                if creates_user
-                    && (variable.value_from.is_some() || !text(&variable.value).is_empty()) =>
-            {
-                at.key("name").error(
-                    Code::Conflict,
-                    "this variable deletes the hook that requires a login, \
-                     leaving Jenkins open to anyone",
-                );
-            }
             "JAVA_OPTS" => java_options(variable, &at),
-            "JENKINS_OPTS" => jenkins_options(variable, container, &at),
             "JENKINS_HOME" => {
                 let is_taken =
                     mounted_at(text(&variable.value)).is_some_and(|own| own.name != HOME_VOLUME);
@@ -72,29 +66,75 @@ pub(super) fn check(
         if !served.iter().any(is_served) {
             at.warning(
                 Code::NoEffect,
-                "this port has no effect: Jenkins always has `http` on \
-                 8080 and `slavelistener` on 50000",
-            );
+                format!(
+                    "this port has no effect: Jenkins has `http` on {} and `slavelistener` on {}",
+                    jenkins.listeners.web, jenkins.listeners.agent
+                ),
+            )
+            .help("to move them, set `--httpPort` in `args`, or `JENKINS_SLAVE_AGENT_PORT`");
         }
     }
 }
 
+/// A flag that is left out is added, but one with another value would win over that.
 fn java_options(variable: &EnvVar, at: &Place<'_>) {
-    if variable.value_from.is_some() {
-        return;
-    }
     for option in REQUIRED_JAVA_OPTIONS {
-        if !text(&variable.value).split_whitespace().any(|word| word == option) {
+        let name = option.split_inclusive('=').next().unwrap_or(option);
+        let mut words = text(&variable.value).split_whitespace();
+        if words.rfind(|word| word.starts_with(name)).is_some_and(|word| word != option) {
             at.key("value")
-                .error(Code::MissingJavaOption, format!("`JAVA_OPTS` must include `{option}`"));
+                .error(Code::MissingJavaOption, format!("Jenkins needs `{option}`"))
+                .help("take this flag out of `JAVA_OPTS`, and jenkube adds it");
         }
     }
 }
 
-fn jenkins_options(variable: &EnvVar, container: &Container, at: &Place<'_>) {
-    if variable.value.is_some() && container.url_prefix().len() > LONGEST_PREFIX {
-        at.key("value")
-            .error(Code::InvalidValue, format!("`--prefix` may have {LONGEST_PREFIX} characters"));
+fn listeners(jenkins: &Instance, container: &Container, at: &Place<'_>) {
+    // Where an option is written: in the last variable that holds it, or else in `args`.
+    let place_of = |option: &str| {
+        let holds = |it: &EnvVar| text(&it.value).contains(option) || it.name == option;
+        match container.env.iter().rposition(holds) {
+            Some(index) => at.key("env").index(index).key("value"),
+            None => at.key("args"),
+        }
+    };
+    let listeners = &jenkins.listeners;
+    if listeners.prefix.len() > LONGEST_PREFIX {
+        let message = format!("`--prefix` may have {LONGEST_PREFIX} characters");
+        place_of("--prefix=").error(Code::InvalidValue, message);
+    }
+    let has_property = container.env.iter().any(|it| text(&it.value).contains("slaveAgentPort"));
+    let agent_option = if has_property { "slaveAgentPort" } else { AGENT_PORT_ENV };
+    let http = container.jenkins_option("--httpPort=");
+    let https = container.jenkins_option("--httpsPort=");
+    let is_off = http.as_deref() == Some("-1") && !listeners.is_tls;
+    let mut taken: Vec<(&str, Option<i32>)> = Vec::new();
+    for (option, declared, number) in [
+        ("--httpPort", http, Some(listeners.web).filter(|_| !listeners.is_tls)),
+        ("--httpsPort", https, listeners.also_https.or(listeners.is_tls.then_some(listeners.web))),
+        (agent_option, container.agent_port(), Some(listeners.agent)),
+    ] {
+        let is_port = |it: &String| it == "-1" || it.parse::<u16>().is_ok_and(|it| it > 0);
+        // The kubelet expands `$(NAME)`, but the Services are made before that.
+        if declared.as_ref().is_some_and(|it| !is_port(it)) {
+            let message = format!("`{option}` must be a number from 1 to 65535, or -1 for none");
+            place_of(option).error(Code::InvalidPort, message);
+        } else if let Some((other, _)) =
+            taken.iter().find(|(_, it)| number.is_some() && *it == number)
+        {
+            let message = format!("`{other}` and `{option}` are the same port");
+            place_of(if declared.is_some() { option } else { other })
+                .error(Code::Conflict, message);
+        }
+        taken.push((option, number));
+    }
+    if is_off {
+        let message = "with `--httpPort=-1` and no `--httpsPort`, Jenkins has no web interface";
+        place_of("--httpPort").error(Code::Conflict, message);
+    }
+    if listeners.also_https == Some(jenkins.spec.service.port_or(HTTP_PORT)) {
+        let message = "the Service has this port for HTTP already: change `spec.service.port`";
+        place_of("--httpsPort").error(Code::Conflict, message);
     }
 }
 

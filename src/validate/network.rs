@@ -20,6 +20,12 @@ const HOST: Format = Format {
     ..syntax::DNS_SUBDOMAIN
 };
 
+const ROUTE_HOST: Format = Format {
+    shape: "a host name in lowercase, with 63 characters at most between its dots",
+    matches: |host| host.split('.').all(|label| syntax::DNS_LABEL.accepts(label)),
+    ..syntax::DNS_SUBDOMAIN
+};
+
 const URL_PATH: Format = Format {
     code: Code::InvalidValue,
     longest: 1024,
@@ -67,7 +73,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
         routable_prefix(jenkins, &at);
     }
     if let Some(route) = &spec.route {
-        syntax::DNS_SUBDOMAIN.allow(&route.host, &at.key("route").key("host"));
+        ROUTE_HOST.allow(&route.host, &at.key("route").key("host"));
         metadata(&route.labels, &route.annotations, &at.key("route"));
     }
     if let Some(policy) = &spec.network_policy {
@@ -90,11 +96,11 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
 }
 
 fn routable_prefix(jenkins: &Instance, at: &Place<'_>) {
-    let prefix = jenkins.url_prefix();
-    if !prefix.is_empty() && !URL_PATH.accepts(&prefix) {
+    let prefix = &jenkins.listeners.prefix;
+    if !prefix.is_empty() && !URL_PATH.accepts(prefix) {
         at.error(
             Code::InvalidValue,
-            format!("for this, the `--prefix` {} {}", quoted(&prefix), URL_PATH.rule()),
+            format!("for this, the `--prefix` {} {}", quoted(prefix), URL_PATH.rule()),
         );
     }
 }
@@ -110,6 +116,15 @@ fn http_route(route: &HttpRoute, at: &Place<'_>) {
         syntax::DNS_SUBDOMAIN.require(&gateway.name, &at.key("name"));
         syntax::DNS_LABEL.allow(&gateway.namespace, &at.key("namespace"));
         syntax::DNS_SUBDOMAIN.allow(&gateway.section_name, &at.key("sectionName"));
+        let is_named_elsewhere = route.parent_refs.iter().any(|other| {
+            (&other.namespace, &other.name) == (&gateway.namespace, &gateway.name)
+                && !other.section_name.is_empty()
+        });
+        if gateway.section_name.is_empty() && is_named_elsewhere {
+            at.key("sectionName")
+                .missing()
+                .help("when a Gateway is listed twice, each entry must name a listener");
+        }
         seen.add([&*gateway.namespace, &gateway.name, &gateway.section_name].join("/"), &at);
     }
     at.each("hostnames", &route.hostnames).for_each(|(host, at)| HOST.require(host, &at));

@@ -18,9 +18,11 @@ const NAME: Format = Format {
 const VERSION: Format = Format {
     code: Code::InvalidPlugin,
     longest: 256,
-    shape: "a plugin version: letters, digits, `.`, `-`, `_` and `+`",
+    shape: "a plugin version: letters, digits, `.`, `-`, `_` and `+`; or `incrementals;GROUP;VERSION`",
     matches: |version| match version.strip_prefix("incrementals;") {
-        Some(group_and_version) => consists_of(group_and_version, ".-_+;"),
+        Some(rest) => rest.split_once(';').is_some_and(|(group, version)| {
+            [group, version].iter().all(|it| !it.is_empty() && consists_of(it, ".-_+"))
+        }),
         None => consists_of(version, ".-_+"),
     },
 };
@@ -29,37 +31,27 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
     let mut first_listed = BTreeMap::new();
     let listed =
         at.each("basePlugins", &master.base_plugins).chain(at.each("plugins", &master.plugins));
-    for (plugin, at) in listed {
+    // A default base plugin has no place in the text, and gives way to an entry of `plugins`.
+    for (plugin, at) in listed.filter(|(_, at)| at.node().is_some()) {
         entry(plugin, &at);
         let (first, at_first): &(&Plugin, Place<'_>) =
             first_listed.entry(&plugin.name).or_insert_with(|| (plugin, at.clone()));
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
             && !plugin.name.is_empty()
         {
-            let (name, version, at) =
-                (quoted(&plugin.name), quoted(first.version()), at.key("version"));
-            if at_first.node().is_some() {
-                at.error(
-                    Code::Conflict,
-                    format!(
-                        "{name} is listed again with another version or URL: {} has {version}",
-                        at_first.path()
-                    ),
-                );
-            } else {
-                at.error(
-                    Code::Conflict,
-                    format!("{name} is a base plugin, whose default version is {version}"),
-                )
-                .help("to choose another version, list all six base plugins under `basePlugins`");
-            }
+            let (name, version) = (quoted(&plugin.name), quoted(first.version()));
+            let message = format!(
+                "{name} is listed again with another version or URL: {} has {version}",
+                at_first.path()
+            );
+            at.key("version").error(Code::Conflict, message);
         }
     }
-    for (name, version) in BASE_PLUGINS {
+    for name in BASE_PLUGINS {
         if !master.base_plugins.iter().any(|plugin| plugin.name == name) {
             at.key("basePlugins")
                 .error(Code::MissingPlugin, format!("`basePlugins` lacks `{name}`"))
-                .help(format!("add `- {{name: {name}, version: \"{version}\"}}`"));
+                .help(format!("add `- name: {name}`"));
         }
     }
     if master.skip_plugins && !master.plugins.is_empty() {
@@ -75,7 +67,7 @@ fn entry(plugin: &Plugin, at: &Place<'_>) {
     VERSION.allow(&plugin.version, &at.key("version"));
     if plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty() {
         let message = format!(
-            "{} has no pinned version, so each start may install another",
+            "{} has no pinned version, so a new home may get another",
             quoted(&plugin.name)
         );
         at.key("version")

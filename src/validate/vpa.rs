@@ -5,7 +5,7 @@ use crate::Workload;
 use crate::diagnostic::{Code, Place, quoted};
 use crate::instance::Instance;
 use crate::quantity::Amount;
-use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy};
+use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy, is_default};
 
 pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     let Some(vpa) = &jenkins.spec.vpa else { return };
@@ -40,6 +40,11 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
             .warning(Code::Deprecated, "the update mode `Auto` is deprecated")
             .help("write `Recreate`, which does the same, or `InPlaceOrRecreate`");
     }
+    if policy.update_mode.is_none() && !is_default(policy) {
+        at.key("updateMode").missing().help(
+            "the autoscaler refuses an `updatePolicy` without one: write `Recreate`, for one",
+        );
+    }
     constraint::within(policy.min_replicas, 1..=i64::MAX, &at.key("minReplicas"));
     // The autoscaler's default mode evicts.
     let evicts = !matches!(
@@ -52,7 +57,7 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
                 Code::VpaMinReplicas,
                 "the autoscaler will never evict Jenkins, which has one replica",
             )
-            .help("set `minReplicas: 1`, or `updateMode: Initial` to size only new Pods");
+            .help("set `updateMode: Recreate` with `minReplicas: 1`, or `Initial` to size only new Pods");
     }
     for (requirement, at) in at.each("evictionRequirements", &policy.eviction_requirements) {
         if requirement.resources.is_empty() {

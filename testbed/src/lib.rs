@@ -1,5 +1,5 @@
 //! What the tests run against. etcd, kube-apiserver and kube-controller-manager are real, and listen
-//! on loopback. The kubelet and Jenkins are stand-ins.
+//! on loopback. The kubelet is a stand-in, and Jenkins is one unless a test run names a real one.
 
 mod api;
 mod control_plane;
@@ -7,11 +7,17 @@ pub mod jenkins;
 mod kubectl;
 mod kubelet;
 mod proxy;
+pub mod sandbox;
 
-use std::sync::LazyLock;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use serde_json::Value;
 use tokio::runtime::Runtime;
+use tokio_rustls::TlsAcceptor;
 
 pub use self::api::Api;
 pub use self::control_plane::ControlPlane;
@@ -26,7 +32,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
 }
@@ -34,6 +40,24 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 /// A file of this repository.
 pub fn project_path(relative: &str) -> String {
     format!("{}/../{relative}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn tls_acceptor(certificates: &Path, key: &Path) -> TlsAcceptor {
+    let chain = CertificateDer::pem_file_iter(certificates).unwrap().map(Result::unwrap);
+    #[allow(deprecated, reason = "the adapter uses ring too")]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = rustls::ServerConfig::builder_with_provider(provider.into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let key = PrivateKeyDer::from_pem_file(key).unwrap();
+    Arc::new(config.with_single_cert(chain.collect(), key).unwrap()).into()
 }
 
 fn listen() -> (tokio::net::TcpListener, u16) {

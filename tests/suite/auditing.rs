@@ -47,11 +47,58 @@ fn validate_security_warnings_refuses_a_plugin_when_there_is_a_catalog() {
             .map(|it| format!("{} {} {}", it.is_error(), it.code, it.path))
             .unwrap_or_default()
     };
-    assert_eq!(first(&unchecked, Some(&["update-center"])), "");
+    assert_eq!(first(&unchecked, Some(&["update-center", "plugin-versions"])), "");
     assert_eq!(first(&checked, None), "false no-effect spec.validateSecurityWarnings");
     assert_eq!(
         first(&checked, Some(&["update-center"])),
         "true security-warning spec.master.plugins[0].version"
     );
     assert_eq!(first(&checked, Some(&["plugin-versions"])), "true invalid-catalog spec");
+}
+
+#[test]
+fn with_a_catalog_validate_reports_what_a_start_could_not_install() {
+    let both = ["update-center", "plugin-versions"];
+    for (master, files, expected) in [
+        ("", &both[..], ""),
+        ("plugins: [{name: theme, version: '1.0'}]", &both, ""),
+        // `git-client` 6.10 has `theme` 2.0 as an optional dependency.
+        (
+            "plugins: [{name: theme, version: '1.0'}, {name: git-client, version: '6.10'}]",
+            &both[..1],
+            "false not-in-catalog plugins[0].version, true plugin-conflict plugins[1].version",
+        ),
+        (
+            "plugins: [{name: charts, version: '2.0'}]",
+            &both[..1],
+            "true plugin-conflict plugins[0].version",
+        ),
+        (
+            "plugins: [{name: board, version: '3.0'}]",
+            &both,
+            "true plugin-conflict plugins[0].version",
+        ),
+        // An older release, which this catalog lacks, may fit.
+        (
+            "plugins: [{name: board, version: '3.0'}]",
+            &both[..1],
+            "false plugin-conflict plugins[0].version",
+        ),
+        ("plugins: [{name: them, version: '2.0'}]", &both, "true not-in-catalog plugins[0].name"),
+        // The image may have it.
+        (
+            "plugins: [{name: own, version: '1'}], containers: [{name: jenkins-master, image: mine}]",
+            &both,
+            "false not-in-catalog plugins[0].name",
+        ),
+    ] {
+        let mut options = Options::default();
+        options.catalog = Some(catalog(files).into());
+        let spec = edited(&resource("minimal"), &format!("master: {{{master}}}"));
+        let found = jenkube::validate(&source(spec), &options).diagnostics.into_iter();
+        let found = found.map(|it| {
+            format!("{} {} {}", it.is_error(), it.code, it.path.replace("spec.master.", ""))
+        });
+        assert_eq!(found.collect::<Vec<_>>().join(", "), expected, "{master}");
+    }
 }

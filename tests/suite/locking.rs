@@ -45,7 +45,7 @@ fn each_dependency_gets_the_newest_version_that_the_pins_and_jenkins_allow() {
             "plugins: [{name: board, version: '3.0'}]",
             &all,
             "`board` 3.0 needs `board-api` 3.0 or later; `board-api` 3.0 needs `charts` 2.0 or later; \
-             `charts` 2.0 needs Jenkins 2.600 or later, but the image has 2.541.1",
+             `charts` 2.0 needs Jenkins 2.600 or later, but the image has 2.568.2",
         ),
         (
             "plugins: [{name: git-client, version: '5.0'}]",
@@ -155,7 +155,7 @@ fn a_restart_warns_only_when_dependencies_would_float() {
         ("", "service: {port: 80}", false),
         ("master: {latestPlugins: false}", image, false),
         (persistent, image, false),
-        (persistent, plugin, true),
+        (persistent, plugin, false),
     ] {
         let found = plans(edited(&typical(base), edit), &earlier(typical(base))).diagnostics;
         assert_eq!(

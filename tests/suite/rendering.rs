@@ -21,6 +21,24 @@ fn kinds_and_names(manifests: &[Value]) -> Vec<String> {
         .collect()
 }
 
+/// The start scripts are the same for every spec, and are reviewed in their own files.
+fn without_fixed_scripts(mut rendered: jenkube::Manifests) -> jenkube::Manifests {
+    for manifest in &mut rendered.manifests {
+        let holds_them = ["-scripts-", "-init-configuration-"]
+            .iter()
+            .any(|it| json::name(manifest).contains(it));
+        let files = manifest.get_mut("data").and_then(Value::as_object_mut).filter(|_| holds_them);
+        for (_, text) in files
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| name.ends_with(".sh") || name.ends_with(".groovy"))
+        {
+            *text = "(a fixed script)".into();
+        }
+    }
+    rendered
+}
+
 /// A change to a Pod or a template here restarts the Jenkins of everyone who upgrades through Helm.
 #[test]
 fn fixtures_render_as_their_snapshots() {
@@ -32,7 +50,7 @@ fn fixtures_render_as_their_snapshots() {
             serde_json::from_str::<Value>(&rendered.to_json()).unwrap(),
             json!({ "apiVersion": "v1", "kind": "List", "items": rendered.manifests })
         );
-        assert_snapshot("render", &name, &rendered.to_yaml());
+        assert_snapshot("render", &name, &without_fixed_scripts(rendered).to_yaml());
     }
 }
 

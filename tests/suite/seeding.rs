@@ -1,4 +1,4 @@
-//! Seed jobs in the plan. Their Groovy is run in `scripts`.
+//! Seed jobs in the plan. Their Groovy is run in `cli/tests/jenkins`.
 
 use serde_json::{Value, json};
 
@@ -20,6 +20,9 @@ fn a_job_is_set_up_changed_and_removed_without_a_restart() {
     let agent = cluster.object("Deployment", "seed-job-agent-ci").clone();
     let pod = &agent["spec"]["template"]["spec"];
     assert_eq!([&pod["nodeSelector"]["pool"], &pod["tolerations"][0]["key"]], ["ci", "ci"]);
+    let container = &pod["containers"][0];
+    assert!(container["image"].as_str().unwrap().ends_with("-jdk21"));
+    assert_eq!(container["resources"]["limits"]["memory"], "1Gi");
     assert!(!agent.to_string().contains("agent-secret"));
     assert_eq!(
         cluster.object("Secret", "seed-job-agent-ci")["data"],
@@ -44,6 +47,8 @@ fn each_type_of_credential_is_awaited_and_labelled() {
         ("githubApp", "gitHubApp", ["appID", "privateKey"]),
     ] {
         let spec = seeded(&format!("credentialType: {declared}, credentialID: git"));
+        assert_eq!(diagnostics(&spec).iter().any(|it| it.is_error()), declared == "githubApp");
+        let spec = edited(&spec, "master: {plugins: [{name: github-branch-source, version: '1'}]}");
         let mut cluster = FakeCluster::running(&spec);
         let problems = cluster.plan(&spec).health.unwrap().problems;
         assert!(
@@ -60,4 +65,18 @@ fn each_type_of_credential_is_awaited_and_labelled() {
     }
     let external = FakeCluster::running(&seeded("credentialType: external, credentialID: vault"));
     assert_eq!(external.scripts_run.last().unwrap(), "set-up a");
+}
+
+#[test]
+fn an_agent_that_does_not_connect_in_two_minutes_is_a_problem() {
+    let mut cluster = FakeCluster::running(&seeded(""));
+    let created = json!(k8s_openapi::jiff::Timestamp::from_second(cluster.clock).unwrap());
+    cluster.object("Deployment", "seed-job-agent-ci")["metadata"]["creationTimestamp"] = created;
+    let start = cluster.clock;
+    for (agent, seconds, problems) in [("offline", 100, 0), ("offline", 130, 1), ("online", 130, 0)]
+    {
+        cluster.clock = start + seconds;
+        let plan = controlled(seeded(""), &cluster.inspected(&format!("seedAgent: {agent}")));
+        assert_eq!(plan.health.unwrap().problems.len(), problems, "{agent} {seconds}");
+    }
 }

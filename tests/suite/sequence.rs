@@ -247,7 +247,7 @@ fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
         ["z.yaml", "a.yml", "b.yaml", "own.yaml", "hook.groovy", "own.groovy"]
     );
     change(&mut cluster, "ConfigMap", "first", "data: {b.yaml: changed}");
-    assert_eq!(ran_after(&mut cluster, &spec), ["b.yaml", "own.yaml"]);
+    assert_eq!(ran_after(&mut cluster, &spec), ["z.yaml", "a.yml", "b.yaml", "own.yaml"]);
     change(&mut cluster, "Secret", "keys", "data: {key: Yg==}");
     assert_eq!(ran_after(&mut cluster, &spec), ["hook.groovy", "own.groovy"]);
     assert_eq!(

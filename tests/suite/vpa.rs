@@ -25,16 +25,17 @@ fn update_policy() {
     check_table("spec.vpa.updatePolicy", |policy| format!("{{updatePolicy: {policy}}}"), "
         wrong-type    |                          | Auto                             | map Auto
         unknown-value | .updateMode              | {updateMode: Always}             | Always Off Initial Recreate InPlaceOrRecreate InPlace Auto
-        out-of-range  | .minReplicas             | {minReplicas: 0}                 | 0 1
-        out-of-range  | .minReplicas             | {minReplicas: -1}                | -1
+        missing-field | .updateMode              | {minReplicas: 1}                 | autoscaler refuses
+        out-of-range  | .minReplicas             | {updateMode: Initial, minReplicas: 0}  | 0 1
+        out-of-range  | .minReplicas             | {updateMode: Initial, minReplicas: -1} | -1
         wrong-type    | .evictionRequirements    | {evictionRequirements: {a: b}}   | list map
-        wrong-type    | .evictionRequirements[0] | {evictionRequirements: [cpu]}    | map cpu
+        wrong-type    | .evictionRequirements[0] | {updateMode: Initial, evictionRequirements: [cpu]} | map cpu
     ");
 }
 
 #[test]
 fn eviction_requirements() {
-    check_table("spec.vpa.updatePolicy.evictionRequirements[0].", |fields| format!("{{updatePolicy: {{evictionRequirements: [{{{fields}}}]}}}}"), "
+    check_table("spec.vpa.updatePolicy.evictionRequirements[0].", |fields| format!("{{updatePolicy: {{updateMode: Initial, evictionRequirements: [{{{fields}}}]}}}}"), "
         missing-field | resources         | changeRequirement: TargetLowerThanRequests                         | cpu memory
         missing-field | resources         | changeRequirement: TargetLowerThanRequests, resources: []          | cpu memory
         wrong-type    | resources         | changeRequirement: TargetLowerThanRequests, resources: cpu         | list cpu

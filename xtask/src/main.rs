@@ -1,5 +1,6 @@
 //! `cargo xtask`: tasks that need more than Rust.
 
+mod e2e;
 mod packaging;
 mod shell;
 mod tools;
@@ -13,6 +14,7 @@ use self::shell::Shell;
 
 const USAGE: &str = "usage:
   cargo xtask test          install what is missing into .tools/, then run every check and test
+  cargo xtask e2e [NAME]    run the tests that start Jenkins, on a real Jenkins
   cargo xtask js            build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview       the same, then serve the preview
   cargo xtask bench [NAME]  measure, and print each figure beside its target
@@ -30,6 +32,7 @@ fn run() -> Result<()> {
     let shell = Shell::new();
     match arguments[..] {
         ["test"] => test(&shell),
+        ["e2e", ref names @ ..] => e2e::run(tools::for_real_jenkins(shell)?, names),
         ["js"] => build_js(&tools::with_node(shell)?),
         ["preview"] => {
             let shell = tools::with_node(shell)?;
@@ -72,12 +75,14 @@ fn test(shell: &Shell) -> Result<()> {
     // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
     let mut tests =
         vec!["test", "--locked", "--workspace", "--exclude", "xtask", "--", "--include-ignored"];
+    eprintln!("note: no real Jenkins takes part in these tests; `cargo xtask e2e` runs one");
+    tests.extend(["--skip", "real_only::"]);
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(
             "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' \
                  files are left out (see docs/development.md)"
         );
-        tests.extend(["--skip", "cluster::upstream::"]);
+        tests.extend(["--skip", "upstream::"]);
     }
     // The cluster tests wait for a quarter of their time.
     wasm::compile_during(&shell, || shell.run("cargo", &tests))?;

@@ -11,15 +11,24 @@ pub(crate) const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// conda-forge has no wasm target for 1.95, the oldest Rust that builds the project.
 const RUST: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
+const JAVA: &str = "openjdk=21";
 /// The version that Jenkins embeds.
 const GROOVY: &str = "2.4.21";
 
 pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
-    let shell = with_node(shell)?;
-    let programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd"];
-    let shell = provide(shell, &programs, "kubernetes", &KUBERNETES)?;
+    let shell = with_sandbox(with_kubernetes(with_node(shell)?)?)?;
     let shell = provide(shell, &["kustomize"], "kustomize", &["kustomize"])?;
     with_chromium(with_helms(with_groovy(shell)?)?)
+}
+
+/// Always a Java of its own, because Jenkins runs on few versions.
+pub(crate) fn for_real_jenkins(shell: Shell) -> Result<Shell> {
+    install(with_sandbox(with_kubernetes(shell)?)?, "java", &[JAVA])
+}
+
+fn with_kubernetes(shell: Shell) -> Result<Shell> {
+    let programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd"];
+    provide(shell, &programs, "kubernetes", &KUBERNETES)
 }
 
 pub(crate) fn for_benchmarks(shell: Shell) -> Result<Shell> {
@@ -105,28 +114,36 @@ fn complete_rust(shell: Shell, rustup_arguments: &[&str]) -> Result<Shell> {
     Ok(shell)
 }
 
+/// What runs a Pod's containers as plain processes.
+fn with_sandbox(shell: Shell) -> Result<Shell> {
+    let programs = ["bwrap", "openssl", "socat", "unzip"];
+    provide(shell, &programs, "sandbox", &["bubblewrap", "openssl", "socat", "unzip"])
+}
+
+/// The libraries of the stand-in Jenkins.
 fn with_groovy(shell: Shell) -> Result<Shell> {
-    const VARIABLE: &str = "JENKUBE_TEST_GROOVY_JAR";
-    let shell = provide(shell, &["java"], "java", &["openjdk=17"])?;
-    if std::env::var_os(VARIABLE).is_some() {
-        return Ok(shell);
+    let mut shell = provide(shell, &["java", "jar"], "java", &[JAVA])?;
+    for (variable, group, name, version) in [
+        ("JENKUBE_TEST_GROOVY_JAR", "org.codehaus.groovy", "groovy-all", GROOVY),
+        ("JENKUBE_TEST_SNAKEYAML_JAR", "org.yaml", "snakeyaml", "2.2"),
+    ] {
+        if std::env::var_os(variable).is_some() {
+            continue;
+        }
+        let jar = directory("groovy").join(format!("{name}-{version}.jar"));
+        if !jar.is_file() {
+            let artifact = format!("-Dartifact={group}:{name}:{version}");
+            let destination = format!("-DoutputDirectory={}", directory("groovy").display());
+            let copy = ["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination];
+            provide(shell.clone(), &["mvn"], "maven", &["maven"])
+                .and_then(|shell| shell.run("mvn", &copy))
+                .with_context(|| {
+                    format!("cannot get {name} {version}: set {variable} to its path")
+                })?;
+        }
+        shell = shell.with_variable(variable, jar);
     }
-    let jar = directory("groovy").join(format!("groovy-all-{GROOVY}.jar"));
-    if !jar.is_file() {
-        let artifact = format!("-Dartifact=org.codehaus.groovy:groovy-all:{GROOVY}");
-        let destination = format!("-DoutputDirectory={}", directory("groovy").display());
-        provide(shell.clone(), &["mvn"], "maven", &["maven"])
-            .and_then(|shell| {
-                shell.run(
-                    "mvn",
-                    &["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination],
-                )
-            })
-            .with_context(|| {
-                format!("cannot get Groovy: set {VARIABLE} to the path of groovy-all-{GROOVY}.jar")
-            })?;
-    }
-    Ok(shell.with_variable(VARIABLE, jar))
+    Ok(shell)
 }
 
 fn provide(shell: Shell, programs: &[&str], name: &str, packages: &[&str]) -> Result<Shell> {
@@ -171,6 +188,6 @@ fn conda_client(shell: &Shell) -> Option<&'static str> {
     ["micromamba", "mamba", "conda"].into_iter().find(|client| shell.has(client))
 }
 
-fn directory(name: &str) -> PathBuf {
+pub(crate) fn directory(name: &str) -> PathBuf {
     root().join(".tools").join(name)
 }

@@ -5,22 +5,30 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::AttachParams;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::Cluster;
 use crate::{Error, ErrorKind};
 
-const TIMEOUT: Duration = Duration::from_secs(3600);
-const KEPT_BYTES: usize = 16 << 10;
+/// Enough for the list of every plugin that there is.
+const KEPT_BYTES: usize = 512 << 10;
 const LINES_OF_A_FAILURE: usize = 5;
+
+/// A command for a container.
+pub(crate) struct Exec<'a> {
+    pub(crate) container: &'a str,
+    pub(crate) command: &'a [String],
+    /// Its standard input, which older API servers cannot close.
+    pub(crate) input: Option<&'a [u8]>,
+    pub(crate) timeout: Duration,
+}
 
 impl Cluster {
     /// What the command printed, or why it failed.
     pub(crate) async fn exec(
         &self,
         [namespace, name, uid]: [&str; 3],
-        container: &str,
-        command: &[String],
+        Exec { container, command, input, timeout }: Exec<'_>,
     ) -> Result<Result<String, String>, Error> {
         // By a retry another Pod may have the name, and its empty home would be the latest backup.
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
@@ -28,7 +36,7 @@ impl Cluster {
         if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(uid) {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
         }
-        let params = AttachParams::default().container(container);
+        let params = AttachParams::default().container(container).stdin(input.is_some());
         let mut process = match self.in_time(pods.exec(name, command, &params)).await? {
             Ok(process) => process,
             // A busy server says nothing of the command, so a new plan tries again.
@@ -36,12 +44,18 @@ impl Cluster {
             Err(status) => return Ok(Err(Error::from(status).to_string())),
         };
         let status = process.take_status();
-        let ending = async {
-            tokio::join!(tail(process.stdout()), tail(process.stderr()), async { status?.await })
+        // Dropping it early would close the whole connection.
+        let mut stdin = process.stdin();
+        let feeding = async {
+            // A command that ends before it has read all says why itself.
+            let _ = stdin.as_mut()?.write_all(input?).await;
+            Some(())
         };
-        let Ok((output, errors, status)) = tokio::time::timeout(TIMEOUT, ending).await else {
+        let (output, errors) = (tail(process.stdout()), tail(process.stderr()));
+        let ending = async { tokio::join!(output, errors, async { status?.await }, feeding) };
+        let Ok((output, errors, status, _)) = tokio::time::timeout(timeout, ending).await else {
             process.abort();
-            return Ok(Err(format!("it did not end in {} s", TIMEOUT.as_secs())));
+            return Ok(Err(format!("it did not end in {} s", timeout.as_secs())));
         };
         let cause = match status {
             Some(status) if status.status.as_deref() == Some("Success") => return Ok(Ok(output)),

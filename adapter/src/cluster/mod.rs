@@ -16,6 +16,7 @@ use serde_json::Value;
 use tower::retry::Retry;
 
 use self::discovery::Discovery;
+pub(crate) use self::exec::Exec;
 pub(crate) use self::read::Observation;
 use crate::error::root_cause;
 use crate::{Error, ErrorKind};

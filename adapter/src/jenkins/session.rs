@@ -1,14 +1,20 @@
-//! Finds the way to the Jenkins of a plan, and logs in.
+//! Finds a way to run scripts in the Jenkins of a plan.
 
-use jenkube::reconcile::{Access, Login};
+use std::time::Duration;
+
+use jenkube::reconcile::{Access, Login, Script};
 use reqwest::Url;
 
 use super::transport::Transport;
 use super::tunnel::Tunnel;
-use super::{Client, Credentials, Limits, parse_url};
+use super::{Client, Credentials, Limits, Marked, parse_url};
+use crate::cluster::Exec;
 use crate::{Adapter, Error, ErrorKind};
 
-/// The way to Jenkins.
+/// Longer than `run-script.sh` waits for Jenkins, so that its message arrives.
+const EXEC_PING_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The way to Jenkins over HTTP.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Via {
@@ -20,38 +26,112 @@ pub enum Via {
     Url(String),
 }
 
-pub(crate) struct Session {
-    pub(crate) client: Client,
-    /// Jenkins rejected a token, and took the password.
-    pub(crate) has_fallen_back: bool,
-    _tunnel: Option<Tunnel>,
+pub(crate) enum Session {
+    /// Through the container, with no login, whatever the security realm.
+    Exec { namespace: String, access: Access },
+    /// For a Pod that started without jenkube's hook, and for someone who may not exec.
+    Http { client: Client, _tunnel: Option<Tunnel> },
 }
 
 impl Session {
+    /// Exec comes first, unless the user has named a way over HTTP. If that fails, `warnings` says so.
     pub(crate) async fn open(
         adapter: &Adapter,
         namespace: &str,
         access: &Access,
+        warnings: &mut Vec<Error>,
     ) -> Result<Self, Error> {
         let pod = access.pod.as_deref();
         let pod = pod.ok_or_else(|| Error::new(ErrorKind::Unavailable, "its Pod is not ready"))?;
+        let by_exec = Self::by_exec(adapter, namespace, access);
+        let by_http = Self::by_http(adapter, namespace, pod, access);
+        if adapter.via.is_none() {
+            return match by_exec.await {
+                Ok(session) => Ok(session),
+                Err(of_exec) => by_http.await.map_err(|of_http| neither(&of_http, &of_exec)),
+            };
+        }
+        let of_http = match by_http.await {
+            Ok(session) => return Ok(session),
+            Err(error) => error,
+        };
+        let session = by_exec.await.map_err(|of_exec| neither(&of_http, &of_exec))?;
+        warnings.push(Error::new(of_http.kind(), format!("using exec instead of HTTP: {of_http}")));
+        Ok(session)
+    }
+
+    async fn by_exec(adapter: &Adapter, namespace: &str, access: &Access) -> Result<Self, Error> {
+        let ping = Marked::new(&Script::ping().to_groovy())?;
+        match exec(adapter, namespace, access, &ping, EXEC_PING_TIMEOUT).await? {
+            Ok(output) => ping.outcome(&output)?,
+            Err(cause) => return Err(Error::new(ErrorKind::Refused, cause)),
+        };
+        Ok(Self::Exec { namespace: namespace.to_owned(), access: access.clone() })
+    }
+
+    async fn by_http(
+        adapter: &Adapter,
+        namespace: &str,
+        pod: &str,
+        access: &Access,
+    ) -> Result<Self, Error> {
         let (url, tunnel) = locate(adapter, namespace, pod, access).await?;
-        let place = tunnel.as_ref().map(|_| format!("in the Pod {pod}"));
-        let mut failure = Error::new(ErrorKind::Unauthorized, "there is no login yet");
-        for (index, login) in access.logins.iter().enumerate() {
+        let (place, limits) =
+            (tunnel.as_ref().map(|_| format!("in the Pod {pod}")), Limits::default());
+        let mut failure = Error::new(ErrorKind::Unauthorized, "there is no login for Jenkins");
+        for login in &access.logins {
             let credentials = credentials(adapter, namespace, login).await?;
-            let client =
-                Client(Transport::new(url.clone(), place.clone(), credentials, Limits::default())?);
-            match client.user().await {
-                Ok(_) => return Ok(Self { client, has_fallen_back: index > 0, _tunnel: tunnel }),
+            let client = Client(Transport::new(url.clone(), place.clone(), credentials, limits)?);
+            match client.run_script(&Script::ping().to_groovy(), limits.timeout).await {
+                Ok(_) => return Ok(Self::Http { client, _tunnel: tunnel }),
                 Err(error) if error.kind() == ErrorKind::Unauthorized => failure = error,
                 Err(error) => return Err(error),
             }
         }
         let hint = "if its security realm has no local account, name a Secret with an \
-                    administrator's token in `spec.jenkinsAPISettings.existingSecret`";
+                    administrator's `user` and `token` in `spec.jenkinsAPISettings.existingSecret`";
         Err(Error::new(failure.kind(), format!("{failure}; {hint}")))
     }
+
+    /// What the script printed.
+    pub(crate) async fn run(
+        &self,
+        adapter: &Adapter,
+        script: &Script,
+        timeout: Duration,
+    ) -> Result<String, Error> {
+        match self {
+            Self::Http { client, .. } => client.run_script(&script.to_groovy(), timeout).await,
+            Self::Exec { namespace, access } => {
+                let script = Marked::new(&script.to_groovy())?;
+                let ran = exec(adapter, namespace, access, &script, timeout).await?;
+                script.outcome(&ran.map_err(|cause| Error::new(ErrorKind::Unavailable, cause))?)
+            }
+        }
+    }
+}
+
+async fn exec(
+    adapter: &Adapter,
+    namespace: &str,
+    access: &Access,
+    script: &Marked,
+    timeout: Duration,
+) -> Result<Result<String, String>, Error> {
+    let pod = [namespace, access.pod.as_deref().unwrap_or_default(), &access.pod_uid];
+    let command = [&access.script_command[..], &[script.text.len().to_string()]].concat();
+    let input = Some(script.text.as_bytes());
+    adapter
+        .cluster
+        .exec(pod, Exec { container: access.container, command: &command, input, timeout })
+        .await
+}
+
+/// If either way may work later, so may the whole.
+fn neither(of_http: &Error, of_exec: &Error) -> Error {
+    let may_pass = matches!(of_exec.kind(), ErrorKind::Unavailable | ErrorKind::Conflict);
+    let kind = if may_pass { of_exec.kind() } else { of_http.kind() };
+    Error::new(kind, format!("{of_http}\nExec into the Pod failed too: {of_exec}"))
 }
 
 async fn locate(
@@ -60,14 +140,15 @@ async fn locate(
     pod: &str,
     access: &Access,
 ) -> Result<(Url, Option<Tunnel>), Error> {
-    let (url, tunnel) = match &adapter.via {
+    let nearest = if adapter.cluster.is_local { Via::Service } else { Via::PortForward };
+    let (url, tunnel) = match adapter.via.as_ref().unwrap_or(&nearest) {
         Via::Service => (access.service_url.clone(), None),
         Via::Url(url) => (url.clone(), None),
         Via::PortForward => {
             let tunnel = Tunnel::open(&adapter.cluster, namespace, pod, access.port).await;
             let tunnel =
                 tunnel.map_err(|it| it.while_trying(&format!("forward a port to {pod}")))?;
-            (format!("http://{}", tunnel.address), Some(tunnel))
+            (format!("{}://{}", access.scheme, tunnel.address), Some(tunnel))
         }
     };
     let mut url = parse_url(&url)?;

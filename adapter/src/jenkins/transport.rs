@@ -7,7 +7,6 @@ use reqwest::header::{CONTENT_TYPE, COOKIE, LOCATION, SET_COOKIE};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 
-use super::text_at;
 use crate::error::root_cause;
 use crate::{Error, ErrorKind};
 
@@ -67,7 +66,8 @@ impl Transport {
         let mut http =
             crate::http_client(base.scheme() == "https").redirect(redirect::Policy::none());
         if tunnel.is_some() {
-            http = http.no_proxy();
+            // The API server vouches for the other end, whose certificate is for another name.
+            http = http.no_proxy().tls_danger_accept_invalid_certs(true);
         }
         let http =
             http.build().map_err(|cause| Error::new(ErrorKind::Setup, root_cause(&cause)))?;
@@ -75,35 +75,18 @@ impl Transport {
         Ok(Self { http, base, place, credentials, limits })
     }
 
-    pub(super) async fn get(&self, path: &[&str], fields: &str) -> Result<Value, Error> {
-        let request = || self.request(Method::GET, path).query(&[("tree", fields)]);
-        self.json(self.send(request).await?).await
-    }
-
     pub(super) async fn post(
         &self,
-        path: &[&str],
+        path: &str,
         form: &[(&str, &str)],
-        timeout: Option<Duration>,
+        timeout: Duration,
     ) -> Result<String, Error> {
         let headers = self.crumb().await?;
         let request = || {
-            let request = self.request(Method::POST, path).form(form);
-            let request = request.timeout(timeout.unwrap_or(self.limits.timeout));
+            let request = self.request(Method::POST, &[path]).form(form).timeout(timeout);
             headers.iter().fold(request, |request, (name, value)| request.header(name, value))
         };
-        let response = self.send(request).await?;
-        // Jenkins' actions redirect to its front page. A login page is somewhere else.
-        let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
-        let target = location.and_then(|location| response.url().join(location).ok());
-        let is_front_page = |url: Url| {
-            url.path().trim_end_matches('/') == self.base.path().trim_end_matches('/')
-                && url.query().is_none()
-        };
-        match response.status().is_redirection() && target.is_some_and(is_front_page) {
-            true => Ok(String::new()),
-            false => self.text(response).await,
-        }
+        self.text(self.send(request).await?).await
     }
 
     /// The headers that a POST needs. A crumb is good only in the session that fetched it.
@@ -119,8 +102,10 @@ impl Transport {
         let cookies = response.headers().get_all(SET_COOKIE).iter();
         let cookies = cookies.filter_map(|cookie| cookie.to_str().ok()?.split(';').next());
         let cookies = cookies.collect::<Vec<_>>().join("; ");
-        let issued = self.json(response).await?;
-        let crumb = (text_at(&issued, "/crumbRequestField")?, text_at(&issued, "/crumb")?);
+        let issued: Value = serde_json::from_str(&self.text(response).await?).unwrap_or_default();
+        let crumb = issued["crumbRequestField"].as_str().zip(issued["crumb"].as_str());
+        let crumb = crumb.map(|(header, value)| (header.to_owned(), value.to_owned()));
+        let crumb = crumb.ok_or_else(|| self.error(ErrorKind::Jenkins, "answers with no crumb"))?;
         Ok(vec![crumb, (COOKIE.to_string(), cookies)])
     }
 
@@ -162,11 +147,6 @@ impl Transport {
         })
     }
 
-    async fn json(&self, response: Response) -> Result<Value, Error> {
-        serde_json::from_str(&self.text(response).await?)
-            .map_err(|_| self.error(ErrorKind::Jenkins, "answers with something other than JSON"))
-    }
-
     async fn text(&self, response: Response) -> Result<String, Error> {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let (status, path) = (response.status().as_u16(), response.url().path());
@@ -190,9 +170,6 @@ impl Transport {
                     "forbids {path} (403); either the account is no administrator, or a proxy spoils the crumb"
                 ),
             ),
-            404 if path.contains("/descriptorByName/") => {
-                (ErrorKind::Jenkins, "has no record of this user (404)".into())
-            }
             404 => {
                 (ErrorKind::Jenkins, format!("has no {path} (404); is its `--prefix` in the URL?"))
             }

@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::{Error, ErrorKind};
 
 /// It closes when it is dropped.
-pub(super) struct Tunnel {
+pub(crate) struct Tunnel {
     pub(super) address: SocketAddr,
     _listening: JoinSet<()>,
 }

@@ -1,17 +1,20 @@
 //! Carries out one step.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jenkube::reconcile::Script;
 use jenkube::{Action, Step};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Round;
+use super::{QUESTION_TIMEOUT, Round};
+use crate::cluster::Exec;
 use crate::{Error, ErrorKind, random_text};
 
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(600);
-const TOKEN_NAME: &str = "jenkube";
-const QUIET_DOWN_MESSAGE: &str = "jenkube is about to restart Jenkins for a change to its spec";
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// What follows a step.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,24 +30,21 @@ impl Round<'_> {
     pub(super) async fn execute(&mut self, step: &Step) -> Result<Next, Error> {
         let outcome = match &step.action {
             Action::Wait => Ok(Next::Wait),
-            Action::VerifyPlugins => self.read_plugins().await.map(|()| Next::Plan),
-            Action::QuietDown => self.quiet_down().await,
-            Action::CancelQuietDown => {
-                async { self.jenkins().await?.cancel_quiet_down().await }.await.map(|()| Next::Step)
+            Action::VerifyPlugins { script, .. } => self.inspect(script).await.map(|()| Next::Plan),
+            Action::QuietDown { script, .. } => Ok(self.quiet_down(script).await),
+            Action::CancelQuietDown { script, .. } => {
+                self.ask(script, QUESTION_TIMEOUT).await.map(|_| Next::Step)
             }
-            Action::RunScript { groovy, reports_back, .. } => {
-                let ran = async { self.jenkins().await?.run_script(groovy, SCRIPT_TIMEOUT).await };
-                ran.await.map(
+            Action::RunScript { script, reports_back, .. } => {
+                let ran = self.change(script, SCRIPT_TIMEOUT).await;
+                ran.map(
                     |output| if *reports_back { self.learn(step, Ok(output)) } else { Next::Step },
                 )
             }
             Action::Exec { uid, container, command, .. } => {
                 let pod = [self.target.namespace(), &step.name, uid];
-                self.adapter
-                    .cluster
-                    .exec(pod, container, command)
-                    .await
-                    .map(|it| self.learn(step, it))
+                let exec = Exec { container, command, input: None, timeout: COMMAND_TIMEOUT };
+                self.adapter.cluster.exec(pod, exec).await.map(|it| self.learn(step, it))
             }
             Action::Send { destination, delivery, .. } => {
                 let snapshot = self.snapshot();
@@ -53,9 +53,7 @@ impl Round<'_> {
                     .send(destination.clone(), delivery.clone(), move |it| it.redacted(&snapshot));
                 Ok(Next::Step)
             }
-            Action::MintToken { patch, revoke, .. } => {
-                self.mint(step, patch, revoke.as_deref()).await
-            }
+            Action::MintToken { patch, script, .. } => self.mint(step, patch, script).await,
             _ => self.write(step).await,
         };
         outcome.map_err(|error| {
@@ -117,47 +115,35 @@ impl Round<'_> {
         Ok(Next::Step)
     }
 
-    async fn quiet_down(&mut self) -> Result<Next, Error> {
-        let builds = async {
-            let jenkins = self.jenkins().await?;
-            jenkins.quiet_down(QUIET_DOWN_MESSAGE).await?;
-            jenkins.running_builds().await
-        };
-        let builds = builds.await;
+    async fn quiet_down(&mut self, script: &Script) -> Next {
+        let builds = self.ask(script, QUESTION_TIMEOUT).await.and_then(|it| answer(&it));
         if let Err(error) = &builds {
             let error = error.clone().while_trying("wait for builds").redacted(&self.snapshot());
             self.warnings.push(error);
         }
         self.known.builds = Some(builds.ok());
-        Ok(Next::Plan)
+        Next::Plan
     }
 
-    async fn mint(
-        &mut self,
-        step: &Step,
-        patch: &Value,
-        replaced: Option<&str>,
-    ) -> Result<Next, Error> {
+    /// A token that cannot be stored is revoked when the next is minted.
+    async fn mint(&mut self, step: &Step, patch: &Value, script: &Script) -> Result<Next, Error> {
         let secret = self.adapter.cluster.subject(step, self.target.namespace()).await?;
-        let jenkins = self.jenkins().await?;
-        let token = jenkins.mint_token(TOKEN_NAME).await?;
+        let minted: BTreeMap<String, String> =
+            answer(&self.change(script, QUESTION_TIMEOUT).await?)?;
         let mut patch = patch.clone();
-        patch["data"]["token"] = BASE64_STANDARD.encode(&token.value).into();
-        patch["data"]["tokenUuid"] = BASE64_STANDARD.encode(&token.uuid).into();
-        let stored = secret.patch(&patch).await?;
-        let unused = if stored.is_ok() { replaced } else { Some(token.uuid.as_str()) };
-        let revoked = match unused {
-            Some(uuid) => jenkins.revoke_token(uuid).await,
-            None => Ok(()),
-        };
-        stored?;
-        if let Err(error) = revoked {
-            self.warnings
-                .push(error.while_trying("revoke the old token").redacted(&self.snapshot()));
+        for (key, value) in minted {
+            patch["data"][key] = BASE64_STANDARD.encode(value).into();
         }
-        (self.is_stale, self.known.is_token_rejected) = (true, false);
+        secret.patch(&patch).await??;
+        self.is_stale = true;
         Ok(Next::Step)
     }
+}
+
+/// The error does not repeat what was printed, which may be a token.
+fn answer<T: DeserializeOwned>(printed: &str) -> Result<T, Error> {
+    serde_json::from_str(printed)
+        .map_err(|_| Error::new(ErrorKind::Jenkins, "Jenkins gave an answer of another form"))
 }
 
 fn filled(secret: &Value, keys: &[String]) -> Result<Value, Error> {

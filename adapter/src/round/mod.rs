@@ -3,19 +3,22 @@
 mod execute;
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use jenkube::reconcile::{Access, Goal, Target};
+use jenkube::reconcile::{Access, Goal, Script, Target};
 use jenkube::{Plan, Plans, Snapshot, Source, Step};
 use serde_json::Value;
 
 use self::execute::Next;
 use crate::cluster::Observation;
 use crate::explain::Depth;
-use crate::jenkins::{Client, Session};
+use crate::jenkins::Session;
 use crate::{Adapter, Error, ErrorKind, Preview, explain, unix_time};
 
 /// Far more than any install takes.
 const MOST_PLANS: usize = 24;
+/// For a script that runs nothing of the user's.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Round<'a> {
     adapter: &'a Adapter,
@@ -39,10 +42,9 @@ pub(crate) struct Round<'a> {
 struct Known {
     pod_uid: Option<String>,
     refusal: Option<(String, String)>,
-    plugins: Option<Source>,
+    inspection: Option<Source>,
     builds: Option<Option<usize>>,
     outcomes: Vec<(String, Result<String, String>)>,
-    is_token_rejected: bool,
     session: Option<Session>,
 }
 
@@ -111,17 +113,14 @@ impl<'a> Round<'a> {
         if let Some((reason, message)) = &self.known.refusal {
             snapshot = snapshot.with_refusal(reason, message);
         }
-        if let Some(plugins) = &self.known.plugins {
-            snapshot = snapshot.with_plugins(plugins);
+        if let Some(inspection) = &self.known.inspection {
+            snapshot = snapshot.with_inspection(inspection);
         }
         if let Some(builds) = self.known.builds {
             snapshot = snapshot.with_running_builds(builds);
         }
         for (reason, outcome) in &self.known.outcomes {
             snapshot = snapshot.with_outcome(reason, outcome.clone());
-        }
-        if self.known.is_token_rejected {
-            snapshot = snapshot.with_rejected_token();
         }
         snapshot.with_failure(&self.failure)
     }
@@ -144,22 +143,34 @@ impl<'a> Round<'a> {
         self.target.access(&self.snapshot())
     }
 
-    async fn jenkins(&mut self) -> Result<&Client, Error> {
+    /// What the script printed.
+    async fn ask(&mut self, script: &Script, timeout: Duration) -> Result<String, Error> {
         let session = match self.known.session.take() {
             Some(session) => session,
             None => {
+                let (access, mut warnings) = (self.access(), Vec::new());
+                let namespace = self.target.namespace();
                 let session =
-                    Session::open(self.adapter, self.target.namespace(), &self.access()).await?;
-                self.known.is_token_rejected |= session.has_fallen_back;
+                    Session::open(self.adapter, namespace, &access, &mut warnings).await?;
+                let snapshot = self.snapshot();
+                self.warnings.extend(warnings.into_iter().map(|it| it.redacted(&snapshot)));
                 session
             }
         };
-        Ok(&self.known.session.insert(session).client)
+        self.known.session.insert(session).run(self.adapter, script, timeout).await
     }
 
-    async fn read_plugins(&mut self) -> Result<(), Error> {
-        let list = self.jenkins().await?.plugins().await?;
-        self.known.plugins = Some(Source::new("Jenkins", list));
+    /// For a script that may change the plugins' state, the realm or a token.
+    async fn change(&mut self, script: &Script, timeout: Duration) -> Result<String, Error> {
+        let printed = self.ask(script, timeout).await;
+        self.known.inspection = None;
+        self.known.session.take_if(|session| matches!(session, Session::Http { .. }));
+        printed
+    }
+
+    async fn inspect(&mut self, script: &Script) -> Result<(), Error> {
+        let answer = self.ask(script, QUESTION_TIMEOUT).await?;
+        self.known.inspection = Some(Source::new("Jenkins", answer));
         Ok(())
     }
 
@@ -171,8 +182,9 @@ impl<'a> Round<'a> {
 
     pub(crate) async fn preview(mut self) -> Result<Preview, Error> {
         let (mut plans, access, mut plugins) = (self.plan()?, self.access(), None);
-        if !access.logins.is_empty() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
-            let read = self.read_plugins().await.and_then(|()| self.plan());
+        if access.pod.is_some() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
+            let script = self.target.inspection(&self.snapshot());
+            let read = self.inspect(&script).await.and_then(|()| self.plan());
             plugins = Some(match read {
                 Ok(with_plugins) => {
                     plans = with_plugins;

@@ -26,7 +26,7 @@ pub(crate) struct Reach {
     /// Reach Jenkins at this URL
     #[arg(long, value_name = "URL", conflicts_with = "via")]
     pub(crate) jenkins_url: Option<String>,
-    /// How to reach Jenkins [default: service inside the cluster, port-forward outside]
+    /// Reach Jenkins over HTTP, this way [default: through exec into its Pod]
     #[arg(long, value_enum)]
     pub(crate) via: Option<Via>,
 }

@@ -88,14 +88,14 @@ impl<'a> Status<'a> {
 
 /// Commands rather than the password itself, which would end up in logs.
 pub(super) fn directions(namespace: &str, access: &Access) -> String {
-    let Access { service, service_port, prefix, .. } = access;
+    let Access { service, service_port, scheme, prefix, .. } = access;
     let urls = access.public_url.iter().chain([&access.service_url]).cloned();
     let mut text = fact("URL", &urls.collect::<Vec<_>>().join("\n"));
     text += &fact(
         "From here",
         &format!(
             "kubectl -n {namespace} port-forward service/{service} 8080:{service_port}\n\
-         and open http://localhost:8080{prefix}/"
+         and open {scheme}://localhost:8080{prefix}/"
         ),
     );
     text.extend(access.account_secret.as_ref().map(|secret| {

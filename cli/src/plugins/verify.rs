@@ -44,8 +44,7 @@ pub(super) fn verify(
         };
         for preview in cluster::block_on(previews)? {
             let name = &preview.plans.plans[0].name;
-            let unreachable =
-                || format!("Jenkins {name} is not ready, or has no login; `status` says more");
+            let unreachable = || format!("Jenkins {name} is not ready; `status` says more");
             add(name, preview.plugins.ok_or_else(|| Failure::Other(unreachable()))??);
         }
     }

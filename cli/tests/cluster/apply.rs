@@ -48,7 +48,7 @@ fn the_commands_that_only_look_write_nothing() {
     );
     world
         .run("plugins verify FILE", &first)
-        .says(0, "ci       git                              5.9.0");
+        .says(0, "ci       git                              latest  99");
     world.jenkins().state().plugins.remove("git");
     world.run("plugins verify FILE", &first).says(1, "missing").says(1, "1 of 6 required plugins");
     world.run("plan FILE --exit-code", &first).says(4, "Jenkins is not running plugins[git]");
@@ -99,7 +99,7 @@ fn the_other_objects_of_the_file_are_applied_and_their_scripts_run_once() {
     world.run("plan FILE --exit-code", &with_policy("")).says(0, "keeps running");
 
     let throwing = file("throw new Exception('bad key hunter33')", "other: hunter33");
-    world.run("apply FILE", &throwing).says(1, "cannot run a.groovy").says(1, "bad key ***");
+    world.run("apply FILE", &throwing).says(1, "cannot configure Jenkins").says(1, "bad key ***");
     let refused =
         world.run("apply FILE", &file("two", "pin: 918273")).says(1, "cannot update Secret keys");
     assert!(!refused.output.contains("918273"));
@@ -111,7 +111,8 @@ fn every_way_in_works_under_a_prefix() {
     let world = World::start();
     let prefixed = |rest| spec_with("env: [{name: JENKINS_OPTS, value: --prefix=/ci}]", "", rest);
     let by_url = format!("apply FILE --jenkins-url {}", world.jenkins().url());
-    world.run(&by_url, &prefixed("")).says(0, "svc.cluster.local:8080/ci\n");
+    let output = world.run(&by_url, &prefixed("")).says(0, "svc.cluster.local:8080/ci\n").output;
+    assert!(world.jenkins().state().requests > 0 && !output.contains("using exec"));
 
     // A token that Jenkins has lost is replaced. So is an undated one, which is then revoked.
     let tokens =
@@ -128,9 +129,13 @@ fn every_way_in_works_under_a_prefix() {
     world.apply(&prefixed(""));
     assert!(tokens() == stored() && stored() != second);
 
-    // Single sign-on knows only the user's own token.
+    // In a Pod without the hook, single sign-on knows only the user's own token.
+    world.jenkins().state().lacks_inbox = true;
     let with_sso = prefixed("jenkinsAPISettings: {existingSecret: sso}");
-    world.run("apply FILE --timeout 3s", &with_sso).says(1, "the Secret sso must exist");
+    world
+        .run("apply FILE", &with_sso)
+        .says(1, "has no Secret named `sso`")
+        .says(1, "there is no login");
     world.kubectl(
         "create secret generic sso --from-literal=user=ada --from-literal=token=11abcdef",
         "",

@@ -15,10 +15,14 @@ pub(crate) fn install(world: &World, overlay: &str) {
 
 /// With the arguments of its Deployment, and Jenkins behind its Service as inside a cluster.
 pub(crate) fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
+    start_with(world, namespace, "")
+}
+
+fn start_with<'a>(world: &'a World, namespace: &str, flags: &str) -> Running<'a> {
     let jsonpath = "jsonpath={.spec.template.spec.containers[0].args[*]}";
     let arguments =
         world.kubectl(&format!("get deployment jenkube -n {namespace} -o {jsonpath}"), "");
-    let line = arguments.replace("0.0.0.0:8081", "127.0.0.1:0") + " --via service";
+    let line = arguments.replace("0.0.0.0:8081", "127.0.0.1:0") + flags;
     let mut command = world.command(&world.cluster.kubeconfig_of(namespace, "jenkube"), &line, "");
     let controller = world.launch(command.env("HTTP_PROXY", world.kubelet.service_proxy()));
     controller.wait_for("waiting to lead");
@@ -78,7 +82,7 @@ pub(crate) fn assert_nothing_was_forbidden(world: &World) {
 fn the_controller_keeps_the_guarantees_under_its_own_permissions() {
     let world = World::with_crd(true);
     install(&world, "one-namespace");
-    let controller = start(&world, "build");
+    let controller = start_with(&world, "build", " --via service");
     let converge = |spec: &str| {
         world.kubectl("apply -f -", spec);
         wait_until("it has settled", || {

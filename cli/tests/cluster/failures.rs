@@ -64,6 +64,7 @@ fn jenkins_fails() {
     let (world, plain) = (World::start(), spec("1", ""));
     let misbehave = |fault| world.jenkins().state().fault = fault;
     misbehave(Some(Fault::Starting(usize::MAX)));
+    world.jenkins().state().lacks_inbox = true;
     let waiting = world.spawn("apply FILE", &plain);
     waiting.wait_for("failed to start (503); trying again");
 
@@ -84,6 +85,12 @@ fn jenkins_fails() {
         world.run("plan FILE", &plain).says(0, "warning: cannot verify the plugins").says(0, words);
         world.run("apply FILE", &plain).says(1, "error: cannot verify the plugins").says(1, words);
     }
+    // With the hook, none of that is in the way.
+    world.jenkins().state().lacks_inbox = false;
+    assert!(!world.apply(&plain).contains("HTML"));
+    world.run("apply FILE --via port-forward", &plain).says(0, "using exec instead of HTTP");
+    world.jenkins().state().lacks_inbox = true;
+
     // An edit may be what mends it.
     world.run("apply FILE --yes --no-wait", &spec("2", "")).says(0, "cannot wait for builds");
     wait_until("the new Pod has started", || world.pods_started() == 2);

@@ -13,4 +13,5 @@ mod production;
 mod restarts;
 mod takeover;
 mod unfinished_restarts;
+#[path = "../support/world.rs"]
 mod world;

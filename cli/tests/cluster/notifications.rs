@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 
@@ -29,7 +30,14 @@ fn http(connection: &mut BufReader<TcpStream>) -> String {
     let mut request = read_until(connection, "\r\n\r\n");
     let length = request.lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
     connection.take(length.unwrap()).read_to_string(&mut request).unwrap();
-    let status = if request.starts_with("POST /revoked") { "403 Forbidden" } else { "200 OK" };
+    static HAS_THROTTLED: AtomicBool = AtomicBool::new(false);
+    let status = match request.split(' ').nth(1).unwrap() {
+        "/revoked" => "403 Forbidden",
+        "/teams" if request.contains("ready") && !HAS_THROTTLED.swap(true, Ordering::Relaxed) => {
+            "429 Too Many Requests\r\nretry-after: 1"
+        }
+        _ => "200 OK",
+    };
     write!(connection.get_mut(), "HTTP/1.1 {status}\r\nconnection: close\r\n\r\n").unwrap();
     request
 }
@@ -60,7 +68,8 @@ fn body(request: &str) -> Value {
 fn each_provider_gets_its_own_format_and_one_that_fails_stops_nothing() {
     const READY: &str = "Jenkins build/ci is ready";
     let world = World::start();
-    let [(web, requests), (mail, mails)] = [serve(http), serve(smtp)];
+    let [(web, requests), (mail, mails), (relay, relayed)] =
+        [serve(http), serve(smtp), serve(smtp)];
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let hooks = ["slack", "teams", "revoked"].map(|it| format!("{it}=http://127.0.0.1:{web}/{it}"));
     let others = [
@@ -94,6 +103,10 @@ fn each_provider_gets_its_own_format_and_one_that_fails_stops_nothing() {
             key("user"),
             key("key")
         ),
+        format!(
+            "{{name: relay, level: info, smtp: {{server: 127.0.0.1, port: {relay}, tlsInsecureSkipVerify: true,
+               from: ci@example.com, to: a@example.com}}}}"
+        ),
     ];
     let output = world.apply(&spec("1", &format!("notifications: [{}]", destinations.join(", "))));
     for failure in ["notify revoked: it answers 403", "notify silent: timed out"] {
@@ -103,6 +116,8 @@ fn each_provider_gets_its_own_format_and_one_that_fails_stops_nothing() {
     let requests: Vec<_> = requests.try_iter().filter(|it| it.contains("ready")).collect();
     let to = |path| requests.iter().find(|it| it.starts_with(&format!("POST {path} "))).unwrap();
     assert_eq!(body(to("/slack"))["blocks"][0]["text"]["text"], READY);
+    assert_eq!(requests.iter().filter(|it| it.starts_with("POST /teams")).count(), 2);
+    assert!(!output.contains("notify teams:"), "{output}");
     let card = &body(to("/teams"))["attachments"][0];
     assert_eq!(card["contentType"], "application/vnd.microsoft.card.adaptive");
     assert_eq!(card["content"]["body"][0]["inlines"][0]["text"], READY);
@@ -117,4 +132,6 @@ fn each_provider_gets_its_own_format_and_one_that_fails_stops_nothing() {
     {
         assert!(mail.contains(part), "{mail}");
     }
+    let relayed = relayed.recv().unwrap();
+    assert!(relayed.contains("\r\nMessage-ID: <") && !relayed.contains("AUTH"), "{relayed}");
 }

@@ -199,9 +199,19 @@ fn apply_takes_over_without_a_restart_once_the_operator_has_stopped() {
     install_as_the_operator(&world);
     let (before, spec) = (identity(&world), backups::backed_up(&world, "1", 3600, JOBS));
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: c674355f.jenkins.io},
-        spec: {holderIdentity: operator, leaseDurationSeconds: 15, renewTime: '2999-01-01T00:00:00.000000Z'}}";
+        spec: {holderIdentity: operator-0_1b2c, leaseDurationSeconds: 15, renewTime: '2999-01-01T00:00:00.000000Z'}}";
     world.kubectl("create -f -", lease);
+    world.kubectl("create serviceaccount operator", "");
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: operator-0},
+        spec: {serviceAccountName: operator, containers: [{name: operator, image: operator}]}}";
+    world.kubectl("create -f -", pod);
     world.run("apply FILE --yes", &spec).says(1, "the Jenkins Operator is running");
+
+    // Scaled to 0, it leaves its Lease to expire.
+    world.kubectl("delete -f -", pod);
+    let waiting = world.spawn("apply FILE --yes", &spec);
+    waiting.wait_for("until the Lease of the stopped Jenkins Operator has expired");
+    drop(waiting);
     world.kubectl("delete -f -", lease);
     let plan = world.run("plan FILE", &spec).says(0, "takes over from the Jenkins Operator v0.9.0");
     plan.says(0, "configure-kubernetes-plugin.groovy").says(0, "set-up jobs");
@@ -226,4 +236,22 @@ fn the_controller_takes_over_under_its_own_permissions() {
         settle();
     });
     controller::assert_nothing_was_forbidden(&world);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn the_whole_file_is_applied_once_the_operators_lease_has_expired() {
+    let world = World::start();
+    let lease = |renewed: &str| {
+        format!(
+            "{{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {{name: c674355f.jenkins.io}},
+              spec: {{holderIdentity: gone_1, leaseDurationSeconds: 15, renewTime: '{renewed}-01-01T00:00:00.000000Z'}}}}"
+        )
+    };
+    world.kubectl("apply -f -", &lease("2999"));
+    let file = spec("1", "") + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}";
+    let waiting = world.spawn("apply FILE", &file);
+    waiting.wait_for("  wait until the Lease of the stopped Jenkins Operator has expired\n\n 0:");
+    world.kubectl("apply -f -", &lease("2000"));
+    waiting.finish().says(0, "+ create ConfigMap mine").says(0, "Jenkins is ready");
 }

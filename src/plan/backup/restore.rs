@@ -1,15 +1,15 @@
 //! Settles a home: restores the history into it, or finds that there is none.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{exec, is_configured};
 use crate::diagnostic::quoted;
 use crate::plan::context::Context;
 use crate::plan::state::Memory;
 use crate::plan::{Action, Step, home};
+use crate::render::script::Script;
 
 const ASK: &str = "ask for the latest backup";
-const RELOAD: &str = include_str!("../../render/scripts/adapter/reload.groovy");
 
 /// What the sidecar says of its backups.
 pub(super) enum Survey {
@@ -112,8 +112,10 @@ pub(in crate::plan) fn settle(
             Some(Err(cause)) => {
                 return Err(format!("cannot {purpose}: {}", context.snapshot.redact(cause)));
             }
-            Some(Ok(_)) => steps
-                .push(Step::new(pod, Action::script("restore", "reload.groovy", RELOAD.into()))),
+            Some(Ok(_)) => {
+                let reload = Script::new("reload", json!({}));
+                steps.push(Step::new(pod, Action::script("restore", "reload.groovy", reload)));
+            }
         }
     }
     backups.taken = backups.taken.max(latest).max(number);

@@ -82,8 +82,13 @@ pub(super) fn compare<'a>(
     let mut edits = diff(&was, &wanted);
     edits.extend(diff(&earlier.start_settings(), &jenkins.intent.start_settings()));
     let edited = PathSet::of(&edits);
-    // The plugins themselves are listed instead.
-    edits.retain(|edit| !matches!(edit.path.names()[..], [.., "env", PLUGINS_DIGEST_ENV, "value"]));
+    // These follow from the plugins and the sidecars, which are listed instead.
+    edits.retain(|edit| {
+        !matches!(
+            edit.path.names()[..],
+            [.., "env", PLUGINS_DIGEST_ENV, "value"] | ["spec", "restartPolicy"]
+        )
+    });
 
     let mut changes = diff(&live, &was);
     changes.retain(|change| !edited.overlaps(&change.path));
@@ -103,7 +108,9 @@ pub(super) fn compare<'a>(
                 }
                 _ => false,
             };
-            judge.live_change(change, has_drifted, is_other_engine)
+            // What an injector added is no work of another release, but strict mode must not act on a guess.
+            let is_injected = is_added_item(&change) && !judge.is_strict();
+            judge.live_change(change, has_drifted, is_other_engine && !is_injected)
         }));
     let plugin_names = |master: &Master| {
         master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
@@ -157,20 +164,22 @@ impl<'c, 'a> Judge<'c, 'a> {
         has_drifted: bool,
         is_other_engine: bool,
     ) -> Finding {
-        let is_strict =
-            self.context.jenkins.spec.lifecycle.foreign_changes == ForeignChanges::Recreate;
         let rows = [
             (self.ignore.covers(&change.path), Verdict::Ignored, Rule::Ignore),
             (has_drifted, Verdict::Recreate, Rule::Drift),
             (is_lost_metadata(&change), Verdict::Patch, Rule::Drift),
             (self.is_autoscaled(&change), Verdict::Ignored, Rule::Vpa),
             (is_other_engine, Verdict::Pending, Rule::Engine),
-            (is_strict, Verdict::Recreate, Rule::Foreign),
+            (self.is_strict(), Verdict::Recreate, Rule::Foreign),
         ];
         let first =
             rows.into_iter().find_map(|(fits, verdict, rule)| fits.then_some((verdict, rule)));
         let (verdict, rule) = first.unwrap_or((Verdict::Tolerated, Rule::Foreign));
         Finding::new(change, verdict, rule, Side::Live)
+    }
+
+    fn is_strict(&self) -> bool {
+        self.context.jenkins.spec.lifecycle.foreign_changes == ForeignChanges::Recreate
     }
 
     pub(super) fn is_autoscaled(&self, change: &Change) -> bool {
@@ -183,6 +192,13 @@ impl<'c, 'a> Judge<'c, 'a> {
             _ => false,
         })
     }
+}
+
+/// Whether the live Pod has a whole item that was not rendered.
+fn is_added_item(change: &Change) -> bool {
+    let lists =
+        ["annotations", "labels", "containers", "initContainers", "volumes", "env", "volumeMounts"];
+    change.to.is_none() && matches!(change.path.names()[..], [.., list, _] if lists.contains(&list))
 }
 
 /// A selector label with another value is as good as gone: the Services lose the Pod.

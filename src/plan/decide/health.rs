@@ -14,25 +14,26 @@ use crate::pod::diff::{Change, Path};
 
 pub(super) fn ended(pod: &Value) -> Option<Finding> {
     let (status, path) = (&pod["status"], Path::default().field("status"));
-    let exit = status["containerStatuses"]
-        .item_where("name", JENKINS_CONTAINER)
-        .and_then(|jenkins| jenkins["state"].get("terminated"));
-    let change = match exit {
+    // With this policy nothing starts a container again, and the Pod is never ready without it.
+    let is_final = pod["spec"]["restartPolicy"] == "Never";
+    let containers = status["containerStatuses"].items().iter();
+    let exited = containers.filter(|it| is_final && it["state"]["terminated"].is_object());
+    let change = match exited.max_by_key(|it| it["name"] == JENKINS_CONTAINER) {
         _ if live::has_ended(pod) => Change {
             path: path.field("phase"),
             from: Some(status["phase"].clone()),
             to: Some(json!("Running")),
         },
-        // A sidecar keeps the Pod running, but nothing will start Jenkins again.
-        Some(exit) if pod["spec"]["restartPolicy"] == "Never" => Change {
-            path: path.field("containerStatuses").key(JENKINS_CONTAINER).field("state"),
-            from: Some(json!(
-                format!("exited with code {} {}", exit["exitCode"], exit["reason"].text())
-                    .trim_end()
-            )),
-            to: Some(json!("running")),
-        },
-        _ => return None,
+        Some(container) => {
+            let exit = &container["state"]["terminated"];
+            let state = format!("exited with code {} {}", exit["exitCode"], exit["reason"].text());
+            Change {
+                path: path.field("containerStatuses").key(container["name"].text()).field("state"),
+                from: Some(json!(state.trim_end())),
+                to: Some(json!("running")),
+            }
+        }
+        None => return None,
     };
     Some(Finding::new(change, Verdict::Recreate, Rule::PodEnded, Side::Live))
 }
@@ -77,7 +78,15 @@ pub(super) fn cause(findings: &[Finding]) -> String {
         let more = (!more.is_empty()).then(|| format!("{} more", more.len()));
         let fields = named.chain(more).collect::<Vec<_>>().join(" and ");
         match group[0].rule {
-            Rule::PodEnded => "the Pod has ended".to_owned(),
+            Rule::PodEnded => match group[0].change.path.names()[..] {
+                [_, _, name, _] if name != JENKINS_CONTAINER => {
+                    format!(
+                        "the container {} has exited, and the Pod cannot restart it",
+                        printable(name)
+                    )
+                }
+                _ => "the Pod has ended".to_owned(),
+            },
             Rule::Plugins => format!("Jenkins is not running {fields}"),
             Rule::Drift => format!("something replaced {fields}"),
             Rule::Foreign => format!("strict mode objects to {fields}"),

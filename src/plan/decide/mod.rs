@@ -106,7 +106,7 @@ pub(super) fn pod(
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
     if outcome.pod.decision == Decision::Recreate {
-        outcome.notes.extend(home::remark_on_restart(context, subject, &outcome.pod));
+        outcome.notes.extend(home::remark_on_restart(context, subject));
     }
     remark(context, live, &comparison, &mut outcome);
     outcome
@@ -151,7 +151,7 @@ fn rule_on(
         (Ruling::Recreate, None) => {
             let mut outcome = Outcome::new(Decision::Recreate, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
-            outcome.pod.loses = home::losses(subject, !has_ended);
+            outcome.pod.loses = home::losses(subject, !has_ended || live::is_jenkins_up(subject));
             return outcome;
         }
         (Ruling::Recreate, Some(objection)) => {

@@ -32,6 +32,12 @@ pub(super) fn findings(
         if !can_attribute {
             return judge.live_change(change, false, true);
         }
+        // The Pod has what the spec says, and only jenkube would render it otherwise.
+        let is_as_written =
+            |it: &Value| change.from.is_some() && change.path.find(it) == change.from.as_ref();
+        if declared.iter().any(is_as_written) || change.path.names() == ["spec", "restartPolicy"] {
+            return judge.live_change(change, false, true);
+        }
         let is_declared =
             is_users_choice(jenkins, &declared, &change) && operator_rendered(workload, &change);
         let is_addition = only_adds(&change) || (change.to.is_none() && !is_declared);
@@ -77,7 +83,7 @@ fn operator_rendered(workload: Workload, change: &Change) -> bool {
             JENKINS_CONTAINER,
             "livenessProbe" | "readinessProbe",
             "httpGet",
-            "path",
+            "path" | "scheme",
         ] => false,
         ["spec", field, ..]
             if [

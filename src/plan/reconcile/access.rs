@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::names::HTTP_PORT;
+use crate::names::{HTTP_PORT, JENKINS_CONTAINER, SCRIPTS_PATH};
 use crate::object::Object;
 use crate::plan::context::Context;
 use crate::plan::live::{self, Live};
@@ -15,7 +15,16 @@ use crate::spec::{AuthorizationStrategy, Container};
 pub struct Access {
     /// The name of the Pod, if one is ready.
     pub pod: Option<String>,
-    /// The Pod's HTTP port.
+    /// That Pod's UID.
+    pub pod_uid: String,
+    /// The container in which to run [`Self::script_command`].
+    pub container: &'static str,
+    /// Runs the Groovy on its standard input in Jenkins, with no login. It takes the script's
+    /// length in bytes as a further argument.
+    pub script_command: Vec<String>,
+    /// `http` or `https`.
+    pub scheme: &'static str,
+    /// The Pod's port for the web interface.
     pub port: u16,
     /// The path before every URL: "" or `/jenkins`.
     pub prefix: String,
@@ -29,7 +38,7 @@ pub struct Access {
     pub public_url: Option<String>,
     /// The Secret with a `user` and a `password` for people, unless logins are left to the image.
     pub account_secret: Option<String>,
-    /// To be tried in this order.
+    /// For HTTP, to be tried in this order.
     pub logins: Vec<Login>,
 }
 
@@ -72,20 +81,26 @@ impl Access {
     pub(super) fn of(context: &Context<'_>) -> Self {
         let (spec, names) = (&context.jenkins.spec, context.names());
         let pod = serving_pod(&Live::find(context));
-        // A Pod that is about to be replaced listens under the prefix that it started with.
+        // A Pod that is about to be replaced listens where it did when it started.
         let running = pod.and_then(live::jenkins_container);
-        let prefix = running.as_ref().or(spec.master.jenkins()).map(Container::url_prefix);
-        let (prefix, service) = (prefix.unwrap_or_default(), names.http_service());
+        let listeners = running.as_ref().map(Container::listeners);
+        let listeners = listeners.as_ref().unwrap_or(&context.jenkins.listeners);
+        let (prefix, service) = (listeners.prefix.clone(), names.http_service());
         let service_port = spec.service.port_or(HTTP_PORT) as u16;
         let ingress = spec.ingress.iter().map(|it| (&it.host, !it.tls_secret_name.is_empty()));
         let mut hosts = ingress.chain(spec.route.iter().map(|route| (&route.host, true)));
         let public = hosts.find(|(host, _)| !host.is_empty() && !host.starts_with('*'));
-        let has_account =
-            context.jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser;
+        let has_account = context.jenkins.intent.authorization_strategy
+            == AuthorizationStrategy::CreateUser
+            || context.snapshot.inspection.as_ref().is_some_and(|it| it.tokens.is_some());
         Self {
             pod: pod.map(|pod| pod.name().to_owned()),
-            port: HTTP_PORT.1 as u16,
-            service_url: context.jenkins.service_url(service_port.into(), &prefix),
+            pod_uid: pod.map_or("", Object::uid).to_owned(),
+            container: JENKINS_CONTAINER,
+            script_command: vec!["bash".into(), format!("{SCRIPTS_PATH}/run-script.sh")],
+            scheme: listeners.scheme(),
+            port: listeners.web as u16,
+            service_url: context.jenkins.service_url(listeners),
             public_url: public
                 .map(|(host, tls)| format!("http{}://{host}{prefix}/", if tls { "s" } else { "" })),
             prefix,
@@ -100,10 +115,10 @@ impl Access {
 /// The Pod that answers for Jenkins, under whichever workload.
 pub(in crate::plan) fn serving_pod<'a>(live: &Live<'a>) -> Option<&'a Value> {
     let mut pods = live.pod.into_iter().chain(live.strays.iter().map(|(_, stray)| *stray));
-    pods.find(|pod| !pod.is_terminating() && live::is_ready(pod))
+    pods.find(|pod| !pod.is_terminating() && live::is_jenkins_up(pod))
 }
 
-pub(in crate::plan) fn logins(context: &Context<'_>, pod: &Value) -> Vec<Login> {
+fn logins(context: &Context<'_>, pod: &Value) -> Vec<Login> {
     let settings = &context.jenkins.spec.jenkins_api_settings;
     let (name, may_use_token) = match settings.authorization_strategy {
         _ if !settings.existing_secret.is_empty() => (settings.existing_secret.clone(), true),

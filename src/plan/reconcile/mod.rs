@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub(super) use self::access::serving_pod;
 pub use self::access::{Access, Login};
-pub(super) use self::access::{logins, serving_pod};
 
 pub(super) use self::lease::is_held;
 pub use self::lease::lease;
@@ -25,12 +25,13 @@ use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
 use super::state::Memory;
 pub use super::status::{Failure, failure};
-use super::{Plan, Plans, Snapshot, drain, news, references, sequence};
+use super::{Plan, Plans, Snapshot, drain, inspection, news, references, sequence};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::{Input, Resource};
 use crate::object::Object;
 pub use crate::render::notice::Delivery;
 use crate::render::notice::Notice;
+pub use crate::render::script::Script;
 pub use crate::schema::pruned_fields;
 use crate::{Options, Source};
 
@@ -152,6 +153,12 @@ impl Target<'_> {
     /// Each required plugin, against the snapshot's plugin list.
     pub fn plugins(&self, snapshot: &Snapshot) -> Vec<PluginCheck> {
         super::plugins::check(&self.resource.instance, snapshot)
+    }
+
+    /// The script whose output [`Snapshot::with_inspection`] takes, whatever the plan.
+    pub fn inspection(&self, snapshot: &Snapshot) -> Script {
+        let index = Index::new(&snapshot.objects);
+        inspection::script(&Context::new(&self.resource, self.namespace(), snapshot, &index, None))
     }
 
     /// How to reach Jenkins and log in.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Goal, Target, lease};
 use crate::names::{API_VERSION, KIND, RBAC_API_VERSION};
 use crate::object::Object;
-use crate::plan::takeover::OPERATOR_LEASE;
+use crate::plan::takeover::{self, OPERATOR_LEASE};
 use crate::plan::{home, references};
 use crate::render::optional::OPTIONAL_KINDS;
 use crate::render::{self, Applier};
@@ -103,8 +103,15 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     is_required.into_iter().map(|(query, required)| Query { required, ..query }).collect()
 }
 
-/// Backups know a home by its claim's UID, and the spec may no longer name the claim that is in use.
 pub(super) fn after(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+    let leases = found.iter().filter(|it| it.kind() == "Lease" && it.name() == OPERATOR_LEASE);
+    let holders = leases.map(takeover::holder_pod).filter(|name| !name.is_empty());
+    let holders = holders.map(|name| Query::named("v1", "Pod", target.namespace(), name));
+    holders.chain(claims_in_use(target, found)).collect()
+}
+
+/// Backups know a home by its claim's UID, and the spec may no longer name the claim that is in use.
+fn claims_in_use(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     const CLAIM: &str = "PersistentVolumeClaim";
     if target.resource.instance.spec.backup.container_name.is_empty() {
         return Vec::new();

@@ -84,9 +84,12 @@ pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>
 
 /// Takes the stage from the controller's status, once that describes the present spec.
 fn follow(plan: &mut Plan, resource: Option<&Value>) {
-    let has_scripts_due = plan.steps.iter().any(
-        |step| matches!(&step.action, Action::RunScript { script_type, .. } if script_type != BASE.name),
-    );
+    let has_scripts_due = plan.steps.iter().any(|step| match &step.action {
+        Action::RunScript { files, .. } => {
+            files.is_empty() || files.iter().any(|file| file.script_type != BASE.name)
+        }
+        _ => false,
+    });
     let Some(health) = &mut plan.health else { return };
     let status = resource
         .filter(|it| it["status"]["observedGeneration"] == *it.metadata("generation"))

@@ -1,9 +1,11 @@
-//! A stand-in for Jenkins' HTTP API, as strict as the real one about logins, crumbs and `--prefix`.
+//! A light stand-in for Jenkins, as strict as the real one about logins, crumbs and `--prefix`.
 //! It runs no Groovy: a script fails if it says `throw new Exception('…')`.
 
 mod routes;
+mod scripts;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::Router;
@@ -40,7 +42,9 @@ pub struct State {
     pub busy_executors: usize,
     /// How it misbehaves.
     pub fault: Option<Fault>,
-    /// Every request so far.
+    /// Whether it runs no script through exec, as one that started without the hook.
+    pub lacks_inbox: bool,
+    /// Every HTTP request so far.
     pub requests: usize,
     /// Whether it asks for no crumbs.
     pub lacks_crumb_issuer: bool,
@@ -83,4 +87,9 @@ impl Jenkins {
     pub(crate) async fn answer(&self, request: Request) -> Response {
         routes::answer(self.state.clone(), request).await
     }
+}
+
+fn serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

@@ -1,7 +1,6 @@
 //! How the stand-in answers each request.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::extract::Request;
@@ -11,7 +10,7 @@ use axum::response::{Html, IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
-use super::{Fault, State};
+use super::{Fault, State, serial};
 
 type Fields = BTreeMap<String, String>;
 
@@ -70,7 +69,6 @@ impl State {
             _ if needs_crumb && !has_crumb => {
                 page(403, "No valid crumb was included in the request")
             }
-            "whoAmI/api/json" => api(json!({ "name": caller.name, "anonymous": is_anonymous })),
             _ if is_anonymous => page(403, "Authentication required"),
             "crumbIssuer/api/json" if !self.lacks_crumb_issuer => {
                 let session = session.map_or_else(|| serial().to_string(), str::to_owned);
@@ -78,7 +76,10 @@ impl State {
                 let issued = json!({ "crumb": crumb(&caller, &session), "crumbRequestField": "Jenkins-Crumb" });
                 ([(header::SET_COOKIE, cookie)], api(issued)).into_response()
             }
-            _ => self.route(request.method.as_str(), path, &caller.name, fields),
+            "scriptText" if request.method == Method::POST => {
+                self.run(&fields["script"]).into_response()
+            }
+            _ => page(404, "Not Found"),
         }
     }
 
@@ -102,77 +103,6 @@ impl State {
         }
         self.passwords.get(user).filter(|password| *password == secret).and(known(user, false))
     }
-
-    fn route(&mut self, method: &str, path: &str, user: &str, fields: &Fields) -> Response {
-        let field = |name: &str| fields.get(name).map_or("", String::as_str);
-        let tokens = format!("user/{user}/descriptorByName/jenkins.security.ApiTokenProperty/");
-        match (method, path.strip_prefix(&tokens).unwrap_or(path)) {
-            ("GET", "pluginManager/api/json") => {
-                let plugins = self.plugins.iter().map(|(name, version)| {
-                    let plugin = json!({
-                        "shortName": name, "version": version, "active": true, "enabled": true, "deleted": false,
-                    });
-                    let fields = plugin.as_object().unwrap().clone().into_iter();
-                    fields.filter(|(key, _)| field("tree").contains(key)).collect::<Value>()
-                });
-                api(json!({ "plugins": plugins.collect::<Value>() }))
-            }
-            ("GET", "computer/api/json") => {
-                let computers = [json!({ "idle": self.busy_executors == 0 })];
-                api(json!({ "busyExecutors": self.busy_executors, "computer": computers }))
-            }
-            ("POST", "generateNewToken") => {
-                let (uuid, value) =
-                    (format!("uuid-{:08}", serial()), format!("11{:a>32}", serial()));
-                self.tokens.insert(uuid.clone(), (user.into(), value.clone()));
-                let data = json!({ "tokenName": field("newTokenName"), "tokenUuid": uuid, "tokenValue": value });
-                api(json!({ "status": "ok", "data": data }))
-            }
-            ("POST", "revoke") if field("tokenUuid").is_empty() => {
-                page(400, "tokenUuid cannot be empty")
-            }
-            ("POST", "revoke") => {
-                self.tokens.remove(field("tokenUuid"));
-                StatusCode::OK.into_response()
-            }
-            ("POST", action @ ("quietDown" | "cancelQuietDown")) => {
-                self.is_quieting_down = action == "quietDown";
-                redirect(&format!("{}/", self.prefix))
-            }
-            ("POST", "scriptText") => self.run(field("script")).into_response(),
-            _ => page(404, "Not Found"),
-        }
-    }
-
-    /// What the script prints. A failure too has status 200.
-    fn run(&mut self, script: &str) -> String {
-        let request = request(script).unwrap_or_default();
-        let text = match &request["action"] {
-            Value::Null => request["text"].as_str().unwrap_or(script).to_owned(),
-            _ => request.to_string(),
-        };
-        self.scripts.push(text.clone());
-        if let Some(message) = between(&text, "throw new Exception('", "')").next() {
-            return format!("java.lang.Exception: {message}\n\tat Script1.run(Script1.groovy:1)\n");
-        }
-        let secret = (request["action"] == "add-agent").then(|| format!("{:5>64}", serial()));
-        let printed = between(script, "println('", "')").map(|printed| format!("{printed}\n"));
-        secret.into_iter().chain(printed).collect()
-    }
-}
-
-fn request(script: &str) -> Option<Value> {
-    let encoded = between(script, "new String(['", "'].join").next()?.replace("', '", "");
-    serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
-}
-
-fn between<'a>(text: &'a str, start: &'a str, end: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split(start).skip(1).filter_map(move |rest| Some(rest.split_once(end)?.0))
-}
-
-fn serial() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn crumb(caller: &Caller, session: &str) -> String {
@@ -180,7 +110,7 @@ fn crumb(caller: &Caller, session: &str) -> String {
 }
 
 fn api(body: Value) -> Response {
-    ([("content-type", "application/json"), ("x-jenkins", "2.541.1")], body.to_string())
+    ([("content-type", "application/json"), ("x-jenkins", "2.568.2")], body.to_string())
         .into_response()
 }
 

@@ -1,10 +1,11 @@
-//! A stand-in for the scheduler and the kubelet of one node. No container runs: a Jenkins Pod gets a
-//! status, and a stand-in [`Jenkins`] with the plugins and the password that are mounted in it.
+//! A stand-in for the scheduler and the kubelet of one node.
 //!
-//! A command sent by exec runs on this machine, with `POD_UID` and `CONTAINER` set.
-//!
-//! An image tagged `missing` cannot be pulled, and one tagged `crashing` prints its password and exits.
+//! With a [`Machine`], it runs each Jenkins Pod's containers there. Without, nothing runs: the Pod gets a
+//! status, and a light [`Jenkins`] with the plugins and the password that are mounted in it. Then a command
+//! sent by exec runs on this machine, with `POD_UID` and `CONTAINER` set; an image tagged `missing` cannot
+//! be pulled; and one tagged `crashing` prints its password and exits.
 
+mod containers;
 mod exec;
 mod pods;
 mod server;
@@ -18,7 +19,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::jenkins::Jenkins;
-use crate::{ControlPlane, Task};
+use crate::sandbox::{Machine, Sandbox};
+use crate::{Api, ControlPlane, Task};
 
 const NODE: &str = "stand-in";
 
@@ -30,8 +32,9 @@ pub struct Kubelet {
     _serving: [Task; 2],
 }
 
-#[derive(Default)]
 struct Node {
+    api: Api,
+    machine: Option<Arc<Machine>>,
     /// By namespace and the name of the resource. One outlives its Pods, and so keeps its URL.
     jenkinses: Mutex<BTreeMap<(String, String), Arc<Jenkins>>>,
     /// By the Pod's namespace and name.
@@ -44,8 +47,19 @@ struct Node {
 #[derive(Clone)]
 struct Started {
     uid: String,
-    jenkins: Arc<Jenkins>,
+    runs: Runs,
+    /// Of a light Jenkins.
     log: String,
+}
+
+#[derive(Clone)]
+enum Runs {
+    StandIn(Arc<Jenkins>),
+    Containers(Arc<Sandbox>),
+}
+
+fn objects(api: &Api, namespace: &str) -> impl Fn(&str, &str) -> Value {
+    move |plural, name| api.get(&format!("/api/v1/namespaces/{namespace}/{plural}/{name}"))
 }
 
 impl Node {
@@ -60,7 +74,20 @@ impl Node {
 impl Kubelet {
     /// Registers the node, to which the API server then sends port-forwards and requests for logs.
     pub fn start(cluster: &ControlPlane) -> Self {
-        let (node, api) = (Arc::<Node>::default(), cluster.api.clone());
+        Self::on(cluster, None)
+    }
+
+    /// The same, with a machine to run containers on.
+    pub fn on(cluster: &ControlPlane, machine: Option<Arc<Machine>>) -> Self {
+        let api = cluster.api.clone();
+        let node = Arc::new(Node {
+            api: api.clone(),
+            machine,
+            jenkinses: Mutex::default(),
+            pods: Mutex::default(),
+            history: Mutex::default(),
+            is_stopping: AtomicBool::default(),
+        });
         let (kubelet_api, port) = server::kubelet_api(cluster, node.clone());
         let (proxy, proxy_port) = server::service_proxy(node.clone());
         let status = json!({
@@ -71,11 +98,14 @@ impl Kubelet {
         api.request("POST", "/api/v1/nodes", "application/json", &registration).unwrap();
         let shared = node.clone();
         let running = thread::spawn(move || {
+            // The processes end with this thread.
+            let mut running = BTreeMap::new();
             while !shared.is_stopping.load(Ordering::Relaxed) {
                 let started = Instant::now();
-                pods::advance_all(&api, &shared);
+                pods::advance_all(&shared, &mut running);
                 // A large cluster must not keep a core busy.
-                thread::sleep(Duration::from_millis(100).max(started.elapsed() / 2));
+                let pause = if running.is_empty() { 100 } else { 300 };
+                thread::sleep(Duration::from_millis(pause).max(started.elapsed() / 2));
             }
         });
         Self { node, running: Some(running), proxy_port, _serving: [kubelet_api, proxy] }
@@ -84,6 +114,14 @@ impl Kubelet {
     /// The Jenkins of a resource, whether or not it has a Pod yet.
     pub fn jenkins(&self, namespace: &str, name: &str) -> Arc<Jenkins> {
         self.node.jenkins(namespace, name)
+    }
+
+    /// Where the containers of a Pod run, or ran last.
+    pub fn sandbox(&self, namespace: &str, pod: &str) -> Option<Arc<Sandbox>> {
+        match &self.node.pods.lock().unwrap().get(&(namespace.into(), pod.into()))?.runs {
+            Runs::Containers(sandbox) => Some(sandbox.clone()),
+            Runs::StandIn(_) => None,
+        }
     }
 
     /// Every Pod that was started in a namespace, oldest first.

@@ -1,24 +1,23 @@
 //! Takes a Pod one step further: bound, started, kept up to date, or gone.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{NODE, Node, Started};
-use crate::Api;
+use super::containers::RunningPod;
+use super::{NODE, Node, Runs, Started, objects};
 use crate::jenkins::State;
+use crate::sandbox::{Machine, Sandbox};
+use crate::{items, text};
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
+/// By the Pod's UID.
+type Running = BTreeMap<String, RunningPod>;
 
 /// A request that fails is sent again in the next pass.
-pub(super) fn advance_all(api: &Api, node: &Node) {
+pub(super) fn advance_all(node: &Node, running: &mut Running) {
+    let api = &node.api;
     let (pods, secrets) = (api.get("/api/v1/pods"), api.get("/api/v1/secrets"));
     let secrets: BTreeMap<_, _> = items(&secrets["items"])
         .map(|it| (["namespace", "name"].map(|key| text(&it["metadata"][key]).to_owned()), it))
@@ -28,41 +27,96 @@ pub(super) fn advance_all(api: &Api, node: &Node) {
         let Some(resource) = metadata["labels"]["jenkins-cr"].as_str() else { continue };
         let name = format!("jenkins-operator-credentials-{resource}");
         let credentials = secrets.get(&[text(&metadata["namespace"]).to_owned(), name]);
-        advance(api, node, pod, resource, credentials.unwrap_or(&&Value::Null));
+        if is_placed(node, pod, running) {
+            match &node.machine {
+                Some(machine) => run(node, machine, pod, running),
+                None => pretend(node, pod, resource, credentials.unwrap_or(&&Value::Null)),
+            }
+        }
     }
 }
 
-fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Value) {
-    let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
-    let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
+fn path(pod: &Value) -> String {
+    let metadata = &pod["metadata"];
+    format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]))
+}
 
-    let get = |plural: &str, name: &str| {
-        api.get(&format!("/api/v1/namespaces/{namespace}/{plural}/{name}"))
-    };
-    let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
-    let set_status = |status: Value| {
-        let patch = json!({ "metadata": { "uid": metadata["uid"] }, "status": status });
-        api.patch(&format!("{path}/status"), &patch).is_ok()
-    };
+fn set_status(node: &Node, pod: &Value, status: Value) {
+    let patch = json!({ "metadata": { "uid": pod["metadata"]["uid"] }, "status": status });
+    let _ = node.api.patch(&format!("{}/status", path(pod)), &patch);
+}
+
+/// Binds a new Pod, and removes one that is deleted.
+fn is_placed(node: &Node, pod: &Value, running: &mut Running) -> bool {
+    let (api, metadata, spec) = (&node.api, &pod["metadata"], &pod["spec"]);
+    let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
     if metadata["deletionTimestamp"].is_string() {
-        let now = json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": metadata["uid"] } });
-        return drop(api.request("DELETE", &path, "application/json", &now));
+        if running.get_mut(text(&metadata["uid"])).is_none_or(RunningPod::stop) {
+            running.remove(text(&metadata["uid"]));
+            let now =
+                json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": metadata["uid"] } });
+            let _ = api.request("DELETE", &path(pod), "application/json", &now);
+        }
+        return false;
     }
-    if spec["nodeName"].is_null() {
-        let mut claims = items(&spec["volumes"])
-            .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
-        if claims.any(|claim| get("persistentvolumeclaims", claim)["status"]["phase"] != "Bound") {
+    if spec["nodeName"].is_string() {
+        return true;
+    }
+    let claims =
+        items(&spec["volumes"]).filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+    let mut claims =
+        claims.map(|it| format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{it}"));
+    match claims.find(|claim| api.get(claim)["status"]["phase"] != "Bound") {
+        Some(claim) if node.machine.is_some() => {
+            let _ =
+                api.patch(&format!("{claim}/status"), &json!({ "status": { "phase": "Bound" } }));
+        }
+        Some(_) => {
             let message =
                 "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims.";
             let refusal = json!({ "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message });
-            set_status(json!({ "conditions": [refusal] }));
-            return;
+            set_status(node, pod, json!({ "conditions": [refusal] }));
         }
-        let binding = json!({ "metadata": { "name": name }, "target": { "name": NODE } });
-        return drop(api.request("POST", &format!("{path}/binding"), "application/json", &binding));
+        None => {
+            let binding = json!({ "metadata": { "name": name }, "target": { "name": NODE } });
+            let _ = api.request(
+                "POST",
+                &format!("{}/binding", path(pod)),
+                "application/json",
+                &binding,
+            );
+        }
     }
+    false
+}
 
-    let jenkins = node.jenkins(namespace, resource);
+fn note_start(node: &Node, pod: &Value, runs: Runs, log: String) {
+    let metadata = &pod["metadata"];
+    let key = (text(&metadata["namespace"]).into(), text(&metadata["name"]).into());
+    node.pods
+        .lock()
+        .unwrap()
+        .insert(key, Started { uid: text(&metadata["uid"]).into(), runs, log });
+    // An API server that is killed may or may not have stored the status.
+    let mut history = node.history.lock().unwrap();
+    if history.iter().all(|earlier| earlier["metadata"]["uid"] != metadata["uid"]) {
+        history.push(pod.clone());
+    }
+}
+
+fn run(node: &Node, machine: &Arc<Machine>, pod: &Value, running: &mut Running) {
+    let objects = objects(&node.api, text(&pod["metadata"]["namespace"]));
+    let running = running.entry(text(&pod["metadata"]["uid"]).into()).or_insert_with(|| {
+        let running = RunningPod::start(Sandbox::new(machine, pod, &objects), pod, &objects);
+        note_start(node, pod, Runs::Containers(running.sandbox.clone()), String::new());
+        running
+    });
+    set_status(node, pod, running.advance(pod, &objects));
+}
+
+fn pretend(node: &Node, pod: &Value, resource: &str, credentials: &Value) {
+    let (spec, namespace) = (&pod["spec"], text(&pod["metadata"]["namespace"]));
+    let (get, jenkins) = (objects(&node.api, namespace), node.jenkins(namespace, resource));
     let container = items(&spec["containers"]).find(|it| it["name"] == "jenkins-master").unwrap();
 
     let decoded = |key| {
@@ -78,12 +132,15 @@ fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Va
         let mut state = jenkins.state();
         *state = State {
             prefix: prefix.unwrap_or_default().into(),
-            plugins: pins.map(|(name, version)| (name.into(), version.into())).collect(),
+            plugins: pins
+                .map(|(name, version)| (name.into(), version.replace("latest", "99")))
+                .collect(),
             service_account: Some(format!(
                 "system:serviceaccount:{namespace}:{}",
                 text(&spec["serviceAccountName"])
             )),
             fault: state.fault,
+            lacks_inbox: state.lacks_inbox || list["data"]["run-script.sh"].is_null(),
             ..State::default()
         };
     }
@@ -91,7 +148,10 @@ fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Va
     let (user, password) = (decoded("user"), decoded("password"));
     if !password.is_empty() && jenkins.state().passwords.get(&user) != Some(&password) {
         let hooks = get("configmaps", &format!("jenkins-operator-init-configuration-{resource}"));
-        if hooks["data"]["createOperatorUser.groovy"].is_string() {
+        if ["create-user", "createOperatorUser.groovy"]
+            .iter()
+            .any(|it| hooks["data"][it].is_string())
+        {
             jenkins.state().passwords.insert(user, password);
         }
     }
@@ -100,14 +160,8 @@ fn advance(api: &Api, node: &Node, pod: &Value, resource: &str, credentials: &Va
             "Installing plugins\nThe password is {}\nPlugin git not found\n",
             decoded("password")
         );
-        let started = Started { uid: text(&metadata["uid"]).into(), jenkins, log };
-        node.pods.lock().unwrap().insert((namespace.into(), name.into()), started);
-        // Whatever the answer: an API server that is killed may have stored the status already.
-        let mut history = node.history.lock().unwrap();
-        if history.iter().all(|earlier| earlier["metadata"]["uid"] != metadata["uid"]) {
-            history.push(pod.clone());
-        }
-        set_status(status(pod, text(&container["image"])));
+        note_start(node, pod, Runs::StandIn(jenkins), log);
+        set_status(node, pod, status(pod, text(&container["image"])));
     }
 }
 

@@ -9,36 +9,28 @@ use axum::extract::{Path, Request, State, WebSocketUpgrade};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use super::Node;
-use crate::{ControlPlane, Task, listen};
+use super::{Node, Runs};
+use crate::{ControlPlane, Task, listen, tls_acceptor};
 
-const JENKINS_PORT: u16 = 8080;
 const DATA: u8 = 0;
 const ERRORS: u8 = 1;
 
 pub(super) fn kubelet_api(cluster: &ControlPlane, node: Arc<Node>) -> (Task, u16) {
     // The API server checks no kubelet's certificate, so its own will do.
-    let chain = CertificateDer::pem_file_iter(cluster.path("certs/apiserver.crt")).unwrap();
-    let key = PrivateKeyDer::from_pem_file(cluster.path("certs/apiserver.key")).unwrap();
-    #[allow(deprecated, reason = "the adapter uses ring too")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = rustls::ServerConfig::builder_with_provider(provider.into());
-    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = config.with_single_cert(chain.map(Result::unwrap).collect(), key).unwrap();
+    let tls =
+        tls_acceptor(&cluster.path("certs/apiserver.crt"), &cluster.path("certs/apiserver.key"));
     let app = Router::new()
         .route("/containerLogs/{namespace}/{pod}/{container}", get(log))
         .route("/exec/{namespace}/{pod}/{container}", any(super::exec::serve))
         .route("/portForward/{namespace}/{pod}", any(port_forward))
         .with_state(node);
     let (listener, port) = listen();
-    (Task::spawn(axum::serve(Tls(listener, Arc::new(config).into()), app)), port)
+    (Task::spawn(axum::serve(Tls(listener, tls), app)), port)
 }
 
 pub(super) fn service_proxy(node: Arc<Node>) -> (Task, u16) {
@@ -58,9 +50,17 @@ pub(super) fn service_proxy(node: Arc<Node>) -> (Task, u16) {
 
 async fn log(
     State(node): State<Arc<Node>>,
-    Path((namespace, pod, _)): Path<(String, String, String)>,
+    Path((namespace, pod, container)): Path<(String, String, String)>,
+    uri: Uri,
 ) -> String {
-    node.pods.lock().unwrap()[&(namespace, pod)].log.clone()
+    let started = node.pods.lock().unwrap()[&(namespace, pod)].clone();
+    let Runs::Containers(sandbox) = &started.runs else { return started.log };
+    let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let tail =
+        query.find(|(key, _)| key == "tailLines").map_or(usize::MAX, |(_, it)| it.parse().unwrap());
+    let log = sandbox.log(&container);
+    let lines: Vec<_> = log.split_inclusive('\n').collect();
+    lines[lines.len().saturating_sub(tail)..].concat()
 }
 
 async fn port_forward(
@@ -69,21 +69,24 @@ async fn port_forward(
     uri: Uri,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    assert_eq!(uri.query(), Some(&*format!("port={JENKINS_PORT}")));
-    let port = node.pods.lock().unwrap()[&pod].jenkins.port;
+    let asked = uri.query().and_then(|it| it.strip_prefix("port=")?.parse().ok()).unwrap();
+    let port = match &node.pods.lock().unwrap()[&pod].runs {
+        Runs::StandIn(jenkins) => Some(jenkins.port).filter(|_| asked == 8080),
+        Runs::Containers(sandbox) => sandbox.port(asked),
+    };
     upgrade.protocols(["v4.channel.k8s.io"]).on_upgrade(move |socket| async move {
-        carry(socket, port).await;
+        carry(socket, asked, port).await;
     })
 }
 
 /// Each frame starts with its channel, and each channel with the port.
-async fn carry(mut socket: WebSocket, port: u16) -> Option<()> {
+async fn carry(mut socket: WebSocket, asked: u16, port: Option<u16>) -> Option<()> {
     let frame = |channel: u8, bytes: &[u8]| Message::binary([&[channel], bytes].concat());
     for channel in [DATA, ERRORS] {
-        socket.send(frame(channel, &JENKINS_PORT.to_le_bytes())).await.ok()?;
+        socket.send(frame(channel, &asked.to_le_bytes())).await.ok()?;
     }
     let (mut jenkins, mut buffer) =
-        (TcpStream::connect(("127.0.0.1", port)).await.ok()?, [0; 4096]);
+        (TcpStream::connect(("127.0.0.1", port?)).await.ok()?, [0; 4096]);
     loop {
         tokio::select! {
             received = socket.recv() => {

@@ -81,7 +81,7 @@ fn a_pod_that_ended_is_recreated() {
 }
 
 #[test]
-fn an_exit_is_final_only_for_jenkins_in_a_bare_pod() {
+fn an_exit_is_final_only_in_a_pod_that_restarts_no_container() {
     let exit = |name: &str| {
         format!(
             "status: {{containerStatuses: [{{name: {name}, ready: false, state: \
@@ -92,7 +92,13 @@ fn an_exit_is_final_only_for_jenkins_in_a_bare_pod() {
         verdicts(&plan_after("", &exit("jenkins-master"))),
         ["recreate pod-ended status.containerStatuses[jenkins-master].state"]
     );
-    assert_eq!(plan_after("", &exit("sidecar")).pod.decision, Decision::Keep);
+    let injected = plan_after("", &exit("proxy")).pod;
+    assert_eq!(
+        (injected.decision, &*injected.reason),
+        (Decision::Recreate, "the container proxy has exited, and the Pod cannot restart it")
+    );
+    let declared = "master: {containers: [{name: jenkins-master}, {name: sidecar, image: a}]}";
+    assert_eq!(plan_after(declared, &exit("sidecar")).pod.decision, Decision::Keep);
     assert_eq!(
         plan_after("workload: StatefulSet", &exit("jenkins-master")).pod.decision,
         Decision::Keep

@@ -24,9 +24,12 @@ fn every_plugin_problem_is_reported() {
         plugin("workflow-aggregator", "608.v67378e9d3db_1", ""),
         plugin("unlisted", "1", "active: false"),
     ] });
+    let pinned = typical(
+        "master: {plugins: [{name: git, version: 5.9.0}, {name: configuration-as-code, version: 2037.v8e5349845172}]}",
+    );
     let planned = plans(
-        typical(""),
-        &earlier(typical("")).with_plugins(&Source::new("plugins.json", list.to_string())),
+        &pinned,
+        &earlier(&pinned).with_plugins(&Source::new("plugins.json", list.to_string())),
     );
     let problems =
         planned.plans[0].plugins.iter().map(|problem| json!([problem.name, problem.status]));

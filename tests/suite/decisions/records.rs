@@ -15,7 +15,7 @@ fn installed_by_an_earlier_release() -> FakeCluster {
     let pod = cluster
         .pod()
         .to_string()
-        .replace("2.541.1-lts", "2.400")
+        .replace("2.568.2-lts", "2.400")
         .replace(r#"\"pod\":\"sha256:"#, r#"\"pod\":\"sha256:0"#);
     *cluster.pod() = serde_json::from_str(&pod).unwrap();
     cluster
@@ -38,7 +38,7 @@ fn after_an_upgrade_the_old_default_can_be_kept_and_the_new_one_chosen() {
     };
     assert_eq!(with_image("2.400"), [""; 0]);
     assert_eq!(
-        with_image("2.541.1-lts"),
+        with_image("2.568.2-lts"),
         ["recreate spec-changed spec.containers[jenkins-master].image"]
     );
 }
@@ -190,8 +190,7 @@ fn the_pod_name_of_2019_is_found() {
 fn a_base_plugin_that_an_upgrade_adds_is_pending() {
     let mut cluster = FakeCluster::running(&typical(""));
     let record = cluster.pod().pointer_mut(RECORD).unwrap();
-    *record =
-        record.as_str().unwrap().replace(r#"{"name":"job-dsl","version":"1.93"},"#, "").into();
+    *record = record.as_str().unwrap().replace(r#"{"name":"job-dsl"},"#, "").into();
     cluster.broken_plugins.push("job-dsl");
     let plan = cluster.settle(&typical(""));
     assert_eq!(

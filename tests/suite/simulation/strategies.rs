@@ -32,7 +32,7 @@ const OTHER_EDITS: [&str; 7] = [
     "roles: [{kind: ClusterRole, name: view}]",
     "master: {disableCSRFProtection: true}",
     "lifecycle: {ignore: {containers: ['istio-*'], envs: ['AWS_*']}}",
-    "vpa: {updatePolicy: {minReplicas: 1}}",
+    "vpa: {updatePolicy: {updateMode: Recreate, minReplicas: 1}}",
 ];
 
 #[derive(Debug, Clone)]

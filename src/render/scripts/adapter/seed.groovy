@@ -1,6 +1,6 @@
 // Sets up or removes one seed job, or the node of their agent. What the user wrote is data.
-import groovy.json.JsonSlurperClassic
 import hudson.model.FreeStyleProject
+import hudson.model.Node
 import hudson.slaves.DumbSlave
 import hudson.slaves.JNLPLauncher
 import hudson.triggers.SCMTrigger
@@ -8,17 +8,18 @@ import hudson.triggers.TimerTrigger
 import jenkins.model.Jenkins
 import jenkins.slaves.JnlpAgentReceiver
 
-Map request = new JsonSlurperClassic().parseText(new String(['@REQUEST@'].join('').decodeBase64(), 'UTF-8'))
 Jenkins controller = Jenkins.get()
 String agent = 'seed-job-agent'
 // By name, so that this compiles without the plugins that it does not need.
 Closure<Class> pluginClass = { String name -> controller.pluginManager.uberClassLoader.loadClass(name) }
 
 Closure addAgent = {
-    if (!controller.getNode(agent)) {
+    if (controller.getNode(agent)?.mode != Node.Mode.EXCLUSIVE) {
         DumbSlave node = new DumbSlave(agent, '/home/jenkins', new JNLPLauncher())
         node.numExecutors = 5
         node.labelString = agent
+        // Other builds must not run beside the seed jobs' checkouts.
+        node.mode = Node.Mode.EXCLUSIVE
         controller.addNode(node)
     }
     print JnlpAgentReceiver.SLAVE_SECRET.mac(agent)

@@ -5,4 +5,9 @@ import jenkins.model.Jenkins
 Jenkins controller = Jenkins.get()
 controller.numExecutors = 0
 controller.mode = Node.Mode.EXCLUSIVE
+// Jenkins reads this option only in a new home, but the Service always follows it.
+Integer agentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort')
+if (agentPort != null && controller.slaveAgentPort > 0 && controller.slaveAgentPort != agentPort) {
+    controller.slaveAgentPort = agentPort
+}
 controller.save()

@@ -1,18 +1,21 @@
 
-// In pieces, because a string constant holds 65,535 bytes at most.
-Map request = new JsonSlurperClassic().parseText(new String(['@REQUEST@'].join('').decodeBase64(), 'UTF-8'))
-Closure<String> mountedDigest = {
-    digestOf(mountedFiles(request.secretPath).collect { "${it.name} ${it.bytes.encodeBase64()}\n" }.join(''))
+// In a running Jenkins, with the scripts of the request.
+Closure<String> mountedDigest = { String path ->
+    digestOf(mountedFiles(path).collect { "${it.name} ${it.bytes.encodeBase64()}\n" }.join(''))
 }
 // The kubelet takes a minute or so to bring a mounted Secret up to date.
-long deadline = System.currentTimeMillis() + Long.getLong('jenkube.secretWaitMillis', 120000L)
-while (request.secretDigest && mountedDigest() != request.secretDigest) {
-    if (System.currentTimeMillis() > deadline) {
-        throw new IllegalStateException("the Secret that is mounted at ${request.secretPath} is not up to date yet")
+long deadline = System.currentTimeMillis() + 120000
+for (Map.Entry secret in request.secrets) {
+    while (mountedDigest(secret.key) != secret.value) {
+        if (System.currentTimeMillis() > deadline) {
+            throw new IllegalStateException("the Secret that is mounted at ${secret.key} is not up to date yet")
+        }
+        Thread.sleep(500)
     }
-    Thread.sleep(500)
 }
-// A note counts once, so that a script which is taken out and put back runs again.
-if (System.clearProperty(noteName(request)) != note(request)) {
-    applyScript(request)
+String failure = configure(request.scripts)
+if (failure) {
+    throw new IllegalStateException(failure)
 }
+// From here on jenkube's state knows what has run. A script that is taken out and put back runs again.
+bundled(request.scripts).each { System.clearProperty(noteName(it)) }

@@ -6,7 +6,7 @@ shopt -s nullglob
 scripts=$(dirname -- "${BASH_SOURCE[0]}")
 home=${JENKINS_HOME:?must name the Jenkins home}
 image_plugins=${REF:-/usr/share/jenkins/ref}/plugins
-# `plugins` has the archives that `plugins/request` led to; `installed` names those put into the home.
+# `plugins` has the archives that were chosen; `installed` names those put into the home.
 own=$home/.jenkube
 
 if [[ ${DEBUG_JENKINS_OPERATOR:-} == true ]]; then
@@ -16,60 +16,54 @@ if [[ ${DEBUG_JENKINS_OPERATOR:-} == true ]]; then
   ls -la -- "$home" || true
 fi
 
-if ! mkdir -p -- "$home/init.groovy.d" "$home/scripts" "$home/plugins" "$own" || [[ ! -w $home ]]; then
-  echo "User $(id -u) cannot write to the Jenkins home. Set spec.master.securityContext.fsGroup." >&2
-  exit 1
-fi
+explain_unwritable_home() {
+  echo "User $(id -u) cannot write to the Jenkins home, which has $(stat -c 'owner %u, group %g and mode %a' -- "$home")."
+  if [[ ! -f $scripts/fs-group ]]; then
+    echo "Set spec.master.securityContext.fsGroup."
+  elif [[ $(stat -c %g -- "$home") != "$(<"$scripts/fs-group")" ]]; then
+    echo "Kubernetes did not apply fsGroup to this volume, as it never does for hostPath or NFS."
+    echo "Run 'chown -R $(id -u)' on the volume's folder, on the node or in an init container."
+  else
+    echo "fsGroup is in effect, so the volume is read-only or full, or holds another user's files."
+  fi
+}
 
-install_hooks() {
+install_hook() {
   rm -f -- "$home"/init.groovy.d/{createOperatorUser,jenkubeConfigure}.groovy "$home/scripts/init.sh"
-  for hook in "$scripts"/../init-configuration/*.groovy; do
-    cp -f -- "$hook" "$home/init.groovy.d/"
-  done
+  cp -- "$scripts/../init-configuration/jenkubeConfigure.groovy" "$home/init.groovy.d/"
   cp -- "$scripts/init.sh" "$home/scripts/"
   chmod +x -- "$home/scripts/init.sh"
 }
 
-# Looks at the files first, because the plugin tool needs the update center even to list them.
-require_in_image() {
-  local plugin archives listed status=0
-  while IFS= read -r plugin; do
-    archives=("$image_plugins/$plugin".[jh]pi)
-    ((${#archives[@]} > 0)) && continue
-    listed=${listed-$(jenkins-plugin-cli --list 2>&1 || true)}
-    if [[ $'\n'$listed != *$'\n'"$plugin "* ]]; then
-      echo "skipPlugins is set, but the image lacks the base plugin $plugin" >&2
-      status=1
-    fi
-  done <"$1"
-  return "$status"
+is_preinstalled() {
+  local in_image=("$image_plugins/$1".[jh]pi) in_home=("$home/plugins/$1".[jh]pi)
+  ((${#in_image[@]} > 0)) || { ((${#in_home[@]} > 0)) && ! grep -qxF -- "$1" "$own/installed"; }
 }
 
-# The tool never downgrades or removes, so each new request starts from the image's plugins alone.
-# The earlier archives stay until it has succeeded.
-fetch_plugins() {
-  local request next=$own/next archives=("$image_plugins"/*.jpi) settings=()
-  [[ ! -f $scripts/plugins.txt ]] || settings=("$scripts/plugins.txt" "$scripts/latest-plugins")
-  request=$(cat -- "${settings[@]}" "${archives[@]}" </dev/null | sha256sum)
-  if [[ -f $own/plugins/request && $(<"$own/plugins/request") == "$request" ]]; then
-    echo "The plugins are unchanged, so nothing is downloaded."
-    return
-  fi
-  rm -rf -- "$next"
-  mkdir -- "$next"
-  ((${#archives[@]} == 0)) || cp -- "${archives[@]}" "$next/"
-  if [[ -f $scripts/plugins.txt ]]; then
-    # One run for all plugins, so that their dependencies are resolved together.
-    CACHE_DIR=${CACHE_DIR:-$own/cache} jenkins-plugin-cli --verbose --latest "$(<"$scripts/latest-plugins")" \
-      --plugin-file "$scripts/plugins.txt" --plugin-download-directory "$next" || {
-      local status=$?
-      echo "If a plugin needs a newer version of a base plugin, pin that in spec.master.basePlugins." >&2
-      exit "$status"
-    }
-  fi
-  echo "$request" >"$next/request"
-  rm -rf -- "$own/plugins" "$own/cache" "$next"/*.bak
-  mv -- "$next" "$own/plugins"
+# Looks at the files first, because the plugin tool needs the update center even to list them.
+use_preinstalled_plugins() {
+  local plugin listed status=0 archives=("$image_plugins"/*.jpi)
+  while IFS= read -r plugin; do
+    is_preinstalled "$plugin" && continue
+    listed=${listed-$(jenkins-plugin-cli --list 2>&1 || true)}
+    if [[ $'\n'$listed != *$'\n'"$plugin "* ]]; then
+      echo "skipPlugins is set, but neither the image nor the home has the base plugin $plugin" >&2
+      status=1
+    fi
+  done <"$scripts/preinstalled-plugins.txt"
+  ((status == 0)) || exit "$status"
+  rm -f -- "$own"/plugins/*
+  ((${#archives[@]} == 0)) || cp -- "${archives[@]}" "$own/plugins/"
+}
+
+# Runs on the Groovy in Jenkins' own archive, which is the one language that every image has.
+choose_plugins() {
+  local war=${JENKINS_WAR:-/usr/share/jenkins/jenkins.war} work=$own/next
+  rm -rf -- "$work"
+  unzip -q -j "$war" 'WEB-INF/lib/groovy-all-*.jar' 'WEB-INF/lib/version-number-*.jar' -d "$work"
+  CACHE_DIR=${CACHE_DIR:-$work/cache} java -Xmx256m -XX:+UseSerialGC -cp "$scripts:$work/*" \
+    groovy.ui.GroovyMain "$scripts/plugins.groovy" "$scripts" "$home" "$image_plugins" "$war" "$work"
+  rm -rf -- "$work"
 }
 
 remove_plugin() {
@@ -79,7 +73,6 @@ remove_plugin() {
 # Plugins that were installed in another way are left alone.
 install_plugins() {
   local name archive target names=()
-  touch -- "$own/installed"
   while IFS= read -r name; do
     if [[ $name =~ ^[[:alnum:]_][[:alnum:]._-]*$ && ! -f $own/plugins/$name.jpi ]]; then
       echo "Removing the plugin $name."
@@ -102,13 +95,26 @@ install_plugins() {
     fi
     # With this marker, the image's entry point may put its own version back.
     rm -f -- "$target.version_from_image"
-    if grep -qs -- "^$name:" "$scripts/plugins.txt"; then
-      rm -f -- "$target.disabled"
-    fi
   done
 }
 
-install_hooks
-[[ -f $scripts/plugins.txt ]] || require_in_image "$scripts/preinstalled-plugins.txt"
-fetch_plugins
+enable_listed_plugins() {
+  local name
+  while IFS=: read -r name _; do
+    rm -f -- "$home/plugins/$name".[jh]pi.disabled
+  done <"$scripts/plugins.txt"
+}
+
+if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home ]]; then
+  explain_unwritable_home >&2
+  exit 1
+fi
+touch -- "$own/installed"
+install_hook
+if [[ -f $scripts/plugins.txt ]]; then
+  choose_plugins
+  enable_listed_plugins
+else
+  use_preinstalled_plugins
+fi
 install_plugins

@@ -114,6 +114,14 @@ impl FakeCluster {
         }
     }
 
+    /// With what a Jenkins that is locked says of itself, and `changes` to that.
+    pub(crate) fn inspected(&self, changes: &str) -> Snapshot {
+        let usual =
+            "{isOpenByAccident: false, hasLocalAccounts: true, tokens: [], seedAgent: online}";
+        let answer = merged(&merged(&self.plugin_list().unwrap(), &yaml(usual)), &yaml(changes));
+        self.snapshot().with_inspection(&Source::new("Jenkins", answer.to_string()))
+    }
+
     pub(crate) fn plan(&self, resource: &Value) -> Plan {
         controlled(resource, &self.snapshot())
     }
@@ -156,8 +164,10 @@ impl FakeCluster {
             let key = (step.kind.clone(), step.name.clone());
             self.steps_executed += usize::from(!matches!(step.action, Action::Wait));
             match &step.action {
-                Action::Wait | Action::VerifyPlugins => break,
-                Action::DryRun { .. } | Action::RecordEvent { .. } | Action::CancelQuietDown => {}
+                Action::Wait | Action::VerifyPlugins { .. } => break,
+                Action::DryRun { .. }
+                | Action::RecordEvent { .. }
+                | Action::CancelQuietDown { .. } => {}
                 Action::Create { object, server_side: true, .. } | Action::Apply { object, .. } => {
                     self.apply(object)?
                 }
@@ -174,9 +184,9 @@ impl FakeCluster {
                     self.patch(&key, &json!({ "status": status }))?
                 }
                 Action::Delete { uid, .. } => self.delete(&key, uid.as_deref())?,
-                Action::RunScript { key, groovy, reports_back, .. } => {
-                    self.scripts_run.push(key.clone());
-                    self.groovy_run.push(groovy.clone());
+                Action::RunScript { key, script, reports_back, .. } => {
+                    self.groovy_run.push(script.to_groovy());
+                    self.scripts_run.extend(key.split(", ").map(str::to_owned));
                     if *reports_back {
                         self.outcomes.push((step.reason.clone(), Ok("agent-secret".into())));
                         break;

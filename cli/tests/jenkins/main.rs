@@ -1,0 +1,15 @@
+//! The rendered Pod's own command, run against a real control plane and a Jenkins that runs Groovy.
+//!
+//! `cargo xtask e2e` runs these on a real Jenkins, and `cargo xtask test` on the stand-in in
+//! `testbed/stand-in/`. The tests in `real_only` need builds, which the stand-in does not run.
+
+mod configuration;
+mod installation;
+mod plugins;
+mod real_only;
+mod security;
+mod seeds;
+mod starting;
+mod upstream;
+#[path = "../support/world.rs"]
+mod world;

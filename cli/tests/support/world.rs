@@ -1,0 +1,239 @@
+//! A test cluster, and the command run against it.
+
+#![allow(dead_code, reason = "each of the two test programs uses a part")]
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jenkube_testbed::jenkins::Jenkins;
+pub(crate) use jenkube_testbed::project_path;
+use jenkube_testbed::sandbox::Machine;
+use jenkube_testbed::{ControlPlane, Kubelet, wait_until};
+use serde_json::Value;
+
+pub(crate) const CREDENTIALS: &str = "secrets/jenkins-operator-credentials-ci";
+pub(crate) const USER_CONFIGURATION: &str = "configmaps/jenkins-operator-user-configuration-ci";
+
+pub(crate) struct World {
+    pub(crate) kubelet: Kubelet,
+    pub(crate) cluster: ControlPlane,
+    /// Every value that a Secret has had after a run.
+    secrets: Mutex<BTreeSet<String>>,
+    /// The files with what each run has printed, oldest first.
+    outputs: Mutex<Vec<String>>,
+}
+
+/// The command while it runs. It is killed when this is dropped.
+pub(crate) struct Running<'a> {
+    world: &'a World,
+    process: Child,
+    output: String,
+}
+
+pub(crate) struct Finished {
+    pub(crate) code: i32,
+    /// Standard output and standard error, as a terminal would show them.
+    pub(crate) output: String,
+}
+
+/// The resource `ci`, with flow-style YAML for its Jenkins container, `master` and the rest of `spec`.
+pub(crate) fn spec_with(container: &str, master: &str, rest: &str) -> String {
+    format!(
+        "{{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {{name: ci}}, spec: {{
+           master: {{containers: [{{name: jenkins-master, {container}}}], {master}}}, {rest}}}}}\n"
+    )
+}
+
+pub(crate) fn spec(tag: &str, rest: &str) -> String {
+    spec_with(&format!("image: 'jenkins/jenkins:{tag}'"), "", rest)
+}
+
+impl World {
+    pub(crate) fn start() -> Self {
+        Self::with_crd(false)
+    }
+
+    /// The garbage collector is slow to learn of a CRD that comes after it.
+    pub(crate) fn with_crd(has_crd: bool) -> Self {
+        Self::new(has_crd, None)
+    }
+
+    /// With a machine, each Pod's containers run.
+    pub(crate) fn new(has_crd: bool, machine: Option<Arc<Machine>>) -> Self {
+        let cluster = ControlPlane::start();
+        if has_crd {
+            cluster.install_crds(&jenkube::crd());
+        }
+        cluster.start_controllers();
+        let kubelet = Kubelet::on(&cluster, machine);
+        Self { kubelet, cluster, secrets: Mutex::default(), outputs: Mutex::default() }
+    }
+
+    pub(crate) fn jenkins(&self) -> Arc<Jenkins> {
+        self.kubelet.jenkins("build", "ci")
+    }
+
+    /// A path such as `pods/jenkins-ci`, in the namespace `build`; null if there is nothing.
+    pub(crate) fn get(&self, path: &str) -> Value {
+        let root = match path.split('/').next().unwrap() {
+            "jenkins" => "apis/jenkins.io/v1alpha2",
+            "statefulsets" | "deployments" => "apis/apps/v1",
+            _ => "api/v1",
+        };
+        self.cluster.api.get(&format!("/{root}/namespaces/build/{path}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn kubectl(&self, line: &str, input: &str) -> String {
+        self.cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), input)
+    }
+
+    pub(crate) fn pods_started(&self) -> usize {
+        self.kubelet.started("build").len()
+    }
+
+    /// Each write that jenkube has sent, as "verb resource name".
+    pub(crate) fn writes(&self) -> Vec<String> {
+        let writes = self.cluster.audit_log().filter_map(|event| {
+            let object = &event["objectRef"];
+            let words @ [verb, resource, _] =
+                [&event["verb"], &object["resource"], &object["name"]]
+                    .map(|it| it.as_str().unwrap_or(""));
+            (!matches!(verb, "get" | "list" | "watch") && resource != "leases")
+                .then(|| words.join(" "))
+        });
+        writes.collect()
+    }
+
+    /// `line` names the spec as `FILE`.
+    pub(crate) fn command(&self, kubeconfig: &Path, line: &str, spec: &str) -> Command {
+        let file = self.cluster.write(&unique("spec"), spec);
+        let words = line
+            .split(' ')
+            .map(|word| if word == "FILE" { file.clone() } else { PathBuf::from(word) });
+        // Another release can be put through the same tests.
+        let binary = std::env::var("JENKUBE_TEST_BINARY");
+        let mut command = Command::new(binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_jenkube")));
+        command.args(words).env_clear().env("KUBECONFIG", kubeconfig).stdin(Stdio::null());
+        command
+    }
+
+    pub(crate) fn launch(&self, command: &mut Command) -> Running<'_> {
+        let output = unique("output");
+        let log = File::create(self.cluster.path(&output)).unwrap();
+        let process = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        self.outputs.lock().unwrap().push(output.clone());
+        Running { world: self, process, output }
+    }
+
+    pub(crate) fn spawn(&self, line: &str, spec: &str) -> Running<'_> {
+        self.launch(&mut self.command(&self.cluster.kubeconfig(), line, spec))
+    }
+
+    #[track_caller]
+    pub(crate) fn run(&self, line: &str, spec: &str) -> Finished {
+        self.spawn(line, spec).finish()
+    }
+
+    #[track_caller]
+    pub(crate) fn apply(&self, spec: &str) -> String {
+        self.run("apply FILE --yes", spec).says(0, "Jenkins is ready: build/ci").output
+    }
+
+    fn assert_no_secret_in(&self, output: &str) {
+        let mut secrets = self.secrets.lock().unwrap();
+        for secret in self.cluster.api.get("/api/v1/secrets")["items"].as_array().unwrap() {
+            let values = secret["data"].as_object().into_iter().flatten();
+            for (_, encoded) in values
+                .filter(|(key, _)| !matches!(&***key, "user" | "username" | "tokenCreationTime"))
+            {
+                let encoded = encoded.as_str().unwrap().to_owned();
+                secrets.extend([decoded(&encoded), encoded]);
+            }
+        }
+        assert!(
+            !secrets.iter().any(|secret| output.contains(secret)),
+            "a Secret leaked into:\n{output}"
+        );
+    }
+}
+
+/// The panic's own message comes first, where a shortened log still has it.
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for output in self.outputs.get_mut().unwrap().iter() {
+                println!("--- {output}\n{}", self.cluster.read(output));
+            }
+        }
+    }
+}
+
+pub(crate) fn decoded(encoded: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+}
+
+fn unique(stem: &str) -> String {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    format!("{stem}-{}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+impl Running<'_> {
+    pub(crate) fn output(&self) -> String {
+        self.world.cluster.read(&self.output)
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_for(&self, words: &str) -> &Self {
+        wait_until(&format!("it prints `{words}`"), || self.output().contains(words));
+        self
+    }
+
+    /// `None` while it runs, and -1 once a signal has ended it.
+    pub(crate) fn code(&mut self) -> Option<i32> {
+        Some(self.process.try_wait().unwrap()?.code().unwrap_or(-1))
+    }
+
+    #[track_caller]
+    pub(crate) fn finish(mut self) -> Finished {
+        wait_until("it exits", || self.code().is_some());
+        self.world.assert_no_secret_in(&self.output());
+        Finished { code: self.code().unwrap(), output: self.output() }
+    }
+
+    #[track_caller]
+    pub(crate) fn send(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    #[track_caller]
+    pub(crate) fn signal(self, name: &str) -> Finished {
+        self.send(name);
+        self.finish()
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn says(self, code: i32, words: &str) -> Self {
+        assert!(
+            self.code == code && self.output.contains(words),
+            "{}, without `{words}`",
+            self.code
+        );
+        self
+    }
+}

@@ -1,0 +1,74 @@
+
+// Configuration as Code, as one bundle. The plugin merges the files, and checks all before it applies any.
+
+/** The position of `token` in `text`, outside any nested `${…}`; -1 if there is none. */
+int outerIndex(String text, String token, int from) {
+    int depth = 0
+    for (int index = from; index < text.size(); index++) {
+        if (depth == 0 && text.startsWith(token, index)) {
+            return index
+        }
+        depth += text.startsWith('${', index) ? 1 : text.startsWith('}', index) ? -1 : 0
+    }
+    -1
+}
+
+/** The variables in `text` that have no value and no default. The plugin would make them empty. */
+List<String> unsetVariables(String text, Object resolver) {
+    int start = text.indexOf('${')
+    if (start > 0 && text[start - 1] == '^') {
+        return unsetVariables(text.substring(start + 2), resolver)
+    }
+    int end = start < 0 ? -1 : outerIndex(text, '}', start + 2)
+    if (end < 0) {
+        return []
+    }
+    String body = text.substring(start + 2, end)
+    int split = outerIndex(body, ':-', 0)
+    String name = split < 0 ? body : body.substring(0, split)
+    List<String> unset = unsetVariables(name, resolver)
+    if (!unset && resolver.resolve('${' + name + ':-jenkube-unset}') == 'jenkube-unset') {
+        unset = split < 0 ? [name] : unsetVariables(body.substring(split + 2), resolver)
+    }
+    unset + unsetVariables(text.substring(end + 1), resolver)
+}
+
+List<String> textsIn(Object node) {
+    if (node instanceof Map) {
+        return textsIn(node.values())
+    }
+    node instanceof Collection ? node.collectMany { textsIn(it) } : [node.toString()]
+}
+
+/** Returns whether the bundle sets the authorization strategy. */
+boolean applyBundle(List<Map> files) {
+    // By name, so that this compiles in a Jenkins without the plugin.
+    Closure<Class> plugin = { String name -> Jenkins.get().pluginManager.uberClassLoader.loadClass("io.jenkins.plugins.casc.${name}") }
+    File folder = new File(Jenkins.get().rootDir, '.jenkube/configuration')
+    folder.deleteDir()
+    try {
+        List<File> copies = files.collect { Map file ->
+            File copy = new File(folder, "${file.source}/${file.name}")
+            copy.parentFile.mkdirs()
+            copy.setText(file.text, 'UTF-8')
+            copy
+        }
+        Object context = plugin('ConfigurationContext').newInstance(hudson.ExtensionList.lookupSingleton(plugin('ConfiguratorRegistry')))
+        Map model = plugin('yaml.YamlUtils').loadFrom(copies.collect { plugin('yaml.YamlSource').of(it.toPath()) }, context)
+        context.secretSources*.init()
+        // Keys that start with `x-` only hold anchors.
+        List<String> texts = textsIn(model.findAll { !it.key.startsWith('x-') })
+        List<String> unset = texts.collectMany { unsetVariables(it, context.secretSourceResolver) }.unique()
+        if (unset) {
+            throw new IllegalArgumentException("there is no value for ${unset.collect { '${' + it + '}' }.join(', ')}. " +
+                    'Add the key to the Secret in spec.configurationAsCode.secret, give a default as in ${NAME:-default}, ' +
+                    'or write ^${NAME} for the text itself')
+        }
+        // The plugin's own sources, such as CASC_JENKINS_CONFIG, are merged in.
+        Object casc = plugin('ConfigurationAsCode').get()
+        casc.configure(casc.sources.findAll { !it.startsWith(folder.path) } + copies*.path)
+        return model.jenkins instanceof Map && model.jenkins.containsKey('authorizationStrategy')
+    } finally {
+        folder.deleteDir()
+    }
+}

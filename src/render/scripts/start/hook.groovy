@@ -1,0 +1,125 @@
+// Runs at every start: requires a login, sets the account from the mounted credentials, and configures Jenkins.
+import hudson.model.User
+import hudson.security.ACL
+import hudson.security.AuthorizationStrategy
+import hudson.security.FullControlOnceLoggedInAuthorizationStrategy
+import hudson.security.HudsonPrivateSecurityRealm
+import hudson.security.SecurityRealm
+import java.nio.file.Files
+import java.nio.file.attribute.PosixFilePermissions
+import java.security.MessageDigest
+import java.security.SecureRandom
+import jenkins.model.Jenkins
+import jenkins.security.ApiTokenProperty
+
+// The hook may be both mounted and copied into the home.
+if (System.setProperty('jenkube.hookHasRun', 'true')) {
+    return
+}
+
+// First of all, because Jenkins starts even when a hook fails. What the user configured stays.
+Jenkins controller = Jenkins.get()
+HudsonPrivateSecurityRealm accounts = new HudsonPrivateSecurityRealm(false, false, null)
+if (controller.authorizationStrategy instanceof AuthorizationStrategy.Unsecured) {
+    FullControlOnceLoggedInAuthorizationStrategy strategy = new FullControlOnceLoggedInAuthorizationStrategy()
+    strategy.allowAnonymousRead = false
+    controller.authorizationStrategy = strategy
+}
+boolean hadNoRealm = controller.securityRealm == SecurityRealm.NO_AUTHENTICATION
+if (hadNoRealm) {
+    controller.securityRealm = accounts
+}
+controller.save()
+
+File generated = new File(controller.rootDir, 'secrets/jenkins-operator-password')
+File accountName = new File(controller.rootDir, '.jenkube/account')
+Closure<String> read = { File file -> file.isFile() ? file.getText('UTF-8') : '' }
+Closure<String> mounted = { String key -> read(new File('/var/jenkins/operator-credentials', key)) }
+Closure writePrivately = { File file, String text ->
+    file.parentFile.mkdirs()
+    file.delete()
+    Files.createFile(file.toPath(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString('rw-------')))
+    file.setText(text, 'UTF-8')
+}
+
+Closure<String> generatedPassword = {
+    if (!read(generated)) {
+        byte[] random = new byte[16]
+        new SecureRandom().nextBytes(random)
+        writePrivately(generated, random.encodeHex().toString())
+        println "A password was generated into ${generated}"
+    }
+    read(generated)
+}
+
+// Whoever knew the old password could read the token beside it. Tokens that people made stay.
+Closure revokeTokens = { User user ->
+    ApiTokenProperty tokens = user.getProperty(ApiTokenProperty)
+    Object stored = tokens.tokenStore.findMatchingToken(mounted('token').trim())
+    tokens.tokenStore.tokenListSortedByName.findAll { it.name == 'jenkube' || it.is(stored) }.each { tokens.revokeToken(it.uuid) }
+}
+
+Closure setAccount = { String name, String password ->
+    User previous = User.getById(read(accountName) ?: 'jenkins-operator', false)
+    Object previousPassword = previous?.getProperty(HudsonPrivateSecurityRealm.Details)
+    User account = accounts.createAccount(name, password)
+    if (previousPassword && !previous.is(account)) {
+        previous.delete()
+    } else if (previousPassword && !previousPassword.isPasswordCorrect(password)) {
+        revokeTokens(account)
+    }
+    accountName.parentFile.mkdirs()
+    accountName.setText(name, 'UTF-8')
+}
+
+// Returns whether Jenkins took them. bcrypt refuses a password over 72 bytes, and some names are reserved.
+Closure<Boolean> applyCredentials = { String name, String password ->
+    try {
+        setAccount(name ?: 'jenkins-operator', password ?: generatedPassword())
+        if (password) {
+            generated.delete()
+        }
+        return true
+    } catch (Exception failure) {
+        println "jenkube: FAILED to set the account from the mounted credentials: ${failure.class.name}"
+        return false
+    }
+}
+
+String lastSeen = null
+Closure followSecret = {
+    String name = mounted('user'), password = mounted('password')
+    String digest = MessageDigest.getInstance('SHA-256').digest("${name}\n${password}".getBytes('UTF-8')).encodeHex()
+    if (digest == lastSeen) {
+        return
+    }
+    boolean isTaken = applyCredentials(name, password)
+    // With no account at all, Jenkins would let its first visitor sign up as the administrator.
+    if (!isTaken && !read(accountName)) {
+        applyCredentials('', '')
+    }
+    lastSeen = digest
+    // For `apply`, which waits until the password that it prints is the one that works.
+    writePrivately(new File(controller.rootDir, 'secrets/jenkube-credentials'), "${isTaken ? 'taken' : 'refused'} sha256:${digest}")
+}
+
+// Under `serviceAccount` an image has a realm of its own. One that has none gets the account too.
+if (new File('/var/jenkins/init-configuration/create-user').exists() || hadNoRealm || accountName.exists()) {
+    followSecret()
+    System.setProperty('jenkube.followsSecret', 'true')
+    Thread.startDaemon('jenkube-credentials') {
+        ACL.impersonate(ACL.SYSTEM)
+        while (true) {
+            Thread.sleep(1000)
+            try {
+                followSecret()
+            } catch (IOException failure) {
+                println "jenkube: FAILED to follow the mounted credentials: ${failure}"
+            }
+        }
+    }
+}
+
+for (String script in ['inbox.groovy', 'configure.groovy']) {
+    new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(read(new File('/var/jenkins/scripts', script)))
+}

@@ -1,0 +1,100 @@
+// Chooses the plugins for this image's Jenkins, and leaves their archives in `.jenkube/plugins`.
+// The plugin tool cannot choose: for a Jenkins older than 400 days, the update center offers it
+// plugins that are too new. It is asked only when the archives at hand do not suffice.
+import hudson.util.VersionNumber
+import java.nio.file.Files
+import java.nio.file.StandardCopyOption
+import java.security.MessageDigest
+
+def (File scripts, File home, File imagePlugins, File war, File work) = args.collect { new File(it) }
+File store = new File(home, '.jenkube/plugins')
+File listedBefore = new File(store, 'listed')
+PluginTool tool = new PluginTool(work: work)
+VersionNumber core = new VersionNumber(Release.manifestOf(war).getValue('Jenkins-Version'))
+boolean prefersNewest = new File(scripts, 'latest-plugins').text.trim() == 'true'
+
+Map<String, String> lines = new File(scripts, 'plugins.txt').readLines('UTF-8').collectEntries { [it.split(':')[0], it] }
+// Digests, because a URL may hold a password.
+Map<String, String> digests = lines.collectEntries { name, line ->
+    [name, MessageDigest.getInstance('SHA-256').digest(line.getBytes('UTF-8')).encodeHex().toString()]
+}
+Map<String, VersionNumber> pins = [:]
+// From a URL, the incrementals or the experimental update center: only the archive says what it needs.
+Set<String> uncatalogued = []
+lines.each { name, line ->
+    List<String> parts = line.split(':', 3)
+    if (parts.size() == 3 || parts[1] == 'experimental' || parts[1].startsWith('incrementals;')) {
+        uncatalogued << name
+    } else if (parts[1] != 'latest') {
+        pins[name] = new VersionNumber(parts[1])
+    }
+}
+
+Map<String, Release> inImage = Release.inFolder(imagePlugins)
+List<String> installed = new File(home, '.jenkube/installed').readLines('UTF-8')
+Map<String, Release> byHand = Release.inFolder(new File(home, 'plugins')).findAll { !installed.contains(it.key) }
+// A plugin keeps its version until an edit names it.
+Map<String, Release> kept = Release.inFolder(store).findAll { String name, Release release ->
+    boolean isEdited = listedBefore.file ? !listedBefore.readLines().contains(digests[name]) : name in uncatalogued
+    !lines[name] || pins[name] || !isEdited
+}
+
+Map<String, Map> catalog = [:]
+Closure<List<Release>> offered = { String name ->
+    if (name in uncatalogued) {
+        return [kept[name]].findAll()
+    }
+    List<Release> published = (catalog[name] ?: [:]).values().collect { Release.fromCatalog(name, it) }
+    published.sort { it.version }
+    List<Release> all = [inImage[name], kept[name], byHand[name]].findAll()
+    all += prefersNewest || lines[name] ? published.reverse() : published
+    if (!pins[name]) {
+        return all
+    }
+    // The image's other plugins may need its newer version.
+    inImage[name]?.version?.isNewerThan(pins[name]) ? [inImage[name]] : all.findAll { it.version == pins[name] }
+}
+
+Closure<Map<String, Release>> choose = {
+    Set<String> roots = lines.keySet() + inImage.keySet()
+    Map<String, Release> chosen = new Resolver(core: core, offered: offered).resolve(roots)
+    if (chosen != null) {
+        println 'The plugins at hand suffice, so nothing is downloaded.'
+        return chosen
+    }
+    catalog = tool.catalog()
+    uncatalogued.addAll(pins.keySet().findAll { !offered(it) })
+    if (uncatalogued.any { !kept[it] || pins[it] }) {
+        kept.putAll(tool.download(lines.subMap(uncatalogued).values(), []).subMap(uncatalogued))
+    }
+    Resolver resolver = new Resolver(core: core, offered: offered)
+    chosen = resolver.resolve(roots)
+    if (chosen == null) {
+        throw new IOException("${resolver.conflict}. Change the image, or the pins under spec.master")
+    }
+    List<String> missing = chosen.findAll { !it.value.archive }.keySet().toList()
+    List<Release> known = chosen.values().findAll { catalog[it.name][it.version.toString()] }
+    if (missing) {
+        List<Release> present = chosen.values().findAll { it.archive }
+        chosen.putAll(tool.download(known.collect { "${it.name}:${it.version}" }, present).subMap(missing))
+    }
+    chosen
+}
+
+Map<String, Release> chosen
+try {
+    chosen = choose().findAll { name, release -> !release.is(byHand[name]) }
+} catch (IOException failure) {
+    System.err.println "jenkube: FAILED to install the plugins: ${failure.message}."
+    System.exit(1)
+}
+
+// Only now that nothing can fail for want of a network, so that taking an edit back needs none.
+listedBefore.delete()
+for (Release release in chosen.values().findAll { it.archive.parentFile != store }) {
+    File copy = new File(work, 'copy')
+    Files.copy(release.archive.toPath(), copy.toPath())
+    Files.move(copy.toPath(), new File(store, "${release.name}.jpi").toPath(), StandardCopyOption.REPLACE_EXISTING)
+}
+store.listFiles().findAll { !chosen[it.name - ~/\.jpi$/] }*.delete()
+listedBefore.text = digests.values().join('\n')

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# The Jenkins container's default command: prepares the home, then starts Jenkins with the arguments.
+set -euo pipefail
+
+# The image's entry point would clear the hooks after init.sh has installed the one that locks Jenkins.
+if [[ -n ${PRE_CLEAR_INIT_GROOVY_D:-} ]]; then
+  rm -rf -- "${JENKINS_HOME:?}/init.groovy.d"
+  unset PRE_CLEAR_INIT_GROOVY_D
+fi
+
+scripts=$(dirname -- "${BASH_SOURCE[0]}")
+source "$scripts/certificates.sh"
+bash "$scripts/init.sh"
+
+# A JAVA_OPTS from a ConfigMap or a Secret could not be completed in the manifest. Later flags win.
+if [[ ${JAVA_OPTS:-} != *jenkins.install.runSetupWizard* ]]; then
+  export JAVA_OPTS="$(<"$scripts/java-options") ${JAVA_OPTS:-}"
+fi
+
+# Debian's images have the first, and Alpine's and UBI's the second.
+for tini in /usr/bin/tini /sbin/tini; do
+  if [[ -x $tini ]]; then
+    exec "$tini" -s -- /usr/local/bin/jenkins.sh "$@"
+  fi
+done
+exec /usr/local/bin/jenkins.sh "$@"

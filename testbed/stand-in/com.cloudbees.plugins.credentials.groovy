@@ -1,0 +1,6 @@
+package com.cloudbees.plugins.credentials
+
+@Singleton
+class SystemCredentialsProvider {
+    List<Map> credentials = []
+}

@@ -1,0 +1,7 @@
+package hudson.plugins.git.extensions.impl
+
+class GitLFSPull {}
+
+class CloneOption {
+    CloneOption(boolean shallow, boolean noTags, String reference, Integer timeout) {}
+}

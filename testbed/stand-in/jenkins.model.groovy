@@ -1,0 +1,56 @@
+package jenkins.model
+
+import hudson.PluginManager
+import hudson.cli.CLIAction
+import hudson.model.*
+import hudson.security.*
+
+class Jenkins {
+    public static final String ANONYMOUS = 'anonymous', ADMINISTER = 'Overall/Administer'
+    private static final Jenkins INSTANCE = new Jenkins()
+
+    static Jenkins get() { INSTANCE }
+
+    final File rootDir = new File(System.getenv('JENKINS_HOME'))
+    final PluginManager pluginManager = new PluginManager(rootDir)
+    SecurityRealm securityRealm = SecurityRealm.NO_AUTHENTICATION
+    AuthorizationStrategy authorizationStrategy = AuthorizationStrategy.UNSECURED
+    int slaveAgentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort', -1)
+    int numExecutors = 2
+    Node.Mode mode = Node.Mode.NORMAL
+    Boolean noUsageStatistics
+    Object crumbIssuer = new Object()
+    String systemMessage, quietDownReason
+    final List actions = [new CLIAction()], clouds = [], views = [], nodes = [], items = [], computers = []
+
+    AuthorizationStrategy getACL() { authorizationStrategy }
+    List getExtensionList(Class<RootAction> type) { actions }
+    Object getDescriptor(String id) { null }
+    Object getCloud(String name) { clouds.find { it.name == name } }
+    ListView getView(String name) { views.find { it.name == name } }
+    void addView(ListView view) { views << view }
+    Node getNode(String name) { nodes.find { it.nodeName == name } }
+    void addNode(Node node) { removeNode(getNode(node.nodeName)); nodes << node }
+    void removeNode(Node node) { nodes.remove(node) }
+    Map getLabelAtom(String name) { [name: name] }
+    FreeStyleProject getItem(String name) { items.find { it.name == name } }
+    FreeStyleProject createProject(Class<FreeStyleProject> type, String name) { (items << type.newInstance(name: name)).last() }
+    void doQuietDown(boolean block, int timeout, String message) { quietDownReason = message }
+    void doCancelQuietDown() { quietDownReason = null }
+
+    /** Of all that Jenkins stores, only security and the agent port outlast a restart here. */
+    void save() {
+        List stored = [securityRealm, authorizationStrategy, User.ALL, slaveAgentPort]
+        new File(rootDir, 'config.xml').withObjectOutputStream { it.writeObject(stored) }
+    }
+
+    void load() {
+        File file = new File(rootDir, 'config.xml')
+        if (file.exists()) {
+            List stored = file.withObjectInputStream(getClass().classLoader) { it.readObject() }
+            (securityRealm, authorizationStrategy) = stored
+            User.ALL.putAll(stored[2])
+            slaveAgentPort = stored[3]
+        }
+    }
+}

@@ -1,5 +1,0 @@
-package hudson.security
-
-abstract class AuthorizationStrategy {
-    static class Unsecured extends AuthorizationStrategy {}
-}

@@ -1,3 +1,0 @@
-package com.cloudbees.jenkins.plugins
-
-class BitBucketTrigger extends hudson.triggers.Trigger {}

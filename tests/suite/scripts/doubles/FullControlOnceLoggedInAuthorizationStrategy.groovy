@@ -1,5 +1,0 @@
-package hudson.security
-
-class FullControlOnceLoggedInAuthorizationStrategy extends AuthorizationStrategy {
-    boolean allowAnonymousRead = true
-}

@@ -1,3 +1,0 @@
-package com.cloudbees.jenkins
-
-class GitHubPushTrigger extends hudson.triggers.Trigger {}

@@ -1,9 +1,0 @@
-package org.csanchez.jenkins.plugins.kubernetes
-
-class KubernetesCloud {
-    final String name
-    String namespace, serverUrl, jenkinsUrl, jenkinsTunnel
-    int retentionTimeout = 5
-
-    KubernetesCloud(String name) { this.name = name }
-}

@@ -1,5 +1,0 @@
-package hudson.model
-
-class Node {
-    enum Mode { NORMAL, EXCLUSIVE }
-}

@@ -1,5 +1,0 @@
-package hudson
-
-class PluginManager {
-    public final ClassLoader uberClassLoader = getClass().classLoader
-}

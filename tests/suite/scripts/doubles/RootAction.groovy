@@ -1,3 +1,0 @@
-package hudson.model
-
-interface RootAction {}

@@ -1,0 +1,65 @@
+//! `cargo xtask e2e`: the tests that start Jenkins, on the real one.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::shell::Shell;
+use crate::tools;
+
+const VARIABLE: &str = "JENKUBE_TEST_JENKINS";
+/// That of the default image.
+const JENKINS: &str = "2.568.2";
+const PLUGIN_TOOL: &str = "2.15.0";
+/// The base plugins, and those that the tests configure.
+const PLUGINS: &str = "configuration-as-code git job-dsl kubernetes kubernetes-credentials-provider \
+    workflow-aggregator matrix-auth mock-security-realm plain-credentials";
+
+pub(crate) fn run(shell: Shell, names: &[&str]) -> Result<()> {
+    let folder = match std::env::var_os(VARIABLE) {
+        Some(folder) => fs::canonicalize(folder).with_context(|| format!("{VARIABLE} names no folder"))?,
+        None => download(&shell).with_context(|| {
+            format!("cannot download Jenkins: set {VARIABLE} to a folder, as docs/development.md describes")
+        })?,
+    };
+    let test = ["test", "--locked", "--package", "jenkube-cli", "--test", "jenkins", "--"];
+    let mut arguments = [&test[..], &["--include-ignored"], names].concat();
+    if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
+        eprintln!("note: JENKUBE_TEST_DATA is not set, so other projects' specs are left out");
+        arguments.extend(["--skip", "upstream::"]);
+    }
+    shell.with_variable(VARIABLE, folder).run("cargo", &arguments)
+}
+
+fn download(shell: &Shell) -> Result<PathBuf> {
+    let folder = tools::directory(&format!("jenkins-{JENKINS}"));
+    if folder.is_dir() {
+        return Ok(folder);
+    }
+    // Renamed last, so that a download that was cut short is done again.
+    let partial = tools::directory("jenkins-partial");
+    fs::create_dir_all(&partial)?;
+    let path = |name: &str| partial.join(name).to_string_lossy().into_owned();
+    let releases = "https://github.com/jenkinsci/plugin-installation-manager-tool/releases";
+    let scripts = ["jenkins.sh", "jenkins-support", "jenkins-plugin-cli.sh"].map(|name| {
+        (name, format!("https://raw.githubusercontent.com/jenkinsci/docker/{JENKINS}/{name}"))
+    });
+    let archives = [
+        ("jenkins.war", format!("https://get.jenkins.io/war-stable/{JENKINS}/jenkins.war")),
+        (
+            "jenkins-plugin-manager.jar",
+            format!("{releases}/download/{PLUGIN_TOOL}/jenkins-plugin-manager-{PLUGIN_TOOL}.jar"),
+        ),
+    ];
+    for (name, url) in archives.iter().chain(&scripts) {
+        shell.run("curl", &["--fail", "--location", "--output", &path(name), url])?;
+    }
+    let (tool, war, plugins) = (path(archives[1].0), path(archives[0].0), path("plugins"));
+    let mut install =
+        vec!["-jar", &tool, "--war", &war, "--plugin-download-directory", &plugins, "--plugins"];
+    install.extend(PLUGINS.split_whitespace());
+    shell.run("java", &install)?;
+    fs::rename(&partial, &folder)?;
+    Ok(folder)
+}
