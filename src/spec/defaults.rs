@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::{EnvVar, HTTPGetAction, Probe, ResourceRequireme
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Container, Master, Plugin, PullPolicy, is_default};
 use crate::gather::Gather;
@@ -34,6 +34,30 @@ pub(crate) const BASE_PLUGINS: [&str; 6] = [
     "kubernetes-credentials-provider",
     "workflow-aggregator",
 ];
+
+/// The Jenkins Operator writes its own defaults into the stored spec. Those count as defaults too, so
+/// that replacing that spec with the user's file is no edit.
+fn operators_default(slot: &str) -> Option<Value> {
+    let start =
+        "/var/jenkins/scripts/init.sh && exec /usr/bin/tini -s -- /usr/local/bin/jenkins.sh";
+    let versions = [
+        "2037.v8e5349845172",
+        "5.9.0",
+        "1.93",
+        "4423.vb_59f230b_ce53",
+        "1.303.vdfcf47fb_b_fef",
+        "608.v67378e9d3db_1",
+    ];
+    let plugins = BASE_PLUGINS.into_iter().zip(versions);
+    Some(match slot {
+        "jenkins-master.image" => json!("jenkins/jenkins:2.541.1-lts"),
+        "jenkins-master.command" => json!(["bash", "-c", start]),
+        "master.basePlugins" => {
+            plugins.map(|(name, version)| json!({ "name": name, "version": version })).collect()
+        }
+        _ => return None,
+    })
+}
 
 /// Which slots took their default.
 #[derive(Debug, Clone, Default)]
@@ -121,12 +145,16 @@ impl Filler<'_> {
         default: T,
     ) {
         let slot = [owner, ".", field].concat();
-        let meaning = |value: &T| normalized(Value::from_iter([(field, to_value(value))]));
+        let meaning = |value: Value| normalized(Value::from_iter([(field, value)]));
         if is_default(value) || self.reset.contains(&slot) {
             *value = default;
             self.slots.absent.insert(slot.clone());
-        } else if meaning(value) != meaning(&default) {
-            return;
+        } else {
+            let declared = meaning(to_value(value));
+            let mut defaults = [to_value(&default)].into_iter().chain(operators_default(&slot));
+            if defaults.all(|default| meaning(default) != declared) {
+                return;
+            }
         }
         self.slots.at_default.insert(slot);
     }

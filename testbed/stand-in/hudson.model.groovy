@@ -1,10 +1,11 @@
 package hudson.model
 
+import java.util.concurrent.ConcurrentHashMap
 import jenkins.model.Jenkins
 import jenkins.security.ApiTokenProperty
 
 class User implements Serializable {
-    static final Map<String, User> ALL = new java.util.concurrent.ConcurrentHashMap<>()
+    static final Map<String, User> ALL = new ConcurrentHashMap<>()
 
     static User getById(String id, boolean create) { ALL[id] ?: create ? ALL.get(id, new User(id: id)) : null }
     static Collection<User> getAll() { ALL.values() }

@@ -21,7 +21,7 @@ class Boot {
         File.createTempFile('winstone', '.jar')
         Jenkins controller = Jenkins.get()
         controller.load()
-        List<File> hooks = [new File(controller.rootDir, 'init.groovy')] + (new File(controller.rootDir, 'init.groovy.d').listFiles()?.sort() ?: [])
+        List<File> hooks = [new File(controller.rootDir, 'init.groovy')] + (new File(controller.rootDir, 'init.groovy.d').listFiles()?.toList()?.sort() ?: [])
         for (File hook in hooks.findAll { it.file && it.name.endsWith('.groovy') }) {
             try {
                 new GroovyShell(Boot.classLoader).evaluate(hook.getText('UTF-8'))
@@ -101,7 +101,8 @@ class PluginCli {
         new File(cache, 'update-center-1.json').bytes = new URL("${center}/update-center.json").bytes
         new File(cache, 'plugin-versions.json').bytes = new URL(System.getenv('JENKINS_PLUGIN_INFO')).bytes
         Map newest = new groovy.json.JsonSlurperClassic().parse(new File(cache, 'update-center-1.json')).plugins
-        for (String line in option('--plugin-file') ? new File(option('--plugin-file')).readLines() : []) {
+        List<String> lines = option('--plugin-file') ? new File(option('--plugin-file')).readLines() : []
+        for (String line in lines) {
             List<String> parts = line.split(':', 3)
             String version = parts[1] == 'latest' ? newest[parts[0]]?.version : parts[1]
             File archive = new File(option('--plugin-download-directory'), "${parts[0]}.jpi")

@@ -131,7 +131,7 @@ async fn exec(
 fn neither(of_http: &Error, of_exec: &Error) -> Error {
     let may_pass = matches!(of_exec.kind(), ErrorKind::Unavailable | ErrorKind::Conflict);
     let kind = if may_pass { of_exec.kind() } else { of_http.kind() };
-    Error::new(kind, format!("{of_http}\nExec into the Pod failed too: {of_exec}"))
+    Error::new(kind, format!("by exec, {of_exec}\nand by HTTP, {of_http}"))
 }
 
 async fn locate(

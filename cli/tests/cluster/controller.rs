@@ -170,7 +170,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     });
     edit(r"throw\u0020new\u0020Exception('oops')");
     wait_until("it has failed", || conditions(&world, "ci")[0]["reason"] == "Failed");
-    world.run("apply FILE", &with_hooks("2")).says(1, "cannot run a.groovy");
+    world.run("apply FILE", &with_hooks("2")).says(1, "cannot configure Jenkins");
     edit("three");
     world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
     // No watch tells it that Jenkins has recovered.

@@ -152,6 +152,9 @@ async fn tunnel(
 ) -> std::io::Result<()> {
     let (mut client, mut head) = (BufReader::new(client), String::new());
     while client.read_line(&mut head).await? > "\r\n".len() {}
+    if !head.starts_with("CONNECT ") {
+        return client.write_all(b"HTTP/1.1 405 No\r\nContent-Length: 0\r\n\r\n").await;
+    }
     let login = state.lock().unwrap().proxy_login.clone();
     if login.is_some_and(|login| !head.contains(&BASE64_STANDARD.encode(login))) {
         let refusal = "HTTP/1.1 407 Login\r\nProxy-Authenticate: Basic realm=\"proxy\"\r\n\

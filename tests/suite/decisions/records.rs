@@ -1,6 +1,6 @@
 //! Pods made by another release, by the operator, or by hand.
 
-use jenkube::{Decision, Snapshot, Source, Verdict};
+use jenkube::{Action, Decision, Snapshot, Source, Verdict};
 use serde_json::{Value, json};
 
 use super::STRICT;
@@ -64,6 +64,42 @@ fn what_the_first_release_stored_still_opens() {
     // The stored loop guard says that a restart has been tried for a plugin.
     let no_plugins = Snapshot::from_live(&live).with_plugins(&Source::new("plugins.json", "[]"));
     assert_eq!(crate::support::plan(&spec, &no_plugins).pod.decision, Decision::Blocked);
+}
+
+/// Each sample is what `apply` of release 0.1.0 left in a real API server.
+#[test]
+fn what_the_first_release_installed_keeps_running_with_the_new_defaults_pending() {
+    for (name, spec) in fixtures("formats/v1/installed") {
+        let live = Source::new("live", fixture(&format!("formats/v1/installed/{name}.json")));
+        let spec = merged(&yaml(&spec), &yaml("metadata: {namespace: build}"));
+        let plan = controlled(&spec, &Snapshot::from_live(&live));
+        let verdicts = verdicts(&plan);
+        assert_eq!(plan.pod.decision, Decision::Keep, "{name}");
+        assert!(verdicts.iter().all(|it| it.starts_with("pending engine ")), "{verdicts:#?}");
+        for field in ["command", "image", "env[JENKUBE_PLUGINS_DIGEST].value"] {
+            assert!(
+                verdicts
+                    .contains(&format!("pending engine spec.containers[jenkins-master].{field}"))
+            );
+        }
+        // One has a `--httpPort` that never reached Jenkins, so its Service must stay as it is.
+        let written = plan.steps.iter().filter(|step| !step.housekeeping);
+        for step in written.filter(|step| !matches!(step.action, Action::RunScript { .. })) {
+            assert_eq!(step.kind, "ConfigMap", "{name}");
+        }
+    }
+}
+
+#[test]
+fn what_an_injector_added_is_still_foreign_after_an_upgrade() {
+    let mut cluster = installed_by_an_earlier_release();
+    cluster.tamper("spec: {containers: [{name: proxy, image: mesh}]}");
+    assert_eq!(
+        verdicts(&cluster.plan(&resource("minimal")))[1],
+        "tolerated foreign spec.containers[proxy]"
+    );
+    let strict = cluster.plan(&edited(&resource("minimal"), STRICT));
+    assert_eq!(strict.pod.decision, Decision::Keep);
 }
 
 #[test]
