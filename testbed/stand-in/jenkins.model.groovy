@@ -5,6 +5,13 @@ import hudson.cli.CLIAction
 import hudson.model.*
 import hudson.security.*
 
+class ServletContext {
+    private final Map<String, Object> attributes = [:].asSynchronized()
+
+    Object getAttribute(String name) { attributes[name] }
+    void setAttribute(String name, Object value) { attributes[name] = value }
+}
+
 class Jenkins {
     public static final String ANONYMOUS = 'anonymous', ADMINISTER = 'Overall/Administer'
     private static final Jenkins INSTANCE = new Jenkins()
@@ -13,6 +20,7 @@ class Jenkins {
 
     final File rootDir = new File(System.getenv('JENKINS_HOME'))
     final PluginManager pluginManager = new PluginManager(rootDir)
+    final ServletContext servletContext = new ServletContext()
     SecurityRealm securityRealm = SecurityRealm.NO_AUTHENTICATION
     AuthorizationStrategy authorizationStrategy = AuthorizationStrategy.UNSECURED
     int slaveAgentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort', -1)

@@ -28,11 +28,14 @@ pub struct UpdateCenter {
     _serving: [Task; 2],
 }
 
+/// The catalog's entry, and the archive.
+type Release = (Value, Bytes);
+
 /// What tests set up and look at.
 #[derive(Default)]
 pub struct State {
-    /// By name, the oldest first: the catalog's entry, and the archive.
-    releases: BTreeMap<String, Vec<(Value, Bytes)>>,
+    /// By name, the oldest first.
+    releases: BTreeMap<String, Vec<Release>>,
     /// Whether it answers 503.
     pub is_away: bool,
     /// The path of every request so far.
@@ -117,11 +120,11 @@ impl State {
 
     fn answer(&mut self, path: &str) -> Response {
         self.requests.push(path.to_owned());
-        let catalog = |entry_of: &dyn Fn(&[(Value, Bytes)]) -> Value| {
+        let catalog = |entry_of: &dyn Fn(&[Release]) -> Value| {
             let plugins = self.releases.iter().map(|(name, releases)| (name, entry_of(releases)));
             json!({ "plugins": plugins.collect::<Value>(), "warnings": [] }).to_string()
         };
-        let by_version = |(entry, _): &(Value, Bytes)| {
+        let by_version = |(entry, _): &Release| {
             (crate::text(&entry["version"]).to_owned(), entry.clone())
         };
         match path.split('/').collect::<Vec<_>>()[1..] {

@@ -10,7 +10,6 @@ Jenkins controller = Jenkins.get()
 boolean hasLocalAccounts = controller.securityRealm instanceof HudsonPrivateSecurityRealm
 User account = hasLocalAccounts ? User.getById(request.user, false) : null
 boolean isOpen = controller.getACL().hasPermission(Jenkins.ANONYMOUS, Jenkins.ADMINISTER)
-File credentials = new File(controller.rootDir, 'secrets/jenkube-credentials')
 Node agent = controller.getNode('seed-job-agent')
 
 println JsonOutput.toJson(
@@ -20,6 +19,6 @@ println JsonOutput.toJson(
     isOpenByAccident: isOpen && !Boolean.getBoolean('jenkube.isOpenOnPurpose'),
     hasLocalAccounts: hasLocalAccounts,
     tokens: account?.getProperty(ApiTokenProperty)?.tokenStore?.tokenListSortedByName*.uuid,
-    credentials: Boolean.getBoolean('jenkube.followsSecret') ? (credentials.file ? credentials.text : '') : null,
+    credentials: controller.servletContext.getAttribute('jenkube.credentials'),
     seedAgent: agent?.mode != Node.Mode.EXCLUSIVE ? 'missing' : agent.toComputer()?.online ? 'online' : 'offline',
 )

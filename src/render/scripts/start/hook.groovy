@@ -35,18 +35,15 @@ File generated = new File(controller.rootDir, 'secrets/jenkins-operator-password
 File accountName = new File(controller.rootDir, '.jenkube/account')
 Closure<String> read = { File file -> file.isFile() ? file.getText('UTF-8') : '' }
 Closure<String> mounted = { String key -> read(new File('/var/jenkins/operator-credentials', key)) }
-Closure writePrivately = { File file, String text ->
-    file.parentFile.mkdirs()
-    file.delete()
-    Files.createFile(file.toPath(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString('rw-------')))
-    file.setText(text, 'UTF-8')
-}
 
 Closure<String> generatedPassword = {
     if (!read(generated)) {
         byte[] random = new byte[16]
         new SecureRandom().nextBytes(random)
-        writePrivately(generated, random.encodeHex().toString())
+        generated.parentFile.mkdirs()
+        generated.delete()
+        Files.createFile(generated.toPath(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString('rw-------')))
+        generated.setText(random.encodeHex().toString(), 'UTF-8')
         println "A password was generated into ${generated}"
     }
     read(generated)
@@ -99,14 +96,14 @@ Closure followSecret = {
         applyCredentials('', '')
     }
     lastSeen = digest
-    // For `apply`, which waits until the password that it prints is the one that works.
-    writePrivately(new File(controller.rootDir, 'secrets/jenkube-credentials'), "${isTaken ? 'taken' : 'refused'} sha256:${digest}")
+    // For `apply`, which waits until the password that it prints is the one that works. Not a system
+    // property, which anyone who may read the system information can see.
+    controller.servletContext.setAttribute('jenkube.credentials', "${isTaken ? 'taken' : 'refused'} sha256:${digest}" as String)
 }
 
 // Under `serviceAccount` an image has a realm of its own. One that has none gets the account too.
 if (new File('/var/jenkins/init-configuration/create-user').exists() || hadNoRealm || accountName.exists()) {
     followSecret()
-    System.setProperty('jenkube.followsSecret', 'true')
     Thread.startDaemon('jenkube-credentials') {
         ACL.impersonate(ACL.SYSTEM)
         while (true) {
