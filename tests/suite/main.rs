@@ -4,6 +4,7 @@
 
 mod auditing;
 mod backups;
+mod baselines;
 mod cluster;
 mod configuring;
 mod decisions;

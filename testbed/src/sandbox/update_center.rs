@@ -124,9 +124,8 @@ impl State {
             let plugins = self.releases.iter().map(|(name, releases)| (name, entry_of(releases)));
             json!({ "plugins": plugins.collect::<Value>(), "warnings": [] }).to_string()
         };
-        let by_version = |(entry, _): &Release| {
-            (crate::text(&entry["version"]).to_owned(), entry.clone())
-        };
+        let by_version =
+            |(entry, _): &Release| (crate::text(&entry["version"]).to_owned(), entry.clone());
         match path.split('/').collect::<Vec<_>>()[1..] {
             _ if self.is_away => StatusCode::SERVICE_UNAVAILABLE.into_response(),
             ["update-center.json"] => catalog(&|all| all[all.len() - 1].0.clone()).into_response(),

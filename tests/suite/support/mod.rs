@@ -1,6 +1,7 @@
 pub(crate) mod fake_cluster;
 pub(crate) mod json;
 pub(crate) mod mutators;
+mod oracle;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -90,6 +91,7 @@ pub(crate) fn find<'a>(objects: &'a [Value], kind: &str, part: &str) -> &'a Valu
 pub(crate) fn plans(text: impl ToString, snapshot: &Snapshot) -> Plans {
     let planned = jenkube::plan(&source(text), snapshot, &Options::default());
     assert_no_errors(&planned.diagnostics);
+    oracle::record(&planned);
     planned
 }
 
@@ -102,7 +104,9 @@ pub(crate) fn plan_for(goal: Goal, text: impl ToString, snapshot: &Snapshot) -> 
     let sources = source(text);
     let input = reconcile::targets(&sources, &Options::default());
     assert_no_errors(&input.diagnostics);
-    input.targets[0].plan(snapshot, goal).plans.remove(0)
+    let mut planned = input.targets[0].plan(snapshot, goal);
+    oracle::record(&planned);
+    planned.plans.remove(0)
 }
 
 /// What a controller would read.
