@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jenkube::reconcile::{Access, Goal, Target};
+use jenkube::reconcile::{Access, Goal, Target, WaitFor};
 use jenkube::{Action, Decision, Plan, Plans, Rule, Stage, Step};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -166,12 +166,13 @@ impl<'a> Convergence<'a> {
         let plan = &plans.plans[0];
         let stage = plan.health.as_ref().map(|health| health.stage);
         let wait = plan.steps.iter().find(|step| matches!(step.action, Action::Wait));
-        let is_storing = plan.recheck_after_seconds == Some(0);
+        let awaited = wait.and_then(|wait| wait.waits_for);
+        let is_storing = awaited == Some(WaitFor::InputStored);
+        let is_following = matches!(awaited, Some(WaitFor::Controller | WaitFor::ResourceGone));
         let is_stuck = plan.pod.decision == Decision::Blocked || stage == Some(Stage::Stuck);
         // A controller's status lags behind what was just stored.
         let is_news_awaited = is_storing
-            || (wait.is_some_and(|wait| wait.kind == "Jenkins")
-                && self.stored.is_none_or(|at| at.elapsed() < STATUS_DELAY));
+            || (is_following && self.stored.is_none_or(|at| at.elapsed() < STATUS_DELAY));
         if !has_run && self.has_delivered && is_undone(plan) {
             let message = "something else changed or deleted this Jenkins in the meantime";
             return Err(Error::new(ErrorKind::NotReady, message));
@@ -192,7 +193,7 @@ impl<'a> Convergence<'a> {
                 _ => false,
             };
         // While the operator's Lease is held, nothing of the input has been stored.
-        if self.goal == Goal::Apply && wait.is_none_or(|wait| wait.kind != "Lease") {
+        if self.goal == Goal::Apply && awaited != Some(WaitFor::OperatorLease) {
             (self.goal, self.stored) = (Goal::Converge, Some(Instant::now()));
         }
         if wait.is_none() && matches!(stage, None | Some(Stage::Ready)) {
@@ -203,7 +204,8 @@ impl<'a> Convergence<'a> {
         }
         // Stopping between the old Pod and the new one would leave no Jenkins at all.
         let is_replacing = matches!(plan.pod.decision, Decision::Recreate | Decision::Wait)
-            && wait.is_some_and(|wait| wait.kind != "Jenkins");
+            && wait.is_some()
+            && !is_following;
         if !self.waits && !is_replacing && !is_storing {
             return Ok(Some(Outcome::Started));
         }

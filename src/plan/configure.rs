@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::builder::PlanBuilder;
 use super::context::Context;
 use super::state::{Configured, Memory, RanScript};
 use super::{Action, ConfigurationFile, Step};
@@ -29,10 +30,9 @@ pub(super) fn scripts(
     context: &Context<'_>,
     pod: &Value,
     manifests: &[Value],
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
+    out: &mut PlanBuilder<'_>,
 ) -> Result<(), String> {
-    let mut configured = run_since_the_start(pod, memory);
+    let mut configured = run_since_the_start(pod, &out.memory);
     let (sources, mut files) = (configuration::sources(context.jenkins), Vec::new());
     let found = sources.iter().try_for_each(|source| {
         files.extend(files_in(context, source, manifests)?);
@@ -57,12 +57,12 @@ pub(super) fn scripts(
     });
     if !due.is_empty() {
         // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
-        let is_housekeeping = !memory.exists();
+        let is_housekeeping = !out.memory.exists();
         if configured.scripts.len() < noted {
-            memory.state.configured = Some(configured.clone());
-            steps.extend(memory.save(context));
+            out.memory.state.configured = Some(configured.clone());
+            out.checkpoint();
         }
-        steps.push(step(pod, &due).housekeeping_if(is_housekeeping));
+        out.push(step(pod, &due).housekeeping_if(is_housekeeping));
         configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
         if due.iter().any(|file| file.ran.is_of(&BASE)) {
             configured.base_time = context.now();
@@ -71,8 +71,8 @@ pub(super) fn scripts(
             configured.user_time = context.now();
         }
     }
-    memory.state.configured = Some(configured);
-    steps.extend(memory.save(context));
+    out.memory.state.configured = Some(configured);
+    out.checkpoint();
     found
 }
 
@@ -114,7 +114,6 @@ fn step(pod: &Value, due: &[&File<'_>]) -> Step {
         key: files.iter().map(|file| &*file.key).collect::<Vec<_>>().join(", "),
         files,
         script: Script::new("configure", json!({ "scripts": scripts, "secrets": secrets })),
-        reports_back: false,
     };
     Step::new(pod, action)
 }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::reconcile::Goal;
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::gather::Gather;
@@ -67,8 +66,6 @@ pub(super) struct Context<'a> {
     pub(super) jenkins: &'a Instance,
     pub(super) namespace: &'a str,
     pub(super) snapshot: &'a Snapshot,
-    /// `None` for a preview that no adapter asked for.
-    pub(super) goal: Option<Goal>,
     index: &'a Index<'a>,
     located: &'a Located<'a>,
     diagnostics: RefCell<Vec<Diagnostic>>,
@@ -80,13 +77,11 @@ impl<'a> Context<'a> {
         namespace: &'a str,
         snapshot: &'a Snapshot,
         index: &'a Index<'a>,
-        goal: Option<Goal>,
     ) -> Self {
         Self {
             jenkins: &resource.instance,
             namespace,
             snapshot,
-            goal,
             index,
             located: &resource.located,
             diagnostics: RefCell::default(),

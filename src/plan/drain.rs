@@ -3,32 +3,33 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::builder::PlanBuilder;
 use super::context::Context;
 use super::live::Live;
 use super::reconcile::serving_pod;
-use super::snapshot::Builds;
-use super::state::{Draining, Memory};
-use super::{Action, Decision, PodPlan, Rule, Step, Verdict, backup, home};
+use super::state::Draining;
+use super::{Action, Decision, PodPlan, Question, Rule, Step, Verdict, WaitFor, backup, home};
 use crate::object::Object;
 use crate::render::script::Script;
 
 const LONGEST_BREAK_SECONDS: i64 = 90;
 
-/// The steps that hold a restart back, or that call such a hold off. Only an adapter gets any.
+/// The steps that hold a restart back, or that call such a hold off.
 pub(super) fn steps(
     context: &Context<'_>,
     live: &Live<'_>,
     decided: &PodPlan,
-    memory: &mut Memory<'_>,
-) -> Vec<Step> {
-    let Some(now) = context.now().filter(|_| context.goal.is_some() && memory.is_readable()) else {
-        return Vec::new();
-    };
+    out: &mut PlanBuilder<'_>,
+) {
+    let Some(now) = context.now() else { return };
+    if !out.memory.is_readable() {
+        return;
+    }
     let is_there = |uid: &str| live.all().any(|object| object.uid() == uid);
-    memory.state.draining.take_if(|draining| !is_there(&draining.pod_uid));
-    let Some(pod) = serving_pod(live) else { return Vec::new() };
+    out.memory.state.draining.take_if(|draining| !is_there(&draining.pod_uid));
+    let Some(pod) = serving_pod(live) else { return };
     if decided.decision != Decision::Recreate {
-        return Vec::from_iter(cancel(pod, memory));
+        return cancel(pod, out);
     }
     let is_edit = (decided.differences.iter())
         .any(|found| found.verdict == Verdict::Recreate && found.rule == Rule::SpecChanged);
@@ -37,7 +38,7 @@ pub(super) fn steps(
     // or a slow one would never be followed by the restart.
     let is_unbroken =
         |it: &Draining| age(it.watched) <= LONGEST_BREAK_SECONDS || backup::has_just_run(context);
-    let started = memory.state.draining.clone().filter(is_unbroken);
+    let started = out.memory.state.draining.clone().filter(is_unbroken);
     let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
     let mut draining = started.unwrap_or(anew);
     if age(draining.watched) >= LONGEST_BREAK_SECONDS / 3 {
@@ -47,23 +48,22 @@ pub(super) fn steps(
     let left = context.jenkins.spec.lifecycle.drain_timeout() - waited;
     // Once the template is new, Kubernetes replaces the Pod whatever Jenkins is doing.
     if !is_edit || left <= 0 || live.template_carries(&context.jenkins.record) {
-        return Vec::new();
+        return;
     }
-    let (step, saw_builds) = match context.snapshot.builds {
-        Builds::NotAsked => (stop_builds(context, pod), draining.saw_builds),
-        Builds::Running(0) => return Vec::new(),
+    let answer = context.snapshot.output(Question::RunningBuilds);
+    let step = match answer.map(|output| output.ok()?.trim().parse::<usize>().ok()) {
+        None => stop_builds(context, pod),
+        Some(Some(0)) => return,
         // A Jenkins that never answers may be just what the edit is to mend.
-        Builds::NoAnswer if !draining.saw_builds => return Vec::new(),
-        Builds::Running(_) | Builds::NoAnswer => {
-            let deadline = context.jenkins.spec.lifecycle.drain_timeout();
-            (
-                Step::wait(pod, &format!("until running builds finish, for {deadline} s at most")),
-                true,
-            )
+        Some(None) if !draining.saw_builds => return,
+        Some(_) => {
+            draining.saw_builds = true;
+            Step::wait(pod, WaitFor::Builds(context.jenkins.spec.lifecycle.drain_timeout()))
         }
     };
-    memory.state.draining = Some(Draining { saw_builds, ..draining });
-    memory.save(context).into_iter().chain([step]).collect()
+    out.memory.state.draining = Some(draining);
+    out.checkpoint();
+    out.push(step);
 }
 
 /// Quieting down pauses each Pipeline, which then resumes from the home. Where the home does not
@@ -71,17 +71,22 @@ pub(super) fn steps(
 fn stop_builds(context: &Context<'_>, pod: &Value) -> Step {
     let keeps_home = home::claim_of(pod) == Some(&context.jenkins.intent.home_claim);
     let action = if keeps_home { "quiet-down" } else { "hold-builds" };
-    Step::new(pod, Action::QuietDown { script: Script::new(action, json!({})) })
+    let script = Script::new(action, json!({}));
+    Step::new(pod, Action::QuietDown { script }).asking(Question::RunningBuilds)
 }
 
 pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
-    let mut memory = Memory::load(context);
-    let cancel = serving_pod(&Live::find(context)).and_then(|pod| cancel(pod, &mut memory));
-    cancel.into_iter().chain(memory.save(context)).collect()
+    let mut out = PlanBuilder::new(context);
+    if let Some(pod) = serving_pod(&Live::find(context)) {
+        cancel(pod, &mut out);
+    }
+    out.checkpoint();
+    out.into_steps()
 }
 
-fn cancel(pod: &Value, memory: &mut Memory<'_>) -> Option<Step> {
-    memory.state.draining.take_if(|draining| draining.pod_uid == pod.uid())?;
-    let script = Script::new("release-builds", json!({}));
-    Some(Step::new(pod, Action::CancelQuietDown { script }).because("the restart is called off"))
+fn cancel(pod: &Value, out: &mut PlanBuilder<'_>) {
+    if out.memory.state.draining.take_if(|draining| draining.pod_uid == pod.uid()).is_some() {
+        let action = Action::CancelQuietDown { script: Script::new("release-builds", json!({})) };
+        out.push(Step::new(pod, action).because("the restart is called off"));
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::live::{self, Live};
+use super::running::Progress;
 use super::{Decision, PodPlan, Rule};
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
@@ -54,9 +55,10 @@ impl Health {
         context: &Context<'_>,
         live: &Live<'_>,
         decided: &PodPlan,
-        stage: Stage,
-        mut problems: Vec<String>,
+        progress: &Progress,
     ) -> Self {
+        let stage = progress.stage;
+        let mut problems = progress.problems.clone();
         let pod = live.any_pod();
         let has_ended = decided.differences.iter().any(|found| found.rule == Rule::PodEnded);
         let mut health = Self {

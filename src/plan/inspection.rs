@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Step;
 use super::context::Context;
+use super::{Step, WaitFor};
 use crate::digest::digest;
 use crate::names::OPERATOR_USER;
 use crate::object::Object;
@@ -50,7 +50,7 @@ pub(super) fn wait_for_credentials(context: &Context<'_>, pod: &Value) -> Option
     let seen = context.snapshot.inspection.as_ref()?.credentials.as_ref()?;
     let (user, password) = (credential(context, "user")?, credential(context, "password")?);
     let is_current = seen.ends_with(&digest(&format!("{user}\n{password}")));
-    (!is_current).then(|| Step::wait(pod, "until the kubelet has mounted the new credentials"))
+    (!is_current).then(|| Step::wait(pod, WaitFor::Credentials))
 }
 
 /// Why this Jenkins is not ready, if anyone can administer it.

@@ -52,6 +52,11 @@ impl<'a> Live<'a> {
         self.pod.filter(|pod| !pod.is_terminating())
     }
 
+    /// The StatefulSet or Deployment, unless the workload is being switched.
+    pub(super) fn sole_controller(&self) -> Option<&'a Value> {
+        if self.strays.is_empty() { self.controller } else { None }
+    }
+
     /// The Pod, under whichever workload.
     pub(super) fn any_pod(&self) -> Option<&'a Value> {
         self.all().find(|object| object.kind() == "Pod")

@@ -1,6 +1,7 @@
 //! From a spec and a snapshot to ordered steps and a decision on the Pod.
 
 mod backup;
+mod builder;
 mod configure;
 mod context;
 mod decide;
@@ -12,16 +13,17 @@ mod live;
 mod model;
 mod news;
 mod objects;
+mod offline;
 mod plugins;
 mod preview;
 mod prune;
+mod question;
 pub mod reconcile;
 mod references;
 mod replace;
 mod rollout;
 mod running;
 mod seeds;
-mod sequence;
 mod snapshot;
 mod state;
 mod status;
@@ -35,6 +37,7 @@ pub use model::{
     Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
     Verdict,
 };
+use question::{Answer, Question, WaitFor};
 pub use snapshot::Snapshot;
 pub use step::{Action, ConfigurationFile, FieldChange, Step};
 
@@ -58,11 +61,11 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
         let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
         for resource in &resources {
             let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
-            let context = Context::new(resource, namespace, snapshot, &index, None);
+            let context = Context::new(resource, namespace, snapshot, &index);
             if snapshot.scope != Scope::EarlierSpec {
-                references::check(&context, &accompanying);
+                references::check(&context, &accompanying, references::Searched::Snapshot);
             }
-            plans.push(sequence::plan(&context));
+            plans.push(offline::plan(&context));
             diagnostics.extend(context.into_diagnostics());
         }
     }

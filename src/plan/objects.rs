@@ -4,14 +4,17 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
+use super::builder::PlanBuilder;
 use super::context::Context;
+use super::decide::Outcome;
+use super::live::Live;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Step, home, live, takeover};
+use super::{Decision, FieldChange, Step, home, live};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
-use crate::names::KIND;
+use crate::names::{FIELD_MANAGER, KIND};
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
 use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
@@ -19,8 +22,25 @@ use crate::render::{self, Applier};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// The manifests, in install order, as this cluster can take them.
-pub(super) fn wanted(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
+/// The manifests in install order, as this cluster can take them.
+pub(super) struct Desired {
+    pub(super) before_workload: Vec<Value>,
+    /// The Pod, StatefulSet or Deployment.
+    pub(super) workload: Value,
+    pub(super) after_workload: Vec<Value>,
+}
+
+pub(super) fn desired(context: &Context<'_>, live: &Live<'_>, decided: &Outcome) -> Desired {
+    let keeps_pod = decided.is_own && decided.pod.decision != Decision::Recreate;
+    let mut before_workload = manifests(context, if keeps_pod { live.running_pod() } else { None });
+    let rank = Order::Install.rank(context.jenkins.workload.kind());
+    let position = before_workload.partition_point(|it| Order::Install.rank(it.kind()) < rank);
+    let workload = before_workload.remove(position);
+    let after_workload = before_workload.split_off(position);
+    Desired { before_workload, workload, after_workload }
+}
+
+fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
     // While a new port or prefix waits for the next restart, the Services must lead to the old one.
     let mut jenkins = Cow::Borrowed(context.jenkins);
     let running = kept_pod.and_then(live::jenkins_container).map(|it| it.listeners());
@@ -53,9 +73,20 @@ pub(super) fn wanted(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Val
     manifests.into_iter().map(|manifest| context.placed(manifest)).collect()
 }
 
-pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+/// For a plan that takes no fields over from another manager.
+pub(super) fn leave_fields(_: &Value) -> Option<Step> {
+    None
+}
+
+/// `claim_fields` gives the step that must precede an update of a live object.
+pub(super) fn reconcile(
+    context: &Context<'_>,
+    manifests: &[Value],
+    claim_fields: fn(&Value) -> Option<Step>,
+    out: &mut PlanBuilder<'_>,
+) {
     if context.scope() == Scope::Workloads {
-        return Vec::new();
+        return;
     }
     let steps = manifests.iter().flat_map(|wanted| {
         let is_users = context.names().holds_user_data(wanted);
@@ -77,13 +108,10 @@ pub(super) fn reconcile(context: &Context<'_>, manifests: &[Value]) -> Vec<Step>
                     Step::create(wanted, true),
                 ]
             }
-            (_, Some(live)) => takeover::claim_fields(context, live)
-                .into_iter()
-                .chain(update(wanted, live))
-                .collect(),
+            (_, Some(live)) => claim_fields(live).into_iter().chain(update(wanted, live)).collect(),
         }
     });
-    steps.collect()
+    out.extend(steps);
 }
 
 /// Never applied: a later apply by the same manager would erase the password and the token.
@@ -165,11 +193,16 @@ pub(super) fn previously_set(live: &Value) -> Value {
             .collect()
     }
     let entries = live.metadata("managedFields").items();
-    match entries.iter().find(|entry| takeover::is_own(entry)) {
+    match entries.iter().find(|entry| is_own(entry)) {
         Some(applied) => keys(&applied["fieldsV1"]),
         None => serde_json::from_str(live.metadata("annotations")[LAST_APPLIED].text())
             .unwrap_or_default(),
     }
+}
+
+/// Whether an entry of `managedFields` is for what jenkube applied.
+pub(super) fn is_own(entry: &Value) -> bool {
+    entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply"
 }
 
 /// What `live` has where `wanted` or an earlier apply has something.

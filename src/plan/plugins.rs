@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::context::Context;
+use super::live::Live;
 use super::{PluginProblem, PluginStatus, Snapshot};
 use crate::Source;
 use crate::diagnostic::{Code, Diagnostic, quoted};
@@ -95,7 +96,10 @@ pub(super) fn check(jenkins: &Instance, snapshot: &Snapshot) -> Vec<PluginCheck>
 }
 
 /// Every required plugin that is not as the spec says.
-pub(super) fn verify(context: &Context<'_>) -> Vec<PluginProblem> {
+pub(super) fn verify(context: &Context<'_>, live: &Live<'_>) -> Vec<PluginProblem> {
+    if live.subject().is_none() {
+        return Vec::new();
+    }
     let master = &context.jenkins.spec.master;
     let problems = check(context.jenkins, context.snapshot).into_iter().filter_map(|checked| {
         let PluginCheck { name, wanted, installed, problem } = checked;

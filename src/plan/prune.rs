@@ -6,16 +6,19 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
 use super::Step;
+use super::builder::PlanBuilder;
 use super::context::Context;
+use super::objects::Desired;
 use super::snapshot::Scope;
 use crate::gather::Gather;
 use crate::object::Object;
 use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
 
 /// Deletes what an earlier spec rendered and this one does not.
-pub(super) fn steps(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
+pub(super) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuilder<'_>) {
+    let manifests = desired.before_workload.iter().chain(&desired.after_workload);
     let rendered: BTreeSet<_> =
-        manifests.iter().map(|manifest| (manifest.kind(), manifest.name())).gather();
+        manifests.map(|manifest| (manifest.kind(), manifest.name())).gather();
     // Without discovery, a Route is not rendered although it may be wanted.
     let is_known = |live: &Value| {
         live.kind() != ROUTE.kind
@@ -25,7 +28,7 @@ pub(super) fn steps(context: &Context<'_>, manifests: &[Value]) -> Vec<Step> {
     let stale = droppable(context).into_iter().filter(|live| {
         !live.is_terminating() && is_known(live) && !rendered.contains(&(live.kind(), live.name()))
     });
-    stale.map(|live| Step::delete(live).because("the spec no longer has it")).collect()
+    out.extend(stale.map(|live| Step::delete(live).because("the spec no longer has it")));
 }
 
 /// The live objects that only some specs render. Labels alone prove nothing: the operator also put

@@ -8,8 +8,15 @@ use crate::input::Resource;
 use crate::object::{Object, to_value};
 use crate::spec::JenkinsSpec;
 
+/// Where the objects were looked for.
+#[derive(Clone, Copy)]
+pub(super) enum Searched {
+    Namespace,
+    Snapshot,
+}
+
 /// `accompanying` are the other objects of the input, which are applied together with the resource.
-pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
+pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>, searched: Searched) {
     let names = context.names();
     let rendered = [
         names.credentials(),
@@ -25,9 +32,9 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>) {
             .or_else(|| accompanying.get(kind, name, context.namespace))
             .is_some();
         if is_required && !exists && !name.is_empty() && !rendered.iter().any(|own| own == name) {
-            let (place, help) = match context.goal {
-                Some(_) => ("namespace", "create it, or put it in the same file"),
-                None => (
+            let (place, help) = match searched {
+                Searched::Namespace => ("namespace", "create it, or put it in the same file"),
+                Searched::Snapshot => (
                     "snapshot",
                     "create it, or add its kind to the `kubectl get` that made the snapshot",
                 ),

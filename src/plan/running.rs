@@ -1,14 +1,22 @@
-//! What is done in a Jenkins that is up: its history, the token, plugins, scripts and seed jobs.
+//! What follows the workload's steps: waiting for the Pod, or working in a Jenkins that is up.
 
 use serde_json::Value;
 
+use super::builder::PlanBuilder;
 use super::context::Context;
-use super::state::Memory;
-use super::{Action, PodPlan, Rule, Stage, Step, backup, configure, inspection, seeds, token};
+use super::decide::Outcome;
+use super::live::{self, Live};
+use super::objects::Desired;
+use super::{
+    Action, Decision, Plan, Question, Rule, Stage, Step, WaitFor, configure, inspection, status,
+    token,
+};
+use crate::object::Object;
 
-const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
+const POD_RECHECK_SECONDS: u32 = 5;
+pub(super) const WORK_RECHECK_SECONDS: u32 = 10;
 
-/// How far the steps leave it.
+/// How far the steps leave Jenkins.
 pub(super) struct Progress {
     pub(super) stage: Stage,
     /// What holds it there, or needs attention although it is ready.
@@ -16,63 +24,120 @@ pub(super) struct Progress {
     pub(super) recheck_after_seconds: Option<u32>,
 }
 
-impl From<Stage> for Progress {
-    fn from(stage: Stage) -> Self {
+impl Progress {
+    pub(super) fn at(stage: Stage) -> Self {
         Self { stage, problems: Vec::new(), recheck_after_seconds: None }
+    }
+
+    pub(super) fn recheck_within(&mut self, seconds: Option<u32>) {
+        self.recheck_after_seconds = earlier(self.recheck_after_seconds, seconds);
     }
 }
 
-pub(super) fn reconcile(
+/// Why scripts cannot run.
+pub(super) enum Obstacle {
+    /// The base scripts need the base plugins. The decision on the Pod says which are missing.
+    Plugins,
+    UnreadableState,
+    /// A ConfigMap or Secret is missing or incomplete.
+    MissingInput(String),
+}
+
+/// The Pod in which scripts may run: it is ready, it is jenkube's, and it stays.
+pub(super) fn ready_pod<'a>(live: &Live<'a>, decided: &Outcome) -> Option<&'a Value> {
+    let pod = live.running_pod()?;
+    (decided.leaves_own_pod() && live::is_ready(pod)).then_some(pod)
+}
+
+pub(super) fn wait_for_pod(
+    live: &Live<'_>,
+    decided: &Outcome,
+    desired: &Desired,
+    out: &mut PlanBuilder<'_>,
+) -> Progress {
+    if decided.pod.decision == Decision::Blocked {
+        return Progress::at(Stage::Stuck);
+    }
+    if !out.steps().last().is_some_and(Step::is_wait) {
+        out.push(Step::wait(live.running_pod().unwrap_or(&desired.workload), WaitFor::PodReady));
+    }
+    Progress::at(Stage::Starting)
+}
+
+/// Adds the inspection, the token and the scripts that are due.
+pub(super) fn configure(
     context: &Context<'_>,
     pod: &Value,
-    decided: &PodPlan,
-    manifests: &[Value],
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
-) -> Progress {
-    // First, so that neither a failing script nor a Jenkins that hangs keeps a backup from being made.
-    let (mut work, mut next_backup) = (Vec::new(), None);
-    match backup::settle(context, pod, memory, &mut work) {
-        Ok(true) => next_backup = backup::on_interval(context, pod, memory, steps),
-        Ok(false) => {}
-        Err(problem) => {
-            let recheck_after_seconds = Some(STUCK_RESTORE_RECHECK_SECONDS);
-            return Progress {
-                stage: Stage::Stuck,
-                problems: vec![problem],
-                recheck_after_seconds,
-            };
-        }
-    }
+    decided: &Outcome,
+    desired: &Desired,
+    out: &mut PlanBuilder<'_>,
+) -> Result<(), Obstacle> {
     if context.snapshot.plugins.is_none() {
-        work.push(Step::new(pod, Action::VerifyPlugins { script: inspection::script(context) }));
+        let action = Action::VerifyPlugins { script: inspection::script(context) };
+        out.push(Step::new(pod, action).asking(Question::Inspection));
     }
-    work.extend(token::mint(context, pod));
-    // The base scripts need the base plugins.
-    let can_configure = memory.is_readable()
-        && decided.differences.iter().all(|difference| difference.rule != Rule::Plugins);
-    let problem = match can_configure {
-        true => configure::scripts(context, pod, manifests, memory, &mut work)
-            .and_then(|()| seeds::reconcile(context, pod, memory, &mut work))
-            .err(),
-        false => (!memory.is_readable()).then(|| "its state cannot be read".to_owned()),
-    };
-    let mut problems = Vec::from_iter(problem);
-    work.extend(inspection::wait_for_credentials(context, pod));
-    let opening = inspection::opening(context, pod);
-    let stage = match (work.is_empty(), can_configure && opening.is_none()) {
-        (true, true) if problems.is_empty() => Stage::Ready,
-        (true, false) => Stage::Stuck,
-        _ => Stage::Configuring,
-    };
-    let mut rechecks = Vec::from_iter(next_backup);
-    if work.is_empty() {
-        problems.extend(opening);
-        problems.extend(inspection::login_problem(context));
-        let (problem, recheck) = seeds::agent_health(context, pod);
-        problems.extend(problem);
-        rechecks.extend(recheck);
+    out.extend(token::mint(context, pod));
+    if !out.memory.is_readable() {
+        return Err(Obstacle::UnreadableState);
     }
-    steps.append(&mut work);
-    Progress { stage, problems, recheck_after_seconds: rechecks.into_iter().min() }
+    if decided.pod.differences.iter().any(|difference| difference.rule == Rule::Plugins) {
+        return Err(Obstacle::Plugins);
+    }
+    configure::scripts(context, pod, &desired.before_workload, out).map_err(Obstacle::MissingInput)
+}
+
+/// Jenkins is still being configured if the plan has any step from `first_step` on.
+pub(super) fn progress(
+    context: &Context<'_>,
+    pod: &Value,
+    configured: Result<(), Obstacle>,
+    first_step: usize,
+    out: &mut PlanBuilder<'_>,
+) -> Progress {
+    out.extend(inspection::wait_for_credentials(context, pod));
+    let (stage, problems) = match configured {
+        Ok(()) => (Stage::Ready, Vec::new()),
+        Err(Obstacle::Plugins) => (Stage::Stuck, Vec::new()),
+        Err(Obstacle::UnreadableState) => (Stage::Stuck, vec!["its state cannot be read".into()]),
+        Err(Obstacle::MissingInput(problem)) => (Stage::Configuring, vec![problem]),
+    };
+    let mut progress = Progress { problems, ..Progress::at(stage) };
+    if out.steps().len() > first_step {
+        progress.stage = Stage::Configuring;
+        return progress;
+    }
+    if let Some(opening) = inspection::opening(context, pod) {
+        progress.stage = Stage::Stuck;
+        progress.problems.push(opening);
+    }
+    progress.problems.extend(inspection::login_problem(context));
+    progress
+}
+
+pub(super) fn finish(
+    context: &Context<'_>,
+    decided: Outcome,
+    progress: &Progress,
+    out: PlanBuilder<'_>,
+) -> Plan {
+    let steps = match context.stored_resource() {
+        Some(resource) if resource.is_terminating() => {
+            vec![Step::wait(resource, WaitFor::ResourceGone)]
+        }
+        _ => out.into_steps(),
+    };
+    let for_the_stage = match progress.stage {
+        Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
+        Stage::Configuring => Some(WORK_RECHECK_SECONDS),
+        Stage::Ready | Stage::Stuck => None,
+    };
+    let for_the_pod = decided.recheck_after_seconds.or(for_the_stage);
+    let recheck_after_seconds = earlier(for_the_pod, progress.recheck_after_seconds);
+    let mut notes = decided.notes;
+    notes.extend(status::takeover_note(context));
+    Plan { steps, recheck_after_seconds, notes, ..Plan::new(context, decided.pod) }
+}
+
+fn earlier(first: Option<u32>, second: Option<u32>) -> Option<u32> {
+    first.into_iter().chain(second).min()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
-use super::preview;
+use super::{Answer, Question, preview};
 use crate::diagnostic::Diagnostic;
 use crate::object::Object;
 use crate::{Options, Source, read};
@@ -23,9 +23,7 @@ pub struct Snapshot {
     pub(super) plugins: Option<InstalledPlugins>,
     pub(super) inspection: Option<Inspection>,
     pub(super) now: Option<Timestamp>,
-    pub(super) refusal: Option<Refusal>,
-    pub(super) builds: Builds,
-    pub(super) outcomes: BTreeMap<String, Result<String, String>>,
+    answers: BTreeMap<Question, Answer>,
     pub(super) failure: String,
     /// API versions and kinds; `None` when that is not known.
     pub(super) served: Option<BTreeSet<[String; 2]>>,
@@ -42,22 +40,6 @@ pub(super) enum Scope {
     Workloads,
     /// The earlier spec did not render it. Nothing is known of a running Jenkins.
     EarlierSpec,
-}
-
-/// What came of a `quiet-down` step.
-#[derive(Clone, Copy, Default)]
-pub(super) enum Builds {
-    #[default]
-    NotAsked,
-    NoAnswer,
-    Running(usize),
-}
-
-/// The API server's answer to a `dry-run` step that failed.
-#[derive(Clone)]
-pub(super) struct Refusal {
-    pub(super) reason: String,
-    pub(super) message: String,
 }
 
 impl Snapshot {
@@ -112,13 +94,6 @@ impl Snapshot {
         self
     }
 
-    /// Adds what the script of a `verify-plugins` step printed.
-    #[must_use]
-    pub fn with_inspection(mut self, answer: &Source) -> Self {
-        self.inspection = answer.text().ok().and_then(|text| serde_json::from_str(text).ok());
-        self.with_plugins(answer)
-    }
-
     /// Adds the time, in seconds since 1970. Without it a plan holds no times and does not back off.
     #[must_use]
     pub fn with_time(mut self, unix_seconds: i64) -> Self {
@@ -126,28 +101,14 @@ impl Snapshot {
         self
     }
 
-    /// Adds the `reason` and `message` with which the API server refused a `dry-run` step.
+    /// Adds what came of a step that [asks](crate::Step::asks) something of the present Pod.
     #[must_use]
-    pub fn with_refusal(mut self, reason: impl Into<String>, message: impl Into<String>) -> Self {
-        self.refusal = Some(Refusal { reason: reason.into(), message: message.into() });
-        self
-    }
-
-    /// Adds what a `quiet-down` step found: the number that it printed, if Jenkins answered.
-    #[must_use]
-    pub fn with_running_builds(mut self, count: Option<usize>) -> Self {
-        self.builds = count.map_or(Builds::NoAnswer, Builds::Running);
-        self
-    }
-
-    /// Adds what the step with this `reason` printed in the present Pod, or why it failed.
-    #[must_use]
-    pub fn with_outcome(
-        mut self,
-        reason: impl Into<String>,
-        outcome: Result<String, String>,
-    ) -> Self {
-        self.outcomes.insert(reason.into(), outcome);
+    pub fn with_answer(mut self, question: Question, answer: Answer) -> Self {
+        if let (Question::Inspection, Answer::Output(text)) = (question, &answer) {
+            self.inspection = serde_json::from_str(text).ok();
+            return self.with_plugins(&Source::new("Jenkins", text.as_str()));
+        }
+        self.answers.insert(question, answer);
         self
     }
 
@@ -163,6 +124,22 @@ impl Snapshot {
     pub fn with_served(mut self, kinds: impl IntoIterator<Item = [String; 2]>) -> Self {
         self.served = Some(kinds.into_iter().collect());
         self
+    }
+
+    pub(super) fn answer(&self, question: Question) -> Option<&Answer> {
+        self.answers.get(&question)
+    }
+
+    /// What the script or command printed, or why it failed; `None` if it has not run.
+    pub(super) fn output(&self, question: Question) -> Option<Result<&str, &str>> {
+        Some(match self.answer(question)? {
+            Answer::Output(text) => Ok(text),
+            Answer::Failure(cause) | Answer::Refusal { message: cause, .. } => Err(cause),
+        })
+    }
+
+    pub(super) fn answered(&self) -> impl Iterator<Item = Question> {
+        self.answers.keys().copied()
     }
 
     pub(super) fn serves(&self, api_version: &str, kind: &str) -> Option<bool> {

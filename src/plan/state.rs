@@ -1,15 +1,13 @@
 //! Memory between plans, kept in the ConfigMap `jenkube-state-<name>`. `docs/formats.md` describes
 //! it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::backup::Backups;
 use super::context::Context;
-use super::seeds::Seeds;
 use super::step::precondition;
 use super::{Rule, Step};
 use crate::diagnostic::Code;
@@ -87,6 +85,36 @@ pub(super) struct RanScript {
     pub(super) source: String,
     pub(super) name: String,
     pub(super) hash: String,
+}
+
+/// The part of the state that outlives Pods, and even `delete`.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Backups {
+    /// The newest that finished.
+    pub(super) last: i64,
+    /// The highest number that was ever started or seen.
+    pub(super) taken: i64,
+    /// When one last finished or failed.
+    pub(super) time: Option<Timestamp>,
+    pub(super) failure: Option<String>,
+    /// The settled home, and the backup that it started from.
+    pub(super) home: Option<String>,
+    pub(super) restored: i64,
+    /// A home that the operator had settled, until the sidecar has been asked for its latest.
+    pub(super) inherited: Option<String>,
+    /// The `recoveryOnce` that was acted on.
+    pub(super) recovered: i64,
+}
+
+/// The jobs that may exist in Jenkins.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Seeds {
+    pub(super) pod_uid: String,
+    /// By ID, a digest of the job as it was set up in that Pod; "" if it was not.
+    pub(super) jobs: BTreeMap<String, String>,
 }
 
 /// The state as this plan changes it, and the steps that store it.

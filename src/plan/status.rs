@@ -3,16 +3,30 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::builder::PlanBuilder;
 use super::context::Context;
 use super::live::Live;
 use super::state::Memory;
-use super::{Action, Decision, Health, PodPlan, Stage, Step, backup};
+use super::{Action, Decision, Health, PodPlan, Stage, Step, home};
+use crate::diagnostic::printable;
 use crate::object::{Object, compact};
 
 const LONGEST_MESSAGE: usize = 4096;
 
+pub(super) fn write(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &PodPlan,
+    health: &Health,
+    out: &mut PlanBuilder<'_>,
+) {
+    if let Some(step) = step(context, live, decided, health, &out.memory) {
+        out.push_before_slow_steps(step);
+    }
+}
+
 /// Fields that jenkube does not write, such as the operator's version, stay as they are.
-pub(super) fn step(
+fn step(
     context: &Context<'_>,
     live: &Live<'_>,
     decided: &PodPlan,
@@ -50,13 +64,13 @@ pub(super) fn step(
         "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),
         "appliedGroovyScripts": configured.map(|configured| &configured.scripts),
     });
-    backup::status(context, pod, memory)
+    backup_counters(context, pod, memory)
         .fields()
         .for_each(|(key, value)| status[key] = value.clone());
     if let Some(seeds) = memory.found().and_then(|state| state.seeds.as_ref()) {
-        status["createdSeedJobs"] = json!(seeds.ids());
+        status["createdSeedJobs"] = json!(Vec::from_iter(seeds.jobs.keys()));
     }
-    write(resource, status)
+    patch(resource, status)
 }
 
 /// Why a reconcile did not get through.
@@ -85,10 +99,10 @@ pub fn failure(
         Failure::Retrying => "Retrying",
     };
     let ready = conditions.one("Ready", false, reason, message);
-    write(resource, json!({ "conditions": [ready, conditions.nothing_blocked()] }))
+    patch(resource, json!({ "conditions": [ready, conditions.nothing_blocked()] }))
 }
 
-fn write(resource: &Value, mut status: Value) -> Option<Step> {
+fn patch(resource: &Value, mut status: Value) -> Option<Step> {
     status["observedGeneration"] = resource.metadata("generation").clone();
     let is_news = status.fields().any(|(key, value)| resource["status"][key] != *value);
     is_news.then(|| Step::new(resource, Action::WriteStatus { status }))
@@ -123,31 +137,30 @@ impl Conditions<'_> {
     }
 }
 
-/// The Event that says why `pod` is replaced. Its name makes a second one for that Pod fail.
-pub(super) fn restart_event(context: &Context<'_>, pod: &Value, reason: &str) -> Option<Step> {
-    let resource = context.stored_resource().filter(|_| context.goal.is_some())?;
-    let note = format!("Restarting Jenkins: {}", context.snapshot.redact(reason));
-    let object = json!({
-        "apiVersion": "events.k8s.io/v1",
-        "kind": "Event",
-        "metadata": {
-            "name": format!("{}.{}", resource.name(), pod.uid()),
-            "namespace": context.namespace,
-        },
-        "regarding": {
-            "apiVersion": resource.api_version(),
-            "kind": resource.kind(),
-            "name": resource.name(),
-            "namespace": context.namespace,
-            "uid": resource.uid(),
-        },
-        "type": "Normal",
-        "action": "Recreate",
-        "reason": "Recreate",
-        "note": note[..note.floor_char_boundary(1024)],
-        "eventTime": format!("{:.6}", context.now()?),
-        "reportingController": "jenkube.io/jenkube",
-        "reportingInstance": "jenkube",
-    });
-    Some(Step::new(&object, Action::RecordEvent { object: object.clone() }))
+/// The operator's fields of `status`, with which it could carry on.
+fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &Memory<'_>) -> Value {
+    let Some(backups) = memory.found().and_then(|state| state.backups.as_ref()) else {
+        return json!({});
+    };
+    let home = pod.map(|pod| home::identity(context, pod));
+    let is_settled = home.is_some() && (backups.home == home || backups.inherited == home);
+    let restored = Some(backups.restored).filter(|it| *it != 0).unwrap_or(backups.last);
+    json!({
+        "lastBackup": backups.last,
+        "pendingBackup": backups.last,
+        "restoredBackup": if is_settled { restored } else { 0 },
+    })
+}
+
+/// For the first plan of a Jenkins whose status the operator wrote.
+pub(super) fn takeover_note(context: &Context<'_>) -> Option<String> {
+    let version = context.stored_resource()?["status"]["operatorVersion"].as_str()?;
+    context.get("ConfigMap", &context.names().state()).is_none().then(|| {
+        format!(
+            "This takes over from the Jenkins Operator {}. Its objects are adopted, and the password, the \
+             token, the cluster IPs and the backup counters stay. The scripts and seed jobs listed above run \
+             once more, because the operator's record of them cannot be checked.",
+            printable(version)
+        )
+    })
 }

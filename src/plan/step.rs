@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::{Question, WaitFor};
 use crate::object::{Object, compact};
 use crate::render::notice::Delivery;
 use crate::render::script::Script;
@@ -31,6 +32,12 @@ pub struct Step {
     pub changes: Vec<FieldChange>,
     /// The step serves jenkube, and changes nothing that the spec describes.
     pub housekeeping: bool,
+    /// What the step finds out for the next plan.
+    #[serde(skip)]
+    pub asks: Option<Question>,
+    /// What ends a `wait`.
+    #[serde(skip)]
+    pub waits_for: Option<WaitFor>,
 }
 
 /// A field of an object other than the Pod.
@@ -146,12 +153,8 @@ pub enum Action {
         /// What Jenkins runs.
         #[serde(skip)]
         script: Script,
-        /// Plan again with what it prints, as the outcome of this step's `reason`.
-        #[serde(skip)]
-        reports_back: bool,
     },
-    /// Run a command in the Pod. Plan again with what came of it, as the outcome of this step's
-    /// `reason`.
+    /// Run a command in the Pod. Plan again with what came of it.
     #[non_exhaustive]
     Exec {
         /// Only in this very Pod.
@@ -191,7 +194,6 @@ impl Action {
             key: key.into(),
             files: Vec::new(),
             script,
-            reports_back: false,
         }
     }
 }
@@ -216,6 +218,8 @@ impl Step {
             reason: String::new(),
             changes: Vec::new(),
             housekeeping,
+            asks: None,
+            waits_for: None,
         }
     }
 
@@ -239,8 +243,18 @@ impl Step {
         Self::new(live, Action::Delete { uid })
     }
 
-    pub(super) fn wait(target: &Value, until: &str) -> Self {
-        Self::new(target, Action::Wait).because(until)
+    pub(super) fn wait(target: &Value, awaited: WaitFor) -> Self {
+        Self::new(target, Action::Wait).into_wait(awaited)
+    }
+
+    /// A wait on the object of this step.
+    pub(super) fn into_wait(self, awaited: WaitFor) -> Self {
+        let wait = Self { action: Action::Wait, waits_for: Some(awaited), ..self };
+        wait.housekeeping_if(true).because(awaited.to_string())
+    }
+
+    pub(super) fn asking(self, question: Question) -> Self {
+        Self { asks: Some(question), ..self }
     }
 
     pub(super) fn because(self, reason: impl Into<String>) -> Self {

@@ -3,9 +3,12 @@
 use serde_json::{Value, json};
 
 use super::context::Context;
+use super::decide::Outcome;
+use super::live::Live;
+use super::objects::is_own;
+use super::running::{Progress, WORK_RECHECK_SECONDS};
 use super::step::precondition;
-use super::{Decision, PodPlan, Step, reconcile};
-use crate::diagnostic::printable;
+use super::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor, reconcile};
 use crate::names::FIELD_MANAGER;
 use crate::object::Object;
 
@@ -14,27 +17,33 @@ pub(super) const OPERATOR_LEASE: &str = "c674355f.jenkins.io";
 /// The operator's binary, by its present name and its earlier one; and `kubectl apply`.
 const PREDECESSORS: [&str; 3] = ["manager", "jenkins-operator", "kubectl-client-side-apply"];
 
-/// The two would undo each other's work, and the operator restarts Jenkins for what jenkube adds.
-pub(super) fn objection(context: &Context<'_>) -> Option<PodPlan> {
-    let lease = lease(context).filter(|lease| reconcile::is_held(context, lease))?;
-    let holder = context.get("Pod", holder_pod(lease)).filter(|pod| !pod.is_terminating());
-    Some(match holder {
-        Some(_) => {
-            let reason = format!(
-                "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
-            );
-            PodPlan::new(Decision::Blocked, reason)
-        }
-        // The operator does not release its Lease when it stops.
-        None => PodPlan::new(
-            Decision::Wait,
-            "the Jenkins Operator has stopped, but its Lease has yet to expire",
-        ),
-    })
+/// The operator's Lease, while it is held.
+pub(super) fn held_lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
+    context.get("Lease", OPERATOR_LEASE).filter(|lease| reconcile::is_held(context, lease))
 }
 
-pub(super) fn lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
-    context.get("Lease", OPERATOR_LEASE).filter(|_| context.goal.is_some())
+/// The whole plan while the operator may run. The two would undo each other's work, and the
+/// operator restarts Jenkins for what jenkube adds.
+pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Option<Plan> {
+    let lease = held_lease(context)?;
+    let is_running = context.get("Pod", holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
+    let (pod, stage, steps) = if is_running {
+        let reason = format!(
+            "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
+        );
+        (PodPlan::new(Decision::Blocked, reason), Stage::Stuck, Vec::new())
+    } else {
+        // The operator does not release its Lease when it stops.
+        let reason = "the Jenkins Operator has stopped, but its Lease has yet to expire";
+        let wait = Step::wait(lease, WaitFor::OperatorLease);
+        (PodPlan::new(Decision::Wait, reason), Stage::Starting, vec![wait])
+    };
+    Some(Plan {
+        health: Some(Health::new(context, live, &pod, &Progress::at(stage))),
+        steps,
+        recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
+        ..Plan::new(context, pod)
+    })
 }
 
 /// The holder's identity is its host name, `_` and a UUID.
@@ -42,27 +51,11 @@ pub(super) fn holder_pod(lease: &Value) -> &str {
     lease["spec"]["holderIdentity"].text().split('_').next().unwrap_or_default()
 }
 
-pub(super) fn note(context: &Context<'_>) -> Option<String> {
-    let version = context.stored_resource()?["status"]["operatorVersion"].as_str()?;
-    context.get("ConfigMap", &context.names().state()).is_none().then(|| {
-        format!(
-            "This takes over from the Jenkins Operator {}. Its objects are adopted, and the password, the \
-             token, the cluster IPs and the backup counters stay. The scripts and seed jobs listed above run \
-             once more, because the operator's record of them cannot be checked.",
-            printable(version)
-        )
-    })
-}
-
 /// Whether an entry of `managedFields` is for fields that are to be jenkube's.
 fn is_inherited(entry: &Value) -> bool {
     entry["operation"] == "Update"
         && entry["subresource"].is_null()
         && PREDECESSORS.contains(&entry["manager"].text())
-}
-
-pub(super) fn is_own(entry: &Value) -> bool {
-    entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply"
 }
 
 /// The fields of all `entries` as one set.
@@ -82,10 +75,9 @@ fn union<'a>(entries: impl Iterator<Item = &'a Value>) -> Value {
 }
 
 /// Without this, an apply could not remove what a predecessor set: a Service would get two ports.
-pub(super) fn claim_fields(context: &Context<'_>, live: &Value) -> Option<Step> {
+pub(super) fn claim_fields(live: &Value) -> Option<Step> {
     let entries = live.metadata("managedFields").items();
-    let first =
-        entries.iter().find(|entry| is_inherited(entry)).filter(|_| context.goal.is_some())?;
+    let first = entries.iter().find(|entry| is_inherited(entry))?;
     let (own, others): (Vec<_>, Vec<_>) =
         entries.iter().partition(|it| is_inherited(it) || is_own(it));
     let mut entry = first.clone();
@@ -94,4 +86,37 @@ pub(super) fn claim_fields(context: &Context<'_>, live: &Value) -> Option<Step> 
     let mut patch = precondition(live, "resourceVersion");
     patch["metadata"]["managedFields"] = others.into_iter().cloned().chain([entry]).collect();
     Some(Step::patch(live, patch).because("its fields are adopted").housekeeping_if(true))
+}
+
+/// The steps of a restart through a StatefulSet or Deployment whose fields are a predecessor's.
+pub(super) fn replace_inherited(
+    live: &Live<'_>,
+    decided: &Outcome,
+    wanted: &Value,
+) -> Option<[Step; 3]> {
+    if decided.pod.decision != Decision::Recreate {
+        return None;
+    }
+    let controller = live.sole_controller()?;
+    let claim = claim_fields(controller)?;
+    Some([claim, Step::wait(controller, WaitFor::FieldsAdopted), Step::apply(wanted)])
+}
+
+/// Gives a workload that stays the Jenkins resource as its owner, or else claims its fields. One
+/// at a time, and before any other patch: each needs the version that the others would change.
+pub(super) fn adopt_workload(live: &Live<'_>, decided: &Outcome, wanted: &Value) -> Option<Step> {
+    if !decided.leaves_own_pod() {
+        return None;
+    }
+    set_owner(live, wanted).or_else(|| claim_fields(live.controller?))
+}
+
+fn set_owner(live: &Live<'_>, wanted: &Value) -> Option<Step> {
+    let running = live.controller.or(live.pod).filter(|it| it.kind() == wanted.kind())?;
+    let owners = wanted["metadata"].get("ownerReferences")?;
+    running.metadata("ownerReferences").items().is_empty().then(|| {
+        let mut patch = precondition(running, "resourceVersion");
+        patch["metadata"]["ownerReferences"] = owners.clone();
+        Step::patch(running, patch).because("the Jenkins resource owns it").housekeeping_if(true)
+    })
 }

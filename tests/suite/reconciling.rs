@@ -1,6 +1,6 @@
 //! What only an adapter's plans have: draining, health, the hand-over to a controller, and removal.
 
-use jenkube::reconcile::{self, Goal};
+use jenkube::reconcile::{self, Answer, Goal, Question};
 use jenkube::{Decision, Snapshot, Stage};
 use serde_json::{Value, json};
 
@@ -17,7 +17,11 @@ fn rome() -> Value {
 /// The first step after the dry run that is no write of the state.
 fn first_move(cluster: &FakeCluster, spec: &Value, builds: Option<Option<usize>>) -> String {
     let snapshot = Snapshot::from_objects(cluster.objects()).with_time(cluster.clock);
-    let snapshot = builds.into_iter().fold(snapshot, Snapshot::with_running_builds);
+    let snapshot = builds.into_iter().fold(snapshot, |snapshot, count| {
+        let answer = count.map(|count| Answer::Output(count.to_string()));
+        let answer = answer.unwrap_or(Answer::Failure("timed out".into()));
+        snapshot.with_answer(Question::RunningBuilds, answer)
+    });
     let mut moves = steps(&controlled(spec, &snapshot)).into_iter().skip(1);
     moves.find(|step| !step.contains("jenkube-state")).unwrap()
 }
@@ -210,7 +214,7 @@ fn a_quota_blocks_only_what_the_old_pod_does_not_make_room_for() {
             "pods \"jenkins-ci\" is forbidden: exceeded quota: team, requested: limits.memory={requested},pods=1, \
              used: limits.memory={used},pods=5, limited: limits.memory=8Gi,pods=5"
         );
-        let refused = cluster.snapshot().with_refusal("Forbidden", message);
+        let refused = refused(cluster.snapshot(), "Forbidden", &message);
         assert_eq!(controlled(rome(), &refused).pod.decision, decision, "{requested}");
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jenkube::reconcile::Script;
+use jenkube::reconcile::{Answer, Question, Script};
 use jenkube::{Action, Step};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -35,10 +35,12 @@ impl Round<'_> {
             Action::CancelQuietDown { script, .. } => {
                 self.ask(script, QUESTION_TIMEOUT).await.map(|_| Next::Step)
             }
-            Action::RunScript { script, reports_back, .. } => {
+            Action::RunScript { script, .. } => {
                 let ran = self.change(script, SCRIPT_TIMEOUT).await;
                 ran.map(
-                    |output| if *reports_back { self.learn(step, Ok(output)) } else { Next::Step },
+                    |output| {
+                        if step.asks.is_some() { self.learn(step, Ok(output)) } else { Next::Step }
+                    },
                 )
             }
             Action::Exec { uid, container, command, .. } => {
@@ -64,7 +66,8 @@ impl Round<'_> {
 
     /// A command may have taken long, so the cluster is read again too.
     fn learn(&mut self, step: &Step, outcome: Result<String, String>) -> Next {
-        self.known.outcomes.push((step.reason.clone(), outcome));
+        let answer = outcome.map_or_else(Answer::Failure, Answer::Output);
+        self.known.answers.extend(step.asks.map(|question| (question, answer)));
         self.is_stale = true;
         Next::Plan
     }
@@ -94,7 +97,8 @@ impl Round<'_> {
             Action::Delete { uid, .. } => subject.delete(uid.as_deref()).await?,
             Action::DryRun { object, .. } => {
                 let Err(status) = subject.dry_run(object).await? else { return Ok(Next::Step) };
-                self.known.refusal = Some((status.reason, status.message));
+                let refusal = Answer::Refusal { reason: status.reason, message: status.message };
+                self.known.answers.insert(Question::DryRun, refusal);
                 return Ok(Next::Plan);
             }
             Action::WriteStatus { status, .. } => {
@@ -121,7 +125,9 @@ impl Round<'_> {
             let error = error.clone().while_trying("wait for builds").redacted(&self.snapshot());
             self.warnings.push(error);
         }
-        self.known.builds = Some(builds.ok());
+        let count = builds.map(|count: usize| Answer::Output(count.to_string()));
+        let answer = count.unwrap_or_else(|error| Answer::Failure(error.to_string()));
+        self.known.answers.insert(Question::RunningBuilds, answer);
         Next::Plan
     }
 

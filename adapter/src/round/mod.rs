@@ -2,11 +2,11 @@
 
 mod execute;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use jenkube::reconcile::{Access, Goal, Script, Target};
-use jenkube::{Plan, Plans, Snapshot, Source, Step};
+use jenkube::reconcile::{Access, Answer, Goal, Question, Script, Target};
+use jenkube::{Plan, Plans, Snapshot, Step};
 use serde_json::Value;
 
 use self::execute::Next;
@@ -41,10 +41,7 @@ pub(crate) struct Round<'a> {
 #[derive(Default)]
 struct Known {
     pod_uid: Option<String>,
-    refusal: Option<(String, String)>,
-    inspection: Option<Source>,
-    builds: Option<Option<usize>>,
-    outcomes: Vec<(String, Result<String, String>)>,
+    answers: BTreeMap<Question, Answer>,
     session: Option<Session>,
 }
 
@@ -110,17 +107,8 @@ impl<'a> Round<'a> {
         let objects = objects.iter().chain(&self.resource).cloned().collect();
         let mut snapshot =
             Snapshot::from_objects(objects).with_served(served.clone()).with_time(unix_time());
-        if let Some((reason, message)) = &self.known.refusal {
-            snapshot = snapshot.with_refusal(reason, message);
-        }
-        if let Some(inspection) = &self.known.inspection {
-            snapshot = snapshot.with_inspection(inspection);
-        }
-        if let Some(builds) = self.known.builds {
-            snapshot = snapshot.with_running_builds(builds);
-        }
-        for (reason, outcome) in &self.known.outcomes {
-            snapshot = snapshot.with_outcome(reason, outcome.clone());
+        for (question, answer) in &self.known.answers {
+            snapshot = snapshot.with_answer(*question, answer.clone());
         }
         snapshot.with_failure(&self.failure)
     }
@@ -163,14 +151,14 @@ impl<'a> Round<'a> {
     /// For a script that may change the plugins' state, the realm or a token.
     async fn change(&mut self, script: &Script, timeout: Duration) -> Result<String, Error> {
         let printed = self.ask(script, timeout).await;
-        self.known.inspection = None;
+        self.known.answers.remove(&Question::Inspection);
         self.known.session.take_if(|session| matches!(session, Session::Http { .. }));
         printed
     }
 
     async fn inspect(&mut self, script: &Script) -> Result<(), Error> {
         let answer = self.ask(script, QUESTION_TIMEOUT).await?;
-        self.known.inspection = Some(Source::new("Jenkins", answer));
+        self.known.answers.insert(Question::Inspection, Answer::Output(answer));
         Ok(())
     }
 

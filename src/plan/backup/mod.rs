@@ -6,15 +6,14 @@
 
 mod restore;
 
-use k8s_openapi::jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::builder::PlanBuilder;
 use super::context::Context;
 use super::live::{self, Live};
 use super::reconcile::Goal;
-use super::state::Memory;
-use super::{Action, Step, home};
+use super::state::{Backups, Memory};
+use super::{Action, Question, Step, home};
 use crate::object::Object;
 use crate::spec::Handler;
 
@@ -22,29 +21,8 @@ pub(super) use self::restore::settle;
 
 const DEFAULT_INTERVAL_SECONDS: i64 = 30;
 
-/// The part of the state that outlives Pods, and even `delete`.
-#[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Backups {
-    /// The newest that finished.
-    last: i64,
-    /// The highest number that was ever started or seen.
-    taken: i64,
-    /// When one last finished or failed.
-    time: Option<Timestamp>,
-    failure: Option<String>,
-    /// The settled home, and the backup that it started from.
-    home: Option<String>,
-    restored: i64,
-    /// A home that the operator had settled, until the sidecar has been asked for its latest.
-    inherited: Option<String>,
-    /// The `recoveryOnce` that was acted on.
-    recovered: i64,
-}
-
 pub(super) fn is_configured(context: &Context<'_>) -> bool {
-    context.goal.is_some() && !context.jenkins.spec.backup.container_name.is_empty()
+    !context.jenkins.spec.backup.container_name.is_empty()
 }
 
 /// Takes in the operator's counters, and what the last command did. It comes before any status is
@@ -89,19 +67,16 @@ pub(super) fn has_just_run(context: &Context<'_>) -> bool {
 
 /// The backup that ran in this round, if any.
 fn latest_attempt(context: &Context<'_>) -> Option<(i64, Result<(), String>)> {
-    let name = |number: &str| number.strip_prefix("back up as ")?.parse().ok();
-    let (number, outcome) =
-        context.snapshot.outcomes.iter().find_map(|(it, outcome)| Some((name(it)?, outcome)))?;
-    Some((number, outcome.as_ref().map(drop).map_err(|cause| context.snapshot.redact(cause))))
+    let number = context.snapshot.answered().find_map(|question| match question {
+        Question::Backup(number) => Some(number),
+        _ => None,
+    })?;
+    let outcome = context.snapshot.output(Question::Backup(number))?;
+    Some((number, outcome.map(drop).map_err(|cause| context.snapshot.redact(cause))))
 }
 
-fn exec(
-    pod: &Value,
-    container: &str,
-    action: &Handler,
-    number: Option<i64>,
-    purpose: String,
-) -> Step {
+/// Runs one of the sidecar's actions, with the number of a backup as its last argument.
+fn exec(pod: &Value, container: &str, action: &Handler, number: Option<i64>) -> Step {
     let command =
         action.exec.command.iter().flatten().cloned().chain(number.map(|it| it.to_string()));
     let action = Action::Exec {
@@ -109,30 +84,33 @@ fn exec(
         container: container.into(),
         command: command.collect(),
     };
-    Step::new(pod, action).because(purpose)
+    Step::new(pod, action)
 }
 
-fn back_up(context: &Context<'_>, pod: &Value, memory: &mut Memory<'_>) -> Vec<Step> {
-    let (declared, backups) =
-        (&context.jenkins.spec.backup, memory.state.backups.get_or_insert_default());
-    backups.taken = backups.taken.max(backups.last).saturating_add(1);
-    let purpose = format!("back up as {}", backups.taken);
-    let exec = exec(pod, &declared.container_name, &declared.action, Some(backups.taken), purpose);
-    memory.save(context).into_iter().chain([exec]).collect()
+fn back_up(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
+    let declared = &context.jenkins.spec.backup;
+    let backups = out.memory.state.backups.get_or_insert_default();
+    let number = backups.taken.max(backups.last).saturating_add(1);
+    backups.taken = number;
+    out.checkpoint();
+    let step = exec(pod, &declared.container_name, &declared.action, Some(number));
+    out.push(step.asking(Question::Backup(number)).because(format!("back up as {number}")));
 }
 
 /// Adds a backup of a settled home if one is due. Returns the seconds until the next.
 pub(super) fn on_interval(
     context: &Context<'_>,
+    goal: Goal,
     pod: &Value,
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
+    out: &mut PlanBuilder<'_>,
 ) -> Option<u32> {
-    let backups =
-        memory.state.backups.as_ref().filter(|_| is_configured(context) && memory.is_readable())?;
+    if !is_configured(context) || !out.memory.is_readable() {
+        return None;
+    }
+    let backups = out.memory.state.backups.as_ref()?;
     // `apply` does not stay to keep an interval, but a recovery must not be undone by the next Pod.
     let is_after_recovery = backups.time.is_none() && backups.recovered > 0;
-    if context.goal != Some(Goal::Control) && !is_after_recovery {
+    if goal != Goal::Control && !is_after_recovery {
         return None;
     }
     let interval = Some(context.jenkins.spec.backup.interval)
@@ -144,7 +122,7 @@ pub(super) fn on_interval(
         .map(|(time, now)| (now.as_second() - time.as_second()).max(0));
     let left = age.map_or(0, |age| interval - age);
     if left <= 0 && !has_just_run(context) {
-        steps.extend(back_up(context, pod, memory));
+        back_up(context, pod, out);
     }
     Some(left.clamp(1, u32::MAX.into()) as u32)
 }
@@ -169,11 +147,7 @@ fn to_be_saved<'a>(
 }
 
 /// Why the Pod must not be deleted, if its last backup could not be made.
-pub(super) fn objection(
-    context: &Context<'_>,
-    live: &Live<'_>,
-    memory: &Memory<'_>,
-) -> Option<String> {
+pub(super) fn veto(context: &Context<'_>, live: &Live<'_>, memory: &Memory<'_>) -> Option<String> {
     let pod = to_be_saved(context, live, memory)?;
     let failure = match latest_attempt(context) {
         _ if !memory.is_readable() => "without its state, jenkube cannot number a backup".into(),
@@ -185,37 +159,17 @@ pub(super) fn objection(
 }
 
 /// The steps that come before the Pod's deletion.
-pub(super) fn before_deletion(
-    context: &Context<'_>,
-    live: &Live<'_>,
-    memory: &mut Memory<'_>,
-) -> Vec<Step> {
-    let Some(pod) = to_be_saved(context, live, memory).filter(|_| !has_just_run(context)) else {
-        return Vec::new();
-    };
-    let mut steps = Vec::new();
-    if memory.state.backups.as_ref().is_some_and(|backups| backups.inherited.is_some()) {
-        restore::take_over(context, pod, memory, &mut steps);
+pub(super) fn before_deletion(context: &Context<'_>, live: &Live<'_>, out: &mut PlanBuilder<'_>) {
+    let Some(pod) = to_be_saved(context, live, &out.memory) else { return };
+    if has_just_run(context) {
+        return;
     }
-    steps.extend(back_up(context, pod, memory));
-    steps
+    if out.memory.state.backups.as_ref().is_some_and(|backups| backups.inherited.is_some()) {
+        restore::take_over(context, pod, out);
+    }
+    back_up(context, pod, out);
 }
 
 pub(super) fn failure(context: &Context<'_>, memory: &Memory<'_>) -> Option<String> {
     memory.state.backups.as_ref().filter(|_| is_configured(context))?.failure.clone()
-}
-
-/// The operator's fields of `status`, with which it could carry on.
-pub(super) fn status(context: &Context<'_>, pod: Option<&Value>, memory: &Memory<'_>) -> Value {
-    let Some(backups) = memory.found().and_then(|state| state.backups.as_ref()) else {
-        return json!({});
-    };
-    let home = pod.map(|pod| home::identity(context, pod));
-    let is_settled = home.is_some() && (backups.home == home || backups.inherited == home);
-    let restored = Some(backups.restored).filter(|it| *it != 0).unwrap_or(backups.last);
-    json!({
-        "lastBackup": backups.last,
-        "pendingBackup": backups.last,
-        "restoredBackup": if is_settled { restored } else { 0 },
-    })
 }

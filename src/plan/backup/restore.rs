@@ -4,12 +4,10 @@ use serde_json::{Value, json};
 
 use super::{exec, is_configured};
 use crate::diagnostic::quoted;
+use crate::plan::builder::PlanBuilder;
 use crate::plan::context::Context;
-use crate::plan::state::Memory;
-use crate::plan::{Action, Step, home};
+use crate::plan::{Action, Question, Step, home};
 use crate::render::script::Script;
-
-const ASK: &str = "ask for the latest backup";
 
 /// What the sidecar says of its backups.
 pub(super) enum Survey {
@@ -26,11 +24,12 @@ pub(super) fn survey(context: &Context<'_>, pod: &Value) -> Result<Survey, Strin
         return Ok(Survey::Impossible);
     }
     let redacted = |text: &str| context.snapshot.redact(text);
-    match context.snapshot.outcomes.get(ASK) {
-        None => Ok(Survey::Ask(
-            exec(pod, &declared.container_name, &declared.get_latest_action, None, ASK.into())
-                .into(),
-        )),
+    match context.snapshot.output(Question::LatestBackup) {
+        None => {
+            let step = exec(pod, &declared.container_name, &declared.get_latest_action, None);
+            let step = step.asking(Question::LatestBackup).because("ask for the latest backup");
+            Ok(Survey::Ask(step.into()))
+        }
         Some(Err(cause)) => Err(format!("`getLatestAction` failed: {}", redacted(cause))),
         Some(Ok(output)) => match output.trim().parse::<i64>() {
             Ok(number @ -1..) => Ok(Survey::Latest(number.max(0))),
@@ -43,15 +42,10 @@ pub(super) fn survey(context: &Context<'_>, pod: &Value) -> Result<Survey, Strin
 }
 
 /// The operator's counter may be below the latest backup, after it restored an older one.
-pub(super) fn take_over(
-    context: &Context<'_>,
-    pod: &Value,
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
-) {
-    let backups = memory.state.backups.get_or_insert_default();
+pub(super) fn take_over(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
+    let backups = out.memory.state.backups.get_or_insert_default();
     match survey(context, pod) {
-        Ok(Survey::Ask(step)) => return steps.push(*step),
+        Ok(Survey::Ask(step)) => return out.push(*step),
         Ok(Survey::Latest(latest)) => backups.taken = backups.taken.max(latest),
         Ok(Survey::Impossible) => {}
         Err(_) => return,
@@ -63,29 +57,28 @@ pub(super) fn take_over(
 pub(in crate::plan) fn settle(
     context: &Context<'_>,
     pod: &Value,
-    memory: &mut Memory<'_>,
-    steps: &mut Vec<Step>,
+    out: &mut PlanBuilder<'_>,
 ) -> Result<bool, String> {
-    if !is_configured(context) || !memory.is_readable() {
+    if !is_configured(context) || !out.memory.is_readable() {
         return Ok(true);
     }
     let (declared, home) = (&context.jenkins.spec.restore, Some(home::identity(context, pod)));
-    let backups = memory.state.backups.get_or_insert_default();
+    let backups = out.memory.state.backups.get_or_insert_default();
     let recovery = Some(declared.recovery_once).filter(|it| ![0, backups.recovered].contains(it));
     if backups.home == home && recovery.is_none() {
         return Ok(true);
     }
     let latest = match survey(context, pod)? {
         Survey::Ask(step) => {
-            steps.push(*step);
+            out.push(*step);
             return Ok(false);
         }
         Survey::Latest(latest) => latest,
         Survey::Impossible => backups.last,
     };
     if backups.inherited == home && recovery.is_none() {
-        take_over(context, pod, memory, steps);
-        steps.extend(memory.save(context));
+        take_over(context, pod, out);
+        out.checkpoint();
         return Ok(false);
     }
     if latest == 0 && backups.last > 0 && recovery.is_none() {
@@ -98,15 +91,10 @@ pub(in crate::plan) fn settle(
     let number = recovery.unwrap_or(latest).max(0);
     if number > 0 {
         let purpose = format!("restore backup {number}");
-        match context.snapshot.outcomes.get(&purpose) {
+        match context.snapshot.output(Question::Restore(number)) {
             None => {
-                steps.push(exec(
-                    pod,
-                    &declared.container_name,
-                    &declared.action,
-                    Some(number),
-                    purpose,
-                ));
+                let step = exec(pod, &declared.container_name, &declared.action, Some(number));
+                out.push(step.asking(Question::Restore(number)).because(purpose));
                 return Ok(false);
             }
             Some(Err(cause)) => {
@@ -114,14 +102,15 @@ pub(in crate::plan) fn settle(
             }
             Some(Ok(_)) => {
                 let reload = Script::new("reload", json!({}));
-                steps.push(Step::new(pod, Action::script("restore", "reload.groovy", reload)));
+                out.push(Step::new(pod, Action::script("restore", "reload.groovy", reload)));
             }
         }
     }
+    let backups = out.memory.state.backups.get_or_insert_default();
     backups.taken = backups.taken.max(latest).max(number);
     (backups.last, backups.restored, backups.recovered) = (latest, number, declared.recovery_once);
     (backups.home, backups.inherited, backups.failure) = (home, None, None);
     backups.time = context.now().filter(|_| recovery.is_none());
-    steps.extend(memory.save(context));
+    out.checkpoint();
     Ok(false)
 }

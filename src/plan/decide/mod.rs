@@ -7,7 +7,6 @@ mod health;
 mod ignore;
 mod image;
 mod platform;
-mod quota;
 mod stamp;
 mod unrecorded;
 
@@ -18,14 +17,13 @@ use self::finding::Finding;
 use self::guard::Ruling;
 use super::context::Context;
 use super::live::{self, Live};
-use super::snapshot::Refusal;
 use super::state::Memory;
-use super::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict, backup, home};
+use super::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict, home};
 use crate::diagnostic::{Code, printable};
 use crate::object::Object;
 use crate::pod::diff::{Change, Path};
 
-const OBJECTION_RECHECK_SECONDS: u32 = 120;
+const VETO_RECHECK_SECONDS: u32 = 120;
 
 /// The decision, and what the steps need to know of it.
 pub(super) struct Outcome {
@@ -50,12 +48,20 @@ impl Outcome {
             notes: Vec::new(),
         }
     }
+
+    /// Whether the Pod is jenkube's, and goes on running.
+    pub(super) fn leaves_own_pod(&self) -> bool {
+        self.is_own
+            && matches!(self.pod.decision, Decision::Keep | Decision::Patch | Decision::Blocked)
+    }
 }
 
+/// A `veto` is the reason for which the Pod must not be replaced, should that be called for.
 pub(super) fn pod(
     context: &Context<'_>,
     live: &Live<'_>,
     plugins: &[PluginProblem],
+    veto: Option<String>,
     memory: &mut Memory<'_>,
 ) -> Outcome {
     let is_namesake = live.subject().is_some_and(|subject| !live::is_jenkins(context, subject));
@@ -101,7 +107,7 @@ pub(super) fn pod(
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
     });
 
-    let mut outcome = rule_on(context, live, subject, &comparison, &findings, memory);
+    let mut outcome = rule_on(context, live, subject, &comparison, &findings, veto, memory);
     outcome.template_has_drifted = template_has_drifted;
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
@@ -132,6 +138,7 @@ fn rule_on(
     subject: &Value,
     comparison: &Comparison<'_>,
     findings: &[Finding],
+    veto: Option<String>,
     memory: &mut Memory<'_>,
 ) -> Outcome {
     let before = memory.state.clone();
@@ -142,25 +149,17 @@ fn rule_on(
     };
     let ruling = guard::rule(context, subject, findings, is_delivered, memory);
     let cause = health::cause(findings);
-    let refusal = context.snapshot.refusal.as_ref().filter(|refusal| is_final(refusal, subject));
-    let refusal = refusal.map(|refusal| {
-        let answer = printable(&context.snapshot.redact(&refusal.message));
-        format!("the cluster would refuse the new Pod: {answer}")
-    });
-    let mut outcome = match (ruling, refusal.or_else(|| backup::objection(context, live, memory))) {
+    let mut outcome = match (ruling, veto) {
         (Ruling::Recreate, None) => {
             let mut outcome = Outcome::new(Decision::Recreate, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
             outcome.pod.loses = home::losses(subject, !has_ended || live::is_jenkins_up(subject));
             return outcome;
         }
-        (Ruling::Recreate, Some(objection)) => {
+        (Ruling::Recreate, Some(veto)) => {
             memory.state = before;
-            let blocked = Outcome::new(Decision::Blocked, format!("{cause}, but {objection}"));
-            return Outcome {
-                recheck_after_seconds: context.goal.map(|_| OBJECTION_RECHECK_SECONDS),
-                ..blocked
-            };
+            let blocked = Outcome::new(Decision::Blocked, format!("{cause}, but {veto}"));
+            return Outcome { recheck_after_seconds: Some(VETO_RECHECK_SECONDS), ..blocked };
         }
         (Ruling::BackOff { seconds }, _) => {
             let reason = format!("{cause}, again; it is replaced in {seconds} s");
@@ -194,14 +193,6 @@ fn rule_on(
         outcome.pod.reason = "only labels or annotations change".into();
     }
     outcome
-}
-
-/// The old Pod has the name and uses some of the quota, so those refusals may not outlast it.
-fn is_final(refusal: &Refusal, old: &Value) -> bool {
-    match refusal.message.contains("exceeded quota") {
-        true => !quota::fits_without(old, &refusal.message),
-        false => refusal.reason != "AlreadyExists",
-    }
 }
 
 fn remark(

@@ -5,8 +5,11 @@
 //! steps of its [`plan`](Target::plan) up to the first that says to plan again.
 
 mod access;
+mod converge;
+mod dry_run;
 mod lease;
 mod queries;
+mod quota;
 mod redact;
 mod removal;
 mod submit;
@@ -23,14 +26,13 @@ pub use self::lease::lease;
 pub use self::queries::Query;
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
-use super::state::Memory;
+pub use super::question::{Answer, Question, WaitFor};
 pub use super::status::{Failure, failure};
-use super::{Plan, Plans, Snapshot, drain, inspection, news, references, sequence};
+use super::{Plan, Plans, Snapshot, drain, inspection, news, references};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::input::{Input, Resource};
 use crate::object::Object;
 pub use crate::render::notice::Delivery;
-use crate::render::notice::Notice;
 pub use crate::render::script::Script;
 pub use crate::schema::pruned_fields;
 use crate::{Options, Source};
@@ -128,22 +130,19 @@ impl Target<'_> {
         let other_steps = submit::others(if self.is_first { submitted } else { &[] }, &index);
         let forecast = submit::as_they_will_be(submitted, &index);
         index.extend(&forecast);
-        let context = Context::new(&self.resource, self.namespace(), snapshot, &index, Some(goal));
+        let context = Context::new(&self.resource, self.namespace(), snapshot, &index);
         let plan = match goal {
-            Goal::Delete | Goal::Purge => removal::plan(&context),
-            Goal::Abandon => Plan { steps: drain::abandon(&context), ..sequence::plan(&context) },
+            Goal::Delete | Goal::Purge => removal::plan(&context, goal),
+            Goal::Abandon => {
+                Plan { steps: drain::abandon(&context), ..converge::plan(&context, goal) }
+            }
             Goal::Report => {
-                let notice = Notice {
-                    is_warning: true,
-                    headline: "cannot be brought in line with its spec",
-                    details: snapshot.failure.clone(),
-                };
-                let steps = news::tell(&context, None, &notice, &mut Memory::load(&context));
-                Plan { steps, ..sequence::plan(&context) }
+                Plan { steps: news::of_failure(&context), ..converge::plan(&context, goal) }
             }
             Goal::Apply | Goal::Converge | Goal::Control => {
-                references::check(&context, &Index::new(submitted));
-                submit::before(sequence::plan(&context), other_steps, &context)
+                let searched = references::Searched::Namespace;
+                references::check(&context, &Index::new(submitted), searched);
+                submit::before(converge::plan(&context, goal), other_steps, &context, goal)
             }
         };
         diagnostics.extend(context.into_diagnostics());
@@ -155,15 +154,15 @@ impl Target<'_> {
         super::plugins::check(&self.resource.instance, snapshot)
     }
 
-    /// The script whose output [`Snapshot::with_inspection`] takes, whatever the plan.
+    /// The script that answers [`Question::Inspection`], whatever the plan.
     pub fn inspection(&self, snapshot: &Snapshot) -> Script {
         let index = Index::new(&snapshot.objects);
-        inspection::script(&Context::new(&self.resource, self.namespace(), snapshot, &index, None))
+        inspection::script(&Context::new(&self.resource, self.namespace(), snapshot, &index))
     }
 
     /// How to reach Jenkins and log in.
     pub fn access(&self, snapshot: &Snapshot) -> Access {
         let index = Index::new(&snapshot.objects);
-        Access::of(&Context::new(&self.resource, self.namespace(), snapshot, &index, None))
+        Access::of(&Context::new(&self.resource, self.namespace(), snapshot, &index))
     }
 }

@@ -5,23 +5,25 @@ use serde_json::Value;
 use super::Goal;
 use crate::Order;
 use crate::object::Object;
+use crate::plan::builder::PlanBuilder;
 use crate::plan::context::Context;
 use crate::plan::live::{self, Live};
-use crate::plan::state::Memory;
-use crate::plan::{Decision, Loss, Plan, PodPlan, Step, backup, home, objects, prune, seeds};
+use crate::plan::{
+    Decision, Loss, Plan, PodPlan, Step, WaitFor, backup, home, objects, prune, seeds,
+};
 use crate::render::{self, Applier};
 
 const RECHECK_SECONDS: u32 = 2;
 
-pub(super) fn plan(context: &Context<'_>) -> Plan {
+pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let (names, live) = (context.names(), Live::find(context));
-    let mut memory = Memory::load(context);
+    let mut out = PlanBuilder::new(context);
     // Once the Pod is going, this would bring back a state that a purge has deleted.
     if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
-        backup::catch_up(context, &live, &mut memory);
+        backup::catch_up(context, &live, &mut out.memory);
     }
-    if let Some(objection) = backup::objection(context, &live, &memory) {
-        return Plan::new(context, PodPlan::new(Decision::Blocked, objection));
+    if let Some(veto) = backup::veto(context, &live, &out.memory) {
+        return Plan::new(context, PodPlan::new(Decision::Blocked, veto));
     }
     let manifests = render::manifests(context.jenkins, Applier::Adapter);
     let around_the_pod = manifests
@@ -34,7 +36,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     let is_named = context.jenkins.intent.home_claim == names.home_claim();
     let claim = context.get("PersistentVolumeClaim", &names.home_claim());
     data.extend(claim.filter(|claim| !is_named && names.selects(claim)));
-    let purges = context.goal == Some(Goal::Purge);
+    let purges = goal == Goal::Purge;
     let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
 
     // The Jenkins resource sorts first, so that no controller puts anything back.
@@ -45,7 +47,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     doomed.extend(prune::droppable(context));
     doomed.extend(seeds::agent_objects(context));
     let state = context.get("ConfigMap", &names.state());
-    if memory.state.backups.is_some() || backup::is_configured(context) {
+    if out.memory.state.backups.is_some() || backup::is_configured(context) {
         data.extend(state)
     } else {
         doomed.extend(state)
@@ -56,11 +58,12 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
 
     let strays = live.strays.iter().map(|(_, stray)| *stray);
     let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
-    let mut steps = backup::before_deletion(context, &live, &mut memory);
-    steps.extend(memory.save(context));
-    steps.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
-    steps.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
-    steps.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, "until it is gone")));
+    backup::before_deletion(context, &live, &mut out);
+    out.checkpoint();
+    out.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
+    out.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
+    out.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
+    let steps = out.into_steps();
     let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
     let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
     let reason = if steps.is_empty() {

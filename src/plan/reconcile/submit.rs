@@ -10,7 +10,7 @@ use crate::plan::context::{Context, Index};
 use crate::plan::objects::previously_set;
 use crate::plan::step::precondition;
 use crate::plan::written::{contains, holds_data, store, stored_form};
-use crate::plan::{Action, Plan, Stage, Step, takeover};
+use crate::plan::{Action, Plan, Stage, Step, WaitFor, takeover};
 use crate::read;
 use crate::render::configuration::BASE;
 use crate::spec::JenkinsSpec;
@@ -43,14 +43,19 @@ pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value>
 }
 
 /// Puts the steps that store the input first. What follows them is a forecast.
-pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>) -> Plan {
-    if takeover::objection(context).is_some() {
+pub(super) fn before(
+    mut plan: Plan,
+    mut first: Vec<Step>,
+    context: &Context<'_>,
+    goal: Goal,
+) -> Plan {
+    if takeover::held_lease(context).is_some() {
         return plan;
     }
-    let is_controlled = context.goal != Some(Goal::Control) && lease::has_controller(context);
+    let is_controlled = goal != Goal::Control && lease::has_controller(context);
     let stored = context.stored_resource();
     // Even with no controller, so that one that starts later does not undo this.
-    if context.goal == Some(Goal::Apply) && (is_controlled || stored.is_some()) {
+    if goal == Goal::Apply && (is_controlled || stored.is_some()) {
         first.extend(resource(context));
     }
     if is_controlled {
@@ -66,14 +71,11 @@ pub(super) fn before(mut plan: Plan, mut first: Vec<Step>, context: &Context<'_>
     match (is_controlled, first.last()) {
         (true, None) if is_settled => plan.steps.clear(),
         (true, _) => {
-            first.push(Step::wait(&context.resource_stub(), "while the controller does the rest"));
+            first.push(Step::wait(&context.resource_stub(), WaitFor::Controller));
             plan.recheck_after_seconds = Some(FOLLOW_SECONDS);
         }
         (false, Some(last)) => {
-            first.push(
-                Step { action: Action::Wait, housekeeping: true, ..last.clone() }
-                    .because("until it is stored"),
-            );
+            first.push(last.clone().into_wait(WaitFor::InputStored));
             plan.recheck_after_seconds = Some(0);
         }
         (false, None) => {}

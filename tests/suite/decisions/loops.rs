@@ -174,7 +174,7 @@ fn a_replacement_that_would_be_refused_blocks_unless_the_old_pod_is_the_cause() 
         ("AlreadyExists", "pods \"jenkins-ci\" already exists"),
         ("Forbidden", "exceeded quota: compute"),
     ] {
-        let steps = steps(&plan(&spec, &cluster.snapshot().with_refusal(reason, message)));
+        let steps = steps(&controlled(&spec, &refused(cluster.snapshot(), reason, message)));
         assert!(
             steps.contains(&"delete Pod jenkins-ci".into())
                 && !steps.contains(&"dry-run Pod jenkins-ci".into()),

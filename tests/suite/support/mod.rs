@@ -6,7 +6,7 @@ mod oracle;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use jenkube::reconcile::{self, Goal};
+use jenkube::reconcile::{self, Answer, Goal, Question};
 use jenkube::{Diagnostic, Options, Plan, Plans, Snapshot, Source};
 use serde_json::Value;
 
@@ -116,6 +116,12 @@ pub(crate) fn queries(text: impl ToString) -> Vec<reconcile::Query> {
 
 pub(crate) fn controlled(text: impl ToString, snapshot: &Snapshot) -> Plan {
     plan_for(Goal::Control, text, snapshot)
+}
+
+/// `snapshot`, after the API server has refused the dry run.
+pub(crate) fn refused(snapshot: Snapshot, reason: &str, message: &str) -> Snapshot {
+    let refusal = Answer::Refusal { reason: reason.into(), message: message.into() };
+    snapshot.with_answer(Question::DryRun, refusal)
 }
 
 pub(crate) fn earlier(text: impl ToString) -> Snapshot {

@@ -10,14 +10,14 @@ mod sidecar;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jenkube::reconcile::Delivery;
+use jenkube::reconcile::{Answer, Delivery, Question};
 use jenkube::{Action, Decision, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
 use self::sidecar::Sidecar;
-use super::controlled;
 use super::json::{self, merged, yaml};
 use super::mutators::Mutator;
+use super::{controlled, refused};
 
 #[derive(Clone, Default)]
 pub(crate) struct FakeCluster {
@@ -39,8 +39,8 @@ pub(crate) struct FakeCluster {
     /// Each notification, as "destination: headline".
     pub(crate) sent: Vec<(String, Delivery)>,
     pub(crate) sidecar: Sidecar,
-    /// What steps have found out in this round, by their reason.
-    pub(crate) outcomes: Vec<(String, Result<String, String>)>,
+    /// What steps have found out in this round.
+    pub(crate) outcomes: Vec<(Question, Answer)>,
     serial: u64,
     /// What each Pod's init script installed, by the Pod's UID.
     installed: BTreeMap<String, String>,
@@ -104,9 +104,10 @@ impl FakeCluster {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
-        let mut snapshot = snapshot.with_running_builds(Some(self.running_builds));
-        for (reason, outcome) in &self.outcomes {
-            snapshot = snapshot.with_outcome(reason, outcome.clone());
+        let mut snapshot = snapshot
+            .with_answer(Question::RunningBuilds, Answer::Output(self.running_builds.to_string()));
+        for (question, answer) in &self.outcomes {
+            snapshot = snapshot.with_answer(*question, answer.clone());
         }
         match self.plugin_list() {
             Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
@@ -119,7 +120,7 @@ impl FakeCluster {
         let usual =
             "{isOpenByAccident: false, hasLocalAccounts: true, tokens: [], seedAgent: online}";
         let answer = merged(&merged(&self.plugin_list().unwrap(), &yaml(usual)), &yaml(changes));
-        self.snapshot().with_inspection(&Source::new("Jenkins", answer.to_string()))
+        self.snapshot().with_answer(Question::Inspection, Answer::Output(answer.to_string()))
     }
 
     pub(crate) fn plan(&self, resource: &Value) -> Plan {
@@ -130,7 +131,7 @@ impl FakeCluster {
     pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
         let mut plan = self.plan(resource);
         if let Some(message) = self.refusal.filter(|_| plan.pod.decision == Decision::Recreate) {
-            plan = controlled(resource, &self.snapshot().with_refusal("Forbidden", message));
+            plan = controlled(resource, &refused(self.snapshot(), "Forbidden", message));
         }
         let (mut steps, mut known) = (plan.steps.clone(), self.outcomes.len());
         loop {
@@ -184,11 +185,11 @@ impl FakeCluster {
                     self.patch(&key, &json!({ "status": status }))?
                 }
                 Action::Delete { uid, .. } => self.delete(&key, uid.as_deref())?,
-                Action::RunScript { key, script, reports_back, .. } => {
+                Action::RunScript { key, script, .. } => {
                     self.groovy_run.push(script.to_groovy());
                     self.scripts_run.extend(key.split(", ").map(str::to_owned));
-                    if *reports_back {
-                        self.outcomes.push((step.reason.clone(), Ok("agent-secret".into())));
+                    if let Some(question) = step.asks {
+                        self.outcomes.push((question, Answer::Output("agent-secret".into())));
                         break;
                     }
                 }
@@ -198,7 +199,9 @@ impl FakeCluster {
                         .get(&key)
                         .filter(|pod| pod["metadata"]["uid"] == *uid)
                         .ok_or(Conflict)?;
-                    self.outcomes.push((step.reason.clone(), self.sidecar.run(uid, command)));
+                    let answer =
+                        self.sidecar.run(uid, command).map_or_else(Answer::Failure, Answer::Output);
+                    self.outcomes.push((step.asks.unwrap(), answer));
                     break;
                 }
                 Action::Send { destination, delivery, .. } => {

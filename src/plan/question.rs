@@ -1,0 +1,100 @@
+//! What a step finds out for the next plan, and what a `wait` step waits for.
+
+use std::fmt;
+
+/// What a [`Step`](crate::Step) asks. Plan again with the [`Answer`], through
+/// [`Snapshot::with_answer`](crate::Snapshot::with_answer). An answer holds for one Pod.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Question {
+    /// Whether the cluster would take the new Pod. Only a refusal needs a new plan.
+    DryRun,
+    /// Which plugins Jenkins runs, and how Jenkins is secured.
+    Inspection,
+    /// How many builds hold a restart up.
+    RunningBuilds,
+    /// Whether the backup with this number succeeds.
+    Backup(i64),
+    /// Whether the backup with this number can be restored.
+    Restore(i64),
+    /// The number of the latest backup.
+    LatestBackup,
+    /// The secret with which the agent of the seed jobs connects.
+    AgentSecret,
+}
+
+/// What came of a [`Question`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Answer {
+    /// What the script or command printed.
+    Output(String),
+    /// Why the script or command failed.
+    Failure(String),
+    /// The API server refused a dry run.
+    Refusal {
+        /// The `reason` of its Status, such as `Forbidden`.
+        reason: String,
+        /// The `message` of its Status.
+        message: String,
+    },
+}
+
+// The output can be a secret.
+impl fmt::Debug for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Output(_) => "Output",
+            Self::Failure(_) => "Failure",
+            Self::Refusal { .. } => "Refusal",
+        })
+    }
+}
+
+/// What ends a `wait` step. The step's `reason` is this, as text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WaitFor {
+    /// The old Pod is gone.
+    PodGone,
+    /// The Pod is ready.
+    PodReady,
+    /// No build runs, or this many seconds have passed.
+    Builds(i64),
+    /// The Pod has the credentials that are in the Secret.
+    Credentials,
+    /// The workload's fields belong to jenkube's field manager.
+    FieldsAdopted,
+    /// The StatefulSet or Deployment has seen its new template.
+    TemplateSeen,
+    /// The Lease of the Jenkins Operator has expired.
+    OperatorLease,
+    /// The Jenkins resource, which someone else deleted, is gone.
+    ResourceGone,
+    /// What this plan deletes is gone.
+    Deletion,
+    /// The jenkube controller has done the rest.
+    Controller,
+    /// The input's objects are stored.
+    InputStored,
+}
+
+impl fmt::Display for WaitFor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::PodGone => "until the old Pod is gone",
+            Self::PodReady => "until Jenkins is ready",
+            Self::Builds(seconds) => {
+                return write!(formatter, "until running builds finish, for {seconds} s at most");
+            }
+            Self::Credentials => "until the kubelet has mounted the new credentials",
+            Self::FieldsAdopted => "until its fields are adopted",
+            Self::TemplateSeen => "until it has seen its new template",
+            Self::OperatorLease => "until the Lease of the stopped Jenkins Operator has expired",
+            Self::ResourceGone => "until the Jenkins resource is gone",
+            Self::Deletion => "until it is gone",
+            Self::Controller => "while the controller does the rest",
+            Self::InputStored => "until it is stored",
+        })
+    }
+}
