@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::error::root_cause;
+use crate::root_cause;
 use crate::{Error, ErrorKind};
 
 const TIMEOUT: Duration = Duration::from_secs(300);

@@ -2,6 +2,7 @@
 //! left out.
 
 use jenkube::Plan;
+use jenkube::reconcile::Depth;
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::Api;
 use kube::api::{ListParams, LogParams};
@@ -11,13 +12,6 @@ use crate::jenkins::last_lines;
 
 /// Most of these are frames of Java's stack traces, which are left out.
 const LOG_LINES: i64 = 300;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Depth {
-    /// Without what every start has: failed probes, and a log.
-    Events,
-    Logs,
-}
 
 pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<String> {
     let Some(health) = &plan.health else { return Vec::new() };

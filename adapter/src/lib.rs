@@ -1,30 +1,27 @@
 //! Executes jenkube's plans against a cluster and its Jenkins.
 //!
-//! Each round observes, asks the core for a plan, and executes its steps. What to do is never
-//! decided here; only how often to try.
+//! The core's driver decides what to do. This crate is its I/O, and decides only how often to try.
 
+mod backend;
 mod cluster;
 pub mod controller;
-mod converge;
 mod download;
-mod error;
 mod explain;
 pub mod jenkins;
 mod outbox;
-mod round;
 
 use std::path::PathBuf;
 
-use jenkube::Plans;
-use jenkube::reconcile::{Access, Goal, PluginCheck, Target};
+pub use jenkube::reconcile::{Consent, Error, ErrorKind, Outcome, Preview, Progress};
+use jenkube::reconcile::{Goal, Round, Target};
 
 use self::cluster::Cluster;
-pub use self::converge::{Consent, Convergence, Outcome, Progress};
 pub use self::download::download;
-pub use self::error::{Error, ErrorKind};
 pub use self::jenkins::Via;
 use self::outbox::Outbox;
-use self::round::Round;
+
+/// The way to one goal for one Jenkins in a cluster.
+pub type Convergence<'a> = jenkube::reconcile::Convergence<'a, Adapter>;
 
 /// Which cluster to use, and how to reach Jenkins in it.
 #[derive(Debug, Clone, Default)]
@@ -46,20 +43,6 @@ pub struct Adapter {
     outbox: Outbox,
 }
 
-/// What a look at the cluster found. Nothing was changed.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Preview {
-    /// One plan, and warnings.
-    pub plans: Plans,
-    /// How Jenkins is reached.
-    pub access: Access,
-    /// Each required plugin, or why Jenkins did not list them; `None` while its Pod is not ready.
-    pub plugins: Option<Result<Vec<PluginCheck>, Error>>,
-    /// What holds Jenkins up, with the warning Events and the last lines of the log.
-    pub explanation: Vec<String>,
-}
-
 impl Adapter {
     /// Reads the configuration. No request is sent yet.
     pub async fn connect(connection: Connection) -> Result<Self, Error> {
@@ -77,21 +60,16 @@ impl Adapter {
         self.outbox.flush().await
     }
 
-    /// Executes a plan that only calls something off, or sends word of a `failure`.
-    async fn wind_up(&self, target: &Target<'_>, goal: Goal, failure: &str) -> Result<(), Error> {
-        let mut round = Round::observe(self, target, goal, None).await?;
-        round.failure = failure.into();
-        round.run(|_| true, |_, _| {}).await.map(drop)
-    }
-
     /// Plans against the cluster, and with Jenkins' plugin list if it can be had.
     pub async fn preview(&self, target: &Target<'_>, goal: Goal) -> Result<Preview, Error> {
-        Round::observe(self, target, goal, None).await?.preview().await
+        Round::new(self, target, goal).preview().await
     }
 }
 
-fn unix_time() -> i64 {
-    k8s_openapi::jiff::Timestamp::now().as_second()
+/// The innermost cause, which is the one that says "connection refused".
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().unwrap_or(error).to_string()
 }
 
 /// 128 random bits, as 32 hexadecimal digits.

@@ -12,7 +12,7 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::error::root_cause;
+use crate::root_cause;
 use crate::{Error, ErrorKind};
 
 const TIMEOUT: Duration = Duration::from_secs(15);

@@ -33,9 +33,14 @@ impl Script {
         Self::new("ping", json!({}))
     }
 
+    /// What the script does, such as `inspect` or `quiet-down`.
+    pub fn action(&self) -> &str {
+        self.0["action"].text()
+    }
+
     /// The text for the script console.
     pub fn to_groovy(&self) -> String {
-        let body = match self.0["action"].text() {
+        let body = match self.action() {
             "ping" => String::new(),
             "inspect" => include_str!("scripts/adapter/inspect.groovy").into(),
             "mint-token" => include_str!("scripts/adapter/token.groovy").into(),
@@ -58,6 +63,6 @@ impl Script {
 
 impl std::fmt::Debug for Script {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(self.0["action"].text())
+        formatter.write_str(self.action())
     }
 }

@@ -1,6 +1,7 @@
 //! A plan for people: the verdict first, then what forces it, then what was let pass.
 
 mod outline;
+mod step;
 mod values;
 
 use std::fmt::Write;

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::step;
 use super::values::{pair, summary, word};
 use crate::diagnostic::printable;
-use crate::{
-    Action, ConfigurationFile, Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Step,
-    Verdict, yaml,
-};
+use crate::{Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Verdict, yaml};
 
 #[derive(Clone, Copy)]
 pub(super) enum Tone {
@@ -97,7 +95,7 @@ impl<'a> Outline<'a> {
                 true,
                 with_verdict(Verdict::Tolerated),
             ),
-            section("Steps", "diff", false, plan.steps.iter().flat_map(step_lines).collect()),
+            section("Steps", "diff", false, plan.steps.iter().flat_map(step::lines).collect()),
         ];
         sections.retain(|section| !section.lines.is_empty());
         let headline = format!(
@@ -111,11 +109,11 @@ impl<'a> Outline<'a> {
 }
 
 impl Line {
-    fn new(tone: Tone, text: impl Into<String>) -> Self {
+    pub(super) fn new(tone: Tone, text: impl Into<String>) -> Self {
         Self { tone, text: text.into(), remark: None }
     }
 
-    fn change(path: &str, before: &Value, after: &Value) -> Self {
+    pub(super) fn change(path: &str, before: &Value, after: &Value) -> Self {
         match (before, after) {
             (Value::Null, added) => Self::new(Tone::Added, format!("+ {path}: {}", summary(added))),
             (removed, Value::Null) => {
@@ -180,63 +178,4 @@ fn plugin_line(PluginProblem { name, wanted, installed, status }: &PluginProblem
         Tone::Changed,
         format!("{name}: {} (wanted {wanted}{})", word(status), found.unwrap_or_default()),
     )
-}
-
-impl Step {
-    /// This step's line in a report, such as `- delete Pod jenkins-ci`; `None` for bookkeeping.
-    pub fn to_text(&self) -> Option<String> {
-        step_lines(self).into_iter().next().map(|line| line.text)
-    }
-}
-
-fn file_line(ConfigurationFile { script_type, source, key }: &ConfigurationFile) -> Line {
-    let (key, source) = (printable(key), printable(source));
-    Line::new(Tone::Quiet, format!("    run {key} ({script_type}, from {source})"))
-}
-
-fn step_lines(step: &Step) -> Vec<Line> {
-    let target = format!("{} {}", printable(&step.kind), printable(&step.name));
-    let is_bookkeeping = step.name.starts_with(crate::names::STATE_PREFIX);
-    let (tone, text) = match &step.action {
-        Action::WriteStatus { .. } | Action::RecordEvent { .. } => return Vec::new(),
-        _ if is_bookkeeping => return Vec::new(),
-        Action::Create { .. } => (Tone::Added, format!("+ create {target}")),
-        Action::Apply { .. } => (Tone::Changed, format!("~ update {target}")),
-        Action::Patch { .. } => (Tone::Changed, format!("~ patch {target}")),
-        Action::Delete { .. } => (Tone::Removed, format!("- delete {target}")),
-        Action::DryRun { .. } => (Tone::Quiet, "  try the new Pod as a dry run".into()),
-        Action::Wait => return vec![Line::new(Tone::Quiet, format!("  wait {}", step.reason))],
-        Action::MintToken { .. } => (Tone::Quiet, "  mint an API token".into()),
-        Action::Exec { container, .. } => {
-            return vec![Line::new(
-                Tone::Quiet,
-                format!("  {}, in {}", step.reason, printable(container)),
-            )];
-        }
-        Action::Send { destination, .. } => {
-            (Tone::Quiet, format!("  notify {}", printable(destination)))
-        }
-        Action::RunScript { files, .. } if !files.is_empty() => {
-            let heading = Line::new(Tone::Quiet, "  configure Jenkins");
-            return [heading].into_iter().chain(files.iter().map(file_line)).collect();
-        }
-        Action::RunScript { script_type, key, .. } => {
-            (Tone::Quiet, format!("  run {} ({script_type})", printable(key)))
-        }
-        Action::VerifyPlugins { .. } => (Tone::Quiet, "  verify the plugins".into()),
-        Action::QuietDown { .. } => {
-            (Tone::Quiet, "  stop new builds, and wait for those that a restart would break".into())
-        }
-        Action::CancelQuietDown { .. } => (Tone::Quiet, "  let Jenkins start builds again".into()),
-    };
-    let remark = (!step.reason.is_empty()).then(|| (Tone::Quiet, step.reason.clone()));
-    let changes = step.changes.iter().map(|change| {
-        let mut line = Line::change(&printable(&change.path), &change.from, &change.to);
-        // Of a file there is only a digest.
-        if change.path.starts_with("data[") {
-            line.text.truncate(line.text.rfind("]: ").map_or(line.text.len(), |end| end + 1));
-        }
-        Line::new(line.tone, format!("    {}", line.text))
-    });
-    [Line { tone, text, remark }].into_iter().chain(changes).collect()
 }

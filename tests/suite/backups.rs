@@ -49,9 +49,8 @@ fn an_edit_carries_the_latest_builds_into_the_new_pod() {
 fn a_failed_backup_blocks_a_restart_and_a_removal_until_one_succeeds() {
     let mut cluster = with_history();
     cluster.sidecar.is_failing = true;
-    cluster.execute(&cluster.plan(&backed_up(1)).steps).unwrap();
     for goal in [Goal::Control, Goal::Delete] {
-        let pod = plan_for(goal, backed_up(1), &cluster.snapshot()).pod;
+        let pod = cluster.round(goal, &backed_up(1)).pod;
         assert_eq!(pod.decision, Decision::Blocked);
         assert!(pod.reason.contains("no space left on device"), "{}", pod.reason);
     }
@@ -66,12 +65,10 @@ fn a_failed_backup_blocks_a_restart_and_a_removal_until_one_succeeds() {
 fn a_slow_backup_does_not_start_the_wait_for_builds_over() {
     let mut cluster = with_history();
     cluster.running_builds = 1;
-    while cluster.outcomes.is_empty() {
-        cluster.tick();
-        cluster.execute(&cluster.plan(&backed_up(1)).steps).unwrap();
+    cluster.sidecar.seconds = 600;
+    while cluster.sidecar.completed.len() < 3 {
+        cluster.reconcile(&backed_up(1));
     }
-    cluster.clock += 600;
-    cluster.execute(&cluster.plan(&backed_up(1)).steps).unwrap();
     assert_eq!((cluster.sidecar.completed.len(), cluster.deleted.len()), (3, 1));
 }
 
@@ -98,8 +95,7 @@ fn a_home_that_could_not_be_restored_is_never_backed_up_unless_the_user_says_so(
         cluster.clock += 60;
         cluster.reconcile(&backed_up(0));
     }
-    cluster.execute(&cluster.plan(&backed_up(0)).steps).unwrap();
-    let health = cluster.plan(&backed_up(0)).health.unwrap();
+    let health = cluster.round(Goal::Control, &backed_up(0)).health.unwrap();
     assert_eq!(health.stage, Stage::Stuck);
     assert!(health.problems[0].contains("recoveryOnce: -1"), "{:?}", health.problems);
     assert!(cluster.sidecar.backups.is_empty());
@@ -115,7 +111,7 @@ fn the_counters_outlive_a_removal_but_not_a_purge() {
         let mut cluster = with_history();
         // Without a tick, the Pod is still terminating in the last plan.
         for _ in 0..3 {
-            cluster.execute(&plan_for(goal, backed_up(0), &cluster.snapshot()).steps).unwrap();
+            cluster.round(goal, &backed_up(0));
         }
         let has_state = cluster.objects().iter().any(|it| json::name(it) == "jenkube-state-ci");
         assert_eq!((cluster.sidecar.backups.len(), has_state), (3, is_kept));

@@ -124,8 +124,7 @@ fn apply_hands_over_only_while_the_lease_is_held() {
 fn apply_replaces_the_spec_of_a_stored_resource_and_writes_no_defaults() {
     let mut cluster = FakeCluster::running(&typical(""));
     cluster.create(&typical("roles: [{kind: Role, name: dropped}]")).unwrap();
-    let plan = plan_for(Goal::Apply, rome(), &cluster.snapshot());
-    cluster.execute(&plan.steps).unwrap();
+    let plan = cluster.round(Goal::Apply, &rome());
     assert_eq!(
         (&cluster.object("Jenkins", "ci")["spec"], plan.recheck_after_seconds),
         (&rome()["spec"], Some(0))

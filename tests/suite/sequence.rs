@@ -29,7 +29,10 @@ fn an_install_goes_round_by_round() {
     add(&mut cluster, "Jenkins", "ci", "");
     let mut log = String::new();
     for round in 1..=4 {
-        let plan = cluster.reconcile(&typical(""));
+        // One plan at a time, where a round of the driver would go on to the next.
+        let plan = cluster.plan(&typical(""));
+        cluster.run_stale_plan(cluster.objects(), &typical(""));
+        cluster.tick();
         log += &format!(
             "round {round}: {:?}, recheck {:?}\n",
             plan.pod.decision, plan.recheck_after_seconds

@@ -1,7 +1,6 @@
 //! Runs a command in a container, over the API server's WebSocket protocol.
 
-use std::time::Duration;
-
+use jenkube::reconcile::Command;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::AttachParams;
@@ -14,33 +13,26 @@ use crate::{Error, ErrorKind};
 const KEPT_BYTES: usize = 512 << 10;
 const LINES_OF_A_FAILURE: usize = 5;
 
-/// A command for a container.
-pub(crate) struct Exec<'a> {
-    pub(crate) container: &'a str,
-    pub(crate) command: &'a [String],
-    /// Its standard input, which older API servers cannot close.
-    pub(crate) input: Option<&'a [u8]>,
-    pub(crate) timeout: Duration,
-}
-
 impl Cluster {
-    /// What the command printed, or why it failed.
+    /// What the command printed, or why it failed. Older API servers cannot close its `input`.
     pub(crate) async fn exec(
         &self,
-        [namespace, name, uid]: [&str; 3],
-        Exec { container, command, input, timeout }: Exec<'_>,
+        namespace: &str,
+        name: &str,
+        Command { pod_uid, container, words, timeout }: Command<'_>,
+        input: Option<&[u8]>,
     ) -> Result<Result<String, String>, Error> {
         // By a retry another Pod may have the name, and its empty home would be the latest backup.
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
         // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
-        if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(uid) {
+        if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(pod_uid) {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
         }
         let params = AttachParams::default().container(container).stdin(input.is_some());
-        let mut process = match self.in_time(pods.exec(name, command, &params)).await? {
+        let mut process = match self.in_time(pods.exec(name, words, &params)).await? {
             Ok(process) => process,
             // A busy server says nothing of the command, so a new plan tries again.
-            Err(status) if matches!(status.code, 429 | 503 | 504) => return Err(status.into()),
+            Err(status) if matches!(status.0.code, 429 | 503 | 504) => return Err(status.into()),
             Err(status) => return Ok(Err(Error::from(status).to_string())),
         };
         let status = process.take_status();

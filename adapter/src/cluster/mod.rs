@@ -16,9 +16,7 @@ use serde_json::Value;
 use tower::retry::Retry;
 
 use self::discovery::Discovery;
-pub(crate) use self::exec::Exec;
-pub(crate) use self::read::Observation;
-use crate::error::root_cause;
+use crate::root_cause;
 use crate::{Error, ErrorKind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -36,7 +34,11 @@ pub(crate) struct Cluster {
 }
 
 /// What the API server made of a request that reached it.
-pub(crate) type Answer = Result<Value, Box<Status>>;
+type Answer = Result<Value, Refusal>;
+
+/// The API server's answer to a request that it did not carry out.
+#[derive(Debug)]
+pub(crate) struct Refusal(Box<Status>);
 
 impl Cluster {
     pub(crate) async fn connect(
@@ -96,10 +98,10 @@ impl Cluster {
     pub(crate) async fn in_time<T>(
         &self,
         call: impl Future<Output = kube::Result<T>>,
-    ) -> Result<Result<T, Box<Status>>, Error> {
+    ) -> Result<Result<T, Refusal>, Error> {
         let cause = match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
             Ok(Ok(answer)) => return Ok(Ok(answer)),
-            Ok(Err(kube::Error::Api(status))) => return Ok(Err(status)),
+            Ok(Err(kube::Error::Api(status))) => return Ok(Err(Refusal(status))),
             // An authentication plugin's error quotes its output and its environment.
             Ok(Err(kube::Error::Auth(_))) => "the kubeconfig's way of logging in failed".into(),
             Ok(Err(cause)) => root_cause(&cause),
@@ -120,8 +122,8 @@ fn with_retries(client: kube::Client) -> kube::Client {
     kube::Client::new(Retry::new(RetryPolicy::server_retry(), send), namespace)
 }
 
-impl From<Box<Status>> for Error {
-    fn from(status: Box<Status>) -> Self {
+impl From<Refusal> for Error {
+    fn from(Refusal(status): Refusal) -> Self {
         let (message, details) = (status.message.trim(), status.details.as_ref());
         let namespace = details.filter(|it| it.kind == "namespaces").map(|it| it.name.as_str());
         let mut causes = details.iter().flat_map(|details| &details.causes);

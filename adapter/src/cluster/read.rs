@@ -1,24 +1,16 @@
 //! Reads what the core asks for. Nothing comes from a cache, so a plan never lags behind a write.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use futures::future::try_join_all;
 use http::Method;
-use jenkube::reconcile::Query;
+use jenkube::reconcile::{Observation, Query};
 use serde_json::Value;
 
 use super::discovery::escaped;
 use super::{Answer, Cluster};
 use crate::{Error, ErrorKind};
-
-#[derive(Default)]
-pub(crate) struct Observation {
-    pub(crate) objects: Vec<Value>,
-    /// API versions and kinds.
-    pub(crate) served: BTreeSet<[String; 2]>,
-}
 
 impl Cluster {
     pub(crate) async fn observe(&self, queries: &[Query]) -> Result<Observation, Error> {
@@ -53,8 +45,8 @@ impl Cluster {
         let mut objects = match self.try_get(&path).await? {
             Ok(object) if query.name.is_some() => vec![object],
             Ok(mut list) => serde_json::from_value(list["items"].take()).unwrap_or_default(),
-            Err(status) if status.code == 404 => Vec::new(),
-            Err(status) if status.code == 403 && !query.required => return Ok(None),
+            Err(status) if status.0.code == 404 => Vec::new(),
+            Err(status) if status.0.code == 403 && !query.required => return Ok(None),
             Err(status) => return Err(status.into()),
         };
         // The items of a list come without these.
@@ -65,10 +57,19 @@ impl Cluster {
         Ok(Some(objects))
     }
 
+    /// Without discovery, which lags behind a new CRD.
+    pub(crate) async fn jenkins_resource(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>, Error> {
+        self.get(&format!("/apis/jenkins.io/v1alpha2/namespaces/{namespace}/jenkins/{name}")).await
+    }
+
     pub(crate) async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
         match self.try_get(path).await? {
             Ok(found) => Ok(Some(found)),
-            Err(status) if status.code == 404 => Ok(None),
+            Err(status) if status.0.code == 404 => Ok(None),
             Err(status) => Err(status.into()),
         }
     }
@@ -76,7 +77,7 @@ impl Cluster {
     async fn try_get(&self, path: &str) -> Result<Answer, Error> {
         let attempt = || async {
             match self.send(Method::GET, path, "application/json", Vec::new()).await? {
-                Err(status) if status.code >= 500 => Err(status.into()),
+                Err(status) if status.0.code >= 500 => Err(status.into()),
                 answer => Ok(answer),
             }
         };

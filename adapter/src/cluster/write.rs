@@ -1,22 +1,21 @@
 //! The requests behind the steps that change objects. kube repeats one while the server is busy.
 //! After any other failure, a new plan says what is left to do.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 
 use http::Method;
-use jenkube::Step;
-use jenkube::reconcile::FIELD_MANAGER;
+use jenkube::reconcile::{self, FIELD_MANAGER, ObjectId, Write};
 use serde_json::{Value, json};
 
 use super::discovery::escaped;
-use super::{Answer, Cluster};
+use super::{Answer, Cluster, Refusal};
 use crate::{Error, ErrorKind};
 
 const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// The object that a step acts on.
-pub(crate) struct Subject<'a> {
+struct Subject<'a> {
     cluster: &'a Cluster,
     collection: String,
     path: String,
@@ -24,8 +23,32 @@ pub(crate) struct Subject<'a> {
 }
 
 impl Cluster {
-    pub(crate) async fn subject(&self, step: &Step, namespace: &str) -> Result<Subject<'_>, Error> {
-        let Step { api_version, kind, name, .. } = step;
+    pub(crate) async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
+        let subject = self.subject(id).await?;
+        let answer = match write {
+            Write::Create(object) => subject.create(object).await?,
+            Write::Apply(object) => subject.apply(object).await?,
+            Write::Patch(patch) => subject.patch(patch).await?,
+            Write::PatchStatus(status) => subject.patch_status(status).await?,
+            Write::Delete(uid) => subject.delete(uid).await?,
+        };
+        Ok(answer?)
+    }
+
+    pub(crate) async fn dry_run(
+        &self,
+        id: ObjectId<'_>,
+        object: &Value,
+    ) -> Result<Option<reconcile::Answer>, Error> {
+        let refusal = self.subject(id).await?.dry_run(object).await?.err();
+        Ok(refusal.map(|Refusal(status)| reconcile::Answer::Refusal {
+            reason: status.reason,
+            message: status.message,
+        }))
+    }
+
+    async fn subject(&self, id: ObjectId<'_>) -> Result<Subject<'_>, Error> {
+        let ObjectId { api_version, kind, namespace, name } = id;
         let mut collection = self.collection(api_version, kind, namespace).await?;
         if collection.is_none() {
             // An earlier step may have brought its CRD.
@@ -50,38 +73,38 @@ impl Cluster {
 }
 
 impl Subject<'_> {
-    pub(crate) async fn create(&self, object: &Value) -> Result<Answer, Error> {
+    async fn create(&self, object: &Value) -> Result<Answer, Error> {
         self.send(Method::POST, &self.collection, "fieldValidation=Strict", JSON, object).await
     }
 
-    pub(crate) async fn dry_run(&self, object: &Value) -> Result<Answer, Error> {
+    async fn dry_run(&self, object: &Value) -> Result<Answer, Error> {
         let query = "fieldValidation=Strict&dryRun=All";
         self.send(Method::POST, &self.collection, query, JSON, object).await
     }
 
-    pub(crate) async fn apply(&self, object: &Value) -> Result<Answer, Error> {
+    async fn apply(&self, object: &Value) -> Result<Answer, Error> {
         let query = "fieldValidation=Strict&force=true";
         self.send(Method::PATCH, &self.path, query, "application/apply-patch+yaml", object).await
     }
 
-    pub(crate) async fn patch(&self, patch: &Value) -> Result<Answer, Error> {
+    async fn patch(&self, patch: &Value) -> Result<Answer, Error> {
         self.send(Method::PATCH, &self.path, "fieldValidation=Strict", MERGE_PATCH, patch).await
     }
 
     /// Not strict: under the Jenkins Operator's CRD, the fields that it knows are still of use.
-    pub(crate) async fn patch_status(&self, status: &Value) -> Result<Answer, Error> {
+    async fn patch_status(&self, status: &Value) -> Result<Answer, Error> {
         let (path, patch) = (format!("{}/status", self.path), json!({ "status": status }));
         self.send(Method::PATCH, &path, "fieldValidation=Ignore", MERGE_PATCH, &patch).await
     }
 
-    pub(crate) async fn delete(&self, uid: Option<&str>) -> Result<Answer, Error> {
+    async fn delete(&self, uid: Option<&str>) -> Result<Answer, Error> {
         let options = json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background" });
         match self
             .cluster
             .send(Method::DELETE, &self.path, JSON, options.to_string().into())
             .await?
         {
-            Err(status) if status.code == 404 => Ok(Ok(Value::Null)),
+            Err(status) if status.0.code == 404 => Ok(Ok(Value::Null)),
             answer => Ok(answer),
         }
     }
@@ -96,7 +119,7 @@ impl Subject<'_> {
     ) -> Result<Answer, Error> {
         let path = format!("{path}?fieldManager={FIELD_MANAGER}&{query}");
         let answer = self.cluster.send(method, &path, content_type, safe_json(body).into()).await?;
-        Ok(answer.map_err(|mut status| {
+        Ok(answer.map_err(|Refusal(mut status)| {
             // The server quotes the value that it cannot take.
             if self.is_secret && !matches!(status.code, 401 | 403 | 404 | 409) {
                 let causes = status.details.iter().flat_map(|details| &details.causes);
@@ -104,7 +127,7 @@ impl Subject<'_> {
                 status.message = format!("it is refused, for a reason that may quote it{fields}");
                 status.code = status.code.min(422);
             }
-            status
+            Refusal(status)
         }))
     }
 }

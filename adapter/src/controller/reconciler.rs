@@ -1,25 +1,22 @@
-//! One reconcile of one Jenkins resource.
+//! Runs the core's reconcile for the controller, with its logs, metrics and retries.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use jenkube::reconcile::{self, Failure, Goal};
-use jenkube::{Action, Decision, Diagnostic, Options, Plan, Source, Stage};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use jenkube::reconcile::{self, Event};
+use jenkube::{Action, Options, Step};
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use kube::runtime::controller::Action as Requeue;
-use serde_json::Value;
 use tracing::{Instrument, debug, info, info_span, warn};
 
 use super::endpoints::{Metrics, ResourceLabels};
-use crate::round::Round;
-use crate::{Adapter, Error, ErrorKind, unix_time};
+use crate::{Adapter, Error, ErrorKind};
 
-/// For what no watch reports: plugins, claims, optional APIs, and admission that relents.
-const RESYNC: Duration = Duration::from_secs(300);
-/// The Pod is watched. Polling for a fleet that starts would keep the API server from starting it.
-const RESYNC_WHILE_STARTING: Duration = Duration::from_secs(120);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 pub(super) struct Reconciler {
     pub(super) adapter: Arc<Adapter>,
@@ -33,7 +30,7 @@ pub(super) struct Reconciler {
 struct Notes {
     /// The kind and name of each object that its plans read.
     reads: BTreeSet<(String, String)>,
-    failures: u32,
+    failures: usize,
     /// What is not to be logged again.
     warnings: BTreeSet<String>,
 }
@@ -77,12 +74,16 @@ impl Reconciler {
     ) -> Result<Requeue, Error> {
         let (namespace, name) = (cached.namespace().unwrap_or_default(), cached.name_any());
         let (started, span) = (Instant::now(), info_span!("jenkins", %namespace, %name));
-        let outcome = this.attempt(&namespace, &name).instrument(span).await;
+        let report = |event: Event<'_>| this.record(&namespace, &name, event);
+        let attempt = reconcile::control(&*this.adapter, &namespace, &name, &this.options, report);
+        let outcome = attempt.instrument(span).await;
         this.adapter.outbox.tidy();
         let result = if outcome.is_ok() { "success" } else { "failure" };
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());
-        outcome
+        let Some(pause) = outcome? else { return Ok(Requeue::await_change()) };
+        this.note(&namespace, &name, |notes| notes.failures = 0);
+        Ok(Requeue::requeue(pause))
     }
 
     pub(super) fn after_failure(
@@ -95,7 +96,14 @@ impl Reconciler {
             notes.failures = notes.failures.saturating_add(1);
             notes.failures
         });
-        let pause = RESYNC.min(Duration::from_millis(500) * 2u32.pow(failures.min(10)));
+        // With jitter, so that a fleet that failed together does not come back together.
+        let mut pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE)
+            .with_jitter()
+            .without_max_times()
+            .build();
+        let pause = pauses.nth(failures - 1).unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE);
         match error.kind() {
             ErrorKind::Conflict => info!(namespace, name, ?pause, %error, "planning again"),
             _ => warn!(namespace, name, ?pause, %error, "trying again"),
@@ -103,147 +111,39 @@ impl Reconciler {
         Requeue::requeue(pause)
     }
 
-    async fn attempt(&self, namespace: &str, name: &str) -> Result<Requeue, Error> {
-        let path = format!("/apis/jenkins.io/v1alpha2/namespaces/{namespace}/jenkins/{name}");
-        let Some(mut resource) = self.adapter.cluster.get(&path).await? else {
-            self.forget(namespace, name);
-            return Ok(Requeue::await_change());
-        };
-        if let Some(metadata) = resource["metadata"].as_object_mut() {
-            metadata.remove("managedFields");
-        }
-        let sources = [Source::new(name, resource.to_string())];
-        let input = reconcile::targets(&sources, &self.options);
-        let Some(target) = input.targets.first() else {
-            self.warn_once(namespace, name, input.diagnostics.iter().map(describe).collect());
-            let errors = input.diagnostics.iter().filter(|found| found.is_error()).map(describe);
-            let errors = errors.collect::<Vec<_>>().join("\n");
-            self.mark(&resource, Failure::Invalid, &errors).await?;
-            self.wind_up_invalid(&resource, &errors).await?;
-            return Ok(Requeue::await_change());
-        };
-        let reads = target.queries(Goal::Control).into_iter();
-        let reads = reads.filter_map(|query| Some((query.kind, query.name?))).collect();
-        self.note(namespace, name, |notes| notes.reads = reads);
-
-        let round = async {
-            let mut round =
-                Round::observe(&self.adapter, target, Goal::Control, Some(resource.clone()))
-                    .await?;
-            let ending = round.run(
-                |_| true,
-                |plan, step| match (&step.action, step.to_text()) {
-                    (Action::RecordEvent { .. }, _) => {
-                        self.metrics.restarts.get_or_create(&labels(namespace, name)).inc();
-                        info!(reason = plan.pod.reason, "restarting Jenkins");
-                    }
-                    (
-                        Action::RunScript { .. } | Action::Exec { .. } | Action::Send { .. },
-                        Some(line),
-                    ) => info!("{}", line.trim()),
-                    (_, Some(line)) if !step.housekeeping => info!("{line}"),
-                    (_, line) => {
-                        debug!(step.kind, step.name, "{}", line.unwrap_or_default().trim())
-                    }
-                },
-            );
-            Ok::<_, Error>((ending.await?.plans, round.warnings))
-        };
-        let (plans, failures) = match round.await {
-            Ok(ended) => ended,
-            Err(error) if error.kind() == ErrorKind::Conflict => return Err(error),
-            Err(error) => {
-                let failure = if error.kind() == ErrorKind::Unavailable {
-                    Failure::Retrying
-                } else {
-                    Failure::Failed
-                };
-                // The round may have written a status of its own.
-                if let Ok(Some(mut latest)) = self.adapter.cluster.get(&path).await {
-                    resource["status"] = latest["status"].take();
-                }
-                // The first error is the one to report.
-                let _ = self.mark(&resource, failure, &error.to_string()).await;
-                if failure == Failure::Failed {
-                    for goal in [Goal::Abandon, Goal::Report] {
-                        let _ = self.adapter.wind_up(target, goal, &error.to_string()).await;
-                    }
-                }
-                return Err(error);
+    fn record(&self, namespace: &str, name: &str, event: Event<'_>) {
+        match event {
+            Event::Gone => self.forget(namespace, name),
+            Event::Reads(queries) => {
+                let reads = queries.into_iter().filter_map(|query| Some((query.kind, query.name?)));
+                self.note(namespace, name, |notes| notes.reads = reads.collect());
             }
-        };
-        let plan = &plans.plans[0];
-        let mut warnings: BTreeSet<_> =
-            input.diagnostics.iter().chain(&plans.diagnostics).map(describe).collect();
-        warnings.extend(plan.health.iter().flat_map(|health| health.problems.clone()));
-        warnings.extend(failures.iter().map(Error::to_string));
-        self.warn_once(namespace, name, warnings);
-        self.note(namespace, name, |notes| notes.failures = 0);
-        let is_ready = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
-        self.metrics.ready.get_or_create(&labels(namespace, name)).set(is_ready.into());
-        Ok(Requeue::requeue(pause_after(plan)))
-    }
-
-    /// Jenkins must not stay quieted down for an edit that has since become invalid. Each goal gets
-    /// only the fields that it needs, which may well be valid.
-    async fn wind_up_invalid(&self, resource: &Value, errors: &str) -> Result<(), Error> {
-        for (goal, fields) in [
-            (Goal::Abandon, &["jenkinsAPISettings", "service"][..]),
-            (Goal::Report, &["notifications"]),
-        ] {
-            let mut resource = resource.clone();
-            if let Some(spec) = resource["spec"].as_object_mut() {
-                spec.retain(|field, _| fields.contains(&field.as_str()));
+            Event::Restart(reason) => {
+                self.metrics.restarts.get_or_create(&labels(namespace, name)).inc();
+                info!(reason, "restarting Jenkins");
             }
-            for target in
-                reconcile::targets(&[Source::new("", resource.to_string())], &self.options).targets
-            {
-                self.adapter.wind_up(&target, goal, errors).await?;
+            Event::Step(step) => log(step),
+            Event::Warnings(warnings) => self.note(namespace, name, |notes| {
+                warnings.difference(&notes.warnings).for_each(|warning| warn!("{warning}"));
+                notes.warnings = warnings;
+            }),
+            Event::Ready(is_ready) => {
+                self.metrics.ready.get_or_create(&labels(namespace, name)).set(is_ready.into());
             }
         }
-        Ok(())
-    }
-
-    async fn mark(&self, resource: &Value, failure: Failure, message: &str) -> Result<(), Error> {
-        let text = |key| resource["metadata"][key].as_str().unwrap_or_default();
-        self.metrics.ready.get_or_create(&labels(text("namespace"), text("name"))).set(0);
-        if let Some(step) = reconcile::failure(resource, failure, message, unix_time())
-            && let Action::WriteStatus { status, .. } = &step.action
-        {
-            self.adapter
-                .cluster
-                .subject(&step, text("namespace"))
-                .await?
-                .patch_status(status)
-                .await??;
-        }
-        Ok(())
-    }
-
-    fn warn_once(&self, namespace: &str, name: &str, warnings: BTreeSet<String>) {
-        self.note(namespace, name, |notes| {
-            warnings.difference(&notes.warnings).for_each(|warning| warn!("{warning}"));
-            notes.warnings = warnings;
-        });
     }
 }
 
-fn pause_after(plan: &Plan) -> Duration {
-    let is_starting = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Starting);
-    match (plan.pod.decision, plan.recheck_after_seconds) {
-        (Decision::Create | Decision::Keep | Decision::Patch, _) if is_starting => {
-            RESYNC_WHILE_STARTING
-        }
-        (_, Some(seconds)) => RESYNC.min(Duration::from_secs(seconds.into())),
-        (_, None) => RESYNC,
+fn log(step: &Step) {
+    let is_work =
+        matches!(step.action, Action::RunScript { .. } | Action::Exec { .. } | Action::Send { .. });
+    match step.to_text() {
+        Some(line) if is_work => info!("{}", line.trim()),
+        Some(line) if !step.housekeeping => info!("{line}"),
+        line => debug!(step.kind, step.name, "{}", line.unwrap_or_default().trim()),
     }
 }
 
 fn labels(namespace: &str, name: &str) -> ResourceLabels {
     [("namespace", namespace.to_owned()), ("name", name.to_owned())]
-}
-
-fn describe(diagnostic: &Diagnostic) -> String {
-    let help = diagnostic.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
-    format!("{}: {}{help}", diagnostic.path, diagnostic.message)
 }

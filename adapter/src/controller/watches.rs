@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use jenkube::reconcile::{OWN_OBJECTS, is_state, owner};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, Service, ServiceAccount};
@@ -19,8 +20,6 @@ use tracing::warn;
 
 use super::jenkins_resource;
 use super::reconciler::Reconciler;
-
-const OWN_OBJECTS: &str = "app=jenkins-operator,jenkins-cr";
 
 pub(super) fn controller(
     reconciler: &Arc<Reconciler>,
@@ -83,12 +82,15 @@ where
     let events = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
     let concerned = events.flat_map(move |event| {
         let concerned = match event {
-            // Each try stores its state, which would end the pause before the next.
-            Ok(Event::Apply(object)) if is_state(&object) => Vec::new(),
+            Ok(Event::Apply(object))
+                if is_state(&K::kind(&()), &object.name_any(), object.labels()) =>
+            {
+                Vec::new()
+            }
             Ok(Event::Apply(object) | Event::InitApply(object) | Event::Delete(object)) => {
                 let namespace = object.namespace().unwrap_or_default();
                 let mut names = reconciler.readers(&namespace, &K::kind(&()), &object.name_any());
-                names.extend(object.labels().get("jenkins-cr").cloned());
+                names.extend(owner(object.labels()).map(str::to_owned));
                 names.into_iter().map(|name| (namespace.clone(), name)).collect()
             }
             // A watch that had to start over says nothing of what was deleted in the meantime.
@@ -104,9 +106,4 @@ where
         })
     });
     concerned.boxed()
-}
-
-fn is_state<K: Resource<DynamicType = ()>>(object: &PartialObjectMeta<K>) -> bool {
-    let name = object.labels().get("jenkins-cr").map(|owner| format!("jenkube-state-{owner}"));
-    K::kind(&()) == "ConfigMap" && name == object.metadata.name
 }

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 
-pub(crate) use self::session::Session;
-pub use self::session::Via;
+pub use self::session::{Session, Via};
 use self::transport::Transport;
 pub use self::transport::{Credentials, Limits};
 use crate::{Error, ErrorKind};

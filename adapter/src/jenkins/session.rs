@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use jenkube::reconcile::{Access, Login, Script};
+use jenkube::reconcile::{Access, Command, Login, Script};
 use reqwest::Url;
 
 use super::transport::Transport;
 use super::tunnel::Tunnel;
 use super::{Client, Credentials, Limits, Marked, parse_url};
-use crate::cluster::Exec;
 use crate::{Adapter, Error, ErrorKind};
 
 /// Longer than `run-script.sh` waits for Jenkins, so that its message arrives.
@@ -26,7 +25,10 @@ pub enum Via {
     Url(String),
 }
 
-pub(crate) enum Session {
+/// An open way to run scripts in one Pod.
+pub struct Session(Channel);
+
+enum Channel {
     /// Through the container, with no login, whatever the security realm.
     Exec { namespace: String, access: Access },
     /// For a Pod that started without jenkube's hook, and for someone who may not exec.
@@ -66,7 +68,7 @@ impl Session {
             Ok(output) => ping.outcome(&output)?,
             Err(cause) => return Err(Error::new(ErrorKind::Refused, cause)),
         };
-        Ok(Self::Exec { namespace: namespace.to_owned(), access: access.clone() })
+        Ok(Self(Channel::Exec { namespace: namespace.to_owned(), access: access.clone() }))
     }
 
     async fn by_http(
@@ -83,7 +85,7 @@ impl Session {
             let credentials = credentials(adapter, namespace, login).await?;
             let client = Client(Transport::new(url.clone(), place.clone(), credentials, limits)?);
             match client.run_script(&Script::ping().to_groovy(), limits.timeout).await {
-                Ok(_) => return Ok(Self::Http { client, _tunnel: tunnel }),
+                Ok(_) => return Ok(Self(Channel::Http { client, _tunnel: tunnel })),
                 Err(error) if error.kind() == ErrorKind::Unauthorized => failure = error,
                 Err(error) => return Err(error),
             }
@@ -93,6 +95,10 @@ impl Session {
         Err(Error::new(failure.kind(), format!("{failure}; {hint}")))
     }
 
+    pub(crate) fn has_login(&self) -> bool {
+        matches!(self.0, Channel::Http { .. })
+    }
+
     /// What the script printed.
     pub(crate) async fn run(
         &self,
@@ -100,9 +106,9 @@ impl Session {
         script: &Script,
         timeout: Duration,
     ) -> Result<String, Error> {
-        match self {
-            Self::Http { client, .. } => client.run_script(&script.to_groovy(), timeout).await,
-            Self::Exec { namespace, access } => {
+        match &self.0 {
+            Channel::Http { client, .. } => client.run_script(&script.to_groovy(), timeout).await,
+            Channel::Exec { namespace, access } => {
                 let script = Marked::new(&script.to_groovy())?;
                 let ran = exec(adapter, namespace, access, &script, timeout).await?;
                 script.outcome(&ran.map_err(|cause| Error::new(ErrorKind::Unavailable, cause))?)
@@ -118,13 +124,11 @@ async fn exec(
     script: &Marked,
     timeout: Duration,
 ) -> Result<Result<String, String>, Error> {
-    let pod = [namespace, access.pod.as_deref().unwrap_or_default(), &access.pod_uid];
-    let command = [&access.script_command[..], &[script.text.len().to_string()]].concat();
-    let input = Some(script.text.as_bytes());
-    adapter
-        .cluster
-        .exec(pod, Exec { container: access.container, command: &command, input, timeout })
-        .await
+    let pod = access.pod.as_deref().unwrap_or_default();
+    let words = [&access.script_command[..], &[script.text.len().to_string()]].concat();
+    let command =
+        Command { pod_uid: &access.pod_uid, container: access.container, words: &words, timeout };
+    adapter.cluster.exec(namespace, pod, command, Some(script.text.as_bytes())).await
 }
 
 /// If either way may work later, so may the whole.

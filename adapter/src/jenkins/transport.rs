@@ -7,7 +7,7 @@ use reqwest::header::{CONTENT_TYPE, COOKIE, LOCATION, SET_COOKIE};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 
-use crate::error::root_cause;
+use crate::root_cause;
 use crate::{Error, ErrorKind};
 
 /// How a [`Client`](super::Client) logs in.

@@ -1,11 +1,14 @@
 //! For programs that execute plans: what to read from a cluster, and how to reach its Jenkins.
 //!
-//! For each [`Target`], fetch its [`queries`](Target::queries) and then its
+//! Implement [`Backend`], and [`Convergence`] or [`control`] does the rest.
+//!
+//! To do without them: for each [`Target`], fetch its [`queries`](Target::queries) and then its
 //! [`further_queries`](Target::further_queries), put the objects in a [`Snapshot`], and execute the
 //! steps of its [`plan`](Target::plan) up to the first that says to plan again.
 
 mod access;
 mod converge;
+mod driver;
 mod dry_run;
 mod lease;
 mod queries;
@@ -13,6 +16,7 @@ mod quota;
 mod redact;
 mod removal;
 mod submit;
+mod watch;
 
 use std::sync::Arc;
 
@@ -21,9 +25,14 @@ use serde_json::Value;
 pub(super) use self::access::serving_pod;
 pub use self::access::{Access, Login};
 
+pub use self::driver::{
+    Backend, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId, Observation,
+    Outcome, Preview, Progress, Round, RoundResult, Write, control,
+};
 pub(super) use self::lease::is_held;
 pub use self::lease::lease;
 pub use self::queries::Query;
+pub use self::watch::{OWN_OBJECTS, is_state, owner};
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
 pub use super::question::{Answer, Question, WaitFor};

@@ -1,5 +1,6 @@
 //! Plugins, and the guards that keep restarts from repeating.
 
+use jenkube::reconcile::Goal;
 use jenkube::{Decision, Snapshot, Source};
 use serde_json::json;
 
@@ -222,8 +223,7 @@ fn a_template_that_admission_keeps_rewriting_gets_one_recreate() {
     let mut cluster = FakeCluster::with(Vec::new());
     let decisions: Vec<_> = (0..20)
         .map(|_| {
-            let plan = cluster.plan(&spec);
-            cluster.execute(&plan.steps).unwrap();
+            let plan = cluster.round(Goal::Control, &spec);
             rewrite(&mut cluster);
             (0..3).for_each(|_| cluster.tick());
             plan.pod.decision

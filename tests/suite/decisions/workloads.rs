@@ -1,5 +1,6 @@
 //! StatefulSets and Deployments.
 
+use jenkube::reconcile::Goal;
 use jenkube::{Decision, Snapshot};
 use serde_json::json;
 
@@ -22,7 +23,7 @@ fn an_edit_applies_the_template_and_deletes_the_pod_only_once_that_was_seen() {
             "wait Pod jenkins-ci-0"
         ]
     );
-    cluster.execute(&first.steps).unwrap();
+    cluster.round(Goal::Control, &spec);
     assert!(!steps(&cluster.plan(&spec)).contains(&"delete Pod jenkins-ci-0".into()));
     cluster.tick();
     assert!(steps(&cluster.plan(&spec)).contains(&"delete Pod jenkins-ci-0".into()));

@@ -1,6 +1,5 @@
 //! Backups under crashes, evictions and a sidecar that fails.
 
-use jenkube::Action;
 use proptest::prelude::*;
 
 use crate::backups::backed_up;
@@ -44,23 +43,6 @@ pub(super) fn evict(cluster: &mut FakeCluster) {
     }
 }
 
-pub(super) fn stop_after(cluster: &mut FakeCluster, spec: &serde_json::Value, mut left: usize) {
-    loop {
-        let known = cluster.outcomes.len();
-        for step in
-            cluster.plan(spec).steps.iter().take_while(|step| !matches!(step.action, Action::Wait))
-        {
-            if left > 0 && cluster.outcomes.len() == known {
-                cluster.execute(std::slice::from_ref(step)).unwrap();
-                left -= 1;
-            }
-        }
-        if left == 0 || cluster.outcomes.len() == known {
-            return cluster.tick();
-        }
-    }
-}
-
 proptest! {
     #![proptest_config(super::config())]
 
@@ -82,13 +64,16 @@ proptest! {
         cluster.settle(&spec(0));
         for (build, event) in (1..).zip(events) {
             match event {
-                Event::Stop(steps) => stop_after(&mut cluster, &spec(edits), steps),
+                Event::Stop(steps) => {
+ cluster.stop_after(steps, &spec(edits));
+ cluster.tick();
+}
                 Event::Round => drop(cluster.reconcile(&spec(edits))),
                 Event::EvictAfterPlanning => {
-                    let steps = cluster.plan(&spec(edits)).steps;
+                    let stale = cluster.objects();
                     evict(&mut cluster);
                     (0..3).for_each(|_| cluster.tick());
-                    let _ = cluster.execute(&steps);
+                    cluster.run_stale_plan(stale, &spec(edits));
                     cluster.tick();
                 }
                 Event::Evict => evict(&mut cluster),

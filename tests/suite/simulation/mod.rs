@@ -105,8 +105,7 @@ proptest! {
         let mut stopped = undisturbed.clone();
         undisturbed.settle(&after.resource());
         for (steps_done, time_passes) in stops {
-            let steps = stopped.plan(&after.resource()).steps;
-            stopped.execute(&steps[..steps_done.min(steps.len())]).unwrap();
+            stopped.stop_after(steps_done, &after.resource());
             if time_passes {
                 stopped.tick();
             }
@@ -144,12 +143,11 @@ proptest! {
         for _ in 0..lag {
             cluster.reconcile(&after.resource());
         }
-        let steps = stale.plan(&after.resource()).steps;
         cluster.deleted.clear();
-        // The plan may fail at any step. Each delete is tried all the same.
-        let _ = cluster.execute(&steps);
-        for delete in steps.iter().filter(|step| matches!(step.action, Action::Delete { .. })) {
-            let _ = cluster.execute(std::slice::from_ref(delete));
+        cluster.run_stale_plan(stale.objects(), &after.resource());
+        // The plan may have failed before its deletes, each of which has to be safe by itself.
+        for step in stale.plan(&after.resource()).steps {
+            prop_assert!(!matches!(step.action, Action::Delete { uid: None, .. }), "{step:?}");
         }
         for (kind, uid) in &cluster.deleted {
             prop_assert!(stale.objects().iter().any(|known| known["metadata"]["uid"] == *uid), "deleted a newer {kind}");

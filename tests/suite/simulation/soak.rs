@@ -7,11 +7,11 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
-use super::backups::{evict, has_pod, stop_after};
+use super::backups::{evict, has_pod};
 use super::strategies::{Spec, mutators, spec};
 use super::{config, outcome, password};
 use crate::backups::with_sidecar;
-use crate::support::fake_cluster::FakeCluster;
+use crate::support::fake_cluster::{FakeCluster, Fault};
 use crate::support::json::name;
 use crate::support::mutators::Mutator;
 
@@ -27,7 +27,12 @@ enum Event {
     Stale(usize),
     Evict,
     DeleteAnObject(Index),
+    /// A build leaves its record in the home.
     Build,
+    /// So many builds run from now on, unless Jenkins starts none.
+    Running(usize),
+    /// Admission refuses every new Pod in the next round, which only a dry run meets.
+    Refusal,
     SecondsPass(i64),
     SidecarFails(bool),
 }
@@ -41,6 +46,8 @@ fn event() -> impl Strategy<Value = Event> {
         1 => Just(Event::Evict),
         3 => any::<Index>().prop_map(Event::DeleteAnObject),
         3 => Just(Event::Build),
+        3 => select(&[0, 0, 2][..]).prop_map(Event::Running),
+        1 => Just(Event::Refusal),
         3 => select(&[60, 3600][..]).prop_map(Event::SecondsPass),
         1 => prop::bool::weighted(0.3).prop_map(Event::SidecarFails),
     ]
@@ -52,24 +59,40 @@ struct Life {
     resource: Value,
     /// One for the install, and one for each edit of the Pod and each eviction.
     pods_allowed: usize,
+    /// What the controller's metric would say.
+    restarts: usize,
 }
 
 impl Life {
+    fn control(&mut self, fault: Fault) {
+        self.restarts += self.cluster.control(fault);
+        self.cluster.tick();
+    }
+
     fn meet(&mut self, event: &Event, build: u32) {
         let Self { cluster, resource, .. } = self;
         match event {
             Event::Edit(next) => {
                 self.pods_allowed += usize::from(!next.has_the_pod_of(&self.spec));
                 (self.spec, *resource) = (next.clone(), with_sidecar(&next.resource()));
+                cluster.edit(resource);
             }
-            Event::Stop(steps) => stop_after(cluster, resource, *steps),
-            Event::Round => drop(cluster.reconcile(resource)),
+            Event::Stop(steps) => {
+                self.control(Fault { steps_left: Some(*steps), stale_objects: None })
+            }
+            Event::Round => self.control(Fault::default()),
             Event::Stale(rounds) => {
-                let steps = cluster.plan(resource).steps;
-                (0..*rounds).for_each(|_| drop(cluster.reconcile(resource)));
-                let _ = cluster.execute(&steps);
-                cluster.tick();
+                let stale_objects = Some(cluster.objects());
+                (0..*rounds).for_each(|_| self.control(Fault::default()));
+                self.control(Fault { steps_left: None, stale_objects });
             }
+            Event::Refusal => {
+                cluster.refusal = Some("violates PodSecurity");
+                self.control(Fault::default());
+                self.cluster.refusal = None;
+            }
+            Event::Running(count) if cluster.is_quiet() && *count > 0 => {}
+            Event::Running(count) => cluster.running_builds = *count,
             Event::Evict => {
                 self.pods_allowed += 1;
                 evict(cluster);
@@ -95,12 +118,18 @@ impl Life {
 fn live(spec: &Spec, mutators: &[Mutator], events: &[Event]) -> Result<usize, TestCaseError> {
     let installed = |resource: &Value| {
         let mut cluster = FakeCluster::with(mutators.to_vec());
+        cluster.create(resource).unwrap();
         cluster.settle(resource);
         cluster
     };
     let resource = with_sidecar(&spec.resource());
-    let mut life =
-        Life { cluster: installed(&resource), spec: spec.clone(), resource, pods_allowed: 1 };
+    let mut life = Life {
+        cluster: installed(&resource),
+        spec: spec.clone(),
+        resource,
+        pods_allowed: 1,
+        restarts: 0,
+    };
     let first_password = password(&mut life.cluster);
     for (build, event) in (1..).zip(events) {
         life.meet(event, build);
@@ -109,9 +138,12 @@ fn live(spec: &Spec, mutators: &[Mutator], events: &[Event]) -> Result<usize, Te
             "a needless Pod at event {build}"
         );
     }
-    let Life { mut cluster, resource, pods_allowed, .. } = life;
+    let Life { mut cluster, resource, pods_allowed, restarts, .. } = life;
+    prop_assert_eq!(restarts, cluster.events.len());
     cluster.sidecar.is_failing = false;
+    cluster.running_builds = 0;
     cluster.settle(&resource);
+    prop_assert!(!cluster.is_quiet(), "Jenkins was left starting no builds");
     prop_assert!(cluster.pods_created <= pods_allowed);
     prop_assert_eq!(password(&mut cluster), first_password);
     prop_assert_eq!(outcome(&cluster), outcome(&installed(&resource)));

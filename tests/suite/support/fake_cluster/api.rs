@@ -47,16 +47,31 @@ impl FakeCluster {
         let mut live = self.objects.get(key).cloned().ok_or(Conflict)?;
         check_preconditions(&live, patch)?;
         json_patch::merge(&mut live, patch);
+        if live["spec"] != self.objects[key]["spec"] {
+            live["metadata"]["generation"] =
+                (live["metadata"]["generation"].as_i64().unwrap() + 1).into();
+        }
         self.store(live);
         Ok(())
     }
 
     pub(super) fn delete(&mut self, key: &Key, uid: Option<&str>) -> Result<(), Conflict> {
-        let live = self.objects.get(key).ok_or(Conflict)?;
+        let Some(live) = self.objects.get(key) else { return Ok(()) };
         check_preconditions(live, &json!({ "metadata": { "uid": uid } }))?;
         self.deleted.push((key.0.clone(), live["metadata"]["uid"].clone()));
         self.start_deleting(key);
         Ok(())
+    }
+
+    pub(super) fn record_event(&mut self, event: &Value) -> Result<(), Conflict> {
+        if self.events.insert(key_of(event).1) { Ok(()) } else { Err(Conflict) }
+    }
+
+    /// Replaces the spec of the stored Jenkins resource, as `kubectl replace` does.
+    pub(crate) fn edit(&mut self, resource: &Value) {
+        let key = key_of(resource);
+        self.patch(&key, &json!({ "spec": null })).unwrap();
+        self.patch(&key, &json!({ "spec": resource["spec"] })).unwrap();
     }
 
     pub(super) fn start_deleting(&mut self, key: &Key) {

@@ -11,7 +11,6 @@ impl FakeCluster {
     /// Five seconds, in which each of them takes one step.
     pub(crate) fn tick(&mut self) {
         self.clock += 5;
-        self.outcomes.clear();
         for object in self.objects() {
             match object["kind"].as_str().unwrap() {
                 "Pod" => self.run_pod(object),

@@ -1,23 +1,26 @@
-//! A cluster and a Jenkins in memory, and the loop that executes plans against them.
+//! A cluster and a Jenkins in memory, which the core's own driver reconciles.
 //!
 //! It is quick enough for property tests. What it assumes of the API server is checked against a
 //! real one in `cluster`.
 
 mod api;
+mod backend;
 mod controllers;
+mod jenkins;
 mod sidecar;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jenkube::reconcile::{Answer, Delivery, Question};
-use jenkube::{Action, Decision, Plan, Snapshot, Source, Step};
+use jenkube::reconcile::{self, Answer, Delivery, Error, Event, Goal, Question, Round};
+use jenkube::{Action, Options, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
+pub(crate) use self::backend::{Fault, Simulator, drive};
 use self::sidecar::Sidecar;
 use super::json::{self, merged, yaml};
 use super::mutators::Mutator;
-use super::{controlled, refused};
+use super::{controlled, oracle, source};
 
 #[derive(Clone, Default)]
 pub(crate) struct FakeCluster {
@@ -39,8 +42,12 @@ pub(crate) struct FakeCluster {
     /// Each notification, as "destination: headline".
     pub(crate) sent: Vec<(String, Delivery)>,
     pub(crate) sidecar: Sidecar,
-    /// What steps have found out in this round.
-    pub(crate) outcomes: Vec<(Question, Answer)>,
+    /// The names of the Events.
+    pub(crate) events: BTreeSet<String>,
+    /// The UID of the Pod that was told to start no builds.
+    quiet_pod: Option<String>,
+    /// Whether the present round has changed anything.
+    has_written: bool,
     serial: u64,
     /// What each Pod's init script installed, by the Pod's UID.
     installed: BTreeMap<String, String>,
@@ -104,11 +111,8 @@ impl FakeCluster {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
-        let mut snapshot = snapshot
-            .with_answer(Question::RunningBuilds, Answer::Output(self.running_builds.to_string()));
-        for (question, answer) in &self.outcomes {
-            snapshot = snapshot.with_answer(*question, answer.clone());
-        }
+        let builds = Answer::Output(self.running_builds.to_string());
+        let snapshot = snapshot.with_answer(Question::RunningBuilds, builds);
         match self.plugin_list() {
             Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
             None => snapshot,
@@ -127,118 +131,87 @@ impl FakeCluster {
         controlled(resource, &self.snapshot())
     }
 
-    /// Plans and executes, again while steps report back, then lets time pass.
-    pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
-        let mut plan = self.plan(resource);
-        if let Some(message) = self.refusal.filter(|_| plan.pod.decision == Decision::Recreate) {
-            plan = controlled(resource, &refused(self.snapshot(), "Forbidden", message));
-        }
-        let (mut steps, mut known) = (plan.steps.clone(), self.outcomes.len());
-        loop {
-            self.execute(&steps).expect("a fresh plan has no conflicts");
-            if std::mem::replace(&mut known, self.outcomes.len()) == known {
-                break;
+    /// One round of the driver. Returns its last plan, or `None` if the driver was killed.
+    pub(crate) fn try_round(
+        &mut self,
+        goal: Goal,
+        resource: &Value,
+        fault: Fault,
+    ) -> Option<Result<Plan, Error>> {
+        let sources = source(resource);
+        let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
+        let mut done = Vec::new();
+        let simulator = Simulator::new(self, fault);
+        let record = |plan: &Plan| {
+            oracle::record(plan);
+            true
+        };
+        let mut round = Round::new(&simulator, &target, goal);
+        let result = drive(round.run(record, |_, step| done.push(step.clone())));
+        done.iter().for_each(|step| self.note(step));
+        result.map(|result| Ok(result?.plan))
+    }
+
+    pub(crate) fn round(&mut self, goal: Goal, resource: &Value) -> Plan {
+        self.try_round(goal, resource, Fault::default()).unwrap().unwrap()
+    }
+
+    /// A round in which the driver is killed after so many steps.
+    pub(crate) fn stop_after(&mut self, steps: usize, resource: &Value) {
+        let fault = Fault { steps_left: Some(steps), ..Fault::default() };
+        self.try_round(Goal::Control, resource, fault).transpose().unwrap();
+    }
+
+    /// A plan that was made from `stale` objects. It may fail at any step.
+    pub(crate) fn run_stale_plan(&mut self, stale: Vec<Value>, resource: &Value) {
+        let fault = Fault { stale_objects: Some(stale), ..Fault::default() };
+        self.try_round(Goal::Control, resource, fault);
+    }
+
+    /// The controller's reconcile of the stored resource. Returns the restarts that it counted.
+    pub(crate) fn control(&mut self, fault: Fault) -> usize {
+        let mut restarts = 0;
+        let count = |event: Event<'_>| restarts += usize::from(matches!(event, Event::Restart(_)));
+        let is_stale = fault.stale_objects.is_some();
+        let simulator = Simulator::new(self, fault);
+        let result =
+            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), count));
+        assert!(is_stale || !matches!(result, Some(Err(_))), "{result:?}");
+        restarts
+    }
+
+    fn note(&mut self, step: &Step) {
+        match &step.action {
+            Action::RunScript { key, .. } => {
+                self.scripts_run.extend(key.split(", ").map(str::to_owned))
             }
-            assert!(known < 12, "the round does not end: {:#?}", self.outcomes);
-            steps = self.plan(resource).steps;
+            Action::Send { destination, delivery, .. } => {
+                self.sent.push((format!("{destination}: {}", step.reason), delivery.clone()))
+            }
+            _ => {}
         }
+    }
+
+    /// One round, and then time passes. Returns the plan with which the round began.
+    pub(crate) fn reconcile(&mut self, resource: &Value) -> Plan {
+        let first = self.plan(resource);
+        self.round(Goal::Control, resource);
         self.tick();
-        plan
+        first
     }
 
     /// Reconciles until a plan has no steps, and returns that plan.
     pub(crate) fn settle(&mut self, resource: &Value) -> Plan {
         const MOST_ROUNDS: usize = 25;
         for _ in 0..MOST_ROUNDS {
-            let before = self.objects.clone();
-            let plan = self.reconcile(resource);
-            if plan.steps.is_empty() && self.objects == before {
+            let before = self.serial;
+            let plan = self.round(Goal::Control, resource);
+            self.tick();
+            if plan.steps.is_empty() && self.serial == before {
                 return plan;
             }
         }
         panic!("not settled after {MOST_ROUNDS} rounds: {:#?}", super::steps(&self.plan(resource)));
-    }
-
-    /// Executes steps up to the first that says to plan again.
-    pub(crate) fn execute(&mut self, steps: &[Step]) -> Result<(), Conflict> {
-        for step in steps {
-            let key = (step.kind.clone(), step.name.clone());
-            self.steps_executed += usize::from(!matches!(step.action, Action::Wait));
-            match &step.action {
-                Action::Wait | Action::VerifyPlugins { .. } => break,
-                Action::DryRun { .. }
-                | Action::RecordEvent { .. }
-                | Action::CancelQuietDown { .. } => {}
-                Action::Create { object, server_side: true, .. } | Action::Apply { object, .. } => {
-                    self.apply(object)?
-                }
-                Action::Create { object, generate, .. } => {
-                    self.create(&self.with_generated(object, generate))?
-                }
-                Action::Patch { patch, generate, .. } => {
-                    self.patch(&key, &self.with_generated(patch, generate))?
-                }
-                Action::MintToken { patch, .. } => {
-                    self.patch(&key, &self.with_generated(patch, &["token".into()]))?
-                }
-                Action::WriteStatus { status, .. } => {
-                    self.patch(&key, &json!({ "status": status }))?
-                }
-                Action::Delete { uid, .. } => self.delete(&key, uid.as_deref())?,
-                Action::RunScript { key, script, .. } => {
-                    self.groovy_run.push(script.to_groovy());
-                    self.scripts_run.extend(key.split(", ").map(str::to_owned));
-                    if let Some(question) = step.asks {
-                        self.outcomes.push((question, Answer::Output("agent-secret".into())));
-                        break;
-                    }
-                }
-                Action::Exec { uid, container, command, .. } => {
-                    self.commands_run.push(format!("{container} {command:?}"));
-                    self.objects
-                        .get(&key)
-                        .filter(|pod| pod["metadata"]["uid"] == *uid)
-                        .ok_or(Conflict)?;
-                    let answer =
-                        self.sidecar.run(uid, command).map_or_else(Answer::Failure, Answer::Output);
-                    self.outcomes.push((step.asks.unwrap(), answer));
-                    break;
-                }
-                Action::Send { destination, delivery, .. } => {
-                    self.sent.push((format!("{destination}: {}", step.reason), delivery.clone()))
-                }
-                other => panic!("the fake cluster cannot {other:?}"),
-            }
-        }
-        Ok(())
-    }
-
-    fn with_generated(&self, object: &Value, keys: &[String]) -> Value {
-        let mut object = object.clone();
-        for key in keys {
-            object["data"][key] = BASE64_STANDARD.encode(format!("secret{}", self.serial)).into();
-        }
-        object
-    }
-
-    fn plugin_list(&self) -> Option<Value> {
-        let is_up = |pod: &&Value| {
-            pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()
-        };
-        let pod = self.objects.values().find(is_up)?;
-        let lines = self.installed.get(pod["metadata"]["uid"].as_str()?)?.lines();
-        let plugins = lines.map(|line| {
-            let (name, version) =
-                (line.split(':').next().unwrap(), line.split(':').nth(1).unwrap_or("1"));
-            let version = if version == "latest" { "99" } else { version };
-            json!({
-                "shortName": name,
-                "version": version,
-                "enabled": true,
-                "active": !self.broken_plugins.contains(&name),
-            })
-        });
-        Some(json!({ "plugins": plugins.collect::<Value>() }))
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) struct Sidecar {
     pub(crate) completed: Vec<(i64, Builds)>,
     pub(crate) restores: Vec<i64>,
     pub(crate) is_failing: bool,
+    /// How long a command takes.
+    pub(crate) seconds: i64,
 }
 
 impl Sidecar {

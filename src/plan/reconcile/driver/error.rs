@@ -1,6 +1,6 @@
 //! Failures, in words for the person who has to act on them.
 
-use jenkube::Snapshot;
+use crate::plan::Snapshot;
 
 /// Something that went wrong. Its text holds no value of a Secret.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -33,7 +33,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// `message` is a clause, without a full stop.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
@@ -42,18 +43,15 @@ impl Error {
         self.kind
     }
 
-    /// `action` completes "cannot …".
-    pub(crate) fn while_trying(self, action: &str) -> Self {
+    /// Says what failed. `action` completes "cannot …".
+    #[must_use]
+    pub fn while_trying(self, action: &str) -> Self {
         Self::new(self.kind, format!("cannot {action}: {}", self.message))
     }
 
-    pub(crate) fn redacted(self, snapshot: &Snapshot) -> Self {
+    /// Hides the values of the Secrets in `snapshot`.
+    #[must_use]
+    pub fn redacted(self, snapshot: &Snapshot) -> Self {
         Self::new(self.kind, snapshot.redact(&self.message))
     }
-}
-
-/// The innermost cause, which is the one that says "connection refused".
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
 }

@@ -1,0 +1,170 @@
+//! Carries out one step.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::round::{QUESTION_TIMEOUT, Round};
+use super::{Backend, Command, Error, ErrorKind, ObjectId, Write};
+use crate::plan::{Action, Answer, Step};
+use crate::render::script::Script;
+
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(600);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// What follows a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    Step,
+    /// The next step too; this one turned out to be needless.
+    Skipped,
+    Plan,
+    Wait,
+}
+
+impl<B: Backend> Round<'_, B> {
+    /// There is no wildcard, so that a new action does not compile until it is executed.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    pub(super) async fn execute(&mut self, step: &Step) -> Result<Next, Error> {
+        let id = object_id(step, self.target.namespace());
+        match &step.action {
+            Action::Wait => Ok(Next::Wait),
+            Action::Create { object, server_side: true, .. } => {
+                self.write(id.placed_as(object), Write::Apply(object)).await
+            }
+            Action::Create { object, generate, .. } => {
+                let filled = self.with_passwords(object, generate)?;
+                self.write(id.placed_as(object), Write::Create(&filled)).await
+            }
+            // Admission may undo an apply, so none is sent twice.
+            Action::Apply { object } if !self.applied.insert(object.to_string()) => {
+                Ok(Next::Skipped)
+            }
+            Action::Apply { object } => {
+                self.write(id.placed_as(object), Write::Apply(object)).await
+            }
+            Action::Patch { patch, generate } => {
+                self.write(id, Write::Patch(&self.with_passwords(patch, generate)?)).await
+            }
+            Action::Delete { uid } => self.write(id, Write::Delete(uid.as_deref())).await,
+            Action::DryRun { object } => Ok(match self.backend.dry_run(id, object).await? {
+                Some(refusal) => self.learn(step, refusal),
+                None => Next::Step,
+            }),
+            Action::WriteStatus { status } => {
+                let stored = self.backend.write(id, Write::PatchStatus(status)).await?;
+                if let Some(resource) = &mut self.resource {
+                    resource["status"] = stored["status"].clone();
+                }
+                Ok(Next::Step)
+            }
+            Action::RecordEvent { object } => {
+                let is_new = self.backend.write(id, Write::Create(object)).await.is_ok();
+                Ok(if is_new { Next::Step } else { Next::Skipped })
+            }
+            Action::VerifyPlugins { script } => {
+                self.inspect(script).await?;
+                Ok(Next::Plan)
+            }
+            Action::QuietDown { script } => {
+                let builds = self.count_builds(script).await;
+                Ok(self.learn(step, builds))
+            }
+            Action::CancelQuietDown { script } => {
+                self.ask(script, QUESTION_TIMEOUT).await?;
+                Ok(Next::Step)
+            }
+            Action::MintToken { patch, script } => self.mint(id, patch, script).await,
+            Action::RunScript { script, .. } => {
+                let output = self.change(script, SCRIPT_TIMEOUT).await?;
+                if step.asks.is_none() {
+                    return Ok(Next::Step);
+                }
+                self.is_stale = true;
+                Ok(self.learn(step, Answer::Output(output)))
+            }
+            Action::Exec { uid, container, command } => {
+                let command =
+                    Command { pod_uid: uid, container, words: command, timeout: COMMAND_TIMEOUT };
+                let answer = self.backend.exec(id, command).await?;
+                // A command may have taken long, so the cluster is read again too.
+                self.is_stale = true;
+                Ok(self.learn(step, answer))
+            }
+            Action::Send { destination, delivery } => {
+                self.backend.send(destination, delivery, self.snapshot());
+                Ok(Next::Step)
+            }
+        }
+    }
+
+    fn learn(&mut self, step: &Step, answer: Answer) -> Next {
+        if let Some(question) = step.asks {
+            self.answers.insert(question, answer);
+        }
+        Next::Plan
+    }
+
+    async fn write(&mut self, object: ObjectId<'_>, write: Write<'_>) -> Result<Next, Error> {
+        self.backend.write(object, write).await?;
+        self.is_stale = true;
+        Ok(Next::Step)
+    }
+
+    /// A Jenkins that does not answer stops nothing: the plan decides what that means.
+    async fn count_builds(&mut self, script: &Script) -> Answer {
+        let printed = self.ask(script, QUESTION_TIMEOUT).await;
+        match printed.and_then(|text| parse::<usize>(&text)) {
+            Ok(count) => Answer::Output(count.to_string()),
+            Err(error) => {
+                let error = error.while_trying("wait for builds").redacted(&self.snapshot());
+                self.warnings.push(error.clone());
+                Answer::Failure(error.to_string())
+            }
+        }
+    }
+
+    /// A token that cannot be stored is revoked when the next is minted.
+    async fn mint(
+        &mut self,
+        secret: ObjectId<'_>,
+        patch: &Value,
+        script: &Script,
+    ) -> Result<Next, Error> {
+        let printed = self.change(script, QUESTION_TIMEOUT).await?;
+        let mut patch = patch.clone();
+        for (key, value) in parse::<BTreeMap<String, String>>(&printed)? {
+            patch["data"][key] = BASE64_STANDARD.encode(value).into();
+        }
+        self.write(secret, Write::Patch(&patch)).await
+    }
+
+    fn with_passwords(&self, secret: &Value, keys: &[String]) -> Result<Value, Error> {
+        let mut secret = secret.clone();
+        for key in keys {
+            secret["data"][key] = BASE64_STANDARD.encode(self.backend.random_text()?).into();
+        }
+        Ok(secret)
+    }
+}
+
+pub(super) fn object_id<'a>(step: &'a Step, namespace: &'a str) -> ObjectId<'a> {
+    ObjectId { api_version: &step.api_version, kind: &step.kind, namespace, name: &step.name }
+}
+
+impl<'a> ObjectId<'a> {
+    /// An object of the input may name another namespace than that of Jenkins.
+    fn placed_as(self, object: &'a Value) -> Self {
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(self.namespace);
+        Self { namespace, ..self }
+    }
+}
+
+/// The error does not repeat what was printed, which may be a token.
+fn parse<T: DeserializeOwned>(printed: &str) -> Result<T, Error> {
+    serde_json::from_str(printed)
+        .map_err(|_| Error::new(ErrorKind::Jenkins, "Jenkins gave an answer of another form"))
+}

@@ -1,0 +1,86 @@
+//! A step in words.
+
+use super::outline::{Line, Tone};
+use crate::diagnostic::printable;
+use crate::names::STATE_PREFIX;
+use crate::plan::{Action, ConfigurationFile, Step};
+
+impl Step {
+    /// This step's line in a report, such as `- delete Pod jenkins-ci`; `None` for bookkeeping.
+    pub fn to_text(&self) -> Option<String> {
+        lines(self).into_iter().next().map(|line| line.text)
+    }
+
+    /// What the step does, in words that complete "cannot …".
+    pub(crate) fn description(&self) -> String {
+        let target = format!("{} {}", printable(&self.kind), printable(&self.name));
+        match &self.action {
+            _ if self.name.starts_with(STATE_PREFIX) => format!("write {target}"),
+            Action::WriteStatus { .. } | Action::RecordEvent { .. } => format!("write {target}"),
+            Action::Create { .. } => format!("create {target}"),
+            Action::Apply { .. } => format!("update {target}"),
+            Action::Patch { .. } => format!("patch {target}"),
+            Action::Delete { .. } => format!("delete {target}"),
+            Action::DryRun { .. } => "try the new Pod as a dry run".into(),
+            Action::Wait => format!("wait {}", self.reason),
+            Action::MintToken { .. } => "mint an API token".into(),
+            Action::Exec { container, .. } => {
+                format!("{}, in {}", self.reason, printable(container))
+            }
+            Action::Send { destination, .. } => format!("notify {}", printable(destination)),
+            Action::RunScript { files, .. } if !files.is_empty() => "configure Jenkins".into(),
+            Action::RunScript { script_type, key, .. } => {
+                format!("run {} ({script_type})", printable(key))
+            }
+            Action::VerifyPlugins { .. } => "verify the plugins".into(),
+            Action::QuietDown { .. } => {
+                "stop new builds, and wait for those that a restart would break".into()
+            }
+            Action::CancelQuietDown { .. } => "let Jenkins start builds again".into(),
+        }
+    }
+
+    fn is_bookkeeping(&self) -> bool {
+        self.name.starts_with(STATE_PREFIX)
+            || matches!(self.action, Action::WriteStatus { .. } | Action::RecordEvent { .. })
+    }
+}
+
+fn file_line(ConfigurationFile { script_type, source, key }: &ConfigurationFile) -> Line {
+    let (key, source) = (printable(key), printable(source));
+    Line::new(Tone::Quiet, format!("    run {key} ({script_type}, from {source})"))
+}
+
+pub(super) fn lines(step: &Step) -> Vec<Line> {
+    if step.is_bookkeeping() {
+        return Vec::new();
+    }
+    let (tone, sign) = match step.action {
+        Action::Create { .. } => (Tone::Added, '+'),
+        Action::Apply { .. } | Action::Patch { .. } => (Tone::Changed, '~'),
+        Action::Delete { .. } => (Tone::Removed, '-'),
+        _ => (Tone::Quiet, ' '),
+    };
+    let text = format!("{sign} {}", step.description());
+    match &step.action {
+        // The description has the reason already.
+        Action::Wait | Action::Exec { .. } => return vec![Line::new(tone, text)],
+        Action::RunScript { files, .. } if !files.is_empty() => {
+            return [Line::new(tone, text)]
+                .into_iter()
+                .chain(files.iter().map(file_line))
+                .collect();
+        }
+        _ => {}
+    }
+    let remark = (!step.reason.is_empty()).then(|| (Tone::Quiet, step.reason.clone()));
+    let changes = step.changes.iter().map(|change| {
+        let mut line = Line::change(&printable(&change.path), &change.from, &change.to);
+        // Of a file there is only a digest.
+        if change.path.starts_with("data[") {
+            line.text.truncate(line.text.rfind("]: ").map_or(line.text.len(), |end| end + 1));
+        }
+        Line::new(line.tone, format!("    {}", line.text))
+    });
+    [Line { tone, text, remark }].into_iter().chain(changes).collect()
+}

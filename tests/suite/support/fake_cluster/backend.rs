@@ -1,0 +1,189 @@
+//! The fake cluster as a backend of the core's driver.
+
+use std::cell::RefCell;
+use std::future::pending;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use jenkube::reconcile::{
+    Access, Answer, Backend, Command, Delivery, Depth, Error, ErrorKind, ObjectId, Observation,
+    Query, Script, Write,
+};
+use jenkube::{Plan, Snapshot};
+use serde_json::{Value, json};
+
+use super::{Conflict, FakeCluster, key_of};
+use crate::support::json::name;
+
+/// What goes wrong for the driver.
+#[derive(Default)]
+pub(crate) struct Fault {
+    /// It is killed after so many steps.
+    pub(crate) steps_left: Option<usize>,
+    /// It reads these objects rather than the cluster's, and is killed before it reads again.
+    pub(crate) stale_objects: Option<Vec<Value>>,
+}
+
+pub(crate) struct Simulator<'a> {
+    cluster: RefCell<&'a mut FakeCluster>,
+    fault: RefCell<Fault>,
+}
+
+/// The result of `work`, or `None` if it was killed.
+pub(crate) fn drive<T>(work: impl Future<Output = T>) -> Option<T> {
+    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => Some(result),
+        Poll::Pending => None,
+    }
+}
+
+impl<'a> Simulator<'a> {
+    pub(crate) fn new(cluster: &'a mut FakeCluster, fault: Fault) -> Self {
+        cluster.has_written = false;
+        Self { cluster: RefCell::new(cluster), fault: RefCell::new(fault) }
+    }
+
+    /// Counts a step, or never returns.
+    async fn step(&self) {
+        let left = self.fault.borrow().steps_left;
+        if left == Some(0) {
+            pending().await
+        }
+        let mut fault = self.fault.borrow_mut();
+        fault.steps_left = left.map(|left| left - 1);
+        self.cluster.borrow_mut().steps_executed += 1;
+    }
+}
+
+impl From<Conflict> for Error {
+    fn from(_: Conflict) -> Self {
+        Self::new(ErrorKind::Conflict, "the object has changed")
+    }
+}
+
+impl Backend for Simulator<'_> {
+    /// The UID of the Pod.
+    type Session = String;
+
+    fn now(&self) -> i64 {
+        self.cluster.borrow().clock
+    }
+
+    fn random_text(&self) -> Result<String, Error> {
+        Ok(format!("secret{}", self.cluster.borrow().serial))
+    }
+
+    async fn pause(&self, idle_rounds: usize) {
+        assert!(idle_rounds < 1000, "the driver waits for ever");
+        self.cluster.borrow_mut().tick();
+    }
+
+    async fn timeout<T>(&self, _: Duration, work: impl Future<Output = T>) -> Option<T> {
+        Some(work.await)
+    }
+
+    async fn read(&self, queries: &[Query]) -> Result<Observation, Error> {
+        let stale = self.fault.borrow().stale_objects.clone();
+        if stale.is_some() && self.cluster.borrow().has_written {
+            pending().await
+        }
+        let cluster = self.cluster.borrow();
+        let objects = match &stale {
+            Some(stale) => Vec::from_iter(stale),
+            None => Vec::from_iter(cluster.objects.values()),
+        };
+        // It is no OpenShift.
+        let served = queries.iter().filter(|query| query.kind != "Route");
+        let found = objects.into_iter().filter(|it| queries.iter().any(|query| finds(query, it)));
+        Ok(Observation {
+            objects: found.cloned().collect(),
+            served: served.map(|query| [query.api_version.clone(), query.kind.clone()]).collect(),
+        })
+    }
+
+    async fn read_resource(&self, _: &str, name: &str) -> Result<Option<Value>, Error> {
+        let is_it = |object: &Value| key_of(object) == ("Jenkins".into(), name.into());
+        let stale = self.fault.borrow().stale_objects.clone();
+        Ok(stale.unwrap_or_else(|| self.cluster.borrow().objects()).into_iter().find(is_it))
+    }
+
+    async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
+        self.step().await;
+        let mut cluster = self.cluster.borrow_mut();
+        let key = (id.kind.to_owned(), id.name.to_owned());
+        cluster.has_written = true;
+        match write {
+            Write::Create(object) if id.kind == "Event" => cluster.record_event(object)?,
+            Write::Create(object) => cluster.create(object)?,
+            Write::Apply(object) => cluster.apply(object)?,
+            Write::Patch(patch) => cluster.patch(&key, patch)?,
+            Write::PatchStatus(status) => cluster.patch(&key, &json!({ "status": status }))?,
+            Write::Delete(uid) => cluster.delete(&key, uid)?,
+        }
+        Ok(cluster.objects.get(&key).cloned().unwrap_or_default())
+    }
+
+    async fn dry_run(&self, _: ObjectId<'_>, pod: &Value) -> Result<Option<Answer>, Error> {
+        self.step().await;
+        let cluster = self.cluster.borrow();
+        let (reason, message) = match cluster.refusal {
+            Some(message) => ("Forbidden", message),
+            None if cluster.objects.contains_key(&key_of(pod)) => ("AlreadyExists", "it exists"),
+            None => return Ok(None),
+        };
+        Ok(Some(Answer::Refusal { reason: reason.into(), message: message.into() }))
+    }
+
+    async fn exec(&self, _: ObjectId<'_>, command: Command<'_>) -> Result<Answer, Error> {
+        self.step().await;
+        let mut cluster = self.cluster.borrow_mut();
+        let Command { pod_uid, container, words, .. } = command;
+        cluster.commands_run.push(format!("{container} {words:?}"));
+        cluster.require_pod(pod_uid)?;
+        cluster.has_written = true;
+        cluster.clock += cluster.sidecar.seconds;
+        Ok(cluster.sidecar.run(pod_uid, words).map_or_else(Answer::Failure, Answer::Output))
+    }
+
+    async fn connect(&self, _: &str, access: &Access, _: &mut Vec<Error>) -> Result<String, Error> {
+        Ok(access.pod_uid.clone())
+    }
+
+    fn has_login(_: &String) -> bool {
+        false
+    }
+
+    async fn run_script(
+        &self,
+        pod: &String,
+        script: &Script,
+        _: Duration,
+    ) -> Result<String, Error> {
+        if script.action() != "inspect" {
+            self.step().await;
+        }
+        Ok(self.cluster.borrow_mut().run_script(pod, script)?)
+    }
+
+    fn send(&self, _: &str, _: &Delivery, _: Snapshot) {}
+
+    async fn explain(&self, plan: &Plan, _: Depth) -> Vec<String> {
+        plan.health.iter().flat_map(|health| health.problems.clone()).collect()
+    }
+}
+
+fn finds(query: &Query, object: &Value) -> bool {
+    if object["kind"] != query.kind {
+        return false;
+    }
+    let labels = &object["metadata"]["labels"];
+    let holds = |term: &str| match term.split_once('=') {
+        Some((key, value)) => labels[key] == value,
+        None => labels[term.strip_prefix('!').unwrap()].is_null(),
+    };
+    match &query.name {
+        Some(wanted) => name(object) == wanted,
+        None => query.labels.split(',').all(holds),
+    }
+}
