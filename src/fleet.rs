@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::input::{Input, Resource};
-use crate::names::Names;
 use crate::object::Object;
 use crate::order::Position;
-use crate::render::{self, Applier};
+use crate::render::{self, Applier, inventory};
 use crate::{Options, Source};
 
 /// What `keep` makes of each manifest as soon as it is built, in the order that was asked for.
@@ -19,12 +18,12 @@ pub(crate) fn render<T>(
     keep: impl Fn(Value) -> T,
 ) -> (Vec<T>, Vec<Diagnostic>) {
     let Input { resources, others, mut diagnostics } =
-        Input::load_as(sources, options, |Resource { instance, located }| {
-            let manifests = render::unordered(&instance, Applier::Tool).into_iter();
+        Input::load_as(sources, options, |Resource { jenkins, template, located }| {
+            let manifests = render::unordered(&jenkins, &template, Applier::Tool).into_iter();
             let mut rendered: Vec<_> =
                 manifests.map(|it| (options.order.position(&it), keep(it))).collect();
             sort(&mut rendered);
-            (instance.name, located, rendered)
+            (jenkins.layout.clone(), located, rendered)
         });
     let mut is_users = BTreeMap::new();
     let mut claim = |[kind, name, namespace]: [&str; 3], by_user| {
@@ -36,13 +35,13 @@ pub(crate) fn render<T>(
         claim([other.kind(), other.name(), other.namespace()], true);
     }
     let mut kept = Vec::new();
-    for (jenkins, located, rendered) in resources {
+    for (layout, located, rendered) in resources {
         for (position, content) in rendered {
             let identity @ [kind, name, _] = position.identity();
             match claim(identity, false) {
                 None => kept.push((position, content)),
                 // jenkube only makes sure that these exist, so the user's own take their place.
-                Some(true) if Names(&jenkins).is_of_user_data(name) => {}
+                Some(true) if inventory::policy(&layout, kind, name).holds_user_data() => {}
                 Some(_) => located.inspect(false, &mut diagnostics, |root| {
                     let name = quoted(name);
                     let message = format!(

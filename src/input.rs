@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors, in_file_order, quoted};
-use crate::instance::Instance;
 use crate::read::{self, Located};
+use crate::render::pod::PodTemplate;
+use crate::validate::ValidJenkins;
 use crate::{Options, Source, validate};
 
 /// A valid Jenkins resource, with its text for diagnostics that come up while planning.
 pub(crate) struct Resource<'a> {
-    pub(crate) instance: Instance,
+    pub(crate) jenkins: ValidJenkins,
+    pub(crate) template: PodTemplate,
     pub(crate) located: Located<'a>,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Input<Resource<'a>> {
 }
 
 impl<R> Input<R> {
-    /// Keeps only what `keep` makes of each resource, since a fleet's instances are large.
+    /// Keeps only what `keep` makes of each resource, since a fleet's resources are large.
     pub(crate) fn load_as<'a>(
         sources: &'a [Source],
         options: &Options,
@@ -69,12 +71,12 @@ fn read_each<'a>(
                 return others.push(located.to_value());
             }
             located.upgrade(diagnostics);
-            let instance = located.inspect(options.lenient, diagnostics, |root| {
-                let instance = Instance::new(read::jenkins(root)?, options, root)?;
-                is_first_of_its_name(&instance, &mut seen, root).then_some(instance)
+            let jenkins = located.inspect(options.lenient, diagnostics, |root| {
+                let jenkins = ValidJenkins::new(read::jenkins(root)?, options, root)?;
+                is_first_of_its_name(&jenkins, &mut seen, root).then_some(jenkins)
             });
-            if let Some(instance) = instance {
-                each(Resource { instance, located });
+            if let Some(jenkins) = jenkins {
+                each(Resource { template: PodTemplate::of(&jenkins), jenkins, located });
             }
         });
         in_file_order(&mut diagnostics[first..]);
@@ -83,14 +85,14 @@ fn read_each<'a>(
 }
 
 fn is_first_of_its_name(
-    instance: &Instance,
+    jenkins: &ValidJenkins,
     seen: &mut BTreeSet<(Option<String>, String)>,
     root: &Place<'_>,
 ) -> bool {
-    let is_first = seen.insert((instance.namespace.clone(), instance.name.clone()));
+    let is_first = seen.insert((jenkins.namespace.clone(), jenkins.name.clone()));
     if !is_first {
         let message =
-            format!("there is another Jenkins named {} in this namespace", quoted(&instance.name));
+            format!("there is another Jenkins named {} in this namespace", quoted(&jenkins.name));
         root.key("metadata").key("name").error(Code::DuplicateObject, message);
     }
     is_first

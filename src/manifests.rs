@@ -63,9 +63,9 @@ pub struct Validation {
 pub fn validate(sources: &[Source], options: &Options) -> Validation {
     let mut diagnostics = fleet::render(sources, options, drop).1;
     if let Some(catalog) = &options.catalog {
-        Input::load_as(sources, options, |Resource { instance, located }| {
+        Input::load_as(sources, options, |Resource { jenkins, located, .. }| {
             located.inspect(false, &mut diagnostics, |root| {
-                check_plugins(&instance.spec.master, catalog, &root.key("spec").key("master"));
+                check_plugins(&jenkins.spec.master, catalog, &root.key("spec").key("master"));
             });
         });
     }

@@ -6,12 +6,11 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
-use crate::object::Object;
+use crate::kind::Kind;
 
-pub(crate) const API_VERSION: &str = "jenkins.io/v1alpha2";
-pub(crate) const KIND: &str = "Jenkins";
+pub(crate) const API_VERSION: &str = Kind::JENKINS.api_version;
+pub(crate) const KIND: &str = Kind::JENKINS.name;
 pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
-pub(crate) const RBAC_API_VERSION: &str = "rbac.authorization.k8s.io/v1";
 pub(crate) const JENKINS_CONTAINER: &str = "jenkins-master";
 pub(crate) const OPERATOR_USER: &str = "jenkins-operator";
 pub(crate) const HTTP_PORT: (&str, i32) = ("http", 8080);
@@ -20,6 +19,8 @@ pub(crate) const AGENT_PORT: (&str, i32) = ("slavelistener", 50000);
 pub(crate) const HOME_VOLUME: &str = "jenkins-home";
 pub(crate) const SCRIPTS_PATH: &str = "/var/jenkins/scripts";
 pub(crate) const HOOK_FILE: &str = "jenkubeConfigure.groovy";
+pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
+pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
 pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
 
 /// Labels and annotations under this prefix are jenkube's own.
@@ -35,95 +36,91 @@ pub(crate) const STATE_PREFIX: &str = "jenkube-state-";
 pub(crate) const LONGEST_NAME: usize = 40;
 
 /// The names derived from one Jenkins resource's name.
-#[derive(Clone, Copy)]
-pub(crate) struct Names<'a>(pub(crate) &'a str);
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// The resource's name.
+    pub(crate) name: String,
+}
 
-impl Names<'_> {
-    pub(crate) fn workload(self) -> String {
-        format!("jenkins-{}", self.0)
+impl Layout {
+    pub(crate) fn of(name: &str) -> Self {
+        Self { name: name.to_owned() }
     }
 
-    pub(crate) fn stateful_set_pod(self) -> String {
-        format!("jenkins-{}-0", self.0)
+    pub(crate) fn workload(&self) -> String {
+        format!("jenkins-{}", self.name)
+    }
+
+    pub(crate) fn stateful_set_pod(&self) -> String {
+        format!("jenkins-{}-0", self.name)
     }
 
     /// The ServiceAccount, its Role and RoleBinding, and the Pod of operator releases before 0.1.
-    pub(crate) fn account(self) -> String {
-        format!("jenkins-operator-{}", self.0)
+    pub(crate) fn account(&self) -> String {
+        format!("jenkins-operator-{}", self.name)
     }
 
-    pub(crate) fn role_binding(self, role: &RoleRef) -> String {
+    pub(crate) fn role_binding(&self, role: &RoleRef) -> String {
         let kind = if role.kind == "ClusterRole" { "cr" } else { "r" };
         format!("{}-{kind}-{}", self.account(), role.name)
     }
 
-    pub(crate) fn credentials(self) -> String {
+    pub(crate) fn credentials(&self) -> String {
         self.part("credentials")
     }
 
-    pub(crate) fn scripts(self) -> String {
+    pub(crate) fn scripts(&self) -> String {
         self.part("scripts")
     }
 
-    pub(crate) fn init_configuration(self) -> String {
+    pub(crate) fn init_configuration(&self) -> String {
         self.part("init-configuration")
     }
 
-    pub(crate) fn base_configuration(self) -> String {
+    pub(crate) fn base_configuration(&self) -> String {
         self.part("base-configuration")
     }
 
-    pub(crate) fn user_configuration(self) -> String {
+    pub(crate) fn user_configuration(&self) -> String {
         self.part("user-configuration")
     }
 
-    pub(crate) fn inline_configuration(self) -> String {
+    pub(crate) fn inline_configuration(&self) -> String {
         self.part("inline-configuration")
     }
 
-    pub(crate) fn home_claim(self) -> String {
+    pub(crate) fn home_claim(&self) -> String {
         self.part("home")
     }
 
-    pub(crate) fn http_service(self) -> String {
+    pub(crate) fn http_service(&self) -> String {
         self.part("http")
     }
 
-    pub(crate) fn agent_service(self) -> String {
+    pub(crate) fn agent_service(&self) -> String {
         self.part("slave")
     }
 
-    pub(crate) fn seed_agent(self) -> String {
-        format!("seed-job-agent-{}", self.0)
+    pub(crate) fn seed_agent(&self) -> String {
+        format!("seed-job-agent-{}", self.name)
     }
 
-    pub(crate) fn state(self) -> String {
-        format!("{STATE_PREFIX}{}", self.0)
+    pub(crate) fn state(&self) -> String {
+        format!("{STATE_PREFIX}{}", self.name)
     }
 
     /// The labels on every object, by which Services and workloads select the Pod.
-    pub(crate) fn selector(self) -> BTreeMap<String, String> {
-        let labels = SELECTOR_KEYS.into_iter().zip(["jenkins-operator", self.0]);
+    pub(crate) fn selector(&self) -> BTreeMap<String, String> {
+        let labels = SELECTOR_KEYS.into_iter().zip(["jenkins-operator", &self.name]);
         labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
 
-    pub(crate) fn selects(self, object: &Value) -> bool {
+    pub(crate) fn selects(&self, object: &Value) -> bool {
         let labels = &object["metadata"]["labels"];
         self.selector().iter().all(|(key, value)| labels[key] == *value)
     }
 
-    /// Whether a rendered object outlives its Jenkins, because what it holds is the user's.
-    pub(crate) fn holds_user_data(self, object: &Value) -> bool {
-        self.is_of_user_data(object.name())
-    }
-
-    pub(crate) fn is_of_user_data(self, name: &str) -> bool {
-        [Self::credentials, Self::user_configuration, Self::home_claim]
-            .iter()
-            .any(|own| own(self) == name)
-    }
-
-    fn part(self, part: &str) -> String {
-        ["jenkins-operator-", part, "-", self.0].concat()
+    fn part(&self, part: &str) -> String {
+        ["jenkins-operator-", part, "-", &self.name].concat()
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Catalog, Warning, pattern};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors, printable, quoted};
 use crate::input::Input;
-use crate::instance::Instance;
+use crate::spec::Master;
 use crate::{Options, Source};
 
 /// The result of [`audit`].
@@ -46,7 +46,12 @@ pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit 
     let mut warnings = Vec::new();
     for resource in resources.iter().filter(|_| catalog.diagnostics.is_empty()) {
         resource.located.inspect(false, &mut diagnostics, |root| {
-            let found = matching(&resource.instance, catalog, &root.key("spec"));
+            let found = matching(
+                &resource.jenkins.name,
+                &resource.jenkins.spec.master,
+                catalog,
+                &root.key("spec"),
+            );
             warnings.extend(found.into_iter().map(|(warning, _)| warning));
         });
     }
@@ -74,14 +79,19 @@ impl Audit {
 }
 
 /// `spec.validateSecurityWarnings`. As with the operator, only a plugin's warning is an error.
-pub(crate) fn check_security(jenkins: &Instance, catalog: Option<&Catalog>, at: &Place<'_>) {
+pub(crate) fn check_security(
+    jenkins: &str,
+    master: &Master,
+    catalog: Option<&Catalog>,
+    at: &Place<'_>,
+) {
     let Some(catalog) = catalog.filter(|catalog| catalog.diagnostics.is_empty()) else {
         let at = at.key("validateSecurityWarnings").on_key();
         let message = "`validateSecurityWarnings` has no effect without a catalog";
         return at.warning(Code::NoEffect, message).help("give `--catalog`");
     };
     for (SecurityWarning { component, version, id, message, url, .. }, at) in
-        matching(jenkins, catalog, at)
+        matching(jenkins, master, catalog, at)
     {
         let message =
             format!("{} {version} has the security warning {id}: {message}", quoted(&component));
@@ -91,11 +101,12 @@ pub(crate) fn check_security(jenkins: &Instance, catalog: Option<&Catalog>, at: 
 }
 
 fn matching<'p>(
-    jenkins: &Instance,
+    jenkins: &str,
+    master: &Master,
     catalog: &Catalog,
     spec: &Place<'p>,
 ) -> Vec<(SecurityWarning, Place<'p>)> {
-    let (master, at) = (&jenkins.spec.master, spec.key("master"));
+    let at = spec.key("master");
     let Some(published) = &catalog.warnings else {
         spec.error(Code::InvalidCatalog, "the catalog has no security warnings")
             .help("they are in `update-center.json`");
@@ -133,7 +144,7 @@ fn matching<'p>(
                 [name, version, &warning.id, &warning.message, &warning.url].map(printable);
             found.push((
                 SecurityWarning {
-                    jenkins: jenkins.name.clone(),
+                    jenkins: jenkins.to_owned(),
                     component,
                     version,
                     id,

@@ -39,7 +39,7 @@ pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
         let (document, lenient) = (resource.located.text(), options.lenient);
         let locked = resource.located.inspect(lenient, &mut diagnostics, |root| {
             let at = root.key("spec").key("master");
-            let wanted = pinned(&resource.instance.spec.master, catalog, &at)?;
+            let wanted = pinned(&resource.jenkins.spec.master, catalog, &at)?;
             let edited = rewritten(resource, &wanted, &at)
                 .filter(|edited| says(edited, resource, &wanted, options));
             if edited.is_none() {
@@ -144,7 +144,7 @@ fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
 }
 
 fn rewritten(resource: &Resource<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
-    let (master, mut text) = (&resource.instance.spec.master, resource.located.text().to_owned());
+    let (master, mut text) = (&resource.jenkins.spec.master, resource.located.text().to_owned());
     let path =
         |below: &[Step<'static>]| [&[Step::Key("spec"), Step::Key("master")], below].concat();
     if master.latest_plugins != wanted.latest_plugins {
@@ -173,9 +173,12 @@ fn rewritten(resource: &Resource<'_>, wanted: &Master, at: &Place<'_>) -> Option
 /// Whether `edited` is the same resource, with `wanted` as its `master` and no other change.
 fn says(edited: &str, resource: &Resource<'_>, wanted: &Master, options: &Options) -> bool {
     let source = [Source::new("", edited)];
-    let mut expected = resource.instance.spec.clone();
+    let mut expected = resource.jenkins.spec.clone();
     expected.master.clone_from(wanted);
-    let specs: Vec<_> =
-        Input::load(&source, options).resources.into_iter().map(|it| it.instance.spec).collect();
+    let specs: Vec<_> = Input::load(&source, options)
+        .resources
+        .into_iter()
+        .map(|it| it.jenkins.spec.clone())
+        .collect();
     specs == [expected]
 }

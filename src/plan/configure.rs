@@ -10,9 +10,11 @@ use super::state::{Configured, Memory, RanScript};
 use super::{Action, ConfigurationFile, Step};
 use crate::digest::digest;
 use crate::gather::Gather;
+use crate::kind::Kind;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
-use crate::render::configuration::{self, BASE, CASC, ScriptSource, ScriptType};
+use crate::pod::script_types::{BASE, CASC, ScriptType};
+use crate::render::configuration::{self, ScriptSource};
 use crate::render::script::Script;
 use crate::yaml;
 
@@ -153,13 +155,14 @@ fn files_in<'a>(
     let get = |kind, name| {
         context.get(kind, name).ok_or_else(|| format!("the {kind} {name} does not exist"))
     };
-    let secret = (!source.secret.is_empty()).then(|| get("Secret", source.secret)).transpose()?;
+    let secret =
+        (!source.secret.is_empty()).then(|| get(Kind::SECRET, source.secret)).transpose()?;
     let rendered =
         manifests.iter().find(|it| it.kind() == "ConfigMap" && it.name() == source.config_map);
     let config_map = match rendered {
-        Some(own) if !context.names().holds_user_data(own) => own,
-        Some(empty) => context.get("ConfigMap", &source.config_map).unwrap_or(empty),
-        None => get("ConfigMap", &source.config_map)?,
+        Some(own) if !context.policy(own).holds_user_data() => own,
+        Some(empty) => context.get(Kind::CONFIG_MAP, &source.config_map).unwrap_or(empty),
+        None => get(Kind::CONFIG_MAP, &source.config_map)?,
     };
     // The UID is a salt: whoever cannot read the Secret cannot test guesses against the digest.
     let salted = secret.map(|secret| yaml::to_json(&json!([secret.uid(), secret["data"]])));

@@ -10,11 +10,14 @@ use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::gather::Gather;
 use crate::input::Resource;
-use crate::instance::Instance;
-use crate::names::{API_VERSION, KIND, Names};
+use crate::kind::Kind;
+use crate::names::{API_VERSION, KIND, Layout};
 use crate::object::Object;
 use crate::read::{self, Located};
+use crate::render::inventory::{self, Owned, Policy};
+use crate::render::pod::PodTemplate;
 use crate::spec::Jenkins;
+use crate::validate::ValidJenkins;
 
 /// Objects by kind, name and namespace, so that a fleet is planned in linear time.
 pub(super) struct Index<'a>(BTreeMap<[&'a str; 3], &'a Value>);
@@ -46,9 +49,9 @@ impl<'a> Index<'a> {
     }
 
     /// The namespaces in which the snapshot has a workload or the credentials of this Jenkins.
-    pub(super) fn namespaces_of(&self, names: Names<'_>) -> BTreeSet<&'a str> {
+    pub(super) fn namespaces_of(&self, layout: &Layout) -> BTreeSet<&'a str> {
         let (workload, account, credentials) =
-            (names.workload(), names.account(), names.credentials());
+            (layout.workload(), layout.account(), layout.credentials());
         let searched = [
             ("Pod", &workload),
             ("Pod", &account),
@@ -57,13 +60,14 @@ impl<'a> Index<'a> {
             ("Secret", &credentials),
         ];
         let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
-        let own = found.filter(|object| object.name() == workload || names.selects(object));
+        let own = found.filter(|object| object.name() == workload || layout.selects(object));
         own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).gather()
     }
 }
 
 pub(super) struct Context<'a> {
-    pub(super) jenkins: &'a Instance,
+    pub(super) jenkins: &'a ValidJenkins,
+    pub(super) template: &'a PodTemplate,
     pub(super) namespace: &'a str,
     pub(super) snapshot: &'a Snapshot,
     index: &'a Index<'a>,
@@ -79,7 +83,8 @@ impl<'a> Context<'a> {
         index: &'a Index<'a>,
     ) -> Self {
         Self {
-            jenkins: &resource.instance,
+            jenkins: &resource.jenkins,
+            template: &resource.template,
             namespace,
             snapshot,
             index,
@@ -88,8 +93,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(super) fn names(&self) -> Names<'a> {
-        self.jenkins.names()
+    pub(super) fn layout(&self) -> &'a Layout {
+        &self.jenkins.layout
     }
 
     pub(super) fn now(&self) -> Option<Timestamp> {
@@ -100,23 +105,36 @@ impl<'a> Context<'a> {
         self.snapshot.scope
     }
 
-    pub(super) fn get(&self, kind: &str, name: &str) -> Option<&'a Value> {
-        self.index.get(kind, name, self.namespace)
+    pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&'a Value> {
+        self.index.get(kind.name, name, self.namespace)
     }
 
-    pub(super) fn get_in(&self, namespace: &str, kind: &str, name: &str) -> Option<&'a Value> {
-        self.index.get(kind, name, namespace)
+    pub(super) fn get_owned(&self, owned: &Owned) -> Option<&'a Value> {
+        self.get(owned.kind, &(owned.name)(self.layout()))
     }
 
-    pub(super) fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
-        let mut objects = self.index.with_prefix(kind, prefix);
+    /// The live object for a manifest.
+    pub(super) fn counterpart(&self, manifest: &Value) -> Option<&'a Value> {
+        self.index.get(manifest.kind(), manifest.name(), self.namespace)
+    }
+
+    pub(super) fn policy(&self, manifest: &Value) -> Policy {
+        inventory::policy(self.layout(), manifest.kind(), manifest.name())
+    }
+
+    pub(super) fn get_in(&self, namespace: &str, kind: Kind, name: &str) -> Option<&'a Value> {
+        self.index.get(kind.name, name, namespace)
+    }
+
+    pub(super) fn with_prefix(&self, kind: Kind, prefix: &str) -> Vec<&'a Value> {
+        let mut objects = self.index.with_prefix(kind.name, prefix);
         objects.retain(|object| ["", self.namespace].contains(&object.namespace()));
         objects
     }
 
     /// The Jenkins resource, if the cluster has one: nothing else needs its CRD.
     pub(super) fn stored_resource(&self) -> Option<&'a Value> {
-        self.get(KIND, &self.jenkins.name).filter(|resource| !resource.uid().is_empty())
+        self.get(Kind::JENKINS, &self.jenkins.name).filter(|resource| !resource.uid().is_empty())
     }
 
     /// Enough of the Jenkins resource to name it.
@@ -137,8 +155,8 @@ impl<'a> Context<'a> {
         if self.scope() != Scope::EarlierSpec {
             manifest["metadata"]["namespace"] = self.namespace.into();
         }
-        if let Some(owner) =
-            self.stored_resource().filter(|_| !self.names().holds_user_data(&manifest))
+        if let Some(owner) = self.stored_resource()
+            && !self.policy(&manifest).holds_user_data()
         {
             let reference = json!({
                 "apiVersion": API_VERSION,

@@ -47,7 +47,7 @@ pub(super) fn steps(
     let waited = age(draining.since);
     let left = context.jenkins.spec.lifecycle.drain_timeout() - waited;
     // Once the template is new, Kubernetes replaces the Pod whatever Jenkins is doing.
-    if !is_edit || left <= 0 || live.template_carries(&context.jenkins.record) {
+    if !is_edit || left <= 0 || live.template_carries(&context.template.record) {
         return;
     }
     let answer = context.snapshot.output(Question::RunningBuilds);

@@ -8,6 +8,7 @@ use super::context::Context;
 use super::live::{self, Live};
 use super::running::Progress;
 use super::{Decision, PodPlan, Rule};
+use crate::kind::Kind;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::Object;
 
@@ -98,7 +99,7 @@ impl Health {
             let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
                 continue;
             };
-            match context.get("PersistentVolumeClaim", name) {
+            match context.get(Kind::CLAIM, name) {
                 None => problems.push(format!("the claim {name} does not exist")),
                 Some(claim) if claim["status"]["phase"] != "Bound" => {
                     self.awaited.push(claim.uid().to_owned());

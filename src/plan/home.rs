@@ -7,6 +7,7 @@ use super::snapshot::Scope;
 use super::step::precondition;
 use super::{FieldChange, Loss, Step};
 use crate::diagnostic::{Code, printable};
+use crate::kind::Kind;
 use crate::names::HOME_VOLUME;
 use crate::object::Object;
 use crate::quantity::Amount;
@@ -19,7 +20,7 @@ pub(super) fn claim_of(pod: &Value) -> Option<&str> {
 
 /// What stays the same for as long as the home does: the UID of its claim, or else of the Pod.
 pub(super) fn identity(context: &Context<'_>, pod: &Value) -> String {
-    let claim = claim_of(pod).and_then(|name| context.get("PersistentVolumeClaim", name));
+    let claim = claim_of(pod).and_then(|name| context.get(Kind::CLAIM, name));
     claim.unwrap_or(pod).uid().to_owned()
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::{Step, WaitFor};
 use crate::digest::digest;
+use crate::kind::Kind;
 use crate::names::OPERATOR_USER;
 use crate::object::Object;
 use crate::render::script::Script;
@@ -42,7 +43,7 @@ pub(super) fn account(context: &Context<'_>) -> String {
 }
 
 fn credential(context: &Context<'_>, key: &str) -> Option<String> {
-    context.get("Secret", &context.names().credentials())?.secret_text(key)
+    context.get(Kind::SECRET, &context.layout().credentials())?.secret_text(key)
 }
 
 /// Until then the password in the Secret is not the one that logs in.
@@ -68,7 +69,7 @@ pub(super) fn opening(context: &Context<'_>, pod: &Value) -> Option<String> {
 /// Why the login that the spec describes does not work. jenkube itself does without it.
 pub(super) fn login_problem(context: &Context<'_>) -> Option<String> {
     let (inspection, secret) =
-        (context.snapshot.inspection.as_ref()?, context.names().credentials());
+        (context.snapshot.inspection.as_ref()?, context.layout().credentials());
     let settings = &context.jenkins.spec.jenkins_api_settings;
     if inspection.credentials.as_ref().is_some_and(|it| it.starts_with("refused")) {
         return Some(format!(

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::context::Context;
 use crate::Workload;
-use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER, Names};
+use crate::kind::Kind;
+use crate::names::{INTENT_ANNOTATION, JENKINS_CONTAINER, Layout};
 use crate::object::Object;
 use crate::spec::Container;
 
@@ -23,7 +24,7 @@ impl<'a> Live<'a> {
         let mut live = Self { controller: None, pod: None, strays: Vec::new() };
         for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
             let controller = context
-                .get(workload.kind(), &context.names().workload())
+                .get(workload.kind(), &context.layout().workload())
                 .filter(|_| workload != Workload::Pod);
             let pods = pods(context, workload);
             if workload == context.jenkins.workload {
@@ -41,7 +42,7 @@ impl<'a> Live<'a> {
                 let own = controller
                     .into_iter()
                     .chain(pods)
-                    .filter(|object| context.names().selects(object) || has_record(object));
+                    .filter(|object| context.layout().selects(object) || has_record(object));
                 live.strays.extend(own.map(|object| (workload, object)));
             }
         }
@@ -103,7 +104,7 @@ impl<'a> Live<'a> {
 
 /// By name, because a copy made by `kubectl debug` can carry the same labels.
 fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
-    let names = context.names();
+    let layout = context.layout();
     let is_owned_by = |pod: &Value, kind: &str| {
         pod.metadata("ownerReferences").item_where("kind", kind).is_some()
     };
@@ -113,33 +114,34 @@ fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
             // And the 2019 Pod for `ci` has the name of the Pod for `operator-ci`.
             let is_others = |pod: &Value| {
                 is_owned_by(pod, "StatefulSet")
-                    || Names(pod.metadata("labels")["jenkins-cr"].text()).account() == pod.name()
+                    || Layout::of(pod.metadata("labels")["jenkins-cr"].text()).account()
+                        == pod.name()
             };
-            let current = context.get("Pod", &names.workload()).filter(|pod| !is_others(pod));
+            let current = context.get(Kind::POD, &layout.workload()).filter(|pod| !is_others(pod));
             let from_2019 =
-                || context.get("Pod", &names.account()).filter(|pod| names.selects(pod));
+                || context.get(Kind::POD, &layout.account()).filter(|pod| layout.selects(pod));
             current.or_else(from_2019).into_iter().collect()
         }
         Workload::StatefulSet => {
             let is_others =
-                |pod: &Value| pod.metadata("labels")["jenkins-cr"] == format!("{}-0", names.0);
+                |pod: &Value| pod.metadata("labels")["jenkins-cr"] == format!("{}-0", layout.name);
             context
-                .get("Pod", &names.stateful_set_pod())
+                .get(Kind::POD, &layout.stateful_set_pod())
                 .filter(|pod| !is_others(pod))
                 .into_iter()
                 .collect()
         }
         Workload::Deployment => {
-            let mut pods = context.with_prefix("Pod", &format!("{}-", names.workload()));
+            let mut pods = context.with_prefix(Kind::POD, &format!("{}-", layout.workload()));
             let has_hashed_name = |pod: &Value| {
                 pod.name().starts_with(&format!(
                     "{}-{}-",
-                    names.workload(),
+                    layout.workload(),
                     pod.metadata("labels")["pod-template-hash"].text()
                 ))
             };
             pods.retain(|pod| {
-                names.selects(pod) && (is_owned_by(pod, "ReplicaSet") || has_hashed_name(pod))
+                layout.selects(pod) && (is_owned_by(pod, "ReplicaSet") || has_hashed_name(pod))
             });
             pods
         }
@@ -170,7 +172,7 @@ fn has_record(pod: &Value) -> bool {
 /// Whether a Pod or template is a Jenkins in the operator's layout, rather than a namesake.
 pub(super) fn is_jenkins(context: &Context<'_>, pod: &Value) -> bool {
     has_record(pod)
-        || context.names().selects(pod)
+        || context.layout().selects(pod)
         || pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER).is_some()
 }
 

@@ -83,10 +83,10 @@ fn namespace<'a>(
     index: &Index<'a>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<&'a str> {
-    if let Some(named) = &resource.instance.namespace {
+    if let Some(named) = &resource.jenkins.namespace {
         return Some(named);
     }
-    match Vec::from_iter(index.namespaces_of(resource.instance.names()))[..] {
+    match Vec::from_iter(index.namespaces_of(&resource.jenkins.layout))[..] {
         [] => Some("default"),
         [only] => Some(only),
         ref several => resource.located.inspect(false, diagnostics, |root| {

@@ -8,6 +8,7 @@ use super::live::Live;
 use super::{Action, Decision, Health, PodPlan, Stage, Step};
 use crate::diagnostic::Code;
 use crate::digest::digest;
+use crate::kind::Kind;
 use crate::object::Object;
 use crate::render::notice::{self, Notice};
 use crate::spec::Level;
@@ -76,7 +77,7 @@ fn send_once(
         return;
     }
     let notice = Notice { details: context.snapshot.redact(&notice.details), ..*notice };
-    let secret = |name: &str, key: &str| context.get("Secret", name)?.secret_text(key);
+    let secret = |name: &str, key: &str| context.get(Kind::SECRET, name)?.secret_text(key);
     let wanting = destinations
         .iter()
         .enumerate()

@@ -1,7 +1,5 @@
 //! Creating and updating the objects around the Pod, each under its own policy.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, json};
 
 use super::builder::PlanBuilder;
@@ -10,14 +8,15 @@ use super::decide::Outcome;
 use super::live::Live;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{Decision, FieldChange, Step, home, live};
+use super::{FieldChange, Step, home, live};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
+use crate::kind::Kind;
 use crate::names::{FIELD_MANAGER, KIND};
 use crate::object::{Object, is_blank};
 use crate::pod::diff::diff;
-use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
+use crate::render::inventory::{INVENTORY, Owned, Policy};
 use crate::render::{self, Applier};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -31,9 +30,9 @@ pub(super) struct Desired {
 }
 
 pub(super) fn desired(context: &Context<'_>, live: &Live<'_>, decided: &Outcome) -> Desired {
-    let keeps_pod = decided.is_own && decided.pod.decision != Decision::Recreate;
+    let keeps_pod = decided.is_own && !decided.restarts_now();
     let mut before_workload = manifests(context, if keeps_pod { live.running_pod() } else { None });
-    let rank = Order::Install.rank(context.jenkins.workload.kind());
+    let rank = Order::Install.rank(context.jenkins.workload.kind().name);
     let position = before_workload.partition_point(|it| Order::Install.rank(it.kind()) < rank);
     let workload = before_workload.remove(position);
     let after_workload = before_workload.split_off(position);
@@ -42,29 +41,27 @@ pub(super) fn desired(context: &Context<'_>, live: &Live<'_>, decided: &Outcome)
 
 fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
     // While a new port or prefix waits for the next restart, the Services must lead to the old one.
-    let mut jenkins = Cow::Borrowed(context.jenkins);
     let running = kept_pod.and_then(live::jenkins_container).map(|it| it.listeners());
-    if let Some(listeners) = running.filter(|it| *it != jenkins.listeners) {
-        jenkins.to_mut().listeners = listeners;
-    }
-    let mut manifests = render::manifests(&jenkins, Applier::Adapter);
-    let is_openshift = context.snapshot.serves(ROUTE.api_version, ROUTE.kind) == Some(true);
+    let moved = running.filter(|listeners| *listeners != context.jenkins.listeners);
+    let moved = moved.map(|listeners| context.jenkins.listening_on(listeners));
+    let jenkins = moved.as_ref().unwrap_or(context.jenkins);
+    let mut manifests = render::manifests(jenkins, context.template, Applier::Adapter);
+    let is_openshift = context.snapshot.serves(Kind::ROUTE) == Some(true);
     if is_openshift && context.jenkins.spec.route.is_none() {
-        manifests.push(render::exposure::route(&jenkins, &Default::default()));
+        manifests.push(render::exposure::route(jenkins, &Default::default()));
         Order::Install.sort(&mut manifests);
     }
-    for optional in OPTIONAL_KINDS {
-        let Some(index) = manifests.iter().position(|it| it.kind() == optional.kind) else {
-            continue;
-        };
-        if context.snapshot.serves(optional.api_version, optional.kind) == Some(false) {
+    for Owned { kind, field, .. } in INVENTORY {
+        let Some(field) = field else { continue };
+        let Some(index) = manifests.iter().position(|it| it.kind() == kind.name) else { continue };
+        if context.snapshot.serves(*kind) == Some(false) {
             manifests.remove(index);
             let message = format!(
-                "the cluster does not serve {} of {}, so it is left out",
-                optional.kind, optional.api_version
+                "the cluster does not serve {kind} of {}, so it is left out",
+                kind.api_version
             );
             context.report(|root| {
-                let at = root.key("spec").key(optional.field).on_key();
+                let at = root.key("spec").key(field).on_key();
                 at.warning(Code::ApiNotServed, message)
                     .help("install that API, or remove this field");
             });
@@ -88,30 +85,42 @@ pub(super) fn reconcile(
     if context.scope() == Scope::Workloads {
         return;
     }
-    let steps = manifests.iter().flat_map(|wanted| {
-        let is_users = context.names().holds_user_data(wanted);
-        match (wanted.kind(), context.get(wanted.kind(), wanted.name())) {
-            ("Secret", None) => vec![Step::create(wanted, false).generating("password")],
-            (_, None) => vec![Step::create(wanted, !is_users)],
-            ("Secret", Some(live)) => {
-                repair_credentials(wanted, live).into_iter().chain(disown(live)).collect()
+    for wanted in manifests {
+        let policy = context.policy(wanted);
+        let Some(live) = context.counterpart(wanted) else {
+            let create = Step::create(wanted, !policy.holds_user_data());
+            out.push(if policy == Policy::Credentials {
+                create.generating("password")
+            } else {
+                create
+            });
+            continue;
+        };
+        match policy {
+            Policy::Credentials => {
+                out.extend(repair_credentials(wanted, live));
+                out.extend(disown(live));
             }
-            (_, Some(live)) if is_users => {
-                [restore_labels(wanted, live), disown(live), home::grow(context, wanted, live)]
-                    .into_iter()
-                    .flatten()
-                    .collect()
+            Policy::KeepUserData => {
+                out.extend(restore_labels(wanted, live));
+                out.extend(disown(live));
             }
-            ("RoleBinding", Some(live)) if live["roleRef"] != wanted["roleRef"] => {
-                vec![
-                    Step::delete(live).because("its role cannot be changed"),
-                    Step::create(wanted, true),
-                ]
+            Policy::GrowOnly => {
+                out.extend(restore_labels(wanted, live));
+                out.extend(disown(live));
+                out.extend(home::grow(context, wanted, live));
             }
-            (_, Some(live)) => claim_fields(live).into_iter().chain(update(wanted, live)).collect(),
+            Policy::Binding if live["roleRef"] != wanted["roleRef"] => {
+                out.push(Step::delete(live).because("its role cannot be changed"));
+                out.push(Step::create(wanted, true));
+            }
+            Policy::Apply | Policy::ApplyOrPrune | Policy::Binding => {
+                out.extend(claim_fields(live));
+                out.extend(update(wanted, live));
+            }
+            Policy::Workload | Policy::Internal => {}
         }
-    });
-    out.extend(steps);
+    }
 }
 
 /// Never applied: a later apply by the same manager would erase the password and the token.

@@ -10,8 +10,8 @@ use super::live::Live;
 use super::{PluginProblem, PluginStatus, Snapshot};
 use crate::Source;
 use crate::diagnostic::{Code, Diagnostic, quoted};
-use crate::instance::Instance;
 use crate::spec::Plugin;
+use crate::validate::ValidJenkins;
 
 pub(super) type InstalledPlugins = BTreeMap<String, Installed>;
 
@@ -73,7 +73,7 @@ pub struct PluginCheck {
 }
 
 /// By name. Empty without a plugin list.
-pub(super) fn check(jenkins: &Instance, snapshot: &Snapshot) -> Vec<PluginCheck> {
+pub(super) fn check(jenkins: &ValidJenkins, snapshot: &Snapshot) -> Vec<PluginCheck> {
     let Some(installed) = &snapshot.plugins else { return Vec::new() };
     let checks = jenkins.intent.plugins().map(|wanted| {
         let found = installed.get(&wanted.name);

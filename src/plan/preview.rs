@@ -20,10 +20,12 @@ pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, 
     diagnostics
         .retain(|diagnostic| diagnostic.is_error() && diagnostic.code != Code::NoJenkins.as_str());
     let mut objects = Vec::new();
-    for Resource { instance, .. } in resources {
-        let metadata = compact(json!({ "name": instance.name, "namespace": instance.namespace }));
+    for Resource { jenkins, template, .. } in resources {
+        let metadata = compact(json!({ "name": jenkins.name, "namespace": jenkins.namespace }));
         objects.push(json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata }));
-        objects.extend(render::unordered(&instance, Applier::Tool).into_iter().flat_map(applied));
+        objects.extend(
+            render::unordered(&jenkins, &template, Applier::Tool).into_iter().flat_map(applied),
+        );
     }
     (objects, diagnostics)
 }

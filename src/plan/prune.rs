@@ -11,8 +11,9 @@ use super::context::Context;
 use super::objects::Desired;
 use super::snapshot::Scope;
 use crate::gather::Gather;
+use crate::kind::Kind;
 use crate::object::Object;
-use crate::render::optional::{OPTIONAL_KINDS, ROUTE};
+use crate::render::inventory::{INVENTORY, Policy};
 
 /// Deletes what an earlier spec rendered and this one does not.
 pub(super) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuilder<'_>) {
@@ -21,7 +22,7 @@ pub(super) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuil
         manifests.map(|manifest| (manifest.kind(), manifest.name())).gather();
     // Without discovery, a Route is not rendered although it may be wanted.
     let is_known = |live: &Value| {
-        live.kind() != ROUTE.kind
+        live.kind() != Kind::ROUTE.name
             || context.snapshot.served.is_some()
             || context.scope() == Scope::EarlierSpec
     };
@@ -34,21 +35,19 @@ pub(super) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuil
 /// The live objects that only some specs render. Labels alone prove nothing: the operator also put
 /// them on ConfigMaps and Secrets of the user's.
 pub(super) fn droppable<'a>(context: &Context<'a>) -> Vec<&'a Value> {
-    let names = context.names();
+    let layout = context.layout();
     let is_role_binding = |binding: &&Value| {
         let [kind, name] = ["kind", "name"].map(|key| binding["roleRef"][key].text().to_owned());
         let role = RoleRef { kind, name, ..RoleRef::default() };
         // The operator's bindings have no labels.
         let binds_only_jenkins =
-            matches!(binding["subjects"].items(), [subject] if subject["name"] == names.account());
-        binding.name() == names.role_binding(&role)
-            && (names.selects(binding) || binds_only_jenkins)
+            matches!(binding["subjects"].items(), [subject] if subject["name"] == layout.account());
+        binding.name() == layout.role_binding(&role)
+            && (layout.selects(binding) || binds_only_jenkins)
     };
-    let optional = OPTIONAL_KINDS.iter().filter_map(|optional| {
-        context.get(optional.kind, &names.workload()).filter(|live| optional.is_own(live, names))
-    });
-    let inline = context.get("ConfigMap", &names.inline_configuration());
-    let bindings = context.with_prefix("RoleBinding", &format!("{}-", names.account()));
-    let own = optional.chain(inline.filter(|object| names.selects(object)));
+    let prunable = INVENTORY.iter().filter(|owned| owned.policy == Policy::ApplyOrPrune);
+    let own = prunable
+        .filter_map(|owned| context.get_owned(owned).filter(|live| owned.is_own(live, layout)));
+    let bindings = context.with_prefix(Kind::ROLE_BINDING, &format!("{}-", layout.account()));
     own.chain(bindings.into_iter().filter(is_role_binding)).collect()
 }

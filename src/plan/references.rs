@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::context::{Context, Index};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::input::Resource;
+use crate::kind::Kind;
 use crate::object::{Object, to_value};
 use crate::spec::JenkinsSpec;
 
@@ -17,19 +18,19 @@ pub(super) enum Searched {
 
 /// `accompanying` are the other objects of the input, which are applied together with the resource.
 pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>, searched: Searched) {
-    let names = context.names();
+    let layout = context.layout();
     let rendered = [
-        names.credentials(),
-        names.user_configuration(),
-        names.scripts(),
-        names.init_configuration(),
-        names.base_configuration(),
-        names.inline_configuration(),
+        layout.credentials(),
+        layout.user_configuration(),
+        layout.scripts(),
+        layout.init_configuration(),
+        layout.base_configuration(),
+        layout.inline_configuration(),
     ];
-    let check = |kind: &'static str, name: &str, is_required: bool, at: Place<'_>| {
+    let check = |kind: Kind, name: &str, is_required: bool, at: Place<'_>| {
         let exists = context
             .get(kind, name)
-            .or_else(|| accompanying.get(kind, name, context.namespace))
+            .or_else(|| accompanying.get(kind.name, name, context.namespace))
             .is_some();
         if is_required && !exists && !name.is_empty() && !rendered.iter().any(|own| own == name) {
             let (place, help) = match searched {
@@ -47,10 +48,10 @@ pub(super) fn check(context: &Context<'_>, accompanying: &Index<'_>, searched: S
 }
 
 /// The kind and name of everything that the spec names.
-pub(super) fn all(resource: &Resource<'_>) -> Vec<(&'static str, String)> {
+pub(super) fn all(resource: &Resource<'_>) -> Vec<(Kind, String)> {
     let mut found = Vec::new();
     resource.located.inspect(false, &mut Vec::new(), |root| {
-        each(&resource.instance.spec, root, &mut |kind, name, _, _| {
+        each(&resource.jenkins.spec, root, &mut |kind, name, _, _| {
             found.push((kind, name.to_owned()))
         });
     });
@@ -59,26 +60,26 @@ pub(super) fn all(resource: &Resource<'_>) -> Vec<(&'static str, String)> {
 }
 
 /// Takes the kind, the name, and whether the object is required.
-type Visit<'v> = dyn FnMut(&'static str, &str, bool, Place<'_>) + 'v;
+type Visit<'v> = dyn FnMut(Kind, &str, bool, Place<'_>) + 'v;
 
 fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
     let at = root.key("spec");
     walk("spec", &to_value(spec), &at, visit);
     for (job, at) in at.each("seedJobs", &spec.seed_jobs) {
         if job.credential_type.is_in_secret() {
-            visit("Secret", &job.credential_id, true, at.key("credentialID"));
+            visit(Kind::SECRET, &job.credential_id, true, at.key("credentialID"));
         }
     }
     if let Some(persistence) = &spec.persistence {
         visit(
-            "PersistentVolumeClaim",
+            Kind::CLAIM,
             &persistence.existing_claim,
             true,
             at.key("persistence").key("existingClaim"),
         );
     }
     let login = &spec.jenkins_api_settings.existing_secret;
-    visit("Secret", login, true, at.key("jenkinsAPISettings").key("existingSecret"));
+    visit(Kind::SECRET, login, true, at.key("jenkinsAPISettings").key("existingSecret"));
 }
 
 /// Kubernetes names such blocks the same way wherever they occur.
@@ -88,10 +89,12 @@ fn walk(field: &str, value: &Value, at: &Place<'_>, check: &mut Visit<'_>) {
     }
     let kind = match field {
         "secret" | "secretRef" | "secretKeyRef" | "imagePullSecrets" | "nodePublishSecretRef" => {
-            Some("Secret")
+            Some(Kind::SECRET)
         }
-        "configMap" | "configMapRef" | "configMapKeyRef" | "configurations" => Some("ConfigMap"),
-        "persistentVolumeClaim" => Some("PersistentVolumeClaim"),
+        "configMap" | "configMapRef" | "configMapKeyRef" | "configurations" => {
+            Some(Kind::CONFIG_MAP)
+        }
+        "persistentVolumeClaim" => Some(Kind::CLAIM),
         _ => None,
     };
     for (key, below) in value.fields() {

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::builder::PlanBuilder;
 use super::context::Context;
-use super::decide::Outcome;
+use super::decide::{Outcome, Remedy, Timing};
 use super::live::{self, Live};
 use super::snapshot::Scope;
 use super::state::Memory;
-use super::{Action, Decision, Question, Step, WaitFor};
+use super::{Action, Question, Step, WaitFor};
 use crate::object::Object;
 use crate::render::Applier;
 use crate::render::workload::bare_pod;
@@ -16,8 +16,8 @@ use crate::render::workload::bare_pod;
 /// Tries the new Pod before a restart. Admission judges Pods, whichever workload makes them.
 pub(super) fn dry_run(context: &Context<'_>, decided: &Outcome, out: &mut PlanBuilder<'_>) {
     let is_answered = context.snapshot.answer(Question::DryRun).is_some();
-    if decided.pod.decision == Decision::Recreate && !is_answered {
-        let object = context.placed(bare_pod(context.jenkins, Applier::Adapter));
+    if decided.restarts_now() && !is_answered {
+        let object = context.placed(bare_pod(context.jenkins, context.template, Applier::Adapter));
         let step = Step::new(&object, Action::DryRun { object: object.clone() });
         let step = step.because("so that a refused replacement leaves the Pod running");
         out.push(step.asking(Question::DryRun));
@@ -31,22 +31,21 @@ pub(super) fn steps(
     workload: &Value,
     out: &mut PlanBuilder<'_>,
 ) {
-    match decided.pod.decision {
-        Decision::Create => out.push(create(workload)),
-        Decision::Recreate => out.extend(match live.sole_controller() {
+    match (decided.remedy, decided.timing) {
+        (Remedy::Create, Timing::Now) => out.push(create(workload)),
+        (Remedy::Restart, Timing::Now) => out.extend(match live.sole_controller() {
             Some(controller) => roll(context, live, controller, workload, decided, &out.memory),
             None => delete_then_create(context, live, workload),
         }),
-        Decision::Wait => {
+        (_, Timing::Deferred) => {
             let awaited = live.strays.first().map(|(_, stray)| *stray).or(live.pod);
             out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
         }
-        Decision::Delete => {}
-        Decision::Keep | Decision::Patch | Decision::Blocked => {
+        (Remedy::None | Remedy::PatchMetadata, Timing::Now) | (_, Timing::Blocked) => {
             out.extend(decided.patch.clone());
             // A controller that was deleted without its Pod would replace it, unless nothing is
             // held or pending.
-            let is_adoptable = |pod: &Value| *live::record(pod) == context.jenkins.record;
+            let is_adoptable = |pod: &Value| *live::record(pod) == context.template.record;
             if workload.kind() != "Pod"
                 && live.controller.is_none()
                 && context.scope() == Scope::Cluster
@@ -92,7 +91,7 @@ fn roll(
         object["metadata"]["resourceVersion"] = version.into();
     }
     let apply = Step::apply(&object).because("its new template replaces the Pod");
-    let has_current_record = live.template_carries(&context.jenkins.record);
+    let has_current_record = live.template_carries(&context.template.record);
     let Some(pod) = live.pod.filter(|_| has_current_record) else { return vec![apply] };
     let delete = [Step::delete(pod), Step::wait(pod, WaitFor::PodGone)];
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()

@@ -24,10 +24,10 @@ enum Effect<'a> {
 
 fn effect<'a>(context: &Context<'a>) -> Effect<'a> {
     let kind = context.jenkins.workload.kind();
-    let Some(earlier) = context.get(kind, &context.names().workload()) else {
+    let Some(earlier) = context.get(kind, &context.layout().workload()) else {
         return Effect::Creates;
     };
-    let wanted = workload(context.jenkins, Applier::Tool);
+    let wanted = workload(context.jenkins, context.template, Applier::Tool);
     match context.jenkins.workload {
         Workload::Pod if !is_same_but_for_images(earlier, &wanted) => Effect::Fails,
         _ if earlier["spec"]["template"] == wanted["spec"]["template"] => Effect::None,

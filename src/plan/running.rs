@@ -4,12 +4,11 @@ use serde_json::Value;
 
 use super::builder::PlanBuilder;
 use super::context::Context;
-use super::decide::Outcome;
+use super::decide::{Outcome, Timing};
 use super::live::{self, Live};
 use super::objects::Desired;
 use super::{
-    Action, Decision, Plan, Question, Rule, Stage, Step, WaitFor, configure, inspection, status,
-    token,
+    Action, Plan, Question, Rule, Stage, Step, WaitFor, configure, inspection, status, token,
 };
 use crate::object::Object;
 
@@ -55,7 +54,7 @@ pub(super) fn wait_for_pod(
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
 ) -> Progress {
-    if decided.pod.decision == Decision::Blocked {
+    if decided.timing == Timing::Blocked {
         return Progress::at(Stage::Stuck);
     }
     if !out.steps().last().is_some_and(Step::is_wait) {

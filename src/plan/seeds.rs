@@ -13,7 +13,9 @@ use super::{Action, Question, Step, home, written};
 use crate::diagnostic::printable;
 use crate::digest::digest;
 use crate::gather::Gather;
+use crate::kind::Kind;
 use crate::object::{Object, to_value};
+use crate::render::inventory::{SEED_AGENT, SEED_AGENT_SECRET};
 use crate::render::seed::{self, HOME_ANNOTATION};
 use crate::spec::{CredentialType, SeedJob};
 use crate::yaml;
@@ -36,14 +38,14 @@ pub(super) fn catch_up(context: &Context<'_>, memory: &mut Memory<'_>) {
 
 /// The agent's Deployment and Secret. The operator's Deployment has no labels, but an owner.
 pub(super) fn agent_objects<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Value> {
-    let names = context.names();
+    let layout = context.layout();
     let is_owned =
-        move |it: &Value| it.metadata("ownerReferences").item_where("name", names.0).is_some();
-    let found = ["Deployment", "Secret"].map(|kind| context.get(kind, &names.seed_agent()));
+        move |it: &Value| it.metadata("ownerReferences").item_where("name", &layout.name).is_some();
+    let found = [SEED_AGENT, SEED_AGENT_SECRET].map(|owned| context.get_owned(&owned));
     found
         .into_iter()
         .flatten()
-        .filter(move |it| !it.is_terminating() && (names.selects(it) || is_owned(it)))
+        .filter(move |it| !it.is_terminating() && (layout.selects(it) || is_owned(it)))
 }
 
 /// Adds what is due in a Jenkins that is configured. It stops, and says so, at a credential that is
@@ -93,7 +95,7 @@ pub(super) fn reconcile(
     for job in wanted {
         // The UID is a salt. A new key deserves a new run.
         let credential =
-            context.get("Secret", &job.credential_id).map(|it| json!([it.uid(), it["data"]]));
+            context.get(Kind::SECRET, &job.credential_id).map(|it| json!([it.uid(), it["data"]]));
         let hash = digest(&yaml::to_json(&json!([to_value(job), credential])));
         if seeds.jobs.insert(job.id.clone(), hash.clone()) != Some(hash) {
             out.push(run("set-up", &job.id, Some(job)));
@@ -113,7 +115,7 @@ fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>
         CredentialType::GithubApp => ("gitHubApp", ["appID", "privateKey"]),
     };
     let (id, [first, second]) = (printable(&job.id), keys);
-    let secret = context.get("Secret", &job.credential_id);
+    let secret = context.get(Kind::SECRET, &job.credential_id);
     let secret = secret
         .filter(|secret| keys.iter().all(|key| secret.secret_text(key).is_some()))
         .ok_or_else(|| {
@@ -134,8 +136,8 @@ fn agent(
     add_node: Step,
     out: &mut PlanBuilder<'_>,
 ) -> Result<(), String> {
-    let name = context.names().seed_agent();
-    let stored = context.get("Secret", &name);
+    let name = context.layout().seed_agent();
+    let stored = context.get(Kind::SECRET, &name);
     if stored.is_none_or(|it| {
         it.metadata("annotations")[HOME_ANNOTATION] != home || it.secret_text("secret").is_none()
     }) {
@@ -163,7 +165,7 @@ fn agent(
         out.push(add_node.because("Jenkins has lost the node"));
     }
     let wanted = context.placed(seed::agent(context.jenkins, home));
-    let mut live = context.get("Deployment", &name);
+    let mut live = context.get(Kind::DEPLOYMENT, &name);
     // The operator's selects the agents of every Jenkins, and a selector cannot be changed.
     if let Some(operators) =
         live.take_if(|live| live["spec"]["selector"] != wanted["spec"]["selector"])
@@ -177,8 +179,8 @@ fn agent(
 /// An agent that has had its time to connect, and has not, is a problem.
 pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Progress) {
     let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
-    let name = context.names().seed_agent();
-    let agent = context.get("Deployment", &name);
+    let name = context.layout().seed_agent();
+    let agent = context.get(Kind::DEPLOYMENT, &name);
     let Some(agent) =
         agent.filter(|_| context.snapshot.inspection.as_ref().is_some_and(is_offline))
     else {

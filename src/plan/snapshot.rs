@@ -9,6 +9,7 @@ use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
 use super::{Answer, Question, preview};
 use crate::diagnostic::Diagnostic;
+use crate::kind::Kind;
 use crate::object::Object;
 use crate::{Options, Source, read};
 
@@ -142,8 +143,8 @@ impl Snapshot {
         self.answers.keys().copied()
     }
 
-    pub(super) fn serves(&self, api_version: &str, kind: &str) -> Option<bool> {
-        Some(self.served.as_ref()?.contains(&[api_version, kind].map(str::to_owned)))
+    pub(super) fn serves(&self, kind: Kind) -> Option<bool> {
+        Some(self.served.as_ref()?.contains(&[kind.api_version, kind.name].map(str::to_owned)))
     }
 }
 

@@ -11,8 +11,9 @@ use super::context::Context;
 use super::step::precondition;
 use super::{Rule, Step};
 use crate::diagnostic::Code;
+use crate::kind::Kind;
 use crate::object::{Object, to_value};
-use crate::render::Manifest;
+use crate::render::{ManifestBuilder, inventory};
 use crate::{versioned, yaml};
 
 const VERSION: u64 = 1;
@@ -129,8 +130,8 @@ pub(super) struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub(super) fn load(context: &Context<'a>) -> Self {
-        let name = context.names().state();
-        let live = context.get("ConfigMap", &name);
+        let name = context.layout().state();
+        let live = context.get(Kind::CONFIG_MAP, &name);
         let text = live.and_then(|live| live["data"][KEY].as_str());
         let found = text.map_or(Ok(State::default()), |text| versioned::parse(text, VERSION));
         if let Err(cause) = &found {
@@ -189,7 +190,7 @@ impl<'a> Memory<'a> {
         }
         let mut document = to_value(&self.state);
         document["version"] = VERSION.into();
-        let manifest = Manifest::new(context.jenkins, "v1", "ConfigMap", context.names().state());
+        let manifest = ManifestBuilder::new(context.jenkins, &inventory::STATE);
         let mut manifest =
             context.placed(manifest.with("data", json!({ KEY: yaml::to_json(&document) })).build());
         // Without the counters, a new installation would overwrite the backups of this one.

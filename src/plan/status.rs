@@ -9,6 +9,7 @@ use super::live::Live;
 use super::state::Memory;
 use super::{Action, Decision, Health, PodPlan, Stage, Step, home};
 use crate::diagnostic::printable;
+use crate::kind::Kind;
 use crate::object::{Object, compact};
 
 const LONGEST_MESSAGE: usize = 4096;
@@ -155,7 +156,7 @@ fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &Memory<'
 /// For the first plan of a Jenkins whose status the operator wrote.
 pub(super) fn takeover_note(context: &Context<'_>) -> Option<String> {
     let version = context.stored_resource()?["status"]["operatorVersion"].as_str()?;
-    context.get("ConfigMap", &context.names().state()).is_none().then(|| {
+    context.get(Kind::CONFIG_MAP, &context.layout().state()).is_none().then(|| {
         format!(
             "This takes over from the Jenkins Operator {}. Its objects are adopted, and the password, the \
              token, the cluster IPs and the backup counters stay. The scripts and seed jobs listed above run \

@@ -9,6 +9,7 @@ use super::objects::is_own;
 use super::running::{Progress, WORK_RECHECK_SECONDS};
 use super::step::precondition;
 use super::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor, reconcile};
+use crate::kind::Kind;
 use crate::names::FIELD_MANAGER;
 use crate::object::Object;
 
@@ -19,14 +20,15 @@ const PREDECESSORS: [&str; 3] = ["manager", "jenkins-operator", "kubectl-client-
 
 /// The operator's Lease, while it is held.
 pub(super) fn held_lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
-    context.get("Lease", OPERATOR_LEASE).filter(|lease| reconcile::is_held(context, lease))
+    context.get(Kind::LEASE, OPERATOR_LEASE).filter(|lease| reconcile::is_held(context, lease))
 }
 
 /// The whole plan while the operator may run. The two would undo each other's work, and the
 /// operator restarts Jenkins for what jenkube adds.
 pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Option<Plan> {
     let lease = held_lease(context)?;
-    let is_running = context.get("Pod", holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
+    let is_running =
+        context.get(Kind::POD, holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
     let (pod, stage, steps) = if is_running {
         let reason = format!(
             "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
@@ -94,7 +96,7 @@ pub(super) fn replace_inherited(
     decided: &Outcome,
     wanted: &Value,
 ) -> Option<[Step; 3]> {
-    if decided.pod.decision != Decision::Recreate {
+    if !decided.restarts_now() {
         return None;
     }
     let controller = live.sole_controller()?;

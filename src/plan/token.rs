@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::step::precondition;
 use super::{Action, Step, inspection};
+use crate::kind::Kind;
 use crate::object::{Object, is_blank};
 use crate::render::script::Script;
 use crate::spec::AuthorizationStrategy;
@@ -27,9 +28,9 @@ pub(super) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
     if known == Some(None) {
         return None;
     }
-    let name = context.names().credentials();
+    let name = context.layout().credentials();
     let absent = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } });
-    let secret = context.get("Secret", &name).unwrap_or(&absent);
+    let secret = context.get(Kind::SECRET, &name).unwrap_or(&absent);
     let minted =
         secret.secret_text("tokenCreationTime").and_then(|it| it.trim().parse::<Timestamp>().ok());
     let is_other_pod = match secret.metadata("annotations")[TOKEN_POD_ANNOTATION].as_str() {

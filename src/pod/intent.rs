@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::record::abridged;
 use crate::digest::digest;
-use crate::names::{Names, SELECTOR_KEYS};
+use crate::names::SELECTOR_KEYS;
 use crate::object::compact_map;
 use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks, defaults};
 use crate::yaml;
@@ -24,7 +24,7 @@ blocks! {
 }
 
 impl Intent {
-    pub(crate) fn of(spec: &JenkinsSpec, names: Names<'_>) -> Self {
+    pub(crate) fn of(spec: &JenkinsSpec, home_claim: String) -> Self {
         let mut master = spec.master.clone();
         // A base script applies this to a running Jenkins.
         master.disable_csrf_protection = false;
@@ -34,11 +34,7 @@ impl Intent {
             groovy_secret: spec.groovy_scripts.secret.name.clone(),
             casc_secret: spec.configuration_as_code.secret.name.clone(),
             authorization_strategy: spec.jenkins_api_settings.authorization_strategy,
-            home_claim: match &spec.persistence {
-                None => String::new(),
-                Some(own) if own.existing_claim.is_empty() => names.home_claim(),
-                Some(users) => users.existing_claim.clone(),
-            },
+            home_claim,
         }
     }
 

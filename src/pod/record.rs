@@ -11,7 +11,7 @@ use super::normalize::normalized;
 use crate::digest::{DIGEST_PREFIX, digest};
 use crate::gather::Gather;
 use crate::object::{Object, to_value};
-use crate::spec::defaults::Slots;
+use crate::spec::defaults::{HOME_CLAIM_SLOT, Slots};
 use crate::versioned::{self, Unreadable};
 use crate::{read, yaml};
 
@@ -25,7 +25,7 @@ pub(crate) struct Record {
     /// The normalised [`Intent`], with long values as digests.
     spec: Value,
     /// The slots of `spec` that held the default of the release that wrote it.
-    pub(crate) defaults: BTreeSet<String>,
+    defaults: BTreeSet<String>,
     /// A digest of the Pod that this release rendered.
     pub(crate) pod: String,
 }
@@ -38,6 +38,20 @@ impl Record {
             defaults: slots.at_default.clone(),
             pod: pod_digest,
         }
+    }
+
+    /// The length of the text. A digest of any Pod has the same.
+    pub(crate) fn length(intent: &Intent, slots: &Slots) -> usize {
+        Self::new(intent, slots, digest("")).into_text().len()
+    }
+
+    /// The slots that held the default of the release that wrote the record.
+    pub(crate) fn defaulted_slots(&self) -> BTreeSet<String> {
+        let mut slots = self.defaults.clone();
+        if self.spec.get(HOME_CLAIM_SLOT).is_none() {
+            slots.insert(HOME_CLAIM_SLOT.to_owned());
+        }
+        slots
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, Unreadable> {
@@ -132,5 +146,20 @@ fn for_each_text(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {
         Value::Array(items) => items.iter_mut().for_each(|item| for_each_text(item, visit)),
         Value::Object(fields) => fields.values_mut().for_each(|field| for_each_text(field, visit)),
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_without_a_claim_had_the_default_home() {
+        let had_default = |spec: &str| {
+            let text = format!(r#"{{"version": 1, "spec": {spec}, "defaults": [], "pod": ""}}"#);
+            Record::parse(&text).unwrap().defaulted_slots().contains(HOME_CLAIM_SLOT)
+        };
+        assert!(had_default("{}"));
+        assert!(!had_default(r#"{"homeClaim": "mine"}"#));
     }
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::V1ALPHA1;
 use crate::diagnostic::{Code, Place, quoted};
-use crate::names::{API_VERSION, JENKINS_CONTAINER, Names};
-use crate::spec::defaults::BASE_PLUGINS;
+use crate::names::{API_VERSION, JENKINS_CONTAINER, Layout};
+use crate::spec::BASE_PLUGINS;
 use crate::yaml::{Entry, Node, Span};
 
 /// Fields of the Jenkins container that `v1alpha1` keeps directly under `master`.
@@ -196,7 +196,8 @@ fn convert_seed_keys(spec: Node, at: &Place<'_>) -> Node {
 
 /// `v1alpha1` reads its scripts from one ConfigMap, without naming it.
 fn name_user_configuration(spec: Node, name: &str) -> Node {
-    let reference = json!({ "configurations": [{ "name": Names(name).user_configuration() }] });
+    let reference =
+        json!({ "configurations": [{ "name": Layout::of(name).user_configuration() }] });
     let implied = ["groovyScripts", "configurationAsCode"]
         .map(|key| Entry::new(key, Node::from_value(&reference, spec.span)));
     Node::map([spec.entries(), &implied].concat(), spec.span)

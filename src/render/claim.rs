@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Manifest;
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::spec::AccessMode;
+use crate::validate::ValidJenkins;
 
-pub(super) fn home(jenkins: &Instance) -> Option<Value> {
+pub(super) fn home(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.persistence.as_ref().filter(|it| it.existing_claim.is_empty())?;
     let modes = Some(&declared.access_modes[..]).filter(|modes| !modes.is_empty());
     let mut spec = json!({
@@ -16,6 +16,6 @@ pub(super) fn home(jenkins: &Instance) -> Option<Value> {
     if let Some(class) = &declared.storage_class_name {
         spec["storageClassName"] = json!(class);
     }
-    let claim = Manifest::new(jenkins, "v1", "PersistentVolumeClaim", jenkins.names().home_claim());
-    Some(claim.kept().with("spec", spec).build())
+    let claim = ManifestBuilder::new(jenkins, &inventory::HOME_CLAIM);
+    Some(claim.with("spec", spec).build())
 }

@@ -3,12 +3,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Manifest, configuration, script};
-use crate::instance::Instance;
+use super::{ManifestBuilder, configuration, inventory, script};
 use crate::names::{AGENT_PORT, HOOK_FILE, HTTP_PORT};
 use crate::object::{Object, compact, is_blank};
 use crate::spec::AuthorizationStrategy;
-use crate::spec::defaults::{self, BASE_PLUGINS};
+use crate::spec::{BASE_PLUGINS, defaults};
+use crate::validate::ValidJenkins;
 use crate::yaml;
 
 /// The ConfigMap entries for the named files of a folder under `scripts/`.
@@ -18,9 +18,8 @@ macro_rules! script_files {
     };
 }
 
-pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
-    let names = jenkins.names();
-    let config_map = |name| Manifest::new(jenkins, "v1", "ConfigMap", name);
+pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
+    let config_map = |owned| ManifestBuilder::new(jenkins, owned);
     let watched = [("watch".to_owned(), "true".to_owned())].into();
     let spec = &jenkins.spec;
     let inline: Value = spec
@@ -30,20 +29,20 @@ pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
         .chain(&spec.groovy_scripts.inline)
         .map(|(name, text)| (name, text.as_str()))
         .collect();
-    let inline =
-        (!is_blank(&inline)).then(|| config_map(names.inline_configuration()).with("data", inline));
+    let inline = (!is_blank(&inline))
+        .then(|| config_map(&inventory::INLINE_CONFIGURATION).with("data", inline));
     [
-        config_map(names.scripts()).with("data", scripts(jenkins)),
-        config_map(names.init_configuration()).with("data", init_configuration(jenkins)),
-        config_map(names.base_configuration()).with("data", base_configuration(jenkins)),
-        config_map(names.user_configuration()).labels(&watched).kept(),
+        config_map(&inventory::SCRIPTS).with("data", scripts(jenkins)),
+        config_map(&inventory::INIT_CONFIGURATION).with("data", init_configuration(jenkins)),
+        config_map(&inventory::BASE_CONFIGURATION).with("data", base_configuration(jenkins)),
+        config_map(&inventory::USER_CONFIGURATION).labels(&watched),
     ]
     .into_iter()
     .chain(inline)
     .map(|config_map| compact(config_map.build()))
 }
 
-fn scripts(jenkins: &Instance) -> Value {
+fn scripts(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
     let mut data =
         script_files!("start": "start.sh", "certificates.sh", "init.sh", "run-script.sh");
@@ -72,7 +71,7 @@ fn scripts(jenkins: &Instance) -> Value {
     data
 }
 
-fn init_configuration(jenkins: &Instance) -> Value {
+fn init_configuration(jenkins: &ValidJenkins) -> Value {
     let mut data = json!({
         HOOK_FILE: include_str!("scripts/start/hook.groovy"),
         "sources.json": configuration::start_list(jenkins),
@@ -83,7 +82,7 @@ fn init_configuration(jenkins: &Instance) -> Value {
     data
 }
 
-fn base_configuration(jenkins: &Instance) -> Value {
+fn base_configuration(jenkins: &ValidJenkins) -> Value {
     let mut data = script_files!("base":
         "1-basic-settings.groovy",
         "3-disable-usage-stats.groovy",
@@ -106,16 +105,16 @@ fn base_configuration(jenkins: &Instance) -> Value {
     data
 }
 
-fn cloud_settings(jenkins: &Instance) -> Value {
+fn cloud_settings(jenkins: &ValidJenkins) -> Value {
     let spec = &jenkins.spec;
     json!({
         "namespace": jenkins.namespace,
         "domain": jenkins.cluster_domain,
-        "httpService": jenkins.names().http_service(),
+        "httpService": jenkins.layout.http_service(),
         "httpPort": spec.service.port_or(HTTP_PORT),
         "prefix": jenkins.listeners.prefix,
         "scheme": jenkins.listeners.scheme(),
-        "agentService": jenkins.names().agent_service(),
+        "agentService": jenkins.layout.agent_service(),
         "agentPort": spec.slave_service.port_or(AGENT_PORT),
     })
 }

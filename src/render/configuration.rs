@@ -6,33 +6,14 @@ use serde_json::{Value, json};
 
 use crate::digest::{DIGEST_PREFIX, digest};
 use crate::gather::Gather;
-use crate::instance::Instance;
 use crate::names::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
 use crate::object::{Object, compact};
+use crate::pod::script_types::{BASE, CASC, GROOVY, ScriptType};
 use crate::spec::Customization;
+use crate::validate::ValidJenkins;
 use crate::yaml;
 
 const MOUNTS_PATH: &str = "/var/jenkins/jenkube";
-
-/// A kind of script.
-pub(crate) struct ScriptType {
-    pub(crate) name: &'static str,
-    pub(crate) endings: &'static [&'static str],
-    pub(crate) secret_path: &'static str,
-}
-
-pub(crate) const BASE: ScriptType =
-    ScriptType { name: "base-groovy", endings: &[".groovy"], secret_path: "" };
-pub(crate) const CASC: ScriptType = ScriptType {
-    name: "user-casc",
-    endings: &[".yaml", ".yml"],
-    secret_path: "/var/jenkins/configuration-as-code-secrets",
-};
-pub(crate) const GROOVY: ScriptType = ScriptType {
-    name: "user-groovy",
-    endings: &[".groovy"],
-    secret_path: "/var/jenkins/groovy-scripts-secrets",
-};
 
 /// The scripts of one type in one ConfigMap.
 pub(crate) struct ScriptSource<'a> {
@@ -43,20 +24,20 @@ pub(crate) struct ScriptSource<'a> {
 }
 
 /// In the order in which they run.
-pub(crate) fn sources(jenkins: &Instance) -> Vec<ScriptSource<'_>> {
-    let (names, spec) = (jenkins.names(), &jenkins.spec);
+pub(crate) fn sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
+    let (layout, spec) = (&jenkins.layout, &jenkins.spec);
     let mut sources = vec![ScriptSource {
         script_type: &BASE,
-        config_map: names.base_configuration(),
+        config_map: layout.base_configuration(),
         secret: "",
     }];
     for (script_type, declared) in
         [(&CASC, &spec.configuration_as_code), (&GROOVY, &spec.groovy_scripts)]
     {
         let listed = declared.configurations.iter().map(|reference| reference.name.clone());
-        let inline = (!declared.inline.is_empty()).then(|| names.inline_configuration());
+        let inline = (!declared.inline.is_empty()).then(|| layout.inline_configuration());
         let mut seen = std::collections::BTreeSet::new();
-        let config_maps = listed.chain(inline).chain([names.user_configuration()]);
+        let config_maps = listed.chain(inline).chain([layout.user_configuration()]);
         sources.extend(config_maps.filter(|name| seen.insert(name.clone())).map(|config_map| {
             ScriptSource { script_type, config_map, secret: &declared.secret.name }
         }));
@@ -65,8 +46,8 @@ pub(crate) fn sources(jenkins: &Instance) -> Vec<ScriptSource<'_>> {
 }
 
 /// What the start-up hook goes through.
-pub(super) fn start_list(jenkins: &Instance) -> String {
-    let implied = jenkins.names().user_configuration();
+pub(super) fn start_list(jenkins: &ValidJenkins) -> String {
+    let implied = jenkins.layout.user_configuration();
     let entries =
         sources(jenkins).into_iter().map(|ScriptSource { script_type, config_map, .. }| {
             json!({
@@ -82,10 +63,10 @@ pub(super) fn start_list(jenkins: &Instance) -> String {
 }
 
 /// With `optional`, a template that lags behind the spec can start although a ConfigMap is gone.
-pub(super) fn mount(template: &mut Value, jenkins: &Instance, optional: bool) {
-    let implied = jenkins.names().user_configuration();
+pub(super) fn mount(template: &mut Value, jenkins: &ValidJenkins, optional: bool) {
+    let implied = jenkins.layout.user_configuration();
     // Mounting it later would take a restart.
-    let inline = optional.then(|| jenkins.names().inline_configuration());
+    let inline = optional.then(|| jenkins.layout.inline_configuration());
     let config_maps: std::collections::BTreeSet<_> =
         sources(jenkins).into_iter().map(|it| it.config_map).chain(inline).gather();
     let push = |list: &mut Value, item| {
@@ -116,7 +97,7 @@ pub(super) fn mount(template: &mut Value, jenkins: &Instance, optional: bool) {
 }
 
 /// Of everything in the spec that a start applies. `None` when all of it is at its default.
-pub(super) fn settings_digest(jenkins: &Instance) -> Option<String> {
+pub(super) fn settings_digest(jenkins: &ValidJenkins) -> Option<String> {
     let spec = &jenkins.spec;
     let scripts = |declared: &Customization| {
         compact(json!({ "configurations": declared.configurations, "inline": declared.inline }))

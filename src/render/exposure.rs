@@ -2,25 +2,25 @@
 
 use serde_json::{Value, json};
 
-use super::optional::{HTTP_ROUTE, INGRESS, ROUTE};
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::names::HTTP_PORT;
 use crate::object::{compact, to_value};
 use crate::spec::Route;
+use crate::validate::ValidJenkins;
 
-pub(super) fn all(jenkins: &Instance) -> impl Iterator<Item = Value> {
+pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
     let route = jenkins.spec.route.as_ref().map(|declared| route(jenkins, declared));
     [ingress(jenkins), http_route(jenkins), route].into_iter().flatten()
 }
 
-fn path(jenkins: &Instance) -> String {
+fn path(jenkins: &ValidJenkins) -> String {
     Some(jenkins.listeners.prefix.clone()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into())
 }
 
-fn ingress(jenkins: &Instance) -> Option<Value> {
+fn ingress(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.ingress.as_ref()?;
     let port = json!({ "number": jenkins.spec.service.port_or(HTTP_PORT) });
-    let backend = json!({ "service": { "name": jenkins.names().http_service(), "port": port } });
+    let backend = json!({ "service": { "name": jenkins.layout.http_service(), "port": port } });
     let paths = [json!({ "path": path(jenkins), "pathType": "Prefix", "backend": backend })];
     let hosts = Vec::from_iter(Some(&declared.host).filter(|host| !host.is_empty()));
     let tls = compact(json!({ "hosts": hosts, "secretName": declared.tls_secret_name }));
@@ -29,12 +29,12 @@ fn ingress(jenkins: &Instance) -> Option<Value> {
         "rules": [compact(json!({ "host": declared.host, "http": { "paths": paths } }))],
         "tls": (!declared.tls_secret_name.is_empty()).then_some([tls]),
     });
-    let manifest = INGRESS.manifest(jenkins).labels(&declared.labels);
+    let manifest = ManifestBuilder::new(jenkins, &inventory::INGRESS).labels(&declared.labels);
     Some(manifest.annotations(&declared.annotations).with("spec", compact(spec)).build())
 }
 
 /// With the CRD's defaults written out, so that the stored lists equal these.
-fn http_route(jenkins: &Instance) -> Option<Value> {
+fn http_route(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.http_route.as_ref()?;
     let parents = declared.parent_refs.iter().map(|gateway| {
         let mut parent = to_value(gateway);
@@ -44,7 +44,7 @@ fn http_route(jenkins: &Instance) -> Option<Value> {
     let backend = json!({
         "group": "",
         "kind": "Service",
-        "name": jenkins.names().http_service(),
+        "name": jenkins.layout.http_service(),
         "port": jenkins.spec.service.port_or(HTTP_PORT),
         "weight": 1,
     });
@@ -54,19 +54,19 @@ fn http_route(jenkins: &Instance) -> Option<Value> {
         "hostnames": declared.hostnames,
         "rules": [{ "matches": matches, "backendRefs": [backend] }],
     });
-    let manifest = HTTP_ROUTE.manifest(jenkins).labels(&declared.labels);
+    let manifest = ManifestBuilder::new(jenkins, &inventory::HTTP_ROUTE).labels(&declared.labels);
     Some(manifest.annotations(&declared.annotations).with("spec", compact(spec)).build())
 }
 
-pub(crate) fn route(jenkins: &Instance, declared: &Route) -> Value {
+pub(crate) fn route(jenkins: &ValidJenkins, declared: &Route) -> Value {
     let termination = if jenkins.listeners.is_tls { "passthrough" } else { "edge" };
     let spec = json!({
         "host": declared.host,
-        "to": { "kind": "Service", "name": jenkins.names().http_service() },
+        "to": { "kind": "Service", "name": jenkins.layout.http_service() },
         // A port of the Pod, whichever port the Service listens on.
         "port": { "targetPort": jenkins.listeners.web },
         "tls": { "termination": termination, "insecureEdgeTerminationPolicy": "Redirect" },
     });
-    let manifest = ROUTE.manifest(jenkins).labels(&declared.labels);
+    let manifest = ManifestBuilder::new(jenkins, &inventory::ROUTE).labels(&declared.labels);
     manifest.annotations(&declared.annotations).with("spec", compact(spec)).build()
 }

@@ -4,10 +4,10 @@ mod claim;
 mod config_maps;
 pub(crate) mod configuration;
 pub(crate) mod exposure;
+pub(crate) mod inventory;
 mod java_options;
 mod monitor;
 pub(crate) mod notice;
-pub(crate) mod optional;
 pub(crate) mod pod;
 mod policies;
 mod rbac;
@@ -15,16 +15,17 @@ pub(crate) mod script;
 mod secret;
 pub(crate) mod seed;
 mod service;
-pub(crate) mod volumes;
 mod vpa;
 pub(crate) mod workload;
 
 use serde_json::{Value, json};
 
+use self::inventory::{FIELD_ANNOTATION, Owned};
+use self::pod::PodTemplate;
 use crate::Order;
-use crate::instance::Instance;
 use crate::object::compact_map;
 use crate::spec::StringMap;
+use crate::validate::ValidJenkins;
 
 /// Who applies the manifests.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,14 +37,15 @@ pub(crate) enum Applier {
 }
 
 /// In install order.
-pub(crate) fn manifests(jenkins: &Instance, applier: Applier) -> Vec<Value> {
-    let mut manifests = unordered(jenkins, applier);
+pub(crate) fn manifests(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Applier) -> Vec<Value> {
+    let mut manifests = unordered(jenkins, pod, applier);
     Order::Install.sort(&mut manifests);
     manifests
 }
 
-pub(crate) fn unordered(jenkins: &Instance, applier: Applier) -> Vec<Value> {
-    let mut manifests = vec![secret::credentials(jenkins), workload::workload(jenkins, applier)];
+pub(crate) fn unordered(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Applier) -> Vec<Value> {
+    let mut manifests =
+        vec![secret::credentials(jenkins), workload::workload(jenkins, pod, applier)];
     manifests.extend(config_maps::all(jenkins));
     manifests.extend(rbac::all(jenkins));
     manifests.extend(service::both(jenkins));
@@ -60,19 +62,36 @@ pub(crate) fn unordered(jenkins: &Instance, applier: Applier) -> Vec<Value> {
 }
 
 /// An object under construction, with the namespace and the labels that all of them have.
-pub(crate) struct Manifest {
+pub(crate) struct ManifestBuilder {
     object: Value,
 }
 
-impl Manifest {
-    pub(crate) fn new(jenkins: &Instance, api_version: &str, kind: &str, name: String) -> Self {
+impl ManifestBuilder {
+    pub(crate) fn new(jenkins: &ValidJenkins, owned: &Owned) -> Self {
         let metadata = compact_map([
-            ("labels", jenkins.names().selector().into_iter().collect()),
-            ("name", name.into()),
+            ("labels", jenkins.layout.selector().into_iter().collect()),
+            ("name", (owned.name)(&jenkins.layout).into()),
             ("namespace", jenkins.namespace.as_deref().into()),
         ]);
-        let (api_version, kind) = (("apiVersion", api_version.into()), ("kind", kind.into()));
-        Self { object: compact_map([api_version, kind, ("metadata", metadata)]) }
+        let mut object = compact_map([
+            ("apiVersion", owned.kind.api_version.into()),
+            ("kind", owned.kind.name.into()),
+            ("metadata", metadata),
+        ]);
+        if let Some(field) = owned.mark() {
+            object["metadata"]["annotations"][FIELD_ANNOTATION] = field.into();
+        }
+        // So that `helm uninstall` leaves it.
+        if owned.policy.holds_user_data() {
+            object["metadata"]["annotations"]["helm.sh/resource-policy"] = "keep".into();
+        }
+        Self { object }
+    }
+
+    /// For an entry of the inventory that stands for several objects.
+    fn named(mut self, name: String) -> Self {
+        self.object["metadata"]["name"] = name.into();
+        self
     }
 
     /// Adds labels. Those that are already there win.
@@ -90,12 +109,6 @@ impl Manifest {
         for (key, value) in annotations {
             self.object["metadata"]["annotations"][key] = json!(value);
         }
-        self
-    }
-
-    /// Marks an object that holds the user's data, so that `helm uninstall` leaves it.
-    fn kept(mut self) -> Self {
-        self.object["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
         self
     }
 

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::optional::MONITOR;
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::object::compact;
+use crate::validate::ValidJenkins;
 
-pub(super) fn service_monitor(jenkins: &Instance) -> Option<Value> {
+pub(super) fn service_monitor(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.service_monitor.as_ref()?;
     let path = if declared.path.is_empty() { "/prometheus/" } else { &declared.path };
     // Both Services have the same labels, and their ports have no names.
     let only_the_web_service = json!({
         "action": "keep",
         "sourceLabels": ["__meta_kubernetes_service_name"],
-        "regex": jenkins.names().http_service(),
+        "regex": jenkins.layout.http_service(),
     });
     let endpoint = json!({
         "targetPort": jenkins.listeners.web,
@@ -23,8 +23,13 @@ pub(super) fn service_monitor(jenkins: &Instance) -> Option<Value> {
         "relabelings": [only_the_web_service],
     });
     let spec = json!({
-        "selector": { "matchLabels": jenkins.names().selector() },
+        "selector": { "matchLabels": jenkins.layout.selector() },
         "endpoints": [compact(endpoint)],
     });
-    Some(MONITOR.manifest(jenkins).labels(&declared.labels).with("spec", spec).build())
+    Some(
+        ManifestBuilder::new(jenkins, &inventory::SERVICE_MONITOR)
+            .labels(&declared.labels)
+            .with("spec", spec)
+            .build(),
+    )
 }

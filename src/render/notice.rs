@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::instance::Instance;
 use crate::spec::{Notification, SecretKey};
+use crate::validate::ValidJenkins;
 
 const LONGEST_DETAILS: usize = 2500;
 
@@ -67,7 +67,7 @@ impl std::fmt::Debug for Delivery {
 
 /// `None` if `secret`, given a Secret's name and a key, lacks a value. The first provider counts.
 pub(crate) fn delivery(
-    jenkins: &Instance,
+    jenkins: &ValidJenkins,
     destination: &Notification,
     notice: &Notice,
     secret: &dyn Fn(&str, &str) -> Option<String>,

@@ -2,27 +2,45 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, HostAlias, Probe, VolumeMount};
+use k8s_openapi::api::core::v1::{EnvVar, HostAlias, Probe, VolumeMount};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::Value;
 
-use super::configuration::CASC;
-use super::{java_options, volumes};
+use super::java_options;
 use crate::digest::digest;
-use crate::names::{AGENT_PORT, HTTP_PORT, HTTPS_PORT_NAME, Names, PLUGINS_DIGEST_ENV};
+use crate::names::{CASC_SECRETS_ENV, COPY_LOG_ENV, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV};
 use crate::object::{compact_map, to_value};
-use crate::pod::intent::Intent;
+use crate::pod::intent::{Intent, pod_digest};
+use crate::pod::normalize::normalized;
+use crate::pod::ports::jenkins_ports;
+use crate::pod::record::Record;
+use crate::pod::script_types::CASC;
+use crate::pod::volumes;
 use crate::spec::{Container, Listeners, is_default};
+use crate::validate::ValidJenkins;
 use crate::{Workload, yaml};
 
-pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
-pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
+/// The Pod of one Jenkins. It is rendered once, and then used by each manifest and plan.
+pub(crate) struct PodTemplate {
+    /// Without the record.
+    pub(crate) value: Value,
+    /// The intent as the Pod's annotation holds it.
+    pub(crate) record: String,
+}
+
+impl PodTemplate {
+    pub(crate) fn of(jenkins: &ValidJenkins) -> Self {
+        let value = template(&jenkins.intent, &jenkins.layout, jenkins.workload);
+        let digest = pod_digest(normalized(value.clone()));
+        Self { value, record: Record::new(&jenkins.intent, &jenkins.slots, digest).into_text() }
+    }
+}
 
 /// The Pod template, without its intent record.
-pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) -> Value {
+pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> Value {
     let master = &intent.master;
     let (mut volumes, mut mounts): (Vec<_>, Vec<_>) =
-        volumes::built_in(intent, names).into_iter().unzip();
+        volumes::built_in(intent, layout).into_iter().unzip();
     mounts.extend(volumes::hook(intent));
     volumes.extend(master.volumes.iter().cloned());
     let containers = master.containers.iter().map(|declared| match declared.is_jenkins() {
@@ -30,7 +48,7 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
         false => to_value(declared),
     });
     let mut labels = master.labels.clone();
-    labels.extend(names.selector());
+    labels.extend(layout.selector());
     // Server-side apply refuses a repeated or empty name, which the operator lets through.
     let mut seen = BTreeSet::new();
     let pull_secrets = master
@@ -41,7 +59,7 @@ pub(crate) fn template(intent: &Intent, names: Names<'_>, workload: Workload) ->
     let has_sidecar = master.containers.len() > 1;
     let restart_policy = if workload == Workload::Pod && !has_sidecar { "Never" } else { "Always" };
     let spec = compact_map([
-        ("serviceAccountName", names.account().into()),
+        ("serviceAccountName", layout.account().into()),
         ("restartPolicy", restart_policy.into()),
         ("terminationGracePeriodSeconds", master.grace_period().into()),
         ("containers", containers.collect()),
@@ -104,35 +122,6 @@ fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
     // The list itself is in a ConfigMap, where an edit would not roll a workload.
     env.push(variable(PLUGINS_DIGEST_ENV, digest(&yaml::to_json(&intent.plugin_settings()))));
     env
-}
-
-/// The ports that Jenkins listens on, then the declared ones that do not clash with them.
-pub(crate) fn jenkins_ports(declared: &Container) -> Vec<ContainerPort> {
-    let listeners = declared.listeners();
-    let mut own = vec![(HTTP_PORT.0, listeners.web), (AGENT_PORT.0, listeners.agent)];
-    own.extend(listeners.also_https.map(|number| (HTTPS_PORT_NAME, number)));
-    let built_in = own.iter().map(|&(name, number)| {
-        let restated =
-            declared.ports.iter().find(|port| has_name(port, name) && has_number(port, number));
-        ContainerPort {
-            name: Some(name.into()),
-            container_port: number,
-            protocol: Some("TCP".into()),
-            ..restated.cloned().unwrap_or_default()
-        }
-    });
-    let clashes = |port: &ContainerPort| {
-        own.iter().any(|(name, number)| has_name(port, name) || has_number(port, *number))
-    };
-    built_in.chain(declared.ports.iter().filter(|port| !clashes(port)).cloned()).collect()
-}
-
-fn has_name(port: &ContainerPort, name: &str) -> bool {
-    port.name.as_deref() == Some(name)
-}
-
-fn has_number(port: &ContainerPort, number: i32) -> bool {
-    port.container_port == number && matches!(port.protocol.as_deref(), None | Some("" | "TCP"))
 }
 
 /// Moves a probe of the login page to where Jenkins serves it. Any other path is the user's own choice.

@@ -3,12 +3,12 @@
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use serde_json::{Value, json};
 
-use super::optional::{BUDGET, NETWORK_POLICY};
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::names::CONTROLLER_NAMESPACE;
 use crate::object::{compact, to_value};
+use crate::validate::ValidJenkins;
 
-pub(super) fn network_policy(jenkins: &Instance) -> Option<Value> {
+pub(super) fn network_policy(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.network_policy.as_ref()?;
     let neighbours = json!({ "podSelector": {} });
     let controller = json!({
@@ -23,14 +23,14 @@ pub(super) fn network_policy(jenkins: &Instance) -> Option<Value> {
     let listeners = &jenkins.listeners;
     let web = Vec::from_iter([listeners.web].into_iter().chain(listeners.also_https));
     let spec = json!({
-        "podSelector": { "matchLabels": jenkins.names().selector() },
+        "podSelector": { "matchLabels": jenkins.layout.selector() },
         "policyTypes": ["Ingress"],
         "ingress": [
             rule(neighbours, &declared.agents_from, &[&web[..], &[listeners.agent]].concat()),
             rule(controller, &declared.from, &web),
         ],
     });
-    Some(NETWORK_POLICY.manifest(jenkins).with("spec", spec).build())
+    Some(ManifestBuilder::new(jenkins, &inventory::NETWORK_POLICY).with("spec", spec).build())
 }
 
 /// The API server drops what is blank inside a selector. An empty selector itself means "all".
@@ -45,12 +45,16 @@ fn as_stored(peer: &NetworkPolicyPeer) -> Value {
 }
 
 /// `minAvailable`, because Kubernetes cannot work out `maxUnavailable` for a bare Pod.
-pub(super) fn disruption_budget(jenkins: &Instance) -> Option<Value> {
+pub(super) fn disruption_budget(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.pod_disruption_budget.as_ref()?;
     let spec = json!({
         "minAvailable": declared.min_available.unwrap_or(1),
-        "selector": { "matchLabels": jenkins.names().selector() },
+        "selector": { "matchLabels": jenkins.layout.selector() },
         "unhealthyPodEvictionPolicy": declared.unhealthy_pod_eviction_policy,
     });
-    Some(BUDGET.manifest(jenkins).with("spec", compact(spec)).build())
+    Some(
+        ManifestBuilder::new(jenkins, &inventory::DISRUPTION_BUDGET)
+            .with("spec", compact(spec))
+            .build(),
+    )
 }

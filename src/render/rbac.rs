@@ -3,23 +3,23 @@
 use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::{Value, json};
 
-use super::Manifest;
-use crate::instance::Instance;
-use crate::names::{RBAC_API_VERSION, RBAC_GROUP};
+use super::{ManifestBuilder, inventory};
+use crate::names::RBAC_GROUP;
 use crate::object::compact;
+use crate::validate::ValidJenkins;
 
-pub(super) fn all(jenkins: &Instance) -> Vec<Value> {
-    let names = jenkins.names();
-    let account = Manifest::new(jenkins, "v1", "ServiceAccount", names.account());
-    let role = Manifest::new(jenkins, RBAC_API_VERSION, "Role", names.account());
-    let own_role = RoleRef { kind: "Role".into(), name: names.account(), ..RoleRef::default() };
+pub(super) fn all(jenkins: &ValidJenkins) -> Vec<Value> {
+    let layout = &jenkins.layout;
+    let account = ManifestBuilder::new(jenkins, &inventory::ACCOUNT);
+    let role = ManifestBuilder::new(jenkins, &inventory::ROLE);
+    let own_role = RoleRef { kind: "Role".into(), name: layout.account(), ..RoleRef::default() };
     let mut objects = vec![
         account.annotations(&jenkins.spec.service_account.annotations).build(),
         role.with("rules", rules()).build(),
-        binding(jenkins, names.account(), &own_role),
+        binding(jenkins, layout.account(), &own_role),
     ];
     objects.extend(
-        jenkins.spec.roles.iter().map(|role| binding(jenkins, names.role_binding(role), role)),
+        jenkins.spec.roles.iter().map(|role| binding(jenkins, layout.role_binding(role), role)),
     );
     objects
 }
@@ -45,14 +45,15 @@ fn rules() -> Value {
     ])
 }
 
-fn binding(jenkins: &Instance, name: String, role: &RoleRef) -> Value {
+fn binding(jenkins: &ValidJenkins, name: String, role: &RoleRef) -> Value {
     // A subject without a namespace is in the binding's own.
     let subject = json!({
         "kind": "ServiceAccount",
-        "name": jenkins.names().account(),
+        "name": jenkins.layout.account(),
         "namespace": jenkins.namespace,
     });
-    Manifest::new(jenkins, RBAC_API_VERSION, "RoleBinding", name)
+    ManifestBuilder::new(jenkins, &inventory::ROLE_BINDING)
+        .named(name)
         .with("roleRef", json!({ "apiGroup": RBAC_GROUP, "kind": role.kind, "name": role.name }))
         .with("subjects", json!([compact(subject)]))
         .build()

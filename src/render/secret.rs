@@ -3,14 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::Manifest;
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::names::OPERATOR_USER;
+use crate::validate::ValidJenkins;
 
 /// It holds the user name only: output is reproducible, so it cannot hold a password.
-pub(super) fn credentials(jenkins: &Instance) -> Value {
-    Manifest::new(jenkins, "v1", "Secret", jenkins.names().credentials())
-        .kept()
+pub(super) fn credentials(jenkins: &ValidJenkins) -> Value {
+    ManifestBuilder::new(jenkins, &inventory::CREDENTIALS)
         .with("type", json!("Opaque"))
         .with("data", json!({ "user": BASE64_STANDARD.encode(OPERATOR_USER) }))
         .build()

@@ -4,10 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::script::Script;
-use super::{Manifest, pod};
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory, pod};
 use crate::object::compact;
 use crate::spec::{SeedJob, defaults};
+use crate::validate::ValidJenkins;
 
 /// An agent needs the Java that Jenkins' own classes are built for.
 const AGENT_IMAGE: &str = "jenkins/inbound-agent:3385.vf1123fb_515da_-1-jdk21";
@@ -32,17 +32,17 @@ pub(crate) fn script(action: &str, id: &str, job: Option<&SeedJob>) -> Script {
     Script::new(action, json!({ "name": format!("{id}-job-dsl-seed"), "seed": job }))
 }
 
-pub(crate) fn agent_secret(jenkins: &Instance, home: &str, secret: &str) -> Value {
-    Manifest::new(jenkins, "v1", "Secret", jenkins.names().seed_agent())
+pub(crate) fn agent_secret(jenkins: &ValidJenkins, home: &str, secret: &str) -> Value {
+    ManifestBuilder::new(jenkins, &inventory::SEED_AGENT_SECRET)
         .annotations(&[(HOME_ANNOTATION.to_owned(), home.to_owned())].into())
         .with("data", json!({ "secret": BASE64_STANDARD.encode(secret) }))
         .build()
 }
 
-pub(crate) fn agent(jenkins: &Instance, home: &str) -> Value {
-    let (spec, name) = (&jenkins.spec, jenkins.names().seed_agent());
+pub(crate) fn agent(jenkins: &ValidJenkins, home: &str) -> Value {
+    let (spec, name) = (&jenkins.spec, jenkins.layout.seed_agent());
     let controller =
-        pod::template(&jenkins.intent, jenkins.names(), jenkins.workload)["spec"].take();
+        pod::template(&jenkins.intent, &jenkins.layout, jenkins.workload)["spec"].take();
     let variable = |name: &str, value: &str| json!({ "name": name, "value": value });
     let container = json!({
         "name": "jnlp",
@@ -80,5 +80,5 @@ pub(crate) fn agent(jenkins: &Instance, home: &str) -> Value {
         "selector": { "matchLabels": labels },
         "template": { "metadata": metadata, "spec": compact(pod) },
     });
-    Manifest::new(jenkins, "apps/v1", "Deployment", name).with("spec", spec).build()
+    ManifestBuilder::new(jenkins, &inventory::SEED_AGENT).with("spec", spec).build()
 }

@@ -2,14 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::Manifest;
-use crate::instance::Instance;
+use super::ManifestBuilder;
+use super::inventory::{self, Owned};
 use crate::names::{AGENT_PORT, HTTP_PORT, HTTPS_PORT_NAME};
 use crate::object::compact;
 use crate::spec::Service;
+use crate::validate::ValidJenkins;
 
-pub(super) fn both(jenkins: &Instance) -> [Value; 2] {
-    let (names, spec, listeners) = (jenkins.names(), &jenkins.spec, &jenkins.listeners);
+pub(super) fn both(jenkins: &ValidJenkins) -> [Value; 2] {
+    let spec = &jenkins.spec;
+    let listeners = &jenkins.listeners;
     let mut web = vec![port(&spec.service, HTTP_PORT, listeners.web)];
     if listeners.is_tls {
         web[0]["appProtocol"] = "https".into();
@@ -23,8 +25,8 @@ pub(super) fn both(jenkins: &Instance) -> [Value; 2] {
     }
     let agent = port(&spec.slave_service, AGENT_PORT, listeners.agent);
     [
-        service(jenkins, names.http_service(), &spec.service, web),
-        service(jenkins, names.agent_service(), &spec.slave_service, vec![agent]),
+        service(jenkins, &inventory::HTTP_SERVICE, &spec.service, web),
+        service(jenkins, &inventory::AGENT_SERVICE, &spec.slave_service, vec![agent]),
     ]
 }
 
@@ -37,15 +39,15 @@ fn port(declared: &Service, default: (&str, i32), target: i32) -> Value {
     }))
 }
 
-fn service(jenkins: &Instance, name: String, declared: &Service, ports: Vec<Value>) -> Value {
+fn service(jenkins: &ValidJenkins, owned: &Owned, declared: &Service, ports: Vec<Value>) -> Value {
     let spec = json!({
         "type": declared.r#type,
-        "selector": jenkins.names().selector(),
+        "selector": jenkins.layout.selector(),
         "ports": ports,
         "loadBalancerIP": declared.load_balancer_ip,
         "loadBalancerSourceRanges": declared.load_balancer_source_ranges,
     });
-    Manifest::new(jenkins, "v1", "Service", name)
+    ManifestBuilder::new(jenkins, owned)
         .labels(&declared.labels)
         .annotations(&declared.annotations)
         .with("spec", compact(spec))

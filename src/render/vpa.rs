@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::optional::VPA;
-use crate::instance::Instance;
+use super::{ManifestBuilder, inventory};
 use crate::object::to_value;
+use crate::validate::ValidJenkins;
 
-pub(super) fn autoscaler(jenkins: &Instance) -> Option<Value> {
-    let name = jenkins.names().workload();
+pub(super) fn autoscaler(jenkins: &ValidJenkins) -> Option<Value> {
+    let name = jenkins.layout.workload();
     let mut spec = to_value(jenkins.spec.vpa.as_ref()?);
     spec["targetRef"] = json!({
-        "apiVersion": jenkins.workload.api_version(),
-        "kind": jenkins.workload.kind(),
+        "apiVersion": jenkins.workload.kind().api_version,
+        "kind": jenkins.workload.kind().name,
         "name": name,
     });
-    Some(VPA.manifest(jenkins).with("spec", spec).build())
+    Some(ManifestBuilder::new(jenkins, &inventory::AUTOSCALER).with("spec", spec).build())
 }

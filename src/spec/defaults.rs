@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Container, Master, Plugin, PullPolicy, is_default};
+use super::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
 use crate::gather::Gather;
 use crate::names::{HTTP_PORT, JENKINS_CONTAINER};
 use crate::object::to_value;
@@ -22,19 +22,13 @@ use crate::pod::normalize::normalized;
 const IMAGE: &str = "jenkins/jenkins:2.568.2-lts";
 pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
 pub(crate) const HOME: &str = "/var/lib/jenkins";
+/// No claim: the home is an `emptyDir`.
+const HOME_CLAIM: &str = "";
+/// A record does not list this slot: one without a claim had the default.
+pub(crate) const HOME_CLAIM_SLOT: &str = "homeClaim";
 pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
     ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
 pub(crate) const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
-/// Without versions, because only the start knows which Jenkins the image has.
-pub(crate) const BASE_PLUGINS: [&str; 6] = [
-    "configuration-as-code",
-    "git",
-    "job-dsl",
-    "kubernetes",
-    "kubernetes-credentials-provider",
-    "workflow-aggregator",
-];
-
 /// The Jenkins Operator writes its own defaults into the stored spec. Those count as defaults too, so
 /// that replacing that spec with the user's file is no edit.
 fn operators_default(slot: &str) -> Option<Value> {
@@ -68,9 +62,17 @@ pub(crate) struct Slots {
     pub(crate) at_default: BTreeSet<String>,
 }
 
-/// Fills what is absent from `master`, and overwrites the slots named in `reset`.
-pub(crate) fn fill(master: &mut Master, reset: &BTreeSet<String>) -> Slots {
+/// Fills what is absent from these parts of an intent, and overwrites the slots named in `reset`.
+pub(crate) fn fill(
+    master: &mut Master,
+    home_claim: &mut String,
+    reset: &BTreeSet<String>,
+) -> Slots {
     let mut filler = Filler { reset, slots: Slots::default() };
+    if home_claim.is_empty() || reset.contains(HOME_CLAIM_SLOT) {
+        HOME_CLAIM.clone_into(home_claim);
+        filler.slots.absent.insert(HOME_CLAIM_SLOT.to_owned());
+    }
     let base_plugins = BASE_PLUGINS.map(|name| Plugin { name: name.into(), ..Plugin::default() });
     filler.fill("master", "basePlugins", &mut master.base_plugins, base_plugins.into());
     filler.fill("master", "latestPlugins", &mut master.latest_plugins, Some(true));

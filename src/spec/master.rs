@@ -6,6 +6,16 @@ use super::StringMap;
 use crate::diagnostic::Place;
 use crate::names::JENKINS_CONTAINER;
 
+/// Without versions, because only the start knows which Jenkins the image has.
+pub(crate) const BASE_PLUGINS: [&str; 6] = [
+    "configuration-as-code",
+    "git",
+    "job-dsl",
+    "kubernetes",
+    "kubernetes-credentials-provider",
+    "workflow-aggregator",
+];
+
 blocks! {
     /// The Jenkins Pod and its plugins.
     pub(crate) struct Master {

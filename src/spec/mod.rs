@@ -46,6 +46,9 @@ pub(crate) use {
     seed_job::*, service::*, status::*, vpa::*,
 };
 
+use crate::kind::Kind;
+use crate::names::Layout;
+
 pub(crate) type StringMap = BTreeMap<String, String>;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -177,18 +180,22 @@ choices! {
 }
 
 impl Workload {
-    pub(crate) fn kind(self) -> &'static str {
+    pub(crate) fn kind(self) -> Kind {
         match self {
-            Self::Pod => "Pod",
-            Self::StatefulSet => "StatefulSet",
-            Self::Deployment => "Deployment",
+            Self::Pod => Kind::POD,
+            Self::StatefulSet => Kind::STATEFUL_SET,
+            Self::Deployment => Kind::DEPLOYMENT,
         }
     }
+}
 
-    pub(crate) fn api_version(self) -> &'static str {
-        match self {
-            Self::Pod => "v1",
-            Self::StatefulSet | Self::Deployment => "apps/v1",
+impl JenkinsSpec {
+    /// The name of the claim for the home; empty without `persistence`.
+    pub(crate) fn declared_home_claim(&self, layout: &Layout) -> String {
+        match &self.persistence {
+            None => String::new(),
+            Some(own) if own.existing_claim.is_empty() => layout.home_claim(),
+            Some(users) => users.existing_claim.clone(),
         }
     }
 }

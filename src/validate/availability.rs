@@ -3,11 +3,11 @@
 use super::{Unique, constraint, resources, syntax};
 use crate::Workload;
 use crate::diagnostic::{Code, Place};
-use crate::instance::Instance;
 use crate::quantity::Amount;
+use crate::resolve::Resolved;
 use crate::spec::{AccessMode, Persistence};
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     if let Some(budget) = &jenkins.spec.pod_disruption_budget {
         constraint::within(
             budget.min_available,

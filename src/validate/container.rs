@@ -9,9 +9,9 @@ use regex_lite::Regex;
 use super::syntax::{self, Format, text};
 use super::{Unique, constraint, env, jenkins_container, probes, resources, security};
 use crate::diagnostic::{Code, Place, quoted};
-use crate::instance::Instance;
 use crate::names::JENKINS_CONTAINER;
-use crate::render::pod::jenkins_ports;
+use crate::pod::ports::jenkins_ports;
+use crate::resolve::Resolved;
 use crate::spec::{Container, Master, is_default};
 
 pub(super) const IMAGE: Format = Format {
@@ -33,7 +33,7 @@ pub(super) const IMAGE: Format = Format {
 
 /// Runs before defaults are filled in. A misnamed Jenkins is then taken for what it is, so that
 /// the one mistake draws one message.
-pub(crate) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
+pub(super) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
     let is_elsewhere = master.jenkins().is_some();
     let Some(first) = master.containers.first_mut().filter(|first| !first.is_jenkins()) else {
         return;
@@ -53,7 +53,7 @@ pub(crate) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
     }
 }
 
-pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Place<'_>) {
+pub(super) fn check_all(jenkins: &Resolved, volumes: &BTreeSet<String>, at: &Place<'_>) {
     let master = &jenkins.spec.master;
     let at_master = at;
     let (mut names, mut host_ports) = (Unique::new("container"), Unique::new("host port"));
@@ -98,7 +98,7 @@ pub(super) fn check_all(jenkins: &Instance, volumes: &BTreeSet<String>, at: &Pla
 }
 
 /// The kubelet can tell that a user is not root only from a number.
-fn non_root(jenkins: &Instance, container: &Container, at: &Place<'_>, at_master: &Place<'_>) {
+fn non_root(jenkins: &Resolved, container: &Container, at: &Place<'_>, at_master: &Place<'_>) {
     let (own, pods) =
         (container.security_context.as_ref(), jenkins.spec.master.security_context.as_ref());
     let has_user =

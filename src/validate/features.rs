@@ -3,12 +3,12 @@
 use super::syntax;
 use super::{Unique, constraint, container, probes};
 use crate::diagnostic::{Code, Diagnostic, Place, quoted};
-use crate::instance::Instance;
+use crate::resolve::Resolved;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
 
 const FOR_AN_ADAPTER: [&str; 4] = ["seedJobs", "backup", "restore", "notifications"];
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let spec = &jenkins.spec;
     let mut ids = Unique::new("seed job");
     for (job, at) in at.each("seedJobs", &spec.seed_jobs) {

@@ -4,22 +4,22 @@ use k8s_openapi::api::core::v1::{ContainerPort, EnvVar};
 
 use super::syntax::{self, text};
 use crate::diagnostic::{Code, Place, quoted};
-use crate::instance::Instance;
+use crate::names::{CASC_SECRETS_ENV, COPY_LOG_ENV};
 use crate::names::{HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV};
-use crate::render::pod::{CASC_SECRETS_ENV, COPY_LOG_ENV};
-use crate::render::volumes;
+use crate::pod::volumes;
+use crate::resolve::Resolved;
 use crate::spec::defaults::REQUIRED_JAVA_OPTIONS;
 use crate::spec::{AGENT_PORT_ENV, Container};
 
 const LONGEST_PREFIX: usize = 1024;
 
 pub(super) fn check(
-    jenkins: &Instance,
+    jenkins: &Resolved,
     container: &Container,
     served: &[ContainerPort],
     at: &Place<'_>,
 ) {
-    let own_mounts = volumes::built_in(&jenkins.intent, jenkins.names()).into_iter();
+    let own_mounts = volumes::built_in(&jenkins.intent, &jenkins.layout).into_iter();
     let own_mounts: Vec<_> =
         own_mounts.map(|(_, it)| it).chain(volumes::hook(&jenkins.intent)).collect();
     let mounted_at = |path: &str| own_mounts.iter().rev().find(|own| own.mount_path == path);
@@ -89,7 +89,7 @@ fn java_options(variable: &EnvVar, at: &Place<'_>) {
     }
 }
 
-fn listeners(jenkins: &Instance, container: &Container, at: &Place<'_>) {
+fn listeners(jenkins: &Resolved, container: &Container, at: &Place<'_>) {
     // Where an option is written: in the last variable that holds it, or else in `args`.
     let place_of = |option: &str| {
         let holds = |it: &EnvVar| text(&it.value).contains(option) || it.name == option;

@@ -21,6 +21,7 @@ mod selector;
 mod service;
 mod storage;
 mod syntax;
+mod valid;
 mod volumes;
 mod vpa;
 
@@ -28,12 +29,12 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-pub(crate) use self::container::first_is_jenkins;
 pub(crate) use self::features::asks_for_an_adapter;
+pub(crate) use self::valid::ValidJenkins;
 use crate::Options;
 use crate::diagnostic::{Code, Diagnostic, Place, quoted};
-use crate::instance::Instance;
 use crate::names::{LONGEST_NAME, RBAC_GROUP};
+use crate::resolve::Resolved;
 
 pub(crate) fn options(options: &Options) -> Vec<Diagnostic> {
     let named = [
@@ -51,7 +52,7 @@ pub(crate) fn options(options: &Options) -> Vec<Diagnostic> {
     mistakes.collect()
 }
 
-pub(crate) fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>) {
+fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>) {
     let name = metadata.name.as_deref().unwrap_or_default();
     if name.len() > LONGEST_NAME {
         let message =
@@ -77,8 +78,7 @@ pub(crate) fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>)
     syntax::labels_and_annotations(metadata, at);
 }
 
-/// Checks an instance that is not yet known to be valid.
-pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
+fn spec(jenkins: &Resolved, at: &Place<'_>) {
     let spec = &jenkins.spec;
     pod::check(jenkins, &at.key("master"));
     plugins::check(&spec.master, &at.key("master"));
@@ -106,7 +106,7 @@ pub(crate) fn spec(jenkins: &Instance, at: &Place<'_>) {
     features::check(jenkins, at);
 }
 
-fn roles(jenkins: &Instance, at: &Place<'_>) {
+fn roles(jenkins: &Resolved, at: &Place<'_>) {
     let mut bindings = Unique::new("role");
     for (role, at) in at.each("roles", &jenkins.spec.roles) {
         constraint::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));

@@ -1,14 +1,13 @@
 //! `spec.ingress`, `httpRoute`, `route`, `networkPolicy` and `serviceMonitor`.
 
-use core::net::IpAddr;
-
+use ipnet::IpNet;
 use k8s_openapi::api::networking::v1::{IPBlock, NetworkPolicyPeer};
 
 use super::service::CIDR;
 use super::syntax::{self, Format, consists_of};
 use super::{Unique, constraint, pod, selector};
 use crate::diagnostic::{Code, Place, quoted};
-use crate::instance::Instance;
+use crate::resolve::Resolved;
 use crate::spec::{HttpRoute, ServiceMonitor, StringMap};
 
 const HOST: Format = Format {
@@ -47,10 +46,10 @@ const DURATION: Format = Format {
     },
 };
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let spec = &jenkins.spec;
     let metadata = |labels: &StringMap, annotations: &StringMap, at: &Place<'_>| {
-        pod::labels(labels, jenkins.names(), &at.key("labels"));
+        pod::labels(labels, &jenkins.layout, &at.key("labels"));
         syntax::annotations(annotations, 0, &at.key("annotations"));
         pod::no_own_keys(annotations, &at.key("annotations"));
     };
@@ -95,7 +94,7 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
     }
 }
 
-fn routable_prefix(jenkins: &Instance, at: &Place<'_>) {
+fn routable_prefix(jenkins: &Resolved, at: &Place<'_>) {
     let prefix = &jenkins.listeners.prefix;
     if !prefix.is_empty() && !URL_PATH.accepts(prefix) {
         at.error(
@@ -148,22 +147,12 @@ fn peer(peer: &NetworkPolicyPeer, at: &Place<'_>) {
 }
 
 fn ip_block(block: &IPBlock, at: &Place<'_>) {
-    // The family, the address from its first bit on, and the length of the prefix.
-    let network = |text: &str| {
-        let (address, bits) = text.split_once('/')?;
-        let (is_v4, address) = match address.parse().ok()? {
-            IpAddr::V4(address) => (true, u128::from(address.to_bits()) << 96),
-            IpAddr::V6(address) => (false, address.to_bits()),
-        };
-        Some((is_v4, address, bits.parse::<u32>().ok()?))
-    };
+    let network = |text: &str| text.parse::<IpNet>().ok();
     CIDR.require(&block.cidr, &at.key("cidr"));
     for (except, at) in at.each("except", block.except.iter().flatten()) {
         CIDR.require(except, &at);
         let is_outside = network(&block.cidr).zip(network(except)).is_some_and(|(outer, inner)| {
-            outer.0 != inner.0
-                || inner.2 <= outer.2
-                || (outer.1 ^ inner.1).leading_zeros() < outer.2
+            !outer.contains(&inner) || inner.prefix_len() == outer.prefix_len()
         });
         if is_outside {
             at.error(
@@ -174,10 +163,10 @@ fn ip_block(block: &IPBlock, at: &Place<'_>) {
     }
 }
 
-fn service_monitor(jenkins: &Instance, monitor: &ServiceMonitor, at: &Place<'_>) {
+fn service_monitor(jenkins: &Resolved, monitor: &ServiceMonitor, at: &Place<'_>) {
     URL_PATH.allow(&monitor.path, &at.key("path"));
     DURATION.allow(&monitor.interval, &at.key("interval"));
-    pod::labels(&monitor.labels, jenkins.names(), &at.key("labels"));
+    pod::labels(&monitor.labels, &jenkins.layout, &at.key("labels"));
     let master = &jenkins.spec.master;
     let may_serve =
         master.skip_plugins || master.all_plugins().any(|plugin| plugin.name == "prometheus");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::syntax::{Format, consists_of};
 use crate::diagnostic::{Code, Place, quoted};
-use crate::spec::defaults::BASE_PLUGINS;
+use crate::spec::BASE_PLUGINS;
 use crate::spec::{Master, Plugin};
 
 const NAME: Format = Format {

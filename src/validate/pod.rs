@@ -5,14 +5,15 @@ use k8s_openapi::api::core::v1::Toleration;
 use super::syntax::{self, text};
 use super::{annotations, constraint, container, scheduling, security, volumes};
 use crate::diagnostic::{Code, Place, quoted};
-use crate::instance::Instance;
-use crate::names::{INTENT_ANNOTATION, Names, OWN_PREFIX};
+use crate::names::{INTENT_ANNOTATION, Layout, OWN_PREFIX};
+use crate::pod::record::Record;
+use crate::resolve::Resolved;
 use crate::spec::StringMap;
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let master = &jenkins.spec.master;
-    labels(&master.labels, jenkins.names(), &at.key("labels"));
-    let record_bytes = INTENT_ANNOTATION.len() + jenkins.record.len();
+    labels(&master.labels, &jenkins.layout, &at.key("labels"));
+    let record_bytes = INTENT_ANNOTATION.len() + Record::length(&jenkins.intent, &jenkins.slots);
     syntax::annotations(&master.annotations, record_bytes, &at.key("annotations"));
     no_own_keys(&master.annotations, &at.key("annotations"));
     annotations::check(master, &at.key("annotations"));
@@ -44,10 +45,10 @@ pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
 }
 
 /// Labels that are added to an object's selector labels.
-pub(super) fn labels(labels: &StringMap, names: Names<'_>, at: &Place<'_>) {
+pub(super) fn labels(labels: &StringMap, layout: &Layout, at: &Place<'_>) {
     syntax::labels(labels, at);
     no_own_keys(labels, at);
-    for (key, own) in names.selector() {
+    for (key, own) in layout.selector() {
         if labels.get(&key).is_some_and(|declared| *declared != own) {
             at.key(&key).warning(
                 Code::NoEffect,

@@ -2,7 +2,7 @@
 
 use super::syntax;
 use crate::diagnostic::{Code, Place, alternatives, quoted};
-use crate::render::configuration::{CASC, GROOVY, ScriptType};
+use crate::pod::script_types::{CASC, GROOVY, ScriptType};
 use crate::spec::{Customization, JenkinsSpec};
 use crate::yaml;
 

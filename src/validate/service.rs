@@ -1,12 +1,14 @@
 //! `spec.service` and `spec.slaveService`.
 
 use core::net::IpAddr;
+
+use ipnet::IpNet;
 use std::ops::RangeInclusive;
 
 use super::syntax::{self, Format};
 use super::{Unique, constraint, pod};
 use crate::diagnostic::{Code, Place};
-use crate::instance::Instance;
+use crate::resolve::Resolved;
 use crate::spec::{Service, ServiceType};
 
 const DEFAULT_NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
@@ -17,21 +19,21 @@ pub(super) const CIDR: Format = Format {
     code: Code::InvalidValue,
     longest: 49,
     shape: "a network in CIDR notation, such as `10.0.0.0/8`",
+    // Kubernetes takes no leading zeros, which ipnet would read as decimal.
     matches: |text| {
         let (address, bits) = text.split_once('/').unwrap_or_default();
-        let most_bits =
-            address.parse().map(|address: IpAddr| if address.is_ipv4() { 32 } else { 128 });
-        most_bits.is_ok_and(|most| (0..=most).any(|allowed| allowed.to_string() == bits))
+        let is_plain = bits == "0" || !bits.starts_with('0');
+        is_plain && address.parse::<IpAddr>().is_ok() && text.parse::<IpNet>().is_ok()
     },
 };
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let mut node_ports = Unique::new("node port");
     for (key, service) in
         [("service", &jenkins.spec.service), ("slaveService", &jenkins.spec.slave_service)]
     {
         let at = at.key(key);
-        pod::labels(&service.labels, jenkins.names(), &at.key("labels"));
+        pod::labels(&service.labels, &jenkins.layout, &at.key("labels"));
         syntax::annotations(&service.annotations, 0, &at.key("annotations"));
         if service.port != 0 {
             constraint::port(service.port, &at.key("port"));

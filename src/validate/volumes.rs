@@ -9,9 +9,9 @@ use super::syntax::{self, Format, text};
 use super::{Unique, constraint, env, storage};
 use crate::diagnostic::{Code, Place, quoted};
 use crate::gather::Gather;
-use crate::instance::Instance;
 use crate::object::{Object, to_value};
-use crate::render::volumes::built_in;
+use crate::pod::volumes::built_in;
+use crate::resolve::Resolved;
 
 const FILE_PATH: Format = Format {
     matches: |path| syntax::RELATIVE_PATH.accepts(path) && !path.starts_with(".."),
@@ -19,8 +19,8 @@ const FILE_PATH: Format = Format {
 };
 
 /// Returns the names of all volumes of the Pod.
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) -> BTreeSet<String> {
-    let own = built_in(&jenkins.intent, jenkins.names());
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) -> BTreeSet<String> {
+    let own = built_in(&jenkins.intent, &jenkins.layout);
     let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).gather();
     let mut declared = Unique::new("volume");
     for (volume, at) in at.each("volumes", &jenkins.spec.master.volumes) {

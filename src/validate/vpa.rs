@@ -3,11 +3,11 @@
 use super::{Unique, constraint, resources};
 use crate::Workload;
 use crate::diagnostic::{Code, Place, quoted};
-use crate::instance::Instance;
 use crate::quantity::Amount;
+use crate::resolve::Resolved;
 use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy, is_default};
 
-pub(super) fn check(jenkins: &Instance, at: &Place<'_>) {
+pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let Some(vpa) = &jenkins.spec.vpa else { return };
     if jenkins.workload == Workload::Pod {
         at.error(Code::VpaNeedsWorkload, "a VerticalPodAutoscaler cannot scale a bare Pod")

@@ -1,21 +1,16 @@
 //! What wakes the controller. Of everything but the Jenkins resources only metadata is watched,
 //! and none is kept.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use jenkube::reconcile::{OWN_OBJECTS, is_state, owner};
-use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, Service, ServiceAccount};
-use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
-use kube::core::{DynamicObject, PartialObjectMeta};
+use jenkube::reconcile::{Watch, is_state, owner, watches};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
 use kube::runtime::reflector::{self, ObjectRef};
 use kube::runtime::watcher::Event;
 use kube::runtime::{Controller, Predicate, WatchStreamExt, predicates, watcher};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, ResourceExt};
 use tracing::warn;
 
 use super::jenkins_resource;
@@ -50,46 +45,34 @@ pub(super) fn controller(
             predicates::generation.combine(predicates::annotations),
             Default::default(),
         );
-    let changes = stream::select_all([
-        changes::<Pod>(reconciler, namespace, OWN_OBJECTS),
-        changes::<StatefulSet>(reconciler, namespace, OWN_OBJECTS),
-        changes::<Deployment>(reconciler, namespace, OWN_OBJECTS),
-        changes::<Service>(reconciler, namespace, OWN_OBJECTS),
-        changes::<ServiceAccount>(reconciler, namespace, OWN_OBJECTS),
-        changes::<Role>(reconciler, namespace, OWN_OBJECTS),
-        changes::<RoleBinding>(reconciler, namespace, OWN_OBJECTS),
-        // The user's own have no labels of jenkube's, and get none.
-        changes::<ConfigMap>(reconciler, namespace, ""),
-        changes::<Secret>(reconciler, namespace, ""),
-    ]);
-    Controller::for_stream_with(edits, store, kind).reconcile_on(changes)
+    let changes = watches().into_iter().map(|watch| changes(reconciler, namespace, watch));
+    Controller::for_stream_with(edits, store, kind).reconcile_on(stream::select_all(changes))
 }
 
 /// The Jenkins resources that each change to an object of one kind concerns.
-fn changes<K>(
+fn changes(
     reconciler: &Arc<Reconciler>,
     namespace: Option<&str>,
-    labels: &str,
-) -> BoxStream<'static, ObjectRef<DynamicObject>>
-where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static,
-{
-    let (client, reconciler) = (reconciler.adapter.cluster.client.clone(), reconciler.clone());
-    let api = match namespace {
-        Some(namespace) => Api::<PartialObjectMeta<K>>::namespaced(client, namespace),
-        None => Api::all(client),
+    Watch { api_version, kind, plural, labels, .. }: Watch,
+) -> BoxStream<'static, ObjectRef<DynamicObject>> {
+    let client = reconciler.adapter.cluster.client.clone();
+    let reconciler = reconciler.clone();
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let resource =
+        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural);
+    let api: Api<PartialObjectMeta<DynamicObject>> = match namespace {
+        Some(namespace) => Api::namespaced_with(client, namespace, &resource),
+        None => Api::all_with(client, &resource),
     };
     let events = watcher(api, watcher::Config::default().labels(labels)).default_backoff();
     let concerned = events.flat_map(move |event| {
         let concerned = match event {
-            Ok(Event::Apply(object))
-                if is_state(&K::kind(&()), &object.name_any(), object.labels()) =>
-            {
+            Ok(Event::Apply(object)) if is_state(kind, &object.name_any(), object.labels()) => {
                 Vec::new()
             }
             Ok(Event::Apply(object) | Event::InitApply(object) | Event::Delete(object)) => {
                 let namespace = object.namespace().unwrap_or_default();
-                let mut names = reconciler.readers(&namespace, &K::kind(&()), &object.name_any());
+                let mut names = reconciler.readers(&namespace, kind, &object.name_any());
                 names.extend(owner(object.labels()).map(str::to_owned));
                 names.into_iter().map(|name| (namespace.clone(), name)).collect()
             }
@@ -97,7 +80,7 @@ where
             Ok(Event::InitDone) => reconciler.resources(),
             Ok(Event::Init) => Vec::new(),
             Err(cause) => {
-                warn!(kind = %K::kind(&()), %cause, "cannot watch");
+                warn!(kind, %cause, "cannot watch");
                 Vec::new()
             }
         };

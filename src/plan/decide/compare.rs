@@ -46,9 +46,9 @@ pub(super) fn compare<'a>(
     subject: &Value,
 ) -> Comparison<'a> {
     let jenkins = context.jenkins;
-    let render = |intent: &Intent| normalized(template(intent, jenkins.names(), workload));
+    let render = |intent: &Intent| normalized(template(intent, &jenkins.layout, workload));
     let wanted = match workload == jenkins.workload {
-        true => normalized(jenkins.template.clone()),
+        true => normalized(context.template.value.clone()),
         false => render(&jenkins.intent),
     };
     let (record, mut earlier) = match read_record(&jenkins.intent, subject) {
@@ -75,7 +75,8 @@ pub(super) fn compare<'a>(
 
     let started_with = earlier.master.clone();
     // Both are read with this release's defaults, so a default that changed is not the user's edit.
-    defaults::fill(&mut earlier.master, &(&record.defaults & &jenkins.slots.absent));
+    let defaulted = &record.defaulted_slots() & &jenkins.slots.absent;
+    defaults::fill(&mut earlier.master, &mut earlier.home_claim, &defaulted);
     let was = render(&earlier);
     let live = platform::stripped(subject, &was);
     let judge = Judge::new(context, [&was, &wanted, &live]);

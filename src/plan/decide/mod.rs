@@ -27,19 +27,51 @@ const VETO_RECHECK_SECONDS: u32 = 120;
 
 /// The decision, and what the steps need to know of it.
 pub(super) struct Outcome {
+    pub(super) remedy: Remedy,
+    pub(super) timing: Timing,
+    /// Its `decision` follows from those two.
     pub(super) pod: PodPlan,
-    /// Mends the Pod's metadata in place.
+    /// Corrects the Pod's metadata in place.
     pub(super) patch: Option<Step>,
-    /// False when the Pod is a namesake that must not be touched.
+    /// False when the Pod only has the same name, and must not be touched.
     pub(super) is_own: bool,
     pub(super) template_has_drifted: bool,
     pub(super) recheck_after_seconds: Option<u32>,
     pub(super) notes: Vec<String>,
 }
 
+/// What the Pod needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Remedy {
+    None,
+    Create,
+    PatchMetadata,
+    Restart,
+}
+
+/// When the Pod gets it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    Now,
+    /// Later, with nobody's help.
+    Deferred,
+    /// Not until someone acts.
+    Blocked,
+}
+
 impl Outcome {
-    fn new(decision: Decision, reason: impl Into<String>) -> Self {
+    fn new(remedy: Remedy, timing: Timing, reason: impl Into<String>) -> Self {
+        let decision = match (remedy, timing) {
+            (_, Timing::Blocked) => Decision::Blocked,
+            (_, Timing::Deferred) => Decision::Wait,
+            (Remedy::None, Timing::Now) => Decision::Keep,
+            (Remedy::Create, Timing::Now) => Decision::Create,
+            (Remedy::PatchMetadata, Timing::Now) => Decision::Patch,
+            (Remedy::Restart, Timing::Now) => Decision::Recreate,
+        };
         Self {
+            remedy,
+            timing,
             pod: PodPlan::new(decision, reason),
             patch: None,
             is_own: true,
@@ -49,10 +81,22 @@ impl Outcome {
         }
     }
 
+    fn rechecked_after(self, recheck_after_seconds: Option<u32>) -> Self {
+        Self { recheck_after_seconds, ..self }
+    }
+
+    pub(super) fn restarts_now(&self) -> bool {
+        self.remedy == Remedy::Restart && self.timing == Timing::Now
+    }
+
     /// Whether the Pod is jenkube's, and goes on running.
     pub(super) fn leaves_own_pod(&self) -> bool {
-        self.is_own
-            && matches!(self.pod.decision, Decision::Keep | Decision::Patch | Decision::Blocked)
+        let stays = match self.timing {
+            Timing::Now => matches!(self.remedy, Remedy::None | Remedy::PatchMetadata),
+            Timing::Deferred => false,
+            Timing::Blocked => true,
+        };
+        self.is_own && stays
     }
 }
 
@@ -68,16 +112,16 @@ pub(super) fn pod(
     if let Some(namesake) = live.controller.or(live.pod).filter(|_| is_namesake) {
         let (kind, name) = (namesake.kind(), printable(namesake.name()));
         let reason = format!("the {kind} {name} belongs to something else: choose another name");
-        return Outcome { is_own: false, ..Outcome::new(Decision::Blocked, reason) };
+        return Outcome { is_own: false, ..Outcome::new(Remedy::Create, Timing::Blocked, reason) };
     }
     let is_switching = !live.doomed().is_empty();
     let is_terminating = live.controller.into_iter().chain(live.pod).any(Object::is_terminating);
     if !is_switching && (is_terminating || !live.strays.is_empty()) {
-        return Outcome::new(Decision::Wait, "the old Pod is terminating");
+        return Outcome::new(Remedy::Create, Timing::Deferred, "the old Pod is terminating");
     }
     let own_subject = live.subject().map(|subject| (context.jenkins.workload, subject));
     let Some((workload, subject)) = own_subject.or_else(|| live.stray_subject()) else {
-        return Outcome::new(Decision::Create, "there is no Jenkins Pod yet");
+        return Outcome::new(Remedy::Create, Timing::Now, "there is no Jenkins Pod yet");
     };
 
     let mut comparison = compare::compare(context, workload, subject);
@@ -111,7 +155,7 @@ pub(super) fn pod(
     outcome.template_has_drifted = template_has_drifted;
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
-    if outcome.pod.decision == Decision::Recreate {
+    if outcome.restarts_now() {
         outcome.notes.extend(home::remark_on_restart(context, subject));
     }
     remark(context, live, &comparison, &mut outcome);
@@ -144,55 +188,53 @@ fn rule_on(
     let before = memory.state.clone();
     // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
     let is_delivered = match live.controller {
-        Some(_) => live.template_carries(&context.jenkins.record),
+        Some(_) => live.template_carries(&context.template.record),
         None => matches!(comparison.recorded, Recorded::No),
     };
     let ruling = guard::rule(context, subject, findings, is_delivered, memory);
     let cause = health::cause(findings);
-    let mut outcome = match (ruling, veto) {
+    let blocked = |reason: String| Outcome::new(Remedy::Restart, Timing::Blocked, reason);
+    let patch = live.pod.and_then(|pod| stamp::patch(context, pod, comparison, findings));
+    match (ruling, veto) {
         (Ruling::Recreate, None) => {
-            let mut outcome = Outcome::new(Decision::Recreate, cause);
+            let mut outcome = Outcome::new(Remedy::Restart, Timing::Now, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
             outcome.pod.loses = home::losses(subject, !has_ended || live::is_jenkins_up(subject));
-            return outcome;
+            outcome
         }
         (Ruling::Recreate, Some(veto)) => {
             memory.state = before;
-            let blocked = Outcome::new(Decision::Blocked, format!("{cause}, but {veto}"));
-            return Outcome { recheck_after_seconds: Some(VETO_RECHECK_SECONDS), ..blocked };
+            blocked(format!("{cause}, but {veto}")).rechecked_after(Some(VETO_RECHECK_SECONDS))
         }
         (Ruling::BackOff { seconds }, _) => {
             let reason = format!("{cause}, again; it is replaced in {seconds} s");
-            return Outcome {
-                recheck_after_seconds: Some(seconds),
-                ..Outcome::new(Decision::Wait, reason)
-            };
+            Outcome::new(Remedy::Restart, Timing::Deferred, reason).rechecked_after(Some(seconds))
         }
-        (Ruling::TriedAlready, _) => Outcome::new(
-            Decision::Blocked,
-            format!(
+        (Ruling::TriedAlready, _) => {
+            let reason = format!(
                 "{cause}, and a restart did not cure that; none is tried until the spec changes"
-            ),
-        ),
-        (Ruling::NoMemory, _) => Outcome::new(
-            Decision::Blocked,
-            format!(
+            );
+            Outcome { patch, ..blocked(reason) }
+        }
+        (Ruling::NoMemory, _) => {
+            let reason = format!(
                 "{cause}, but without its state jenkube cannot tell whether a restart was tried"
-            ),
-        ),
-        (Ruling::Keep { recheck_after_seconds }, _) => Outcome {
-            recheck_after_seconds,
-            ..Outcome::new(Decision::Keep, "nothing calls for a restart")
-        },
-    };
-    outcome.patch = live.pod.and_then(|pod| stamp::patch(context, pod, comparison, findings));
-    if outcome.pod.decision == Decision::Keep
-        && outcome.patch.as_ref().is_some_and(|patch| !patch.housekeeping)
-    {
-        outcome.pod.decision = Decision::Patch;
-        outcome.pod.reason = "only labels or annotations change".into();
+            );
+            Outcome { patch, ..blocked(reason) }
+        }
+        (Ruling::Keep { recheck_after_seconds }, _) => {
+            let outcome = if patch.as_ref().is_some_and(|patch| !patch.housekeeping) {
+                Outcome::new(
+                    Remedy::PatchMetadata,
+                    Timing::Now,
+                    "only labels or annotations change",
+                )
+            } else {
+                Outcome::new(Remedy::None, Timing::Now, "nothing calls for a restart")
+            };
+            Outcome { patch, ..outcome.rechecked_after(recheck_after_seconds) }
+        }
     }
-    outcome
 }
 
 fn remark(

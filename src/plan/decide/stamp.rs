@@ -96,7 +96,7 @@ fn first_record(
     // Another digest than this release renders keeps what is pending now pending.
     let digest = match findings.iter().any(|finding| finding.verdict == Verdict::Pending) {
         true => pod_digest(comparison.live.clone()),
-        false => pod_digest(normalized(template(&intent, jenkins.names(), jenkins.workload))),
+        false => pod_digest(normalized(template(&intent, &jenkins.layout, jenkins.workload))),
     };
     Record::new(&intent, &jenkins.slots, digest)
 }

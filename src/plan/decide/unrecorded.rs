@@ -6,11 +6,11 @@ use super::compare::{Judge, is_lost_metadata};
 use super::finding::Finding;
 use super::image;
 use crate::Workload;
-use crate::instance::Instance;
 use crate::names::JENKINS_CONTAINER;
 use crate::object::{Object, to_value};
 use crate::pod::diff::Change;
 use crate::pod::normalize::normalized;
+use crate::validate::ValidJenkins;
 
 /// With an unreadable record nothing can be attributed, so everything is pending.
 pub(super) fn findings(
@@ -53,7 +53,7 @@ pub(super) fn findings(
     findings.collect()
 }
 
-fn is_users_choice(jenkins: &Instance, declared: &[Value], change: &Change) -> bool {
+fn is_users_choice(jenkins: &ValidJenkins, declared: &[Value], change: &Change) -> bool {
     let intent = &jenkins.intent;
     match change.path.names()[..] {
         ["spec", "volumes", name]

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::kind::Kind;
 use crate::names::{HTTP_PORT, JENKINS_CONTAINER, SCRIPTS_PATH};
 use crate::object::Object;
 use crate::plan::context::Context;
@@ -79,13 +80,13 @@ impl std::fmt::Debug for Login {
 
 impl Access {
     pub(super) fn of(context: &Context<'_>) -> Self {
-        let (spec, names) = (&context.jenkins.spec, context.names());
+        let (spec, layout) = (&context.jenkins.spec, context.layout());
         let pod = serving_pod(&Live::find(context));
         // A Pod that is about to be replaced listens where it did when it started.
         let running = pod.and_then(live::jenkins_container);
         let listeners = running.as_ref().map(Container::listeners);
         let listeners = listeners.as_ref().unwrap_or(&context.jenkins.listeners);
-        let (prefix, service) = (listeners.prefix.clone(), names.http_service());
+        let (prefix, service) = (listeners.prefix.clone(), layout.http_service());
         let service_port = spec.service.port_or(HTTP_PORT) as u16;
         let ingress = spec.ingress.iter().map(|it| (&it.host, !it.tls_secret_name.is_empty()));
         let mut hosts = ingress.chain(spec.route.iter().map(|route| (&route.host, true)));
@@ -106,7 +107,7 @@ impl Access {
             prefix,
             service,
             service_port,
-            account_secret: has_account.then(|| names.credentials()),
+            account_secret: has_account.then(|| layout.credentials()),
             logins: pod.map(|pod| logins(context, pod)).unwrap_or_default(),
         }
     }
@@ -123,13 +124,13 @@ fn logins(context: &Context<'_>, pod: &Value) -> Vec<Login> {
     let (name, may_use_token) = match settings.authorization_strategy {
         _ if !settings.existing_secret.is_empty() => (settings.existing_secret.clone(), true),
         AuthorizationStrategy::CreateUser => {
-            (context.names().credentials(), token::mint(context, pod).is_none())
+            (context.layout().credentials(), token::mint(context, pod).is_none())
         }
         AuthorizationStrategy::ServiceAccount => {
-            return vec![Login::ServiceAccount { name: context.names().account() }];
+            return vec![Login::ServiceAccount { name: context.layout().account() }];
         }
     };
-    let read = |key| context.get("Secret", &name)?.secret_text(key);
+    let read = |key| context.get(Kind::SECRET, &name)?.secret_text(key);
     let Some(user) = read("user") else { return Vec::new() };
     // `echo token | base64` leaves a line break, which no token has. A password may.
     let token = read("token").filter(|_| may_use_token).map(|token| token.trim().to_owned());

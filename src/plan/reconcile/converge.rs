@@ -61,7 +61,7 @@ fn workload(
 ) {
     replace::dry_run(context, decided, out);
     drain::steps(context, live, &decided.pod, out);
-    if decided.pod.decision == Decision::Recreate {
+    if decided.restarts_now() {
         backup::before_deletion(context, live, out);
     }
     out.checkpoint();

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use crate::kind::Kind;
 use crate::names::CONTROLLER_NAMESPACE;
 use crate::object::Object;
 use crate::plan::context::Context;
 
-pub(super) const API_VERSION: &str = "coordination.k8s.io/v1";
 /// The clock of a laptop and that of a controller differ.
 const SKEW_SECONDS: i64 = 15;
 
@@ -20,7 +20,7 @@ pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
 pub(super) fn has_controller(context: &Context<'_>) -> bool {
     let leases = [Some(context.namespace), None].into_iter().map(lease);
     leases
-        .filter_map(|(namespace, name)| context.get_in(namespace, "Lease", name))
+        .filter_map(|(namespace, name)| context.get_in(namespace, Kind::LEASE, name))
         .any(|it| is_held(context, it))
 }
 

@@ -32,7 +32,7 @@ pub use self::driver::{
 pub(super) use self::lease::is_held;
 pub use self::lease::lease;
 pub use self::queries::Query;
-pub use self::watch::{OWN_OBJECTS, is_state, owner};
+pub use self::watch::{Watch, is_state, owner, watches};
 use super::context::{Context, Index};
 pub use super::plugins::PluginCheck;
 pub use super::question::{Answer, Question, WaitFor};
@@ -100,7 +100,7 @@ pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
     crate::Order::Install.sort(&mut others);
     let others = Arc::<[Value]>::from(others);
     let targets = resources.into_iter().enumerate().map(|(index, mut resource)| {
-        resource.instance.namespace.get_or_insert_with(|| namespace.to_owned());
+        resource.jenkins.default_namespace_to(namespace);
         Target { resource, others: others.clone(), is_first: index == 0 }
     });
     let targets = if has_errors(&diagnostics) { Vec::new() } else { targets.collect() };
@@ -110,12 +110,12 @@ pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
 impl Target<'_> {
     /// The Jenkins resource's name.
     pub fn name(&self) -> &str {
-        &self.resource.instance.name
+        &self.resource.jenkins.name
     }
 
     /// Its namespace.
     pub fn namespace(&self) -> &str {
-        self.resource.instance.namespace.as_deref().unwrap_or_default()
+        self.resource.jenkins.namespace.as_deref().unwrap_or_default()
     }
 
     /// What a snapshot for `goal` has to hold, as far as the spec tells.
@@ -160,7 +160,7 @@ impl Target<'_> {
 
     /// Each required plugin, against the snapshot's plugin list.
     pub fn plugins(&self, snapshot: &Snapshot) -> Vec<PluginCheck> {
-        super::plugins::check(&self.resource.instance, snapshot)
+        super::plugins::check(&self.resource.jenkins, snapshot)
     }
 
     /// The script that answers [`Question::Inspection`], whatever the plan.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{Goal, Target, lease};
-use crate::names::{API_VERSION, KIND, RBAC_API_VERSION};
+use crate::kind::Kind;
 use crate::object::Object;
 use crate::plan::takeover::{self, OPERATOR_LEASE};
 use crate::plan::{home, references};
-use crate::render::optional::OPTIONAL_KINDS;
+use crate::render::inventory::{INVENTORY, Policy};
 use crate::render::{self, Applier};
 
 /// One object, or the objects of a kind that have certain labels.
@@ -31,19 +31,30 @@ pub struct Query {
 }
 
 impl Query {
-    fn named(api_version: &str, kind: &str, namespace: &str, name: impl Into<String>) -> Self {
+    fn named(kind: Kind, namespace: &str, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..Self::listed(kind, namespace, "") }
+    }
+
+    fn listed(kind: Kind, namespace: &str, labels: &str) -> Self {
         Self {
-            api_version: api_version.into(),
-            kind: kind.into(),
+            api_version: kind.api_version.into(),
+            kind: kind.name.into(),
             namespace: namespace.into(),
-            name: Some(name.into()),
-            labels: String::new(),
+            name: None,
+            labels: labels.into(),
             required: true,
         }
     }
 
     fn of(object: &Value) -> Self {
-        Self::named(object.api_version(), object.kind(), object.namespace(), object.name())
+        Self {
+            api_version: object.api_version().into(),
+            kind: object.kind().into(),
+            namespace: object.namespace().into(),
+            name: Some(object.name().into()),
+            labels: String::new(),
+            required: true,
+        }
     }
 
     fn optional(self) -> Self {
@@ -52,40 +63,29 @@ impl Query {
 }
 
 pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
-    let (jenkins, namespace) = (&target.resource.instance, target.namespace());
-    let names = jenkins.names();
-    let named = |api_version, kind, name: String| Query::named(api_version, kind, namespace, name);
-    let listed = |api_version, kind, labels| Query {
-        name: None,
-        labels,
-        ..named(api_version, kind, String::new())
-    };
-    let own_labels = names.selector().into_iter().map(|(key, value)| format!("{key}={value}"));
+    let jenkins = &target.resource.jenkins;
+    let layout = &jenkins.layout;
+    let namespace = target.namespace();
+    let own_labels = layout.selector().into_iter().map(|(key, value)| format!("{key}={value}"));
     let own_labels = own_labels.collect::<Vec<_>>().join(",");
     let mut queries = vec![
-        named(API_VERSION, KIND, jenkins.name.clone()).optional(),
-        named("v1", "ConfigMap", names.state()),
-        named("v1", "ConfigMap", names.inline_configuration()),
-        named("v1", "PersistentVolumeClaim", names.home_claim()).optional(),
-        named("apps/v1", "Deployment", names.seed_agent()),
-        named("v1", "Secret", names.seed_agent()),
-        named(lease::API_VERSION, "Lease", OPERATOR_LEASE.into()).optional(),
-        named("apps/v1", "StatefulSet", names.workload()),
-        named("apps/v1", "Deployment", names.workload()),
+        Query::named(Kind::JENKINS, namespace, &jenkins.name).optional(),
+        Query::named(Kind::LEASE, namespace, OPERATOR_LEASE).optional(),
         // By name too, because a Pod can lose its labels.
-        named("v1", "Pod", names.workload()),
-        named("v1", "Pod", names.stateful_set_pod()),
-        listed("v1", "Pod", own_labels.clone()),
-        listed(RBAC_API_VERSION, "RoleBinding", own_labels),
+        Query::named(Kind::POD, namespace, layout.stateful_set_pod()),
+        Query::listed(Kind::POD, namespace, &own_labels),
+        Query::listed(Kind::ROLE_BINDING, namespace, &own_labels),
         // The operator's bindings have no labels.
-        listed(RBAC_API_VERSION, "RoleBinding", "!jenkins-cr".into()),
+        Query::listed(Kind::ROLE_BINDING, namespace, "!jenkins-cr"),
     ];
-    let rendered = render::unordered(jenkins, Applier::Adapter);
-    queries.extend(rendered.iter().filter(|object| object.kind() != "RoleBinding").map(Query::of));
-    let droppable = OPTIONAL_KINDS.iter();
-    queries.extend(droppable.map(|it| named(it.api_version, it.kind, names.workload()).optional()));
+    let rendered = render::unordered(jenkins, &target.resource.template, Applier::Adapter);
+    for owned in INVENTORY.iter().filter(|owned| owned.policy != Policy::Binding) {
+        let query = Query::named(owned.kind, namespace, (owned.name)(layout));
+        let is_rendered = rendered.iter().any(|manifest| manifest.kind() == owned.kind.name);
+        queries.push(Query { required: is_rendered || !owned.is_optional(), ..query });
+    }
     for (kind, name) in references::all(&target.resource) {
-        queries.push(named("v1", kind, name));
+        queries.push(Query::named(kind, namespace, name));
     }
     if goal == Goal::Apply {
         queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
@@ -93,7 +93,7 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     if matches!(goal, Goal::Apply | Goal::Converge) {
         queries.extend([Some(namespace), None].map(|watched| {
             let (namespace, name) = lease(watched);
-            Query::named(lease::API_VERSION, "Lease", namespace, name).optional()
+            Query::named(Kind::LEASE, namespace, name).optional()
         }));
     }
     let mut is_required = BTreeMap::new();
@@ -106,18 +106,18 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
 pub(super) fn after(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     let leases = found.iter().filter(|it| it.kind() == "Lease" && it.name() == OPERATOR_LEASE);
     let holders = leases.map(takeover::holder_pod).filter(|name| !name.is_empty());
-    let holders = holders.map(|name| Query::named("v1", "Pod", target.namespace(), name));
+    let holders = holders.map(|name| Query::named(Kind::POD, target.namespace(), name));
     holders.chain(claims_in_use(target, found)).collect()
 }
 
 /// Backups know a home by its claim's UID, and the spec may no longer name the claim that is in use.
 fn claims_in_use(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
-    const CLAIM: &str = "PersistentVolumeClaim";
-    if target.resource.instance.spec.backup.container_name.is_empty() {
+    if target.resource.jenkins.spec.backup.container_name.is_empty() {
         return Vec::new();
     }
-    let is_found = |name: &str| found.iter().any(|it| it.kind() == CLAIM && it.name() == name);
+    let is_found =
+        |name: &str| found.iter().any(|it| it.kind() == Kind::CLAIM.name && it.name() == name);
     let claims = found.iter().filter(|it| it.kind() == "Pod").filter_map(home::claim_of);
     let unread: BTreeSet<_> = claims.filter(|name| !is_found(name)).collect();
-    unread.into_iter().map(|name| Query::named("v1", CLAIM, target.namespace(), name)).collect()
+    unread.into_iter().map(|name| Query::named(Kind::CLAIM, target.namespace(), name)).collect()
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Goal;
 use crate::Order;
+use crate::kind::Kind;
 use crate::object::Object;
 use crate::plan::builder::PlanBuilder;
 use crate::plan::context::Context;
@@ -11,12 +12,13 @@ use crate::plan::live::{self, Live};
 use crate::plan::{
     Decision, Loss, Plan, PodPlan, Step, WaitFor, backup, home, objects, prune, seeds,
 };
+use crate::render::inventory::Policy;
 use crate::render::{self, Applier};
 
 const RECHECK_SECONDS: u32 = 2;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
-    let (names, live) = (context.names(), Live::find(context));
+    let (layout, live) = (context.layout(), Live::find(context));
     let mut out = PlanBuilder::new(context);
     // Once the Pod is going, this would bring back a state that a purge has deleted.
     if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
@@ -25,17 +27,17 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     if let Some(veto) = backup::veto(context, &live, &out.memory) {
         return Plan::new(context, PodPlan::new(Decision::Blocked, veto));
     }
-    let manifests = render::manifests(context.jenkins, Applier::Adapter);
+    let manifests = render::manifests(context.jenkins, context.template, Applier::Adapter);
     let around_the_pod = manifests
         .iter()
-        .filter(|manifest| manifest.kind() != context.jenkins.workload.kind())
-        .filter_map(|manifest| context.get(manifest.kind(), manifest.name()));
+        .filter(|manifest| context.policy(manifest) != Policy::Workload)
+        .filter_map(|manifest| context.counterpart(manifest));
     let (mut data, rest): (Vec<_>, Vec<_>) =
-        around_the_pod.partition(|it| names.holds_user_data(it));
+        around_the_pod.partition(|it| context.policy(it).holds_user_data());
     // The claim of a spec that had `persistence` once. An `existingClaim` is never jenkube's.
-    let is_named = context.jenkins.intent.home_claim == names.home_claim();
-    let claim = context.get("PersistentVolumeClaim", &names.home_claim());
-    data.extend(claim.filter(|claim| !is_named && names.selects(claim)));
+    let is_named = context.jenkins.intent.home_claim == layout.home_claim();
+    let claim = context.get(Kind::CLAIM, &layout.home_claim());
+    data.extend(claim.filter(|claim| !is_named && layout.selects(claim)));
     let purges = goal == Goal::Purge;
     let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
 
@@ -43,10 +45,10 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let mut doomed = Vec::from_iter(context.stored_resource());
     doomed.extend(live.controller.or(live.pod).filter(|_| is_own));
     doomed.extend(live.doomed());
-    doomed.extend(rest.into_iter().filter(|object| names.selects(object)));
+    doomed.extend(rest.into_iter().filter(|object| layout.selects(object)));
     doomed.extend(prune::droppable(context));
     doomed.extend(seeds::agent_objects(context));
-    let state = context.get("ConfigMap", &names.state());
+    let state = context.get(Kind::CONFIG_MAP, &layout.state());
     if out.memory.state.backups.is_some() || backup::is_configured(context) {
         data.extend(state)
     } else {

@@ -11,8 +11,8 @@ use crate::plan::objects::previously_set;
 use crate::plan::step::precondition;
 use crate::plan::written::{contains, holds_data, store, stored_form};
 use crate::plan::{Action, Plan, Stage, Step, WaitFor, takeover};
+use crate::pod::script_types::BASE;
 use crate::read;
-use crate::render::configuration::BASE;
 use crate::spec::JenkinsSpec;
 
 const FOLLOW_SECONDS: u32 = 2;

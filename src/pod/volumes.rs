@@ -5,15 +5,15 @@ use k8s_openapi::api::core::v1::{
     SecretVolumeSource, Volume, VolumeMount,
 };
 
-use super::configuration::{CASC, GROOVY};
-use crate::names::{HOME_VOLUME, HOOK_FILE, Names, SCRIPTS_PATH};
+use super::script_types::{CASC, GROOVY};
+use crate::names::{HOME_VOLUME, HOOK_FILE, Layout, SCRIPTS_PATH};
 use crate::pod::intent::Intent;
 use crate::spec::Container;
 
 const HOOKS_VOLUME: &str = "init-configuration";
 const TMP_VOLUME: &str = "jenkube-tmp";
 
-pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, VolumeMount)> {
+pub(crate) fn built_in(intent: &Intent, layout: &Layout) -> Vec<(Volume, VolumeMount)> {
     let mut home = Volume::default();
     match intent.home_claim.clone() {
         claim_name if claim_name.is_empty() => {
@@ -26,16 +26,16 @@ pub(crate) fn built_in(intent: &Intent, names: Names<'_>) -> Vec<(Volume, Volume
     }
     let mut volumes = vec![
         mounted(HOME_VOLUME, intent.home(), home),
-        mounted("scripts", SCRIPTS_PATH, config_map(names.scripts(), 0o777)),
+        mounted("scripts", SCRIPTS_PATH, config_map(layout.scripts(), 0o777)),
         mounted(
             HOOKS_VOLUME,
             "/var/jenkins/init-configuration",
-            config_map(names.init_configuration(), 0o644),
+            config_map(layout.init_configuration(), 0o644),
         ),
         mounted(
             "operator-credentials",
             "/var/jenkins/operator-credentials",
-            secret(&names.credentials()),
+            secret(&layout.credentials()),
         ),
     ];
     for (prefix, name, path) in [

@@ -1,0 +1,147 @@
+//! Every object that a Jenkins can own. Queries, updates, pruning, removal and watches follow from
+//! this table, and a manifest can only be built from one of its entries.
+
+use serde_json::Value;
+
+use crate::kind::Kind;
+use crate::names::Layout;
+use crate::object::Object;
+
+/// Names the field that asked for an object. Operator users give their own Ingress the same name
+/// and labels, and that one must never be pruned.
+pub(super) const FIELD_ANNOTATION: &str = "jenkube.io/field";
+
+pub(crate) struct Owned {
+    pub(crate) kind: Kind,
+    pub(crate) name: fn(&Layout) -> String,
+    pub(crate) policy: Policy,
+    /// The field of the spec that asks for it, if the cluster need not serve its kind.
+    pub(crate) field: Option<&'static str>,
+}
+
+/// How a live object is brought in line with its manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    /// With a server-side apply.
+    Apply,
+    /// The same, and it is deleted once the spec no longer has it.
+    ApplyOrPrune,
+    /// The same, but another `roleRef` needs a new object. There is one for each role.
+    Binding,
+    /// It is created empty, and its content is the user's.
+    KeepUserData,
+    /// It gets a generated password, and only what it lacks is ever written.
+    Credentials,
+    /// A claim, which can only grow.
+    GrowOnly,
+    /// By the decision on the Pod.
+    Workload,
+    /// It is no manifest: the phase that needs it writes it.
+    Internal,
+}
+
+impl Policy {
+    /// Whether the object outlives its Jenkins, because what it holds is the user's.
+    pub(crate) fn holds_user_data(self) -> bool {
+        matches!(self, Self::KeepUserData | Self::Credentials | Self::GrowOnly)
+    }
+}
+
+const fn owned(kind: Kind, name: fn(&Layout) -> String, policy: Policy) -> Owned {
+    Owned { kind, name, policy, field: None }
+}
+
+const fn optional(kind: Kind, field: &'static str) -> Owned {
+    Owned { kind, name: Layout::workload, policy: Policy::ApplyOrPrune, field: Some(field) }
+}
+
+macro_rules! inventory {
+    ($($entry:ident = $value:expr;)*) => {
+        $(pub(crate) const $entry: Owned = $value;)*
+        pub(crate) const INVENTORY: &[Owned] = &[$($entry),*];
+    };
+}
+
+inventory! {
+    CREDENTIALS = owned(Kind::SECRET, Layout::credentials, Policy::Credentials);
+    SCRIPTS = owned(Kind::CONFIG_MAP, Layout::scripts, Policy::Apply);
+    INIT_CONFIGURATION = owned(Kind::CONFIG_MAP, Layout::init_configuration, Policy::Apply);
+    BASE_CONFIGURATION = owned(Kind::CONFIG_MAP, Layout::base_configuration, Policy::Apply);
+    USER_CONFIGURATION = owned(Kind::CONFIG_MAP, Layout::user_configuration, Policy::KeepUserData);
+    HOME_CLAIM = owned(Kind::CLAIM, Layout::home_claim, Policy::GrowOnly);
+    ACCOUNT = owned(Kind::SERVICE_ACCOUNT, Layout::account, Policy::Apply);
+    ROLE = owned(Kind::ROLE, Layout::account, Policy::Apply);
+    ROLE_BINDING = owned(Kind::ROLE_BINDING, Layout::account, Policy::Binding);
+    HTTP_SERVICE = owned(Kind::SERVICE, Layout::http_service, Policy::Apply);
+    AGENT_SERVICE = owned(Kind::SERVICE, Layout::agent_service, Policy::Apply);
+    POD = owned(Kind::POD, Layout::workload, Policy::Workload);
+    STATEFUL_SET = owned(Kind::STATEFUL_SET, Layout::workload, Policy::Workload);
+    DEPLOYMENT = owned(Kind::DEPLOYMENT, Layout::workload, Policy::Workload);
+    AUTOSCALER = optional(Kind::AUTOSCALER, "vpa");
+    ROUTE = optional(Kind::ROUTE, "route");
+    INGRESS = optional(Kind::INGRESS, "ingress");
+    HTTP_ROUTE = optional(Kind::HTTP_ROUTE, "httpRoute");
+    NETWORK_POLICY = optional(Kind::NETWORK_POLICY, "networkPolicy");
+    DISRUPTION_BUDGET = optional(Kind::DISRUPTION_BUDGET, "podDisruptionBudget");
+    SERVICE_MONITOR = optional(Kind::SERVICE_MONITOR, "serviceMonitor");
+    INLINE_CONFIGURATION =
+        owned(Kind::CONFIG_MAP, Layout::inline_configuration, Policy::ApplyOrPrune);
+    STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal);
+    SEED_AGENT = owned(Kind::DEPLOYMENT, Layout::seed_agent, Policy::Internal);
+    SEED_AGENT_SECRET = owned(Kind::SECRET, Layout::seed_agent, Policy::Internal);
+}
+
+/// The policy for an object that this Jenkins renders.
+pub(crate) fn policy(layout: &Layout, kind: &str, name: &str) -> Policy {
+    let mut of_kind = INVENTORY.iter().filter(|owned| owned.kind.name == kind);
+    let found = of_kind.find(|it| it.policy == Policy::Binding || (it.name)(layout) == name);
+    found.map_or(Policy::Apply, |owned| owned.policy)
+}
+
+impl Owned {
+    /// Whether jenkube needs no access to the kind while the spec does not use it. It is not watched.
+    pub(crate) fn is_optional(&self) -> bool {
+        self.field.is_some() || self.policy == Policy::GrowOnly
+    }
+
+    pub(crate) fn is_own(&self, live: &Value, layout: &Layout) -> bool {
+        let is_marked = |field| live.metadata("annotations")[FIELD_ANNOTATION] == field;
+        layout.selects(live) && self.mark().is_none_or(is_marked)
+    }
+
+    /// The value of its [`FIELD_ANNOTATION`]. Autoscalers and the operator's Routes have none.
+    pub(super) fn mark(&self) -> Option<&'static str> {
+        if [Kind::AUTOSCALER, Kind::ROUTE].contains(&self.kind) { None } else { self.field }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_controller_may_manage_everything_that_a_jenkins_owns() {
+        let permissions = include_str!("../../deploy/base/permissions.yaml");
+        let role: Value = serde_yaml::from_str(permissions.split("---").next().unwrap()).unwrap();
+        for owned in INVENTORY {
+            let group = owned.kind.api_version.split_once('/').map_or("", |(group, _)| group);
+            let allows = |verb: &str| {
+                let wanted =
+                    [("apiGroups", group), ("resources", owned.kind.plural), ("verbs", verb)];
+                role["rules"].items().iter().any(|rule| {
+                    wanted.iter().all(|(key, value)| rule[key].items().contains(&(*value).into()))
+                })
+            };
+            let mut verbs = vec!["get", "create", "patch"];
+            if !owned.policy.holds_user_data() {
+                verbs.push("delete");
+            }
+            if !owned.is_optional() {
+                verbs.extend(["list", "watch"]);
+            }
+            for verb in verbs {
+                assert!(allows(verb), "permissions.yaml lacks {verb} on {}", owned.kind.plural);
+            }
+        }
+    }
+}
