@@ -6,16 +6,18 @@ mod classes;
 mod lock;
 mod pattern;
 mod resolve;
+mod security;
 mod version;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-pub(crate) use self::audit::check_security;
-pub use self::audit::{Audit, SecurityWarning, audit};
+pub use self::audit::{Audit, audit};
 pub(crate) use self::check::check_plugins;
 pub use self::lock::{Locked, lock};
+pub use self::security::SecurityWarning;
+pub(crate) use self::security::check_security;
 use crate::Source;
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::spec::Master;

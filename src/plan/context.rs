@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::snapshot::{Scope, Snapshot};
+use super::{Plan, PodPlan};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::gather::Gather;
 use crate::input::Resource;
@@ -168,6 +169,11 @@ impl<'a> Context<'a> {
             manifest["metadata"]["ownerReferences"] = json!([reference]);
         }
         manifest
+    }
+
+    /// A plan with no steps.
+    pub(super) fn plan(&self, pod: PodPlan) -> Plan {
+        Plan::new(&self.jenkins.name, self.namespace, pod)
     }
 
     /// Reports something at a place in the user's resource.

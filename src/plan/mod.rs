@@ -2,10 +2,13 @@
 
 mod backup;
 mod builder;
+mod claim;
 mod configure;
 mod context;
 mod decide;
 mod drain;
+mod entry;
+mod examine;
 mod health;
 mod home;
 mod inspection;
@@ -32,6 +35,7 @@ mod takeover;
 mod token;
 mod written;
 
+pub use entry::plan;
 pub use health::{Health, Stage};
 pub use model::{
     Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
@@ -40,63 +44,3 @@ pub use model::{
 use question::{Answer, Question, WaitFor};
 pub use snapshot::Snapshot;
 pub use step::{Action, ConfigurationFile, FieldChange, Step};
-
-use self::context::{Context, Index};
-use self::snapshot::Scope;
-use crate::diagnostic::{Code, Diagnostic, alternatives, has_errors};
-use crate::input::{Input, Resource};
-use crate::{Options, Source};
-
-/// Says, for each Jenkins resource, whether its Pod restarts and what else has to happen.
-pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans {
-    let Input { resources, others, mut diagnostics } = Input::require_jenkins(sources, options);
-    diagnostics.extend(snapshot.diagnostics.iter().cloned());
-    if snapshot.plugins.is_some() && resources.len() > 1 {
-        let message =
-            format!("a plugin list is of one Jenkins, but the input has {}", resources.len());
-        diagnostics.push(Diagnostic::error(Code::InvalidPluginList, message));
-    }
-    let mut plans = Vec::new();
-    if !has_errors(&diagnostics) {
-        let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
-        for resource in &resources {
-            let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
-            let context = Context::new(resource, namespace, snapshot, &index);
-            if snapshot.scope != Scope::EarlierSpec {
-                references::check(&context, &accompanying, references::Searched::Snapshot);
-            }
-            plans.push(offline::plan(&context));
-            diagnostics.extend(context.into_diagnostics());
-        }
-    }
-    if has_errors(&diagnostics) {
-        plans.clear();
-    } else if snapshot.scope == Scope::EarlierSpec {
-        diagnostics.extend(preview::removed(&snapshot.objects, &plans));
-    }
-    Plans { plans, diagnostics }
-}
-
-/// A resource that names no namespace is looked for in the snapshot.
-fn namespace<'a>(
-    resource: &'a Resource<'_>,
-    index: &Index<'a>,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<&'a str> {
-    if let Some(named) = &resource.jenkins.namespace {
-        return Some(named);
-    }
-    match Vec::from_iter(index.namespaces_of(&resource.jenkins.layout))[..] {
-        [] => Some("default"),
-        [only] => Some(only),
-        ref several => resource.located.inspect(false, diagnostics, |root| {
-            let message =
-                format!("the snapshot has a Jenkins of this name in {}", alternatives(several));
-            root.key("metadata")
-                .key("namespace")
-                .error(Code::NamespaceMismatch, message)
-                .help("name the namespace, here or with `-n`");
-            None
-        }),
-    }
-}

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::context::Context;
 use super::{Action, Health, Step};
 use crate::Diagnostic;
 
@@ -43,10 +42,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(context: &Context<'_>, pod: PodPlan) -> Self {
+    pub(super) fn new(name: &str, namespace: &str, pod: PodPlan) -> Self {
         Self {
-            name: context.jenkins.name.clone(),
-            namespace: context.namespace.to_owned(),
+            name: name.to_owned(),
+            namespace: namespace.to_owned(),
             pod,
             plugins: Vec::new(),
             steps: Vec::new(),
@@ -65,6 +64,7 @@ impl Plan {
         });
         pod.and_then(|health| health.pod_uid.as_deref()).into_iter().chain(deleted).collect()
     }
+
     /// Whether anything but jenkube's own housekeeping would change, or is held up.
     pub fn has_changes(&self) -> bool {
         matches!(self.pod.decision, Decision::Recreate | Decision::Blocked)

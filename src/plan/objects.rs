@@ -8,7 +8,7 @@ use super::decide::Outcome;
 use super::live::Live;
 use super::snapshot::Scope;
 use super::step::precondition;
-use super::{FieldChange, Step, home, live};
+use super::{FieldChange, Step, claim, live};
 use crate::Order;
 use crate::diagnostic::Code;
 use crate::digest::digest;
@@ -108,7 +108,7 @@ pub(super) fn reconcile(
             Policy::GrowOnly => {
                 out.extend(restore_labels(wanted, live));
                 out.extend(disown(live));
-                out.extend(home::grow(context, wanted, live));
+                out.extend(claim::grow(context, wanted, live));
             }
             Policy::Binding if live["roleRef"] != wanted["roleRef"] => {
                 out.push(Step::delete(live).because("its role cannot be changed"));

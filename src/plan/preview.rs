@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::Plan;
 use super::objects::LAST_APPLIED;
+use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::gather::Gather;
 use crate::input::{Input, Resource};
@@ -11,8 +13,30 @@ use crate::object::{Object, compact};
 use crate::render::Applier;
 use crate::{Options, Source, render, yaml};
 
+impl Snapshot {
+    /// A cluster that runs exactly what an earlier spec renders.
+    pub fn from_spec(earlier: &Source, options: &Options) -> Self {
+        let (objects, diagnostics) = installation(earlier, options);
+        Self { objects, diagnostics, scope: Scope::EarlierSpec, ..Self::default() }
+    }
+
+    /// A cluster that runs exactly these manifests, as `helm get manifest` prints them, and to which
+    /// the new ones will be applied whole. So any change to a workload's template is a restart.
+    pub fn from_release(manifests: &Source) -> Self {
+        let Self { objects, diagnostics, .. } = Self::from_live(manifests);
+        let objects = objects.into_iter().flat_map(applied).collect();
+        Self {
+            objects,
+            diagnostics,
+            scope: Scope::EarlierSpec,
+            is_release: true,
+            ..Self::default()
+        }
+    }
+}
+
 /// What a cluster would hold after `kubectl apply` of the earlier spec's manifests.
-pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
+fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
     // The edit being planned may be the one that mends a misspelt field.
     let options = Options { lenient: true, catalog: None, ..options.clone() };
     let Input { resources, mut diagnostics, .. } =
@@ -31,7 +55,7 @@ pub(super) fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, 
 }
 
 /// What a cluster holds once a manifest is applied: the object, and the Pod that it makes.
-pub(super) fn applied(mut manifest: Value) -> Vec<Value> {
+fn applied(mut manifest: Value) -> Vec<Value> {
     let made_pod = match manifest.kind() {
         "StatefulSet" => Some(("0", "StatefulSet")),
         "Deployment" => Some(("…", "ReplicaSet")),
@@ -53,7 +77,7 @@ pub(super) fn applied(mut manifest: Value) -> Vec<Value> {
 }
 
 /// Warns about each Jenkins of the earlier spec that the new one no longer has.
-pub(super) fn removed(earlier: &[Value], planned: &[super::Plan]) -> Vec<Diagnostic> {
+pub(super) fn removed(earlier: &[Value], planned: &[Plan]) -> Vec<Diagnostic> {
     let planned: std::collections::BTreeSet<_> = planned
         .iter()
         .flat_map(|plan| [(&*plan.name, &*plan.namespace), (&*plan.name, "")])

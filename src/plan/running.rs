@@ -134,7 +134,7 @@ pub(super) fn finish(
     let recheck_after_seconds = earlier(for_the_pod, progress.recheck_after_seconds);
     let mut notes = decided.notes;
     notes.extend(status::takeover_note(context));
-    Plan { steps, recheck_after_seconds, notes, ..Plan::new(context, decided.pod) }
+    Plan { steps, recheck_after_seconds, notes, ..context.plan(decided.pod) }
 }
 
 fn earlier(first: Option<u32>, second: Option<u32>) -> Option<u32> {

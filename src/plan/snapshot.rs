@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
-use super::{Answer, Question, preview};
+use super::{Answer, Question};
 use crate::diagnostic::Diagnostic;
 use crate::kind::Kind;
 use crate::object::Object;
-use crate::{Options, Source, read};
+use crate::{Source, read};
 
 /// The live objects, what is known of Jenkins, and the time. The default is an empty cluster.
 ///
@@ -24,7 +24,7 @@ pub struct Snapshot {
     pub(super) plugins: Option<InstalledPlugins>,
     pub(super) inspection: Option<Inspection>,
     pub(super) now: Option<Timestamp>,
-    answers: BTreeMap<Question, Answer>,
+    pub(super) answers: BTreeMap<Question, Answer>,
     pub(super) failure: String,
     /// API versions and kinds; `None` when that is not known.
     pub(super) served: Option<BTreeSet<[String; 2]>>,
@@ -63,26 +63,6 @@ impl Snapshot {
             snapshot.scope = Scope::Workloads;
         }
         snapshot
-    }
-
-    /// A cluster that runs exactly what an earlier spec renders.
-    pub fn from_spec(earlier: &Source, options: &Options) -> Self {
-        let (objects, diagnostics) = preview::installation(earlier, options);
-        Self { objects, diagnostics, scope: Scope::EarlierSpec, ..Self::default() }
-    }
-
-    /// A cluster that runs exactly these manifests, as `helm get manifest` prints them, and to which
-    /// the new ones will be applied whole. So any change to a workload's template is a restart.
-    pub fn from_release(manifests: &Source) -> Self {
-        let Self { objects, diagnostics, .. } = Self::from_live(manifests);
-        let objects = objects.into_iter().flat_map(preview::applied).collect();
-        Self {
-            objects,
-            diagnostics,
-            scope: Scope::EarlierSpec,
-            is_release: true,
-            ..Self::default()
-        }
     }
 
     /// Adds Jenkins' answer to `GET /pluginManager/api/json?depth=1`.

@@ -44,7 +44,7 @@ pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Optio
         health: Some(Health::new(context, live, &pod, &Progress::at(stage))),
         steps,
         recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
-        ..Plan::new(context, pod)
+        ..context.plan(pod)
     })
 }
 

@@ -25,7 +25,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         backup::catch_up(context, &live, &mut out.memory);
     }
     if let Some(veto) = backup::veto(context, &live, &out.memory) {
-        return Plan::new(context, PodPlan::new(Decision::Blocked, veto));
+        return context.plan(PodPlan::new(Decision::Blocked, veto));
     }
     let manifests = render::manifests(context.jenkins, context.template, Applier::Adapter);
     let around_the_pod = manifests
@@ -81,6 +81,6 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         recheck_after_seconds: (!steps.is_empty()).then_some(RECHECK_SECONDS),
         steps,
         notes: Vec::from_iter(kept.map(|list| format!("Kept, short of `--purge`: {list}."))),
-        ..Plan::new(context, pod)
+        ..context.plan(pod)
     }
 }
