@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors, in_file_order, quoted};
+use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors, in_file_order, quoted};
+use crate::model::Options;
 use crate::read::{self, Located};
 use crate::render::pod::PodTemplate;
-use crate::validate::ValidJenkins;
-use crate::{Options, Source, validate};
+use crate::validate::{self, ValidJenkins};
+use crate::yaml::Place;
 
 /// A valid Jenkins resource, with its text for diagnostics that come up while planning.
 pub(crate) struct Resource<'a> {

@@ -27,46 +27,41 @@
 #![forbid(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::panic))]
 
+mod api;
 mod catalog;
+mod decide;
 mod diagnostic;
-mod digest;
-mod fleet;
-mod gather;
 mod input;
-mod kind;
-mod krm;
-mod listing;
-mod manifests;
-mod names;
-mod object;
-mod options;
-mod order;
+mod json;
+mod k8s;
+mod model;
+mod observe;
 mod plan;
 mod pod;
-mod quantity;
+mod preview;
 mod read;
+pub mod reconcile;
 mod render;
 mod report;
-mod resolve;
-mod schema;
-mod source;
 mod spec;
+mod steps;
 mod validate;
-mod versioned;
 mod yaml;
 
-pub use catalog::{Audit, Catalog, Locked, SecurityWarning, audit, lock};
-pub use diagnostic::{Diagnostic, Severity};
-pub use krm::krm;
-pub use listing::{Format, Listing, render_as};
-pub use manifests::{Manifests, Validation, convert, render, sort, validate};
-pub use options::Options;
-pub use order::Order;
-pub use plan::{
+pub use self::api::audit::{Audit, audit};
+pub use self::api::krm::krm;
+pub use self::api::lock::{Locked, lock};
+pub use self::api::manifests::{Manifests, Validation, convert, render, sort, validate};
+pub use self::api::render_as::{Format, Listing, render_as};
+pub use self::catalog::{Catalog, SecurityWarning};
+pub use self::diagnostic::{Diagnostic, MAX_INPUT_BYTES, Severity, Source};
+pub use self::k8s::order::Order;
+pub use self::model::Options;
+pub use self::observe::snapshot::Snapshot;
+pub use self::plan::{
     Action, ConfigurationFile, Decision, Difference, FieldChange, Health, Loss, Plan, Plans,
-    PluginProblem, PluginStatus, PodPlan, Rule, Side, Snapshot, Stage, Step, Verdict, plan,
-    reconcile,
+    PluginProblem, PluginStatus, PodPlan, Rule, Side, Stage, Step, Verdict,
 };
-pub use schema::{crd, schema};
-pub use source::{MAX_INPUT_BYTES, Source};
-pub use spec::Workload;
+pub use self::preview::plan;
+pub use self::spec::Workload;
+pub use self::spec::schema::{crd, schema};

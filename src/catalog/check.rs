@@ -2,8 +2,9 @@
 
 use super::Catalog;
 use super::resolve::{pins, resolve};
-use crate::diagnostic::{Code, Place, did_you_mean, quoted};
+use crate::diagnostic::{Code, did_you_mean, quoted};
 use crate::spec::Master;
+use crate::yaml::Place;
 
 /// What only an older release, or a plugin of the image, could resolve draws a warning.
 pub(crate) fn check_plugins(master: &Master, catalog: &Catalog, at: &Place<'_>) {

@@ -1,25 +1,20 @@
 //! What an update center knows of plugins: their versions, dependencies and security warnings.
 
-mod audit;
 mod check;
 mod classes;
-mod lock;
 mod pattern;
-mod resolve;
-mod security;
+pub(crate) mod resolve;
+pub(crate) mod security;
 mod version;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-pub use self::audit::{Audit, audit};
 pub(crate) use self::check::check_plugins;
-pub use self::lock::{Locked, lock};
 pub use self::security::SecurityWarning;
 pub(crate) use self::security::check_security;
-use crate::Source;
-use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::spec::Master;
 
 /// The contents of `update-center.json` and `plugin-versions.json`, in any number.
@@ -28,7 +23,7 @@ use crate::spec::Master;
 #[derive(Default)]
 pub struct Catalog {
     /// By name, then by version.
-    releases: BTreeMap<String, BTreeMap<String, Release>>,
+    pub(crate) releases: BTreeMap<String, BTreeMap<String, Release>>,
     /// `None` without an `update-center.json`.
     warnings: Option<Vec<Warning>>,
     /// Whether it has older releases too, from a `plugin-versions.json`.
@@ -39,8 +34,8 @@ pub struct Catalog {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Release {
-    version: String,
+pub(crate) struct Release {
+    pub(crate) version: String,
     #[serde(default)]
     required_core: String,
     #[serde(default)]
@@ -150,13 +145,13 @@ impl Catalog {
     }
 
     /// The newest release of a plugin among those that `admits` lets pass.
-    fn newest(&self, name: &str, admits: impl Fn(&Release) -> bool) -> Option<&Release> {
+    pub(crate) fn newest(&self, name: &str, admits: impl Fn(&Release) -> bool) -> Option<&Release> {
         let admitted = self.releases.get(name)?.values().filter(|release| admits(release));
         admitted.max_by(|a, b| version::compare(&a.version, &b.version))
     }
 
     /// From a tag such as `2.541.1-lts-jdk21`. An image of another name may count its own way.
-    fn jenkins_version<'a>(&'a self, master: &'a Master) -> Option<&'a str> {
+    pub(crate) fn jenkins_version<'a>(&'a self, master: &'a Master) -> Option<&'a str> {
         let tagged = || {
             let (_, tag) = master.jenkins()?.image.split('@').next()?.rsplit_once(':')?;
             let version = tag.split('-').next().filter(|version| is_jenkins_version(version));

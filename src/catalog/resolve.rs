@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, VecDeque};
 use super::version::compare;
 use super::{Catalog, Dependency, Release};
 use crate::diagnostic::quoted;
-use crate::gather::Gather;
+use crate::json::gather::Gather;
 use crate::spec::Master;
 
 /// The listed plugins. One that floats has `None`.
-pub(super) type Pins<'a> = BTreeMap<&'a str, Option<&'a str>>;
+pub(crate) type Pins<'a> = BTreeMap<&'a str, Option<&'a str>>;
 
-pub(super) fn pins(master: &Master) -> Pins<'_> {
+pub(crate) fn pins(master: &Master) -> Pins<'_> {
     let mut pins = Pins::new();
     for plugin in master.all_plugins() {
         let is_free = plugin.floats() && plugin.download_url.is_empty();
@@ -24,11 +24,11 @@ pub(super) fn pins(master: &Master) -> Pins<'_> {
 }
 
 /// A listed plugin that cannot be had.
-pub(super) struct Conflict<'a> {
-    pub(super) plugin: &'a str,
-    pub(super) chain: String,
+pub(crate) struct Conflict<'a> {
+    pub(crate) plugin: &'a str,
+    pub(crate) chain: String,
     /// Only pins take part, so no further release could resolve it.
-    pub(super) is_between_pins: bool,
+    pub(crate) is_between_pins: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ struct Resolver<'a> {
 }
 
 /// The version of each plugin of the closure that has no pin.
-pub(super) fn resolve<'a>(
+pub(crate) fn resolve<'a>(
     catalog: &'a Catalog,
     pins: &'a Pins<'a>,
     jenkins: Option<&'a str>,

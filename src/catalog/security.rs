@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Catalog, Warning, pattern};
-use crate::diagnostic::{Code, Place, printable, quoted};
+use crate::diagnostic::{Code, printable, quoted};
 use crate::spec::Master;
+use crate::yaml::Place;
 
 /// A published warning about a plugin's version, or Jenkins' own.
 #[derive(Debug, Clone, Serialize, JsonSchema)]

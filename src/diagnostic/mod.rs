@@ -1,13 +1,13 @@
 //! Errors and warnings about the input, each with its place.
 
 mod code;
-mod place;
+mod source;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use code::Code;
-pub(crate) use place::{Findings, Origin, Place};
+pub(crate) use self::code::Code;
+pub use self::source::{MAX_INPUT_BYTES, Source};
 
 /// One mistake in the input, or one thing worth knowing about it.
 #[serde_with::skip_serializing_none]

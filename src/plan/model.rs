@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Action, Health, Step};
-use crate::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// The result of [`plan`](crate::plan()).
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -42,7 +42,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(name: &str, namespace: &str, pod: PodPlan) -> Self {
+    pub(crate) fn new(name: &str, namespace: &str, pod: PodPlan) -> Self {
         Self {
             name: name.to_owned(),
             namespace: namespace.to_owned(),
@@ -91,7 +91,7 @@ pub struct PodPlan {
 }
 
 impl PodPlan {
-    pub(super) fn new(decision: Decision, reason: impl Into<String>) -> Self {
+    pub(crate) fn new(decision: Decision, reason: impl Into<String>) -> Self {
         Self {
             decision,
             reason: reason.into(),

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Question, WaitFor};
-use crate::object::{Object, compact};
+use crate::json::{Object, compact};
 use crate::render::notice::Delivery;
 use crate::render::script::Script;
 
@@ -188,7 +188,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(super) fn script(script_type: &str, key: &str, script: Script) -> Self {
+    pub(crate) fn script(script_type: &str, key: &str, script: Script) -> Self {
         Self::RunScript {
             script_type: script_type.into(),
             key: key.into(),
@@ -200,7 +200,7 @@ impl Action {
 
 impl Step {
     /// `target` is the object, or enough of it to name it.
-    pub(super) fn new(target: &Value, action: Action) -> Self {
+    pub(crate) fn new(target: &Value, action: Action) -> Self {
         let housekeeping = !matches!(
             action,
             Action::Create { .. }
@@ -223,56 +223,56 @@ impl Step {
         }
     }
 
-    pub(super) fn create(object: &Value, server_side: bool) -> Self {
+    pub(crate) fn create(object: &Value, server_side: bool) -> Self {
         Self::new(
             object,
             Action::Create { object: object.clone(), server_side, generate: Vec::new() },
         )
     }
 
-    pub(super) fn apply(object: &Value) -> Self {
+    pub(crate) fn apply(object: &Value) -> Self {
         Self::new(object, Action::Apply { object: object.clone() })
     }
 
-    pub(super) fn patch(live: &Value, patch: Value) -> Self {
+    pub(crate) fn patch(live: &Value, patch: Value) -> Self {
         Self::new(live, Action::Patch { patch, generate: Vec::new() })
     }
 
-    pub(super) fn delete(live: &Value) -> Self {
+    pub(crate) fn delete(live: &Value) -> Self {
         let uid = live.metadata("uid").as_str().map(str::to_owned);
         Self::new(live, Action::Delete { uid })
     }
 
-    pub(super) fn wait(target: &Value, awaited: WaitFor) -> Self {
+    pub(crate) fn wait(target: &Value, awaited: WaitFor) -> Self {
         Self::new(target, Action::Wait).into_wait(awaited)
     }
 
     /// A wait on the object of this step.
-    pub(super) fn into_wait(self, awaited: WaitFor) -> Self {
+    pub(crate) fn into_wait(self, awaited: WaitFor) -> Self {
         let wait = Self { action: Action::Wait, waits_for: Some(awaited), ..self };
         wait.housekeeping_if(true).because(awaited.to_string())
     }
 
-    pub(super) fn asking(self, question: Question) -> Self {
+    pub(crate) fn asking(self, question: Question) -> Self {
         Self { asks: Some(question), ..self }
     }
 
-    pub(super) fn because(self, reason: impl Into<String>) -> Self {
+    pub(crate) fn because(self, reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), ..self }
     }
 
-    pub(super) fn housekeeping_if(self, housekeeping: bool) -> Self {
+    pub(crate) fn housekeeping_if(self, housekeeping: bool) -> Self {
         Self { housekeeping, ..self }
     }
 
-    pub(super) fn generating(mut self, key: &str) -> Self {
+    pub(crate) fn generating(mut self, key: &str) -> Self {
         if let Action::Create { generate, .. } | Action::Patch { generate, .. } = &mut self.action {
             generate.push(key.to_owned());
         }
         self
     }
 
-    pub(super) fn is_wait(&self) -> bool {
+    pub(crate) fn is_wait(&self) -> bool {
         matches!(self.action, Action::Wait)
     }
 }
@@ -280,7 +280,7 @@ impl Step {
 /// A Secret from the input is sent whole, but its values are no part of a plan's JSON.
 fn without_secret_values<S: Serializer>(object: &Value, serializer: S) -> Result<S::Ok, S::Error> {
     let is_rendered = |key: &str, value: &Value| {
-        key == "user" && *value == BASE64_STANDARD.encode(crate::names::OPERATOR_USER)
+        key == "user" && *value == BASE64_STANDARD.encode(crate::spec::layout::OPERATOR_USER)
     };
     if object.kind() != "Secret" {
         return object.serialize(serializer);
@@ -303,6 +303,6 @@ fn without_secret_values<S: Serializer>(object: &Value, serializer: S) -> Result
 
 /// A merge patch that changes nothing, and fails unless `live` still has this `uid` or
 /// `resourceVersion`.
-pub(super) fn precondition(live: &Value, field: &str) -> Value {
+pub(crate) fn precondition(live: &Value, field: &str) -> Value {
     json!({ "metadata": compact(json!({ field: live.metadata(field) })) })
 }

@@ -6,8 +6,8 @@ use std::fmt;
 use serde_json::Value;
 
 use super::normalize::{has_free_keys, identity};
-use crate::gather::Gather;
-use crate::object::Object;
+use crate::json::Object;
+use crate::json::gather::Gather;
 
 /// Field names, map keys and item identities, from the root down.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,10 +7,9 @@
 use serde_json::{Map, Value, json};
 
 use super::server_defaults::is_server_default;
-use crate::names::JENKINS_CONTAINER;
-use crate::object::{Object, is_blank};
-use crate::quantity::Amount;
-use crate::yaml;
+use crate::json::{Object, is_blank, to_json};
+use crate::k8s::quantity::Amount;
+use crate::spec::layout::JENKINS_CONTAINER;
 
 pub(crate) fn normalized(mut value: Value) -> Value {
     normalize("", &mut value);
@@ -126,7 +125,7 @@ fn sort(list: &str, items: &mut [Value]) {
     let by_content = matches!(list, "tolerations" | "hostAliases");
     items.sort_by_cached_key(|item| {
         let identity = identity(list, item);
-        let content = (by_content || identity.is_none()).then(|| yaml::to_json(item));
+        let content = (by_content || identity.is_none()).then(|| to_json(item));
         (list != "containers" || item["name"] != JENKINS_CONTAINER, identity, content)
     });
 }

@@ -6,9 +6,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::typed::Reader;
-use crate::diagnostic::{Findings, Origin};
 use crate::spec::Jenkins;
-use crate::yaml::{Node, Span};
+use crate::yaml::{Findings, Node, Origin, Span};
 
 /// A block's path, such as `spec.master.containers[]`, and its fields.
 type Block = (String, &'static [&'static str]);

@@ -7,12 +7,11 @@ mod v1alpha1;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::diagnostic::{Code, Diagnostic, Findings, Origin, Place, did_you_mean, quoted};
-use crate::names::{API_VERSION, KIND};
-use crate::object::{Object, to_value};
-use crate::source::Source;
+use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, quoted};
+use crate::json::{Object, to_value};
 use crate::spec::Jenkins;
-use crate::yaml::{Node, Span, documents};
+use crate::spec::layout::{API_VERSION, KIND};
+use crate::yaml::{Findings, Node, Origin, Place, Span, documents};
 
 const V1ALPHA1: &str = "jenkins.io/v1alpha1";
 /// A file with this many errors is not the file that was meant.

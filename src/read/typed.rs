@@ -7,9 +7,9 @@ use serde::de::value::{Error, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::misplaced::{self, Survey};
-use crate::diagnostic::{Code, Place, alternatives, did_you_mean, quoted};
-use crate::quantity::{Amount, respell};
-use crate::yaml::{Node, Scalar, TEMPLATE_HELP};
+use crate::diagnostic::{Code, alternatives, did_you_mean, quoted};
+use crate::k8s::quantity::{Amount, respell};
+use crate::yaml::{Node, Place, Scalar, TEMPLATE_HELP};
 
 pub(super) fn read<T: DeserializeOwned>(root: &Place<'_>) -> Option<T> {
     let reader = Reader { place: root.clone(), survey: None };

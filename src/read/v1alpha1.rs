@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::V1ALPHA1;
-use crate::diagnostic::{Code, Place, quoted};
-use crate::names::{API_VERSION, JENKINS_CONTAINER, Layout};
+use crate::diagnostic::{Code, quoted};
 use crate::spec::BASE_PLUGINS;
-use crate::yaml::{Entry, Node, Span};
+use crate::spec::layout::{API_VERSION, JENKINS_CONTAINER, Layout};
+use crate::yaml::{Entry, Node, Place, Span};
 
 /// Fields of the Jenkins container that `v1alpha1` keeps directly under `master`.
 const CONTAINER_FIELDS: [&str; 15] = [

@@ -4,12 +4,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, configuration, inventory, script};
-use crate::names::{AGENT_PORT, HOOK_FILE, HTTP_PORT};
-use crate::object::{Object, compact, is_blank};
-use crate::spec::AuthorizationStrategy;
-use crate::spec::{BASE_PLUGINS, defaults};
+use crate::json::{Object, compact, is_blank, to_json};
+use crate::model::defaults;
+use crate::spec::layout::{AGENT_PORT, HOOK_FILE, HTTP_PORT};
+use crate::spec::{AuthorizationStrategy, BASE_PLUGINS};
 use crate::validate::ValidJenkins;
-use crate::yaml;
 
 /// The ConfigMap entries for the named files of a folder under `scripts/`.
 macro_rules! script_files {
@@ -99,7 +98,7 @@ fn base_configuration(jenkins: &ValidJenkins) -> Value {
                 include_str!("scripts/base/2-disable-csrf.groovy").into()
         }
     }
-    let settings = BASE64_STANDARD.encode(yaml::to_json(&cloud_settings(jenkins)));
+    let settings = BASE64_STANDARD.encode(to_json(&cloud_settings(jenkins)));
     let cloud = include_str!("scripts/base/5-configure-kubernetes-plugin.groovy");
     data["5-configure-kubernetes-plugin.groovy"] = cloud.replace("@SETTINGS@", &settings).into();
     data

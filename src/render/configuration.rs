@@ -4,14 +4,12 @@
 
 use serde_json::{Value, json};
 
-use crate::digest::{DIGEST_PREFIX, digest};
-use crate::gather::Gather;
-use crate::names::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
-use crate::object::{Object, compact};
-use crate::pod::script_types::{BASE, CASC, GROOVY, ScriptType};
+use crate::json::gather::Gather;
+use crate::json::{DIGEST_PREFIX, Object, compact, digest, to_json, to_pretty_json};
+use crate::model::script_types::{BASE, CASC, GROOVY, ScriptType};
 use crate::spec::Customization;
+use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
 use crate::validate::ValidJenkins;
-use crate::yaml;
 
 const MOUNTS_PATH: &str = "/var/jenkins/jenkube";
 
@@ -59,7 +57,7 @@ pub(super) fn start_list(jenkins: &ValidJenkins) -> String {
                 "source": config_map,
             })
         });
-    yaml::to_pretty_json(&entries.collect())
+    to_pretty_json(&entries.collect())
 }
 
 /// With `optional`, a template that lags behind the spec can start although a ConfigMap is gone.
@@ -109,9 +107,9 @@ pub(super) fn settings_digest(jenkins: &ValidJenkins) -> Option<String> {
         "casc": scripts(&spec.configuration_as_code),
         "groovy": scripts(&spec.groovy_scripts),
         "disableCsrf": spec.master.disable_csrf_protection.then_some(true),
-        "httpPort": port(spec.service.port, crate::names::HTTP_PORT),
-        "agentPort": port(spec.slave_service.port, crate::names::AGENT_PORT),
+        "httpPort": port(spec.service.port, crate::spec::layout::HTTP_PORT),
+        "agentPort": port(spec.slave_service.port, crate::spec::layout::AGENT_PORT),
         "domain": Some(&jenkins.cluster_domain).filter(|domain| *domain != "cluster.local"),
     }));
-    settings.fields().next().map(|_| digest(&yaml::to_json(&settings)))
+    settings.fields().next().map(|_| digest(&to_json(&settings)))
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::names::HTTP_PORT;
-use crate::object::{compact, to_value};
+use crate::json::{compact, to_value};
 use crate::spec::Route;
+use crate::spec::layout::HTTP_PORT;
 use crate::validate::ValidJenkins;
 
 pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {

@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use crate::kind::Kind;
-use crate::names::Layout;
-use crate::object::Object;
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::spec::layout::Layout;
 
 /// Names the field that asked for an object. Operator users give their own Ingress the same name
 /// and labels, and that one must never be pruned.

@@ -1,7 +1,7 @@
 //! Completes the user's `JAVA_OPTS`.
 
+use crate::model::defaults::{HEAP_OPTIONS, REQUIRED_JAVA_OPTIONS};
 use crate::spec::Container;
-use crate::spec::defaults::{HEAP_OPTIONS, REQUIRED_JAVA_OPTIONS};
 
 /// Each of these reaches the JVM that runs Jenkins.
 const VARIABLES: [&str; 4] =

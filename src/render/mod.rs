@@ -6,7 +6,6 @@ pub(crate) mod configuration;
 pub(crate) mod exposure;
 pub(crate) mod inventory;
 mod java_options;
-mod monitor;
 pub(crate) mod notice;
 pub(crate) mod pod;
 mod policies;
@@ -15,6 +14,7 @@ pub(crate) mod script;
 mod secret;
 pub(crate) mod seed;
 mod service;
+mod service_monitor;
 mod vpa;
 pub(crate) mod workload;
 
@@ -22,8 +22,8 @@ use serde_json::{Value, json};
 
 use self::inventory::{FIELD_ANNOTATION, Owned};
 use self::pod::PodTemplate;
-use crate::Order;
-use crate::object::compact_map;
+use crate::json::compact_map;
+use crate::k8s::order::Order;
 use crate::spec::StringMap;
 use crate::validate::ValidJenkins;
 
@@ -55,7 +55,7 @@ pub(crate) fn unordered(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appl
         vpa::autoscaler,
         policies::network_policy,
         policies::disruption_budget,
-        monitor::service_monitor,
+        service_monitor::service_monitor,
     ];
     manifests.extend(optional.iter().filter_map(|build| build(jenkins)));
     manifests

@@ -7,18 +7,16 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::Value;
 
 use super::java_options;
-use crate::digest::digest;
-use crate::names::{CASC_SECRETS_ENV, COPY_LOG_ENV, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV};
-use crate::object::{compact_map, to_value};
-use crate::pod::intent::{Intent, pod_digest};
+use crate::json::{compact_map, digest, to_json, to_value};
+use crate::model::intent::{Intent, pod_digest};
+use crate::model::ports::jenkins_ports;
+use crate::model::record::Record;
+use crate::model::script_types::CASC;
+use crate::model::volumes;
 use crate::pod::normalize::normalized;
-use crate::pod::ports::jenkins_ports;
-use crate::pod::record::Record;
-use crate::pod::script_types::CASC;
-use crate::pod::volumes;
-use crate::spec::{Container, Listeners, is_default};
+use crate::spec::layout::{CASC_SECRETS_ENV, COPY_LOG_ENV, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV};
+use crate::spec::{Container, Listeners, Workload, is_default};
 use crate::validate::ValidJenkins;
-use crate::{Workload, yaml};
 
 /// The Pod of one Jenkins. It is rendered once, and then used by each manifest and plan.
 pub(crate) struct PodTemplate {
@@ -120,7 +118,7 @@ fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
         _ => it.clone(),
     }));
     // The list itself is in a ConfigMap, where an edit would not roll a workload.
-    env.push(variable(PLUGINS_DIGEST_ENV, digest(&yaml::to_json(&intent.plugin_settings()))));
+    env.push(variable(PLUGINS_DIGEST_ENV, digest(&to_json(&intent.plugin_settings()))));
     env
 }
 

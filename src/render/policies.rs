@@ -4,8 +4,8 @@ use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::names::CONTROLLER_NAMESPACE;
-use crate::object::{compact, to_value};
+use crate::json::{compact, to_value};
+use crate::spec::layout::CONTROLLER_NAMESPACE;
 use crate::validate::ValidJenkins;
 
 pub(super) fn network_policy(jenkins: &ValidJenkins) -> Option<Value> {

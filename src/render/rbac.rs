@@ -4,8 +4,8 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::names::RBAC_GROUP;
-use crate::object::compact;
+use crate::json::compact;
+use crate::spec::layout::RBAC_GROUP;
 use crate::validate::ValidJenkins;
 
 pub(super) fn all(jenkins: &ValidJenkins) -> Vec<Value> {

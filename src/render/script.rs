@@ -3,8 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::object::Object;
-use crate::yaml;
+use crate::json::{Object, to_json};
 
 /// A multiple of 3, so that the pieces can be joined before they are decoded.
 const PIECE_BYTES: usize = 45_000;
@@ -54,7 +53,7 @@ impl Script {
             }
             _ => include_str!("scripts/adapter/seed.groovy").into(),
         };
-        let request = yaml::to_json(&self.0);
+        let request = to_json(&self.0);
         let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|it| BASE64_STANDARD.encode(it));
         let pieces = pieces.collect::<Vec<_>>().join("', '");
         include_str!("scripts/adapter/request.groovy").replace("@REQUEST@", &pieces) + &body

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::names::OPERATOR_USER;
+use crate::spec::layout::OPERATOR_USER;
 use crate::validate::ValidJenkins;
 
 /// It holds the user name only: output is reproducible, so it cannot hold a password.

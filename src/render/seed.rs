@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::script::Script;
 use super::{ManifestBuilder, inventory, pod};
-use crate::object::compact;
-use crate::spec::{SeedJob, defaults};
+use crate::json::compact;
+use crate::model::defaults;
+use crate::spec::SeedJob;
 use crate::validate::ValidJenkins;
 
 /// An agent needs the Java that Jenkins' own classes are built for.

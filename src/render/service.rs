@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::ManifestBuilder;
 use super::inventory::{self, Owned};
-use crate::names::{AGENT_PORT, HTTP_PORT, HTTPS_PORT_NAME};
-use crate::object::compact;
+use crate::json::compact;
 use crate::spec::Service;
+use crate::spec::layout::{AGENT_PORT, HTTP_PORT, HTTPS_PORT_NAME};
 use crate::validate::ValidJenkins;
 
 pub(super) fn both(jenkins: &ValidJenkins) -> [Value; 2] {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::object::to_value;
+use crate::json::to_value;
 use crate::validate::ValidJenkins;
 
 pub(super) fn autoscaler(jenkins: &ValidJenkins) -> Option<Value> {

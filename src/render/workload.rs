@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::pod::PodTemplate;
 use super::{Applier, ManifestBuilder, configuration, inventory};
-use crate::Workload;
-use crate::names::INTENT_ANNOTATION;
+use crate::spec::Workload;
+use crate::spec::layout::INTENT_ANNOTATION;
 use crate::validate::ValidJenkins;
 
 pub(crate) fn workload(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Applier) -> Value {

@@ -7,7 +7,7 @@ mod values;
 use std::fmt::Write;
 
 use self::outline::{Line, Outline, Tone};
-use crate::Plans;
+use crate::plan::Plans;
 
 impl Plans {
     /// The plans as text for a terminal, with ANSI colours if `colored`.
@@ -44,7 +44,7 @@ impl Plans {
     pub fn to_json(&self) -> String {
         #[derive(serde::Serialize)]
         struct Document<'a> {
-            plans: &'a [crate::Plan],
+            plans: &'a [crate::plan::Plan],
         }
         let text = serde_json::to_string_pretty(&Document { plans: &self.plans });
         text.expect("a plan has only string keys") + "\n"

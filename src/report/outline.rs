@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::step;
 use super::values::{pair, summary, word};
 use crate::diagnostic::printable;
-use crate::{Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Verdict, yaml};
+use crate::plan::{Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Verdict};
+use crate::yaml;
 
 #[derive(Clone, Copy)]
 pub(super) enum Tone {

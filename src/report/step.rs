@@ -2,8 +2,8 @@
 
 use super::outline::{Line, Tone};
 use crate::diagnostic::printable;
-use crate::names::STATE_PREFIX;
 use crate::plan::{Action, ConfigurationFile, Step};
+use crate::spec::layout::STATE_PREFIX;
 
 impl Step {
     /// This step's line in a report, such as `- delete Pod jenkins-ci`; `None` for bookkeeping.

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnostic::printable;
-use crate::object::{Object, to_value};
-use crate::yaml;
+use crate::json::{Object, to_json, to_value};
 
 const LONGEST: usize = 100;
 /// How much of a long text's unchanged beginning is kept before the part that differs.
@@ -25,12 +24,12 @@ pub(super) fn summary(value: &Value) -> String {
         let identity = if fields.contains_key("mountPath") { "mountPath" } else { "name" };
         fields.remove(identity);
     }
-    shortened(&yaml::to_json(&rest), 0)
+    shortened(&to_json(&rest), 0)
 }
 
 /// Two values, each cut so that the place where they part stays in view.
 pub(super) fn pair(from: &Value, to: &Value) -> [String; 2] {
-    let [from, to] = [from, to].map(yaml::to_json);
+    let [from, to] = [from, to].map(to_json);
     let shared = from.chars().zip(to.chars()).take_while(|(a, b)| a == b).count();
     let skipped =
         if from.len().max(to.len()) > LONGEST { shared.saturating_sub(LEAD_IN) } else { 0 };

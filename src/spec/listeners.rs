@@ -1,7 +1,7 @@
 //! Where Jenkins listens, as its own options say.
 
 use super::Container;
-use crate::names::{AGENT_PORT, HTTP_PORT};
+use super::layout::{AGENT_PORT, HTTP_PORT};
 
 const AGENT_PORT_PROPERTY: &str = "-Djenkins.model.Jenkins.slaveAgentPort=";
 pub(crate) const AGENT_PORT_ENV: &str = "JENKINS_SLAVE_AGENT_PORT";

@@ -3,8 +3,8 @@
 use k8s_openapi::api::core::v1 as core;
 
 use super::StringMap;
-use crate::diagnostic::Place;
-use crate::names::JENKINS_CONTAINER;
+use super::layout::JENKINS_CONTAINER;
+use crate::yaml::Place;
 
 /// Without versions, because only the start knows which Jenkins the image has.
 pub(crate) const BASE_PLUGINS: [&str; 6] = [

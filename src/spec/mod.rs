@@ -25,12 +25,13 @@ pub(crate) use blocks;
 
 mod availability;
 mod backup;
-pub(crate) mod defaults;
+pub(crate) mod layout;
 mod lifecycle;
 mod listeners;
 mod master;
 mod network;
 mod notification;
+pub(crate) mod schema;
 mod seed_job;
 mod service;
 mod status;
@@ -46,8 +47,8 @@ pub(crate) use {
     seed_job::*, service::*, status::*, vpa::*,
 };
 
-use crate::kind::Kind;
-use crate::names::Layout;
+use self::layout::Layout;
+use crate::k8s::Kind;
 
 pub(crate) type StringMap = BTreeMap<String, String>;
 

@@ -1,9 +1,9 @@
 //! Pod annotations whose values Kubernetes itself reads.
 
-use super::constraint;
-use super::syntax;
-use crate::diagnostic::{Code, Place, quoted};
+use super::{checks, formats};
+use crate::diagnostic::{Code, quoted};
 use crate::spec::Master;
+use crate::yaml::Place;
 
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const RESERVED: [&str; 2] =
@@ -43,7 +43,7 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
                 &at,
             );
         } else if let Some(name) = key.strip_prefix(CONTAINER_APP_ARMOR) {
-            constraint::refers_to(
+            checks::refers_to(
                 "container",
                 name,
                 master.containers.iter().map(|container| container.name.as_str()),
@@ -65,7 +65,7 @@ fn profile(value: &str, field: Option<Profile<'_>>, at: &Place<'_>) {
     let annotated = match (value, value.strip_prefix("localhost/")) {
         ("runtime/default", _) => ("RuntimeDefault", None),
         ("unconfined", _) => ("Unconfined", None),
-        (_, Some(name)) if syntax::RELATIVE_PATH.accepts(name) => ("Localhost", Some(name)),
+        (_, Some(name)) if formats::RELATIVE_PATH.accepts(name) => ("Localhost", Some(name)),
         _ => {
             return at
                 .unknown_value(value, &["runtime/default", "unconfined", "localhost/<profile>"]);

@@ -1,15 +1,15 @@
 //! `spec.persistence` and `spec.podDisruptionBudget`.
 
-use super::{Unique, constraint, resources, syntax};
-use crate::Workload;
-use crate::diagnostic::{Code, Place};
-use crate::quantity::Amount;
-use crate::resolve::Resolved;
-use crate::spec::{AccessMode, Persistence};
+use super::{Unique, checks, formats, resources};
+use crate::diagnostic::Code;
+use crate::k8s::quantity::Amount;
+use crate::model::resolved::Resolved;
+use crate::spec::{AccessMode, Persistence, Workload};
+use crate::yaml::Place;
 
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     if let Some(budget) = &jenkins.spec.pod_disruption_budget {
-        constraint::within(
+        checks::within(
             budget.min_available,
             0..=1,
             &at.key("podDisruptionBudget").key("minAvailable"),
@@ -37,9 +37,9 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
 }
 
 fn claim(declared: &Persistence, at: &Place<'_>) {
-    syntax::DNS_SUBDOMAIN.allow(&declared.existing_claim, &at.key("existingClaim"));
-    syntax::DNS_SUBDOMAIN
-        .allow(syntax::text(&declared.storage_class_name), &at.key("storageClassName"));
+    formats::DNS_SUBDOMAIN.allow(&declared.existing_claim, &at.key("existingClaim"));
+    formats::DNS_SUBDOMAIN
+        .allow(formats::text(&declared.storage_class_name), &at.key("storageClassName"));
     if declared.size.as_ref().and_then(|size| resources::amount(size, &at.key("size")))
         == Some(Amount::ZERO)
     {
@@ -61,7 +61,7 @@ fn claim(declared: &Persistence, at: &Place<'_>) {
         ("accessModes", !declared.access_modes.is_empty()),
     ] {
         if is_set && !declared.existing_claim.is_empty() {
-            constraint::excludes("existingClaim", &at.key(key));
+            checks::excludes("existingClaim", &at.key(key));
         }
     }
 }

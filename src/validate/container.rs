@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use k8s_openapi::api::core::v1::{ContainerPort, VolumeMount};
 use regex_lite::Regex;
 
-use super::syntax::{self, Format, text};
-use super::{Unique, constraint, env, jenkins_container, probes, resources, security};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::names::JENKINS_CONTAINER;
-use crate::pod::ports::jenkins_ports;
-use crate::resolve::Resolved;
+use super::formats::{self, Format, text};
+use super::{Unique, checks, env, jenkins_container, probes, resources, security};
+use crate::diagnostic::{Code, quoted};
+use crate::model::ports::jenkins_ports;
+use crate::model::resolved::Resolved;
+use crate::spec::layout::JENKINS_CONTAINER;
 use crate::spec::{Container, Master, is_default};
+use crate::yaml::Place;
 
 pub(super) const IMAGE: Format = Format {
     code: Code::InvalidImage,
@@ -75,7 +76,7 @@ pub(super) fn check_all(jenkins: &Resolved, volumes: &BTreeSet<String>, at: &Pla
         .each("containers", &master.containers)
         .chain(at.each("initContainers", &master.init_containers));
     for (container, at) in all {
-        syntax::DNS_LABEL.require(&container.name, &at.key("name"));
+        formats::DNS_LABEL.require(&container.name, &at.key("name"));
         names.add(&container.name, &at.key("name"));
         IMAGE.require(&container.image, &at.key("image"));
         ports(container, &mut host_ports, &at);
@@ -120,15 +121,15 @@ fn non_root(jenkins: &Resolved, container: &Container, at: &Place<'_>, at_master
 fn ports(container: &Container, host_ports: &mut Unique, at: &Place<'_>) {
     let (mut names, mut numbers) = (Unique::new("port name"), Unique::new("port"));
     for (port, at) in at.each("ports", &container.ports) {
-        syntax::PORT_NAME.allow(text(&port.name), &at.key("name"));
+        formats::PORT_NAME.allow(text(&port.name), &at.key("name"));
         names.add(text(&port.name), &at.key("name"));
-        constraint::one_of(port.protocol.as_ref(), &["TCP", "UDP", "SCTP"], &at.key("protocol"));
-        constraint::port(port.container_port, &at.key("containerPort"));
+        checks::one_of(port.protocol.as_ref(), &["TCP", "UDP", "SCTP"], &at.key("protocol"));
+        checks::port(port.container_port, &at.key("containerPort"));
         numbers
             .add(format!("{}/{}", port.container_port, protocol(port)), &at.key("containerPort"));
-        syntax::IP_ADDRESS.allow(text(&port.host_ip), &at.key("hostIP"));
+        formats::IP_ADDRESS.allow(text(&port.host_ip), &at.key("hostIP"));
         if let Some(host_port) = port.host_port.filter(|number| *number != 0) {
-            constraint::port(host_port, &at.key("hostPort"));
+            checks::port(host_port, &at.key("hostPort"));
             host_ports.add(
                 format!("{}:{host_port}/{}", text(&port.host_ip), protocol(port)),
                 &at.key("hostPort"),
@@ -149,19 +150,19 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
         if mount.name.is_empty() {
             at.key("name").missing();
         } else if !volumes.contains(&mount.name) {
-            constraint::unknown_reference(
+            checks::unknown_reference(
                 "volume",
                 &mount.name,
                 volumes.iter().map(String::as_str),
                 &at.key("name"),
             );
         }
-        constraint::require(&mount.mount_path, &at.key("mountPath"));
+        checks::require(&mount.mount_path, &at.key("mountPath"));
         paths.add(&mount.mount_path, &at.key("mountPath"));
-        syntax::RELATIVE_PATH.allow(text(&mount.sub_path), &at.key("subPath"));
-        syntax::RELATIVE_PATH.allow(text(&mount.sub_path_expr), &at.key("subPathExpr"));
+        formats::RELATIVE_PATH.allow(text(&mount.sub_path), &at.key("subPath"));
+        formats::RELATIVE_PATH.allow(text(&mount.sub_path_expr), &at.key("subPathExpr"));
         if !text(&mount.sub_path).is_empty() && !text(&mount.sub_path_expr).is_empty() {
-            constraint::excludes("subPath", &at.key("subPathExpr"));
+            checks::excludes("subPath", &at.key("subPathExpr"));
         }
         mount_modes(mount, is_privileged, &at);
     }
@@ -169,12 +170,12 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
 
 fn mount_modes(mount: &VolumeMount, is_privileged: bool, at: &Place<'_>) {
     let (at_propagation, at_recursive) = (at.key("mountPropagation"), at.key("recursiveReadOnly"));
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         mount.mount_propagation.as_ref(),
         &["None", "HostToContainer", "Bidirectional"],
         &at_propagation,
     );
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         mount.recursive_read_only.as_ref(),
         &["Disabled", "IfPossible", "Enabled"],
         &at_recursive,

@@ -2,12 +2,12 @@
 
 use k8s_openapi::api::core::v1::{EnvVarSource, ObjectFieldSelector, ResourceFieldSelector};
 
-use super::Unique;
-use super::constraint;
-use super::syntax::{self, Format, text};
-use crate::diagnostic::{Code, Place};
-use crate::quantity::Amount;
+use super::formats::{self, Format, text};
+use super::{Unique, checks};
+use crate::diagnostic::Code;
+use crate::k8s::quantity::Amount;
 use crate::spec::Container;
+use crate::yaml::Place;
 
 const VARIABLE_NAME: Format = Format {
     code: Code::InvalidName,
@@ -35,7 +35,7 @@ pub(super) fn check(container: &Container, at: &Place<'_>) {
         names.add(&variable.name, &at.key("name"));
         if let Some(source) = &variable.value_from {
             if !text(&variable.value).is_empty() {
-                constraint::excludes("value", &at.key("valueFrom"));
+                checks::excludes("value", &at.key("valueFrom"));
             }
             value_source(source, &at.key("valueFrom"));
         }
@@ -46,18 +46,18 @@ pub(super) fn check(container: &Container, at: &Place<'_>) {
             ("configMapRef", source.config_map_ref.as_ref().map(|reference| &reference.name)),
             ("secretRef", source.secret_ref.as_ref().map(|reference| &reference.name)),
         ];
-        constraint::exactly_one(&named.map(|(key, name)| (key, name.is_some())), &at);
+        checks::exactly_one(&named.map(|(key, name)| (key, name.is_some())), &at);
         for (key, name) in named.into_iter().filter_map(|(key, name)| Some((key, name?))) {
-            syntax::DNS_SUBDOMAIN.require(name, &at.key(key).key("name"));
+            formats::DNS_SUBDOMAIN.require(name, &at.key(key).key("name"));
         }
     }
 }
 
 fn value_source(source: &EnvVarSource, at: &Place<'_>) {
     if source.file_key_ref.is_some() {
-        return constraint::behind_feature_gate("EnvFiles", &at.key("fileKeyRef"));
+        return checks::behind_feature_gate("EnvFiles", &at.key("fileKeyRef"));
     }
-    constraint::exactly_one(
+    checks::exactly_one(
         &[
             ("secretKeyRef", source.secret_key_ref.is_some()),
             ("configMapKeyRef", source.config_map_key_ref.is_some()),
@@ -75,8 +75,8 @@ fn value_source(source: &EnvVarSource, at: &Place<'_>) {
         .iter()
         .map(|selector| ("configMapKeyRef", &selector.name, &selector.key));
     for (field, name, key) in in_secret.chain(in_config_map) {
-        syntax::DNS_SUBDOMAIN.require(name, &at.key(field).key("name"));
-        syntax::DATA_KEY.require(key, &at.key(field).key("key"));
+        formats::DNS_SUBDOMAIN.require(name, &at.key(field).key("name"));
+        formats::DATA_KEY.require(key, &at.key(field).key("key"));
     }
     if let Some(selector) = &source.field_ref {
         field_reference(selector, &ENV_FIELDS, &at.key("fieldRef"));
@@ -88,13 +88,13 @@ fn value_source(source: &EnvVarSource, at: &Place<'_>) {
 
 /// One label or annotation may always be named; otherwise the path must be in `allowed`.
 pub(super) fn field_reference(selector: &ObjectFieldSelector, allowed: &[&str], at: &Place<'_>) {
-    constraint::one_of(selector.api_version.as_ref(), &["v1"], &at.key("apiVersion"));
+    checks::one_of(selector.api_version.as_ref(), &["v1"], &at.key("apiVersion"));
     let subscript =
         |map: &str| selector.field_path.strip_prefix(map)?.strip_prefix("['")?.strip_suffix("']");
     let annotation = subscript("metadata.annotations").map(str::to_ascii_lowercase);
     match subscript("metadata.labels").or(annotation.as_deref()) {
-        Some(key) => syntax::LABEL_KEY.require(key, &at.key("fieldPath")),
-        None => constraint::require_one_of(&selector.field_path, allowed, &at.key("fieldPath")),
+        Some(key) => formats::LABEL_KEY.require(key, &at.key("fieldPath")),
+        None => checks::require_one_of(&selector.field_path, allowed, &at.key("fieldPath")),
     }
 }
 
@@ -111,11 +111,11 @@ pub(super) fn resource_reference(selector: &ResourceFieldSelector, at: &Place<'_
         ["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
     let resource = &selector.resource;
     if !resource.starts_with("limits.hugepages-") && !resource.starts_with("requests.hugepages-") {
-        constraint::require_one_of(resource, &RESOURCES, &at.key("resource"));
+        checks::require_one_of(resource, &RESOURCES, &at.key("resource"));
     }
     let divisor = selector.divisor.as_ref().map(|divisor| &divisor.0);
     let allowed: &[&str] = if resource.ends_with(".cpu") { &["1", "1m"] } else { &BYTE_DIVISORS };
-    constraint::one_of(
+    checks::one_of(
         divisor.filter(|divisor| divisor.parse() != Ok(Amount::ZERO)),
         allowed,
         &at.key("divisor"),

@@ -1,10 +1,10 @@
 //! What acts on a running Jenkins: seed jobs, backups and notifications.
 
-use super::syntax;
-use super::{Unique, constraint, container, probes};
-use crate::diagnostic::{Code, Diagnostic, Place, quoted};
-use crate::resolve::Resolved;
+use super::{Unique, checks, container, formats, probes};
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::model::resolved::Resolved;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
+use crate::yaml::Place;
 
 const FOR_AN_ADAPTER: [&str; 4] = ["seedJobs", "backup", "restore", "notifications"];
 
@@ -53,7 +53,7 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
         ("repositoryUrl", &job.repository_url),
         ("repositoryBranch", &job.repository_branch),
     ] {
-        constraint::require(value, &at.key(key));
+        checks::require(value, &at.key(key));
     }
     // Jenkins' own rule for the name of a job, which starts with this.
     let is_refused = |it: &char| it.is_control() || "?*/\\%!@#$^&|<>[]:;".contains(*it);
@@ -69,10 +69,8 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
                 .help("a repository reached over SSH needs a key: write `basicSSHUserPrivateKey`");
         }
         CredentialType::None => {}
-        CredentialType::External => {
-            constraint::require(&job.credential_id, &at.key("credentialID"))
-        }
-        _ => syntax::DNS_SUBDOMAIN.require(&job.credential_id, &at.key("credentialID")),
+        CredentialType::External => checks::require(&job.credential_id, &at.key("credentialID")),
+        _ => formats::DNS_SUBDOMAIN.require(&job.credential_id, &at.key("credentialID")),
     }
     for (key, is_set, plugin) in [
         ("githubPushTrigger", job.github_push_trigger, "github"),
@@ -103,7 +101,7 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
     }
     for (key, is_set, container, action) in halves {
         if is_set {
-            constraint::refers_to(
+            checks::refers_to(
                 "container",
                 container,
                 containers.clone(),
@@ -114,12 +112,12 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
             at.key(key).missing().help("`backup` and `restore` are set together");
         }
     }
-    constraint::within(
+    checks::within(
         Some(backup.interval).filter(|seconds| *seconds != 0),
         1..=i64::MAX,
         &at.key("backup").key("interval"),
     );
-    constraint::within(
+    checks::within(
         Some(restore.recovery_once),
         -1..=i64::MAX,
         &at.key("restore").key("recoveryOnce"),
@@ -127,7 +125,7 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
 }
 
 fn notification(notification: &Notification, at: &Place<'_>) {
-    constraint::require(&notification.name, &at.key("name"));
+    checks::require(&notification.name, &at.key("name"));
     let Notification { slack, teams, mailgun, smtp, .. } = notification;
     // The operator takes the first of several providers, so more than one is no error.
     if slack.is_none() && teams.is_none() && mailgun.is_none() && smtp.is_none() {
@@ -152,23 +150,23 @@ fn notification(notification: &Notification, at: &Place<'_>) {
             ("recipient", &mailgun.recipient),
             ("from", &mailgun.from),
         ] {
-            constraint::require(value, &at.key(key));
+            checks::require(value, &at.key(key));
         }
     }
     if let Some(smtp) = smtp {
         let at = at.key("smtp");
-        constraint::port(smtp.port, &at.key("port"));
+        checks::port(smtp.port, &at.key("port"));
         if smtp.has_login() {
             secret_key(&smtp.username_secret_key_selector, &at.key("usernameSecretKeySelector"));
             secret_key(&smtp.password_secret_key_selector, &at.key("passwordSecretKeySelector"));
         }
         for (key, value) in [("server", &smtp.server), ("to", &smtp.to), ("from", &smtp.from)] {
-            constraint::require(value, &at.key(key));
+            checks::require(value, &at.key(key));
         }
     }
 }
 
 fn secret_key(selector: &SecretKey, at: &Place<'_>) {
-    syntax::DNS_SUBDOMAIN.require(&selector.secret.name, &at.key("secret").key("name"));
-    syntax::DATA_KEY.require(&selector.key, &at.key("key"));
+    formats::DNS_SUBDOMAIN.require(&selector.secret.name, &at.key("secret").key("name"));
+    formats::DATA_KEY.require(&selector.key, &at.key("key"));
 }

@@ -1,8 +1,9 @@
 //! `spec.lifecycle.ignore`.
 
-use crate::diagnostic::{Code, Place, quoted};
-use crate::names::{JENKINS_CONTAINER, OWN_PREFIX, SELECTOR_KEYS};
+use crate::diagnostic::{Code, quoted};
 use crate::spec::IgnoreRules;
+use crate::spec::layout::{JENKINS_CONTAINER, OWN_PREFIX, SELECTOR_KEYS};
+use crate::yaml::Place;
 
 pub(super) fn check(rules: &IgnoreRules, at: &Place<'_>) {
     for (key, entries) in rules.by_section() {

@@ -2,14 +2,16 @@
 
 use k8s_openapi::api::core::v1::{ContainerPort, EnvVar};
 
-use super::syntax::{self, text};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::names::{CASC_SECRETS_ENV, COPY_LOG_ENV};
-use crate::names::{HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV};
-use crate::pod::volumes;
-use crate::resolve::Resolved;
-use crate::spec::defaults::REQUIRED_JAVA_OPTIONS;
+use super::formats::{self, text};
+use crate::diagnostic::{Code, quoted};
+use crate::model::defaults::REQUIRED_JAVA_OPTIONS;
+use crate::model::resolved::Resolved;
+use crate::model::volumes;
+use crate::spec::layout::{
+    CASC_SECRETS_ENV, COPY_LOG_ENV, HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV,
+};
 use crate::spec::{AGENT_PORT_ENV, Container};
+use crate::yaml::Place;
 
 const LONGEST_PREFIX: usize = 1024;
 
@@ -151,6 +153,6 @@ fn home(variable: &EnvVar, is_taken: bool, at: &Place<'_>) {
             format!("jenkube mounts another volume at {}", quoted(path)),
         );
     } else {
-        syntax::ABSOLUTE_PATH.require(path, &at.key("value"));
+        formats::ABSOLUTE_PATH.require(path, &at.key("value"));
     }
 }

@@ -4,9 +4,10 @@ use k8s_openapi::api::core::v1::{
     AzureDiskVolumeSource, FCVolumeSource, ISCSIVolumeSource, Volume,
 };
 
-use super::constraint;
-use super::syntax::{self, Format, text};
-use crate::diagnostic::{Code, Place};
+use super::checks;
+use super::formats::{self, Format, text};
+use crate::diagnostic::Code;
+use crate::yaml::Place;
 
 const ISCSI_NAME: Format = Format {
     code: Code::InvalidName,
@@ -34,7 +35,7 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
         ),
     ];
     for (key, partition) in partitions.into_iter().filter(|(_, partition)| partition.is_some()) {
-        constraint::within(partition, 0..=255, &at.key(key).key("partition"));
+        checks::within(partition, 0..=255, &at.key(key).key("partition"));
     }
     if let Some(source) = &volume.azure_disk {
         azure_disk(source, &at.key("azureDisk"));
@@ -46,7 +47,7 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
         fibre_channel(source, &at.key("fc"));
     }
     if let Some(source) = &volume.git_repo {
-        syntax::RELATIVE_PATH.allow(text(&source.directory), &at.key("gitRepo").key("directory"));
+        formats::RELATIVE_PATH.allow(text(&source.directory), &at.key("gitRepo").key("directory"));
     }
     for key in volume
         .flex_volume
@@ -81,12 +82,12 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
 }
 
 fn azure_disk(source: &AzureDiskVolumeSource, at: &Place<'_>) {
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         source.caching_mode.as_ref(),
         &["None", "ReadOnly", "ReadWrite"],
         &at.key("cachingMode"),
     );
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         source.kind.as_ref(),
         &["Shared", "Dedicated", "Managed"],
         &at.key("kind"),
@@ -103,7 +104,7 @@ fn azure_disk(source: &AzureDiskVolumeSource, at: &Place<'_>) {
 fn iscsi(source: &ISCSIVolumeSource, at: &Place<'_>) {
     ISCSI_NAME.allow(&source.iqn, &at.key("iqn"));
     ISCSI_NAME.allow(text(&source.initiator_name), &at.key("initiatorName"));
-    constraint::within(Some(source.lun), 0..=255, &at.key("lun"));
+    checks::within(Some(source.lun), 0..=255, &at.key("lun"));
     if source.secret_ref.is_none()
         && [source.chap_auth_discovery, source.chap_auth_session].contains(&Some(true))
     {
@@ -112,11 +113,11 @@ fn iscsi(source: &ISCSIVolumeSource, at: &Place<'_>) {
 }
 
 fn fibre_channel(source: &FCVolumeSource, at: &Place<'_>) {
-    constraint::exactly_one(
+    checks::exactly_one(
         &[("targetWWNs", source.target_wwns.is_some()), ("wwids", source.wwids.is_some())],
         at,
     );
-    constraint::within(source.lun, 0..=255, &at.key("lun"));
+    checks::within(source.lun, 0..=255, &at.key("lun"));
     if source.target_wwns.is_some() && source.lun.is_none() {
         at.key("lun").missing();
     }

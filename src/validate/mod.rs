@@ -2,10 +2,11 @@
 
 mod annotations;
 mod availability;
-mod constraint;
+mod checks;
 mod container;
 mod env;
 mod features;
+mod formats;
 mod ignore_rules;
 mod jenkins_container;
 mod legacy_drivers;
@@ -20,7 +21,6 @@ mod security;
 mod selector;
 mod service;
 mod storage;
-mod syntax;
 mod valid;
 mod volumes;
 mod vpa;
@@ -31,16 +31,17 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use self::features::asks_for_an_adapter;
 pub(crate) use self::valid::ValidJenkins;
-use crate::Options;
-use crate::diagnostic::{Code, Diagnostic, Place, quoted};
-use crate::names::{LONGEST_NAME, RBAC_GROUP};
-use crate::resolve::Resolved;
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::model::Options;
+use crate::model::resolved::Resolved;
+use crate::spec::layout::{LONGEST_NAME, RBAC_GROUP};
+use crate::yaml::Place;
 
 pub(crate) fn options(options: &Options) -> Vec<Diagnostic> {
     let named = [
-        ("namespace", &options.namespace, syntax::DNS_LABEL),
-        ("namespace", &options.default_namespace, syntax::DNS_LABEL),
-        ("cluster domain", &options.cluster_domain, syntax::DNS_SUBDOMAIN),
+        ("namespace", &options.namespace, formats::DNS_LABEL),
+        ("namespace", &options.default_namespace, formats::DNS_LABEL),
+        ("cluster domain", &options.cluster_domain, formats::DNS_SUBDOMAIN),
     ];
     let mistakes = named.into_iter().filter_map(|(option, value, format)| {
         let value = value.as_deref().filter(|value| !format.accepts(value))?;
@@ -61,10 +62,10 @@ fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>) {
             "it is part of the Service name `jenkins-operator-slave-<name>`, which may have 63",
         );
     } else {
-        syntax::DNS_LABEL.require(name, &at.key("name"));
+        formats::DNS_LABEL.require(name, &at.key("name"));
     }
     let namespace = metadata.namespace.as_deref().unwrap_or_default();
-    syntax::DNS_LABEL.allow(namespace, &at.key("namespace"));
+    formats::DNS_LABEL.allow(namespace, &at.key("namespace"));
     if let Some(given) =
         options.namespace.as_deref().filter(|given| !namespace.is_empty() && *given != namespace)
     {
@@ -75,7 +76,7 @@ fn metadata(metadata: &ObjectMeta, options: &Options, at: &Place<'_>) {
         );
         at.key("namespace").error(Code::NamespaceMismatch, message);
     }
-    syntax::labels_and_annotations(metadata, at);
+    formats::labels_and_annotations(metadata, at);
 }
 
 fn spec(jenkins: &Resolved, at: &Place<'_>) {
@@ -84,18 +85,18 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
     plugins::check(&spec.master, &at.key("master"));
     service::check(jenkins, at);
     roles(jenkins, at);
-    syntax::annotations(
+    formats::annotations(
         &spec.service_account.annotations,
         0,
         &at.key("serviceAccount").key("annotations"),
     );
     ignore_rules::check(&spec.lifecycle.ignore, &at.key("lifecycle").key("ignore"));
-    constraint::within(
+    checks::within(
         spec.lifecycle.drain_timeout_seconds,
         0..=u32::MAX.into(),
         &at.key("lifecycle").key("drainTimeoutSeconds"),
     );
-    syntax::DNS_SUBDOMAIN.allow(
+    formats::DNS_SUBDOMAIN.allow(
         &spec.jenkins_api_settings.existing_secret,
         &at.key("jenkinsAPISettings").key("existingSecret"),
     );
@@ -109,9 +110,9 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
 fn roles(jenkins: &Resolved, at: &Place<'_>) {
     let mut bindings = Unique::new("role");
     for (role, at) in at.each("roles", &jenkins.spec.roles) {
-        constraint::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));
-        constraint::require_one_of(&role.kind, &["Role", "ClusterRole"], &at.key("kind"));
-        syntax::RBAC_NAME.require(&role.name, &at.key("name"));
+        checks::one_of(Some(&role.api_group), &[RBAC_GROUP], &at.key("apiGroup"));
+        checks::require_one_of(&role.kind, &["Role", "ClusterRole"], &at.key("kind"));
+        formats::RBAC_NAME.require(&role.name, &at.key("name"));
         bindings.add(format!("{} {}", role.kind, role.name), &at.key("name"));
     }
 }

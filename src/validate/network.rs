@@ -3,26 +3,27 @@
 use ipnet::IpNet;
 use k8s_openapi::api::networking::v1::{IPBlock, NetworkPolicyPeer};
 
+use super::formats::{self, Format, consists_of};
 use super::service::CIDR;
-use super::syntax::{self, Format, consists_of};
-use super::{Unique, constraint, pod, selector};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::resolve::Resolved;
+use super::{Unique, checks, pod, selector};
+use crate::diagnostic::{Code, quoted};
+use crate::model::resolved::Resolved;
 use crate::spec::{HttpRoute, ServiceMonitor, StringMap};
+use crate::yaml::Place;
 
 const HOST: Format = Format {
     shape: "a host name in lowercase, which may start with `*.` and is no IP address",
     matches: |host| {
-        syntax::DNS_SUBDOMAIN.accepts(host.strip_prefix("*.").unwrap_or(host))
+        formats::DNS_SUBDOMAIN.accepts(host.strip_prefix("*.").unwrap_or(host))
             && !host.split('.').all(|label| label.bytes().all(|byte| byte.is_ascii_digit()))
     },
-    ..syntax::DNS_SUBDOMAIN
+    ..formats::DNS_SUBDOMAIN
 };
 
 const ROUTE_HOST: Format = Format {
     shape: "a host name in lowercase, with 63 characters at most between its dots",
-    matches: |host| host.split('.').all(|label| syntax::DNS_LABEL.accepts(label)),
-    ..syntax::DNS_SUBDOMAIN
+    matches: |host| host.split('.').all(|label| formats::DNS_LABEL.accepts(label)),
+    ..formats::DNS_SUBDOMAIN
 };
 
 const URL_PATH: Format = Format {
@@ -50,18 +51,18 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let spec = &jenkins.spec;
     let metadata = |labels: &StringMap, annotations: &StringMap, at: &Place<'_>| {
         pod::labels(labels, &jenkins.layout, &at.key("labels"));
-        syntax::annotations(annotations, 0, &at.key("annotations"));
+        formats::annotations(annotations, 0, &at.key("annotations"));
         pod::no_own_keys(annotations, &at.key("annotations"));
     };
     if let Some(ingress) = &spec.ingress {
         let at = at.key("ingress");
         HOST.allow(&ingress.host, &at.key("host"));
-        syntax::DNS_SUBDOMAIN.allow(&ingress.ingress_class_name, &at.key("ingressClassName"));
-        syntax::DNS_SUBDOMAIN.allow(&ingress.tls_secret_name, &at.key("tlsSecretName"));
+        formats::DNS_SUBDOMAIN.allow(&ingress.ingress_class_name, &at.key("ingressClassName"));
+        formats::DNS_SUBDOMAIN.allow(&ingress.tls_secret_name, &at.key("tlsSecretName"));
         metadata(&ingress.labels, &ingress.annotations, &at);
         let old_class = ingress.annotations.get("kubernetes.io/ingress.class");
         if old_class.is_some_and(|old| ![old, ""].contains(&&*ingress.ingress_class_name)) {
-            constraint::excludes("kubernetes.io/ingress.class", &at.key("ingressClassName"));
+            checks::excludes("kubernetes.io/ingress.class", &at.key("ingressClassName"));
         }
         routable_prefix(jenkins, &at);
     }
@@ -108,13 +109,13 @@ fn http_route(route: &HttpRoute, at: &Place<'_>) {
     if route.parent_refs.is_empty() {
         at.key("parentRefs").missing().help("name a Gateway: `- name: …`");
     }
-    constraint::at_most(route.parent_refs.len(), 32, &at.key("parentRefs"));
-    constraint::at_most(route.hostnames.len(), 16, &at.key("hostnames"));
+    checks::at_most(route.parent_refs.len(), 32, &at.key("parentRefs"));
+    checks::at_most(route.hostnames.len(), 16, &at.key("hostnames"));
     let mut seen = Unique::new("listener");
     for (gateway, at) in at.each("parentRefs", &route.parent_refs) {
-        syntax::DNS_SUBDOMAIN.require(&gateway.name, &at.key("name"));
-        syntax::DNS_LABEL.allow(&gateway.namespace, &at.key("namespace"));
-        syntax::DNS_SUBDOMAIN.allow(&gateway.section_name, &at.key("sectionName"));
+        formats::DNS_SUBDOMAIN.require(&gateway.name, &at.key("name"));
+        formats::DNS_LABEL.allow(&gateway.namespace, &at.key("namespace"));
+        formats::DNS_SUBDOMAIN.allow(&gateway.section_name, &at.key("sectionName"));
         let is_named_elsewhere = route.parent_refs.iter().any(|other| {
             (&other.namespace, &other.name) == (&gateway.namespace, &gateway.name)
                 && !other.section_name.is_empty()
@@ -135,7 +136,7 @@ fn peer(peer: &NetworkPolicyPeer, at: &Place<'_>) {
     let selects = peer.pod_selector.is_some() || peer.namespace_selector.is_some();
     match &peer.ip_block {
         Some(_) if selects => {
-            constraint::excludes("podSelector` or `namespaceSelector", &at.key("ipBlock"))
+            checks::excludes("podSelector` or `namespaceSelector", &at.key("ipBlock"))
         }
         Some(block) => ip_block(block, &at.key("ipBlock")),
         None if selects => {}

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::syntax::{Format, consists_of};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::spec::BASE_PLUGINS;
-use crate::spec::{Master, Plugin};
+use super::formats::{Format, consists_of};
+use crate::diagnostic::{Code, quoted};
+use crate::spec::{BASE_PLUGINS, Master, Plugin};
+use crate::yaml::Place;
 
 const NAME: Format = Format {
     code: Code::InvalidPlugin,

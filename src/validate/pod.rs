@@ -2,24 +2,25 @@
 
 use k8s_openapi::api::core::v1::Toleration;
 
-use super::syntax::{self, text};
-use super::{annotations, constraint, container, scheduling, security, volumes};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::names::{INTENT_ANNOTATION, Layout, OWN_PREFIX};
-use crate::pod::record::Record;
-use crate::resolve::Resolved;
+use super::formats::{self, text};
+use super::{annotations, checks, container, scheduling, security, volumes};
+use crate::diagnostic::{Code, quoted};
+use crate::model::record::Record;
+use crate::model::resolved::Resolved;
 use crate::spec::StringMap;
+use crate::spec::layout::{INTENT_ANNOTATION, Layout, OWN_PREFIX};
+use crate::yaml::Place;
 
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let master = &jenkins.spec.master;
     labels(&master.labels, &jenkins.layout, &at.key("labels"));
     let record_bytes = INTENT_ANNOTATION.len() + Record::length(&jenkins.intent, &jenkins.slots);
-    syntax::annotations(&master.annotations, record_bytes, &at.key("annotations"));
+    formats::annotations(&master.annotations, record_bytes, &at.key("annotations"));
     no_own_keys(&master.annotations, &at.key("annotations"));
     annotations::check(master, &at.key("annotations"));
-    syntax::labels(&master.node_selector, &at.key("nodeSelector"));
-    syntax::DNS_SUBDOMAIN.allow(&master.priority_class_name, &at.key("priorityClassName"));
-    constraint::within(
+    formats::labels(&master.node_selector, &at.key("nodeSelector"));
+    formats::DNS_SUBDOMAIN.allow(&master.priority_class_name, &at.key("priorityClassName"));
+    checks::within(
         master.termination_grace_period_seconds,
         0..=i64::MAX,
         &at.key("terminationGracePeriodSeconds"),
@@ -28,15 +29,15 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         security::pod(context, &at.key("securityContext"));
     }
     for (secret, at) in at.each("imagePullSecrets", &master.image_pull_secrets) {
-        syntax::DNS_SUBDOMAIN.allow(&secret.name, &at.key("name"));
+        formats::DNS_SUBDOMAIN.allow(&secret.name, &at.key("name"));
     }
     for (declared, at) in at.each("tolerations", &master.tolerations) {
         toleration(declared, &at);
     }
     for (alias, at) in at.each("hostAliases", &master.host_aliases) {
-        syntax::IP_ADDRESS.require(&alias.ip, &at.key("ip"));
+        formats::IP_ADDRESS.require(&alias.ip, &at.key("ip"));
         for (hostname, at) in at.each("hostnames", alias.hostnames.iter().flatten()) {
-            syntax::DNS_SUBDOMAIN.require(hostname, &at);
+            formats::DNS_SUBDOMAIN.require(hostname, &at);
         }
     }
     scheduling::check(master, at);
@@ -46,7 +47,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
 
 /// Labels that are added to an object's selector labels.
 pub(super) fn labels(labels: &StringMap, layout: &Layout, at: &Place<'_>) {
-    syntax::labels(labels, at);
+    formats::labels(labels, at);
     no_own_keys(labels, at);
     for (key, own) in layout.selector() {
         if labels.get(&key).is_some_and(|declared| *declared != own) {
@@ -67,17 +68,17 @@ pub(super) fn no_own_keys(map: &StringMap, at: &Place<'_>) {
 }
 
 fn toleration(toleration: &Toleration, at: &Place<'_>) {
-    syntax::LABEL_KEY.allow(text(&toleration.key), &at.key("key"));
-    constraint::one_of(toleration.operator.as_ref(), &["Equal", "Exists"], &at.key("operator"));
-    constraint::one_of(
+    formats::LABEL_KEY.allow(text(&toleration.key), &at.key("key"));
+    checks::one_of(toleration.operator.as_ref(), &["Equal", "Exists"], &at.key("operator"));
+    checks::one_of(
         toleration.effect.as_ref(),
         &["NoSchedule", "PreferNoSchedule", "NoExecute"],
         &at.key("effect"),
     );
-    syntax::LABEL_VALUE.allow(text(&toleration.value), &at.key("value"));
+    formats::LABEL_VALUE.allow(text(&toleration.value), &at.key("value"));
     let matches_any_value = text(&toleration.operator) == "Exists";
     if matches_any_value && !text(&toleration.value).is_empty() {
-        constraint::excludes("operator: Exists", &at.key("value"));
+        checks::excludes("operator: Exists", &at.key("value"));
     }
     if !matches_any_value && text(&toleration.key).is_empty() {
         at.key("key").missing().help("to tolerate every taint, write `operator: Exists`");

@@ -5,16 +5,17 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::constraint;
-use super::syntax::{self, Format};
-use crate::diagnostic::{Code, Place};
+use super::checks;
+use super::formats::{self, Format};
+use crate::diagnostic::Code;
 use crate::spec::Container;
+use crate::yaml::Place;
 
 const HEADER_NAME: Format = Format {
     code: Code::InvalidName,
     longest: usize::MAX,
     shape: "letters, digits and `-`",
-    matches: |name| syntax::consists_of(name, "-"),
+    matches: |name| formats::consists_of(name, "-"),
 };
 
 /// `served` are the ports of the container as it is rendered.
@@ -34,7 +35,7 @@ pub(super) fn check(
         let other = ("grpc", probe.grpc.is_some());
         action(&probe.exec, &probe.http_get, &probe.tcp_socket, other, served, &at);
         if let Some(grpc) = &probe.grpc {
-            constraint::port(grpc.port, &at.key("grpc").key("port"));
+            checks::port(grpc.port, &at.key("grpc").key("port"));
         }
         timing(probe, key == "readinessProbe", &at);
     }
@@ -45,7 +46,7 @@ pub(super) fn check(
         }
     }
     if hooks.stop_signal.is_some() {
-        constraint::behind_feature_gate("ContainerStopSignals", &at.key("stopSignal"));
+        checks::behind_feature_gate("ContainerStopSignals", &at.key("stopSignal"));
     }
 }
 
@@ -56,10 +57,10 @@ fn timing(probe: &Probe, is_readiness: bool, at: &Place<'_>) {
         ("periodSeconds", probe.period_seconds),
         ("failureThreshold", probe.failure_threshold),
     ] {
-        constraint::within(value, 0..=i64::MAX, &at.key(key));
+        checks::within(value, 0..=i64::MAX, &at.key(key));
     }
     let most_successes = if is_readiness { i64::MAX } else { 1 };
-    constraint::within(probe.success_threshold, 0..=most_successes, &at.key("successThreshold"));
+    checks::within(probe.success_threshold, 0..=most_successes, &at.key("successThreshold"));
     let at_grace = at.key("terminationGracePeriodSeconds");
     match probe.termination_grace_period_seconds {
         Some(_) if is_readiness => {
@@ -68,7 +69,7 @@ fn timing(probe: &Probe, is_readiness: bool, at: &Place<'_>) {
                 "a readiness probe stops nothing, so it has no grace period",
             );
         }
-        seconds => constraint::within(seconds, 1..=i64::MAX, &at_grace),
+        seconds => checks::within(seconds, 1..=i64::MAX, &at_grace),
     }
 }
 
@@ -76,7 +77,7 @@ fn hook(hook: &LifecycleHandler, served: &[ContainerPort], grace_period: i64, at
     let other = ("sleep", hook.sleep.is_some());
     action(&hook.exec, &hook.http_get, &hook.tcp_socket, other, served, at);
     let seconds = hook.sleep.as_ref().map(|sleep| sleep.seconds);
-    constraint::within(seconds, 0..=grace_period, &at.key("sleep").key("seconds"));
+    checks::within(seconds, 0..=grace_period, &at.key("sleep").key("seconds"));
 }
 
 /// The three actions that probes and hooks share, and the `other` one that only one of them has.
@@ -88,7 +89,7 @@ fn action(
     served: &[ContainerPort],
     at: &Place<'_>,
 ) {
-    constraint::exactly_one(
+    checks::exactly_one(
         &[
             ("httpGet", http.is_some()),
             ("exec", exec.is_some()),
@@ -103,7 +104,7 @@ fn action(
     if let Some(http) = http {
         let at = at.key("httpGet");
         target(&http.port, served, &at.key("port"));
-        constraint::one_of(http.scheme.as_ref(), &["HTTP", "HTTPS"], &at.key("scheme"));
+        checks::one_of(http.scheme.as_ref(), &["HTTP", "HTTPS"], &at.key("scheme"));
         for (header, at) in at.each("httpHeaders", http.http_headers.iter().flatten()) {
             HEADER_NAME.require(&header.name, &at.key("name"));
         }
@@ -121,12 +122,12 @@ pub(super) fn command(exec: &ExecAction, at: &Place<'_>) {
 
 fn target(port: &IntOrString, served: &[ContainerPort], at: &Place<'_>) {
     match port {
-        IntOrString::Int(number) => constraint::port(*number, at),
+        IntOrString::Int(number) => checks::port(*number, at),
         IntOrString::String(name) if name.parse::<u16>().is_ok() => {
             at.error(Code::InvalidPort, "a port in quotes is taken for a name")
                 .help("remove the quotes");
         }
-        IntOrString::String(name) => constraint::refers_to(
+        IntOrString::String(name) => checks::refers_to(
             "port",
             name,
             served.iter().filter_map(|port| port.name.as_deref()),

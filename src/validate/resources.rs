@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-use super::syntax;
-use crate::diagnostic::{Code, Place, alternatives, did_you_mean, quoted};
-use crate::quantity::Amount;
+use super::formats;
+use crate::diagnostic::{Code, alternatives, did_you_mean, quoted};
+use crate::k8s::quantity::Amount;
+use crate::yaml::Place;
 
 const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
@@ -50,7 +51,7 @@ fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) 
     if let Some(page) = name.strip_prefix("hugepages-") {
         let page =
             page.parse::<Amount>().ok().filter(|page| *page > Amount::ZERO && page.is_whole());
-        syntax::LABEL_KEY.allow(name, &at.on_key());
+        formats::LABEL_KEY.allow(name, &at.on_key());
         if !page.is_some_and(|page| amount.is_multiple_of(page)) || !has_compute {
             at.error(
                 Code::InvalidQuantity,
@@ -58,7 +59,7 @@ fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) 
             );
         }
     } else if name.contains('/') && !name.starts_with("requests.") {
-        syntax::LABEL_KEY.allow(name, &at.on_key());
+        formats::LABEL_KEY.allow(name, &at.on_key());
         if !amount.is_whole() {
             at.error(Code::InvalidQuantity, format!("{} comes in whole numbers", quoted(name)));
         }

@@ -6,17 +6,18 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::syntax::{self, text};
-use super::{Unique, constraint, selector};
-use crate::diagnostic::{Code, Place, quoted};
+use super::formats::{self, text};
+use super::{Unique, checks, selector};
+use crate::diagnostic::{Code, quoted};
 use crate::spec::{DnsPolicy, Master};
+use crate::yaml::Place;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 pub(super) fn check(master: &Master, at: &Place<'_>) {
-    syntax::DNS_SUBDOMAIN.allow(&master.scheduler_name, &at.key("schedulerName"));
-    syntax::DNS_SUBDOMAIN.allow(&master.runtime_class_name, &at.key("runtimeClassName"));
+    formats::DNS_SUBDOMAIN.allow(&master.scheduler_name, &at.key("schedulerName"));
+    formats::DNS_SUBDOMAIN.allow(&master.runtime_class_name, &at.key("runtimeClassName"));
     affinity(&master.affinity, &at.key("affinity"));
     let mut seen = Unique::new("constraint");
     for (constraint, at) in
@@ -41,7 +42,7 @@ fn affinity(affinity: &Affinity, at: &Place<'_>) {
         }
         let preferred = node.preferred_during_scheduling_ignored_during_execution.iter().flatten();
         for (term, at) in at.each(PREFERRED, preferred) {
-            constraint::within(Some(term.weight), 1..=100, &at.key("weight"));
+            checks::within(Some(term.weight), 1..=100, &at.key("weight"));
             node_term(&term.preference, &at.key("preference"));
         }
     }
@@ -68,17 +69,17 @@ fn node_term(term: &NodeSelectorTerm, at: &Place<'_>) {
             selector::requirement(&requirement.key, &requirement.operator, values, &at);
             continue;
         }
-        syntax::LABEL_KEY.require(&requirement.key, &at.key("key"));
-        if !matches!(values, [only] if only.parse::<u64>().is_ok() && syntax::LABEL_VALUE.accepts(only))
+        formats::LABEL_KEY.require(&requirement.key, &at.key("key"));
+        if !matches!(values, [only] if only.parse::<u64>().is_ok() && formats::LABEL_VALUE.accepts(only))
         {
             at.key("values").error(Code::InvalidValue, "`Gt` and `Lt` take one whole number");
         }
     }
     for (requirement, at) in at.each("matchFields", term.match_fields.iter().flatten()) {
-        constraint::require_one_of(&requirement.key, &["metadata.name"], &at.key("key"));
-        constraint::require_one_of(&requirement.operator, &["In", "NotIn"], &at.key("operator"));
+        checks::require_one_of(&requirement.key, &["metadata.name"], &at.key("key"));
+        checks::require_one_of(&requirement.operator, &["In", "NotIn"], &at.key("operator"));
         if let Some([node]) = requirement.values.as_deref() {
-            syntax::DNS_SUBDOMAIN.require(node, &at.key("values").index(0));
+            formats::DNS_SUBDOMAIN.require(node, &at.key("values").index(0));
         } else {
             at.key("values").error(Code::InvalidValue, "this takes the name of one node");
         }
@@ -92,16 +93,16 @@ fn pod_terms(
 ) {
     at.each(REQUIRED, required.iter().flatten()).for_each(|(term, at)| pod_term(term, &at));
     for (term, at) in at.each(PREFERRED, preferred.iter().flatten()) {
-        constraint::within(Some(term.weight), 1..=100, &at.key("weight"));
+        checks::within(Some(term.weight), 1..=100, &at.key("weight"));
         pod_term(&term.pod_affinity_term, &at.key("podAffinityTerm"));
     }
 }
 
 fn pod_term(term: &PodAffinityTerm, at: &Place<'_>) {
-    syntax::LABEL_KEY.require(&term.topology_key, &at.key("topologyKey"));
+    formats::LABEL_KEY.require(&term.topology_key, &at.key("topologyKey"));
     selector::check(term.namespace_selector.as_ref(), &at.key("namespaceSelector"));
     for (namespace, at) in at.each("namespaces", term.namespaces.iter().flatten()) {
-        syntax::DNS_LABEL.require(namespace, &at);
+        formats::DNS_LABEL.require(namespace, &at);
     }
     let keys = [
         ("matchLabelKeys", &term.match_label_keys),
@@ -129,7 +130,7 @@ fn pods_selected(
     );
     for (key, at_key) in keys.iter().flat_map(|(field, keys)| at.each(field, keys.iter().flatten()))
     {
-        syntax::LABEL_KEY.require(key, &at_key);
+        formats::LABEL_KEY.require(key, &at_key);
         used.add(key, &at_key);
         if selected.is_none() {
             at_key.error(Code::Conflict, "this needs a `labelSelector`");
@@ -138,23 +139,23 @@ fn pods_selected(
 }
 
 fn spread(constraint: &TopologySpreadConstraint, at: &Place<'_>) {
-    constraint::within(Some(constraint.max_skew), 1..=i64::MAX, &at.key("maxSkew"));
-    syntax::LABEL_KEY.require(&constraint.topology_key, &at.key("topologyKey"));
+    checks::within(Some(constraint.max_skew), 1..=i64::MAX, &at.key("maxSkew"));
+    formats::LABEL_KEY.require(&constraint.topology_key, &at.key("topologyKey"));
     let when = &constraint.when_unsatisfiable;
-    constraint::require_one_of(
+    checks::require_one_of(
         when,
         &["DoNotSchedule", "ScheduleAnyway"],
         &at.key("whenUnsatisfiable"),
     );
-    constraint::within(constraint.min_domains, 1..=i64::MAX, &at.key("minDomains"));
+    checks::within(constraint.min_domains, 1..=i64::MAX, &at.key("minDomains"));
     if constraint.min_domains.is_some() && when == "ScheduleAnyway" {
-        constraint::excludes("whenUnsatisfiable: ScheduleAnyway", &at.key("minDomains"));
+        checks::excludes("whenUnsatisfiable: ScheduleAnyway", &at.key("minDomains"));
     }
     for (key, policy) in [
         ("nodeAffinityPolicy", &constraint.node_affinity_policy),
         ("nodeTaintsPolicy", &constraint.node_taints_policy),
     ] {
-        constraint::strictly_one_of(policy.as_ref(), &["Honor", "Ignore"], &at.key(key));
+        checks::strictly_one_of(policy.as_ref(), &["Honor", "Ignore"], &at.key(key));
     }
     pods_selected(
         constraint.label_selector.as_ref(),
@@ -169,24 +170,24 @@ fn dns(config: &PodDNSConfig, is_all: bool, at: &Place<'_>) {
     if is_all && servers.is_empty() {
         at.key("nameservers").missing().help("with `dnsPolicy: None`, the Pod has no others");
     }
-    constraint::at_most(servers.len(), 3, &at.key("nameservers"));
-    constraint::at_most(searches.len(), 32, &at.key("searches"));
+    checks::at_most(servers.len(), 3, &at.key("nameservers"));
+    checks::at_most(searches.len(), 32, &at.key("searches"));
     if searches.join(" ").len() > 2048 {
         at.key("searches")
             .error(Code::LimitExceeded, "the domains may have 2048 characters in all");
     }
     at.each("nameservers", servers)
-        .for_each(|(server, at)| syntax::IP_ADDRESS.require(server, &at));
+        .for_each(|(server, at)| formats::IP_ADDRESS.require(server, &at));
     for (domain, at) in at.each("searches", searches).filter(|(domain, _)| *domain != ".") {
         // A search domain may end in a dot, and have underscores as in `_tcp`.
         let labels = domain.strip_suffix('.').unwrap_or(domain).split('.');
         let plain: Vec<_> =
             labels.map(|it| it.strip_prefix('_').unwrap_or(it).replace('_', "-")).collect();
-        if domain.len() > 253 || !syntax::DNS_SUBDOMAIN.accepts(&plain.join(".")) {
+        if domain.len() > 253 || !formats::DNS_SUBDOMAIN.accepts(&plain.join(".")) {
             at.error(Code::InvalidName, format!("{} is not a domain", quoted(domain)));
         }
     }
     for (option, at) in at.each("options", config.options.iter().flatten()) {
-        constraint::require(text(&option.name), &at.key("name"));
+        checks::require(text(&option.name), &at.key("name"));
     }
 }

@@ -1,10 +1,10 @@
 //! `spec.groovyScripts` and `spec.configurationAsCode`.
 
-use super::syntax;
-use crate::diagnostic::{Code, Place, alternatives, quoted};
-use crate::pod::script_types::{CASC, GROOVY, ScriptType};
+use super::formats;
+use crate::diagnostic::{Code, alternatives, quoted};
+use crate::model::script_types::{CASC, GROOVY, ScriptType};
 use crate::spec::{Customization, JenkinsSpec};
-use crate::yaml;
+use crate::yaml::{self, Place};
 
 /// What a ConfigMap holds.
 const MOST_INLINE_BYTES: usize = 1 << 20;
@@ -28,11 +28,11 @@ pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
 
 fn customization(declared: &Customization, of: &ScriptType, volume_prefix: &str, at: &Place<'_>) {
     let (secret, at_secret) = (&declared.secret.name, at.key("secret").key("name"));
-    if !secret.is_empty() && !syntax::DNS_SUBDOMAIN.accepts(secret) {
-        syntax::DNS_SUBDOMAIN.allow(secret, &at_secret);
-    } else if !secret.is_empty() && !syntax::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))
+    if !secret.is_empty() && !formats::DNS_SUBDOMAIN.accepts(secret) {
+        formats::DNS_SUBDOMAIN.allow(secret, &at_secret);
+    } else if !secret.is_empty() && !formats::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))
     {
-        let longest = syntax::DNS_LABEL.longest - volume_prefix.len();
+        let longest = formats::DNS_LABEL.longest - volume_prefix.len();
         let message = format!(
             "this name becomes the volume `{volume_prefix}<name>`, so it may have {longest} \
              characters and no dots"
@@ -47,11 +47,11 @@ fn customization(declared: &Customization, of: &ScriptType, volume_prefix: &str,
         at.key("configurations").error(Code::MissingField, message);
     }
     for (reference, at) in at.each("configurations", &declared.configurations) {
-        syntax::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
+        formats::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
     }
     for name in declared.inline.keys() {
         let at = at.key("inline").key(name).on_key();
-        syntax::DATA_KEY.require(name, &at);
+        formats::DATA_KEY.require(name, &at);
         if !of.endings.iter().any(|ending| name.ends_with(ending)) {
             at.error(
                 Code::InvalidName,

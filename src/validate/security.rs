@@ -5,18 +5,18 @@ use k8s_openapi::api::core::v1::{
     WindowsSecurityContextOptions,
 };
 
-use super::Unique;
-use super::constraint;
-use super::syntax::{self, Format};
-use crate::diagnostic::{Code, Place};
+use super::formats::{self, Format};
+use super::{Unique, checks};
+use crate::diagnostic::Code;
 use crate::spec::is_default;
+use crate::yaml::Place;
 
 const SYSCTL_NAME: Format = Format {
     code: Code::InvalidName,
     longest: 253,
     shape: "a kernel parameter, such as `net.core.somaxconn`",
     matches: |name| {
-        name.split(['.', '/']).all(|part| syntax::DNS_LABEL.accepts(&part.replace('_', "-")))
+        name.split(['.', '/']).all(|part| formats::DNS_LABEL.accepts(&part.replace('_', "-")))
     },
 };
 
@@ -27,21 +27,21 @@ pub(super) fn pod(context: &PodSecurityContext, at: &Place<'_>) {
     for (group, at) in at.each("supplementalGroups", context.supplemental_groups.iter().flatten()) {
         id(Some(*group), &at);
     }
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         context.fs_group_change_policy.as_ref(),
         &["Always", "OnRootMismatch"],
         &at.key("fsGroupChangePolicy"),
     );
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         context.supplemental_groups_policy.as_ref(),
         &["Merge", "Strict"],
         &at.key("supplementalGroupsPolicy"),
     );
     match context.se_linux_change_policy.as_ref() {
         Some(policy) if policy == "MountOption" => {
-            constraint::behind_feature_gate("SELinuxMount", &at.key("seLinuxChangePolicy"))
+            checks::behind_feature_gate("SELinuxMount", &at.key("seLinuxChangePolicy"))
         }
-        policy => constraint::strictly_one_of(
+        policy => checks::strictly_one_of(
             policy,
             &["Recursive", "MountOption"],
             &at.key("seLinuxChangePolicy"),
@@ -59,21 +59,21 @@ pub(super) fn container(context: &SecurityContext, at: &Place<'_>) {
     id(context.run_as_user, &at.key("runAsUser"));
     id(context.run_as_group, &at.key("runAsGroup"));
     // `Unmasked` needs `hostUsers: false`, which a Jenkins spec cannot set.
-    constraint::strictly_one_of(context.proc_mount.as_ref(), &["Default"], &at.key("procMount"));
+    checks::strictly_one_of(context.proc_mount.as_ref(), &["Default"], &at.key("procMount"));
     let mut added =
         context.capabilities.iter().flat_map(|capabilities| capabilities.add.iter().flatten());
     if context.allow_privilege_escalation == Some(false) {
         if context.privileged == Some(true) {
-            constraint::excludes("allowPrivilegeEscalation: false", &at.key("privileged"));
+            checks::excludes("allowPrivilegeEscalation: false", &at.key("privileged"));
         } else if added.any(|capability| capability == "CAP_SYS_ADMIN") {
-            constraint::excludes("CAP_SYS_ADMIN", &at.key("allowPrivilegeEscalation"));
+            checks::excludes("CAP_SYS_ADMIN", &at.key("allowPrivilegeEscalation"));
         }
     }
     profiles(&context.seccomp_profile, &context.app_armor_profile, &context.windows_options, at);
 }
 
 fn id(id: Option<i64>, at: &Place<'_>) {
-    constraint::within(id, 0..=i32::MAX.into(), at);
+    checks::within(id, 0..=i32::MAX.into(), at);
 }
 
 fn profiles(
@@ -89,7 +89,7 @@ fn profiles(
         matches: |name| name.trim() == name,
     };
     if let Some(SeccompProfile { type_, localhost_profile }) = seccomp {
-        profile(type_, localhost_profile, syntax::RELATIVE_PATH, &at.key("seccompProfile"));
+        profile(type_, localhost_profile, formats::RELATIVE_PATH, &at.key("seccompProfile"));
     }
     if let Some(AppArmorProfile { type_, localhost_profile }) = app_armor {
         profile(type_, localhost_profile, PROFILE_NAME, &at.key("appArmorProfile"));
@@ -103,13 +103,9 @@ fn profiles(
 }
 
 fn profile(kind: &str, local: &Option<String>, format: Format, at: &Place<'_>) {
-    constraint::require_one_of(
-        kind,
-        &["RuntimeDefault", "Localhost", "Unconfined"],
-        &at.key("type"),
-    );
+    checks::require_one_of(kind, &["RuntimeDefault", "Localhost", "Unconfined"], &at.key("type"));
     if kind == "Localhost" {
-        format.require(syntax::text(local), &at.key("localhostProfile"));
+        format.require(formats::text(local), &at.key("localhostProfile"));
     } else if local.is_some() {
         at.key("localhostProfile")
             .error(Code::Conflict, "`localhostProfile` needs `type: Localhost`");

@@ -2,13 +2,13 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::constraint;
-use super::syntax;
-use crate::diagnostic::{Code, Place};
+use super::{checks, formats};
+use crate::diagnostic::Code;
+use crate::yaml::Place;
 
 pub(super) fn check(selector: Option<&LabelSelector>, at: &Place<'_>) {
     let Some(selector) = selector else { return };
-    syntax::labels(selector.match_labels.iter().flatten(), &at.key("matchLabels"));
+    formats::labels(selector.match_labels.iter().flatten(), &at.key("matchLabels"));
     for (declared, at) in at.each("matchExpressions", selector.match_expressions.iter().flatten()) {
         requirement(
             &declared.key,
@@ -20,8 +20,8 @@ pub(super) fn check(selector: Option<&LabelSelector>, at: &Place<'_>) {
 }
 
 pub(super) fn requirement(key: &str, operator: &str, values: &[String], at: &Place<'_>) {
-    syntax::LABEL_KEY.require(key, &at.key("key"));
-    constraint::require_one_of(
+    formats::LABEL_KEY.require(key, &at.key("key"));
+    checks::require_one_of(
         operator,
         &["In", "NotIn", "Exists", "DoesNotExist"],
         &at.key("operator"),
@@ -33,6 +33,6 @@ pub(super) fn requirement(key: &str, operator: &str, values: &[String], at: &Pla
         );
     }
     for (value, at) in at.each("values", values) {
-        syntax::LABEL_VALUE.allow(value, &at);
+        formats::LABEL_VALUE.allow(value, &at);
     }
 }

@@ -5,11 +5,12 @@ use core::net::IpAddr;
 use ipnet::IpNet;
 use std::ops::RangeInclusive;
 
-use super::syntax::{self, Format};
-use super::{Unique, constraint, pod};
-use crate::diagnostic::{Code, Place};
-use crate::resolve::Resolved;
+use super::formats::{self, Format};
+use super::{Unique, checks, pod};
+use crate::diagnostic::Code;
+use crate::model::resolved::Resolved;
 use crate::spec::{Service, ServiceType};
+use crate::yaml::Place;
 
 const DEFAULT_NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
 
@@ -34,9 +35,9 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     {
         let at = at.key(key);
         pod::labels(&service.labels, &jenkins.layout, &at.key("labels"));
-        syntax::annotations(&service.annotations, 0, &at.key("annotations"));
+        formats::annotations(&service.annotations, 0, &at.key("annotations"));
         if service.port != 0 {
-            constraint::port(service.port, &at.key("port"));
+            checks::port(service.port, &at.key("port"));
         }
         if service.node_port != 0 {
             node_port(service, &at.key("nodePort"));
@@ -51,7 +52,7 @@ fn node_port(service: &Service, at: &Place<'_>) {
     if service.r#type == ServiceType::ClusterIp {
         at.error(Code::Conflict, "`nodePort` needs `type: NodePort` or `type: LoadBalancer`");
     } else if u16::try_from(number).is_err() {
-        constraint::port(number, at);
+        checks::port(number, at);
     } else if !DEFAULT_NODE_PORTS.contains(&number) {
         at.strict_error(
             Code::ClusterDependent,
@@ -62,7 +63,7 @@ fn node_port(service: &Service, at: &Place<'_>) {
 }
 
 fn load_balancer(service: &Service, at: &Place<'_>) {
-    syntax::IP_ADDRESS.allow(&service.load_balancer_ip, &at.key("loadBalancerIP"));
+    formats::IP_ADDRESS.allow(&service.load_balancer_ip, &at.key("loadBalancerIP"));
     for (range, at) in at.each("loadBalancerSourceRanges", &service.load_balancer_source_ranges) {
         CIDR.require(range.trim(), &at);
     }

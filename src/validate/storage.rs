@@ -4,11 +4,12 @@ use k8s_openapi::api::core::v1::{
     PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, Volume,
 };
 
-use super::syntax::{self, Format, text};
-use super::{constraint, legacy_drivers, resources, selector};
-use crate::diagnostic::{Code, Place};
-use crate::object::{Object, to_value};
-use crate::quantity::Amount;
+use super::formats::{self, Format, text};
+use super::{checks, legacy_drivers, resources, selector};
+use crate::diagnostic::Code;
+use crate::json::{Object, to_value};
+use crate::k8s::quantity::Amount;
+use crate::yaml::Place;
 
 pub(super) fn check(volume: &Volume, at: &Place<'_>) {
     const HOST_PATH_TYPES: [&str; 7] = [
@@ -24,25 +25,22 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
         resources::amount(limit, &at.key("emptyDir").key("sizeLimit"));
     }
     if let Some(source) = &volume.persistent_volume_claim {
-        syntax::DNS_SUBDOMAIN
+        formats::DNS_SUBDOMAIN
             .allow(&source.claim_name, &at.key("persistentVolumeClaim").key("claimName"));
     }
     if let Some(source) = &volume.host_path {
-        syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("hostPath").key("path"));
-        constraint::one_of(
-            source.type_.as_ref(),
-            &HOST_PATH_TYPES,
-            &at.key("hostPath").key("type"),
-        );
+        formats::ABSOLUTE_PATH.allow(&source.path, &at.key("hostPath").key("path"));
+        checks::one_of(source.type_.as_ref(), &HOST_PATH_TYPES, &at.key("hostPath").key("type"));
     }
     if let Some(source) = &volume.nfs {
-        syntax::ABSOLUTE_PATH.allow(&source.path, &at.key("nfs").key("path"));
+        formats::ABSOLUTE_PATH.allow(&source.path, &at.key("nfs").key("path"));
     }
     if let Some(source) = &volume.csi {
-        let driver = Format { longest: 63, ..syntax::DNS_SUBDOMAIN };
+        let driver = Format { longest: 63, ..formats::DNS_SUBDOMAIN };
         driver.allow(&source.driver.to_ascii_lowercase(), &at.key("csi").key("driver"));
         let secret = source.node_publish_secret_ref.as_ref().map_or("", |secret| &secret.name);
-        syntax::DNS_SUBDOMAIN.allow(secret, &at.key("csi").key("nodePublishSecretRef").key("name"));
+        formats::DNS_SUBDOMAIN
+            .allow(secret, &at.key("csi").key("nodePublishSecretRef").key("name"));
     }
     if let Some(source) = &volume.ephemeral {
         let at = at.key("ephemeral").key("volumeClaimTemplate");
@@ -53,14 +51,14 @@ pub(super) fn check(volume: &Volume, at: &Place<'_>) {
     }
     legacy_drivers::check(volume, at);
     if volume.image.is_some() {
-        constraint::behind_feature_gate("ImageVolume", &at.key("image"));
+        checks::behind_feature_gate("ImageVolume", &at.key("image"));
     }
 }
 
 fn claim_template(template: &PersistentVolumeClaimTemplate, at: &Place<'_>) {
     if let Some(metadata) = &template.metadata {
         let at = at.key("metadata");
-        syntax::labels_and_annotations(metadata, &at);
+        formats::labels_and_annotations(metadata, &at);
         for (key, _) in to_value(metadata)
             .fields()
             .filter(|(key, _)| !matches!(key.as_str(), "labels" | "annotations"))
@@ -77,14 +75,14 @@ fn claim_template(template: &PersistentVolumeClaimTemplate, at: &Place<'_>) {
 fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
     data_source(spec, at);
     selector::check(spec.selector.as_ref(), &at.key("selector"));
-    syntax::DNS_SUBDOMAIN
+    formats::DNS_SUBDOMAIN
         .allow(text(&spec.volume_attributes_class_name), &at.key("volumeAttributesClassName"));
     let modes = spec.access_modes.as_deref().unwrap_or_default();
     if modes.is_empty() {
         at.key("accessModes").missing();
     }
     for (mode, at) in at.each("accessModes", modes) {
-        constraint::require_one_of(
+        checks::require_one_of(
             mode,
             &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"],
             &at,
@@ -96,12 +94,12 @@ fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
             );
         }
     }
-    constraint::strictly_one_of(
+    checks::strictly_one_of(
         spec.volume_mode.as_ref(),
         &["Filesystem", "Block"],
         &at.key("volumeMode"),
     );
-    syntax::DNS_SUBDOMAIN.allow(text(&spec.storage_class_name), &at.key("storageClassName"));
+    formats::DNS_SUBDOMAIN.allow(text(&spec.storage_class_name), &at.key("storageClassName"));
     let at_storage = at.key("resources").key("requests").key("storage");
     match spec.resources.as_ref().and_then(|resources| resources.requests.as_ref()?.get("storage"))
     {
@@ -127,18 +125,18 @@ fn data_source(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
         .filter_map(|(key, source)| Some((key, source?)))
     {
         let at = at.key(key);
-        constraint::require(name, &at.key("name"));
-        syntax::DNS_SUBDOMAIN.allow(group, &at.key("apiGroup"));
+        checks::require(name, &at.key("name"));
+        formats::DNS_SUBDOMAIN.allow(group, &at.key("apiGroup"));
         match group {
-            "" => constraint::require_one_of(kind, &["PersistentVolumeClaim"], &at.key("kind")),
-            _ => constraint::require(kind, &at.key("kind")),
+            "" => checks::require_one_of(kind, &["PersistentVolumeClaim"], &at.key("kind")),
+            _ => checks::require(kind, &at.key("kind")),
         }
     }
     if local.zip(referenced).is_some_and(|(local, referenced)| local != referenced) {
-        constraint::excludes("dataSource", &at.key("dataSourceRef"));
+        checks::excludes("dataSource", &at.key("dataSourceRef"));
     }
     if spec.data_source_ref.as_ref().is_some_and(|source| !text(&source.namespace).is_empty()) {
-        constraint::behind_feature_gate(
+        checks::behind_feature_gate(
             "CrossNamespaceVolumeDataSource",
             &at.key("dataSourceRef").key("namespace"),
         );

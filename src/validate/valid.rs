@@ -3,10 +3,11 @@
 use std::ops::Deref;
 
 use super::container::first_is_jenkins;
-use crate::diagnostic::Place;
-use crate::resolve::Resolved;
+use crate::catalog;
+use crate::model::Options;
+use crate::model::resolved::Resolved;
 use crate::spec::{Jenkins, Listeners};
-use crate::{Options, catalog};
+use crate::yaml::Place;
 
 /// What rendering and planning take, so that neither can fail on user input.
 #[derive(Clone)]

@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::{DownwardAPIVolumeFile, KeyToPath, ProjectedVolumeSource, Volume};
 use serde_json::Value;
 
-use super::syntax::{self, Format, text};
-use super::{Unique, constraint, env, storage};
-use crate::diagnostic::{Code, Place, quoted};
-use crate::gather::Gather;
-use crate::object::{Object, to_value};
-use crate::pod::volumes::built_in;
-use crate::resolve::Resolved;
+use super::formats::{self, Format, text};
+use super::{Unique, checks, env, storage};
+use crate::diagnostic::{Code, quoted};
+use crate::json::gather::Gather;
+use crate::json::{Object, to_value};
+use crate::model::resolved::Resolved;
+use crate::model::volumes::built_in;
+use crate::yaml::Place;
 
 const FILE_PATH: Format = Format {
-    matches: |path| syntax::RELATIVE_PATH.accepts(path) && !path.starts_with(".."),
-    ..syntax::RELATIVE_PATH
+    matches: |path| formats::RELATIVE_PATH.accepts(path) && !path.starts_with(".."),
+    ..formats::RELATIVE_PATH
 };
 
 /// Returns the names of all volumes of the Pod.
@@ -24,7 +25,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) -> BTreeSet<String> {
     let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).gather();
     let mut declared = Unique::new("volume");
     for (volume, at) in at.each("volumes", &jenkins.spec.master.volumes) {
-        syntax::DNS_LABEL.require(&volume.name, &at.key("name"));
+        formats::DNS_LABEL.require(&volume.name, &at.key("name"));
         declared.add(&volume.name, &at.key("name"));
         if own.contains(&volume.name) {
             at.key("name").error(
@@ -44,7 +45,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) -> BTreeSet<String> {
 fn one_complete_source(volume: &Value, at: &Place<'_>) {
     let sources: Vec<_> = volume.fields().filter(|(key, _)| *key != "name").collect();
     if let [(first, _), (second, _), ..] = sources[..] {
-        constraint::excludes(first, &at.key(second));
+        checks::excludes(first, &at.key(second));
     }
     for (kind, source) in sources {
         for (key, value) in source.fields() {
@@ -66,7 +67,7 @@ fn file_sources(volume: &Volume, at: &Place<'_>) {
     let mut paths = Unique::new("path");
     if let Some(source) = &volume.config_map {
         let at = at.key("configMap");
-        syntax::DNS_SUBDOMAIN.allow(&source.name, &at.key("name"));
+        formats::DNS_SUBDOMAIN.allow(&source.name, &at.key("name"));
         mode(source.default_mode, &at.key("defaultMode"));
         keys(&source.items, &mut paths, &at);
     }
@@ -75,7 +76,7 @@ fn file_sources(volume: &Volume, at: &Place<'_>) {
         if source.secret_name.is_none() {
             at.key("secretName").missing();
         }
-        syntax::DNS_SUBDOMAIN.allow(text(&source.secret_name), &at.key("secretName"));
+        formats::DNS_SUBDOMAIN.allow(text(&source.secret_name), &at.key("secretName"));
         mode(source.default_mode, &at.key("defaultMode"));
         keys(&source.items, &mut paths, &at);
     }
@@ -100,13 +101,13 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
             "clusterTrustBundle",
             "podCertificate",
         ];
-        constraint::exactly_one(&named.map(|kind| (kind, kinds.get(kind).is_some())), &at);
+        checks::exactly_one(&named.map(|kind| (kind, kinds.get(kind).is_some())), &at);
         let config_maps =
             source.config_map.iter().map(|from| ("configMap", &from.name, &from.items));
         for (kind, name, items) in
             config_maps.chain(source.secret.iter().map(|from| ("secret", &from.name, &from.items)))
         {
-            syntax::DNS_SUBDOMAIN.require(name, &at.key(kind).key("name"));
+            formats::DNS_SUBDOMAIN.require(name, &at.key(kind).key("name"));
             keys(items, paths, &at.key(kind));
         }
         if let Some(downward) = &source.downward_api {
@@ -115,18 +116,14 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
         if let Some(token) = &source.service_account_token {
             let at = at.key("serviceAccountToken");
             file(&token.path, None, paths, &at);
-            constraint::within(
-                token.expiration_seconds,
-                600..=1 << 32,
-                &at.key("expirationSeconds"),
-            );
+            checks::within(token.expiration_seconds, 600..=1 << 32, &at.key("expirationSeconds"));
         }
         for (kind, gate) in [
             ("clusterTrustBundle", "ClusterTrustBundleProjection"),
             ("podCertificate", "PodCertificateRequest"),
         ] {
             if kinds.get(kind).is_some() {
-                constraint::behind_feature_gate(gate, &at.key(kind));
+                checks::behind_feature_gate(gate, &at.key(kind));
             }
         }
     }
@@ -134,7 +131,7 @@ fn projected(projected: &ProjectedVolumeSource, paths: &mut Unique, at: &Place<'
 
 fn keys(items: &Option<Vec<KeyToPath>>, paths: &mut Unique, at: &Place<'_>) {
     for (item, at) in at.each("items", items.iter().flatten()) {
-        constraint::require(&item.key, &at.key("key"));
+        checks::require(&item.key, &at.key("key"));
         file(&item.path, item.mode, paths, &at);
     }
 }
@@ -149,7 +146,7 @@ fn pod_fields(items: &Option<Vec<DownwardAPIVolumeFile>>, paths: &mut Unique, at
     ];
     for (item, at) in at.each("items", items.iter().flatten()) {
         file(&item.path, item.mode, paths, &at);
-        constraint::exactly_one(
+        checks::exactly_one(
             &[
                 ("fieldRef", item.field_ref.is_some()),
                 ("resourceFieldRef", item.resource_field_ref.is_some()),
@@ -161,7 +158,7 @@ fn pod_fields(items: &Option<Vec<DownwardAPIVolumeFile>>, paths: &mut Unique, at
         }
         if let Some(selector) = &item.resource_field_ref {
             let at = at.key("resourceFieldRef");
-            constraint::require(text(&selector.container_name), &at.key("containerName"));
+            checks::require(text(&selector.container_name), &at.key("containerName"));
             env::resource_reference(selector, &at);
         }
     }

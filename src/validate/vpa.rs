@@ -1,11 +1,11 @@
 //! `spec.vpa`. Shapes and allowed words are checked on reading, by the types.
 
-use super::{Unique, constraint, resources};
-use crate::Workload;
-use crate::diagnostic::{Code, Place, quoted};
-use crate::quantity::Amount;
-use crate::resolve::Resolved;
-use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy, is_default};
+use super::{Unique, checks, resources};
+use crate::diagnostic::{Code, quoted};
+use crate::k8s::quantity::Amount;
+use crate::model::resolved::Resolved;
+use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy, Workload, is_default};
+use crate::yaml::Place;
 
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let Some(vpa) = &jenkins.spec.vpa else { return };
@@ -20,7 +20,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     for (policy, at) in
         at.key("resourcePolicy").each("containerPolicies", &vpa.resource_policy.container_policies)
     {
-        constraint::refers_to(
+        checks::refers_to(
             "container",
             &policy.container_name,
             containers.clone(),
@@ -28,7 +28,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         );
         names.add(&policy.container_name, &at.key("containerName"));
         if policy.mode == Some(ScalingMode::Off) && policy.controlled_values.is_some() {
-            constraint::excludes("mode: Off", &at.key("controlledValues"));
+            checks::excludes("mode: Off", &at.key("controlledValues"));
         }
         bounds(policy, &at);
     }
@@ -45,7 +45,7 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
             "the autoscaler refuses an `updatePolicy` without one: write `Recreate`, for one",
         );
     }
-    constraint::within(policy.min_replicas, 1..=i64::MAX, &at.key("minReplicas"));
+    checks::within(policy.min_replicas, 1..=i64::MAX, &at.key("minReplicas"));
     // The autoscaler's default mode evicts.
     let evicts = !matches!(
         policy.update_mode,
@@ -65,7 +65,7 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
                 .error(Code::MissingField, "`resources` must list `cpu`, `memory` or both");
         }
         if requirement.change_requirement.is_none() {
-            constraint::require_one_of(
+            checks::require_one_of(
                 "",
                 &["TargetHigherThanRequests", "TargetLowerThanRequests"],
                 &at.key("changeRequirement"),

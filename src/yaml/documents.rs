@@ -2,9 +2,10 @@
 
 use granit_parser::{ErrorKind, Marker, Parser, ScanError};
 
+use super::place::Origin;
 use super::tree::{Flaw, TreeBuilder};
 use super::{Node, Span};
-use crate::diagnostic::{Code, Diagnostic, Origin, printable};
+use crate::diagnostic::{Code, Diagnostic, printable};
 
 pub(crate) const TEMPLATE_HELP: &str =
     "`{{ }}` is a template placeholder: render the template first, as with `helm template`";

@@ -5,7 +5,7 @@ use granit_parser::{Event, Parser};
 use serde_json::{Value, json};
 
 use super::Scalar;
-use crate::object::Object;
+use crate::json::Object;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Step<'a> {

@@ -2,14 +2,14 @@
 
 mod documents;
 pub(crate) mod edit;
-mod json;
 mod node;
+mod place;
 mod scalar;
 mod tree;
 mod write;
 
 pub(crate) use documents::{TEMPLATE_HELP, documents};
-pub(crate) use json::{Ordered, to_json, to_pretty_json};
 pub(crate) use node::{Entry, Kind, Node, Span};
+pub(crate) use place::{Findings, Origin, Place};
 pub(crate) use scalar::Scalar;
 pub(crate) use write::to_yaml;

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use super::json::{Ordered, in_key_order, to_json};
+use crate::json::{Ordered, in_key_order, to_json};
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {

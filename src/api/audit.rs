@@ -1,0 +1,61 @@
+//! `plugins audit`: the security warnings of each Jenkins resource in an input.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::catalog::security::matching;
+use crate::catalog::{Catalog, SecurityWarning};
+use crate::diagnostic::{Diagnostic, Source, has_errors};
+use crate::input::Input;
+use crate::model::Options;
+
+/// The result of [`audit`].
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Audit {
+    /// Empty when any diagnostic is an error.
+    pub warnings: Vec<SecurityWarning>,
+    /// Errors, and what could not be checked.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Lists the warnings about each listed plugin, and about the Jenkins of the image.
+pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit {
+    let Input { resources, mut diagnostics, .. } = Input::require_jenkins(sources, options);
+    // It asks for the catalog that this has.
+    diagnostics.retain(|found| found.path != "spec.validateSecurityWarnings" || found.is_error());
+    diagnostics.extend(catalog.diagnostics.iter().cloned());
+    let mut warnings = Vec::new();
+    for resource in resources.iter().filter(|_| catalog.diagnostics.is_empty()) {
+        resource.located.inspect(false, &mut diagnostics, |root| {
+            let found = matching(
+                &resource.jenkins.name,
+                &resource.jenkins.spec.master,
+                catalog,
+                &root.key("spec"),
+            );
+            warnings.extend(found.into_iter().map(|(warning, _)| warning));
+        });
+    }
+    warnings.retain(|_| !has_errors(&diagnostics));
+    Audit { warnings, diagnostics }
+}
+
+impl Audit {
+    /// The warnings as indented JSON, without the diagnostics.
+    pub fn to_json(&self) -> String {
+        crate::json::to_pretty_json(&serde_json::json!({ "warnings": self.warnings }))
+    }
+
+    /// Two lines for each warning.
+    pub fn to_text(&self) -> String {
+        let lines = self.warnings.iter().map(
+            |SecurityWarning { jenkins, component, version, id, message, url }| {
+                format!("{jenkins}: {component} {version}: {id}: {message}\n  {url}\n")
+            },
+        );
+        Some(lines.collect::<String>())
+            .filter(|it| !it.is_empty())
+            .unwrap_or("No security warning matches.\n".into())
+    }
+}

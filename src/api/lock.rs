@@ -1,0 +1,185 @@
+//! Pins the whole closure of a spec's plugins, in the user's own text.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::catalog::Catalog;
+use crate::catalog::resolve::{pins, resolve};
+use crate::diagnostic::{Code, Diagnostic, Source, has_errors, quoted};
+use crate::input::{Input, Resource};
+use crate::json::gather::Gather;
+use crate::json::to_value;
+use crate::model::Options;
+use crate::spec::{Master, Plugin};
+use crate::yaml::Place;
+use crate::yaml::edit::{self, Step};
+
+/// The result of [`lock`].
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Locked {
+    /// The input with its plugins pinned; empty when any diagnostic is an error.
+    pub text: String,
+    /// Errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Pins every plugin that a Jenkins resource needs, and sets `latestPlugins: false`. Pins that are
+/// there stay, and so do comments and layout.
+pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
+    let Input { resources, mut diagnostics, .. } =
+        Input::require_jenkins(std::slice::from_ref(source), options);
+    diagnostics.retain(|found| found.code != Code::FloatingVersion.as_str());
+    diagnostics.extend(catalog.diagnostics.iter().cloned());
+    let (original, mut text, mut copied) = (source.text().unwrap_or_default(), String::new(), 0);
+    let is_readable = !has_errors(&diagnostics);
+    for resource in resources.iter().filter(|_| is_readable) {
+        let (document, lenient) = (resource.located.text(), options.lenient);
+        let locked = resource.located.inspect(lenient, &mut diagnostics, |root| {
+            let at = root.key("spec").key("master");
+            let wanted = pinned(&resource.jenkins.spec.master, catalog, &at)?;
+            let edited = rewritten(resource, &wanted, &at)
+                .filter(|edited| says(edited, resource, &wanted, options));
+            if edited.is_none() {
+                at.error(Code::CannotLock, "the pins cannot be written into this text").help(
+                    "write the resource as a `v1alpha2` document of its own, with no alias or `<<` \
+                     on the way to its plugins; `jenkube convert` does most of that",
+                );
+            }
+            edited.filter(|edited| edited != document)
+        });
+        let start = document.as_ptr().addr() - original.as_ptr().addr();
+        if let Some((before, locked)) = original.get(copied..start).zip(locked) {
+            text.extend([before, &locked]);
+            copied = start + document.len();
+        }
+    }
+    text += &original[copied..];
+    Locked { text: if has_errors(&diagnostics) { String::new() } else { text }, diagnostics }
+}
+
+/// `master` as it should read.
+fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> {
+    if master.skip_plugins {
+        at.key("skipPlugins")
+            .warning(Code::NoEffect, "there is nothing to pin: the plugins are the image's");
+        return None;
+    }
+    let listed = || master.plugins_at(at).into_iter();
+    listed().for_each(|(plugin, at)| require_known(plugin, catalog, &at));
+    let jenkins = catalog.jenkins_version(master);
+    if jenkins.is_none() {
+        let message =
+            "the image does not say which Jenkins it has, so the plugins may be too new for it";
+        let at = at.key("containers").index(0).key("image");
+        at.warning(Code::UnknownJenkinsVersion, message).help("give `--jenkins-version`");
+    }
+    if at.has_errors() {
+        return None;
+    }
+    let pins = pins(master);
+    let chosen = resolve(catalog, &pins, jenkins).map_err(|conflicts| {
+        let chains: BTreeMap<_, _> = conflicts.into_iter().map(|it| (it.plugin, it.chain)).gather();
+        for (chain, at) in
+            listed().filter_map(|(plugin, at)| Some((chains.get(&*plugin.name)?, at)))
+        {
+            at.key("version").error(Code::PluginConflict, chain).help(
+                "raise what is too old, or remove a pin to have it chosen; with \
+                 `plugin-versions.json` as a further catalog, older releases are tried too",
+            );
+        }
+    });
+    let (chosen, mut wanted) = (chosen.ok()?, master.clone());
+    for plugin in wanted.base_plugins.iter_mut().chain(&mut wanted.plugins) {
+        if let Some(version) = chosen.get(&*plugin.name) {
+            plugin.version = (*version).to_owned();
+        } else if let Some(listed) = master.plugins.iter().find(|it| it.name == plugin.name) {
+            // A default base plugin is written out as the entry that overrides it.
+            plugin.clone_from(listed);
+        }
+    }
+    let unlisted = chosen.iter().filter(|(name, _)| !pins.contains_key(*name));
+    wanted.plugins.extend(unlisted.map(|(name, version)| Plugin {
+        name: (*name).to_owned(),
+        version: (*version).to_owned(),
+        ..Plugin::default()
+    }));
+    wanted.latest_plugins = Some(false);
+    Some(wanted)
+}
+
+fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
+    let (name, releases) = (quoted(&plugin.name), catalog.releases.get(&plugin.name));
+    let is_elsewhere =
+        !plugin.download_url.is_empty() || plugin.version.starts_with("incrementals;");
+    match releases {
+        Some(releases) if releases.contains_key(&plugin.version) => {}
+        _ if is_elsewhere => {
+            let message =
+                format!("the catalog does not know what {name} needs, so that is not pinned");
+            at.warning(Code::NotInCatalog, message).help("list its dependencies yourself");
+        }
+        Some(_) if plugin.floats() => {}
+        Some(_) => {
+            let newest = catalog.newest(&plugin.name, |_| true).map_or("", |it| &it.version);
+            let message =
+                format!("the catalog has no version {} of {name}", quoted(&plugin.version));
+            at.key("version").error(Code::NotInCatalog, message).help(format!(
+                "its newest is {}; older ones are in `plugin-versions.json`, which can be a further `--catalog`",
+                quoted(newest)
+            ));
+        }
+        None => at
+            .key("name")
+            .error(Code::NotInCatalog, format!("the catalog has no plugin {name}"))
+            .help_with(|| {
+                crate::diagnostic::did_you_mean(
+                    &plugin.name,
+                    catalog.releases.keys().map(String::as_str),
+                )
+            }),
+    }
+}
+
+fn rewritten(resource: &Resource<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
+    let (master, mut text) = (&resource.jenkins.spec.master, resource.located.text().to_owned());
+    let path =
+        |below: &[Step<'static>]| [&[Step::Key("spec"), Step::Key("master")], below].concat();
+    if master.latest_plugins != wanted.latest_plugins {
+        text = edit::set(&text, &path(&[Step::Key("latestPlugins")]), &json!(false))?;
+    }
+    for (key, was, next) in [
+        ("basePlugins", &master.base_plugins, &wanted.base_plugins),
+        ("plugins", &master.plugins, &wanted.plugins),
+    ] {
+        // Default base plugins are written out, or an upgrade of jenkube would move them.
+        let written = at.key(key).node().map_or(0, |list| list.items().len());
+        for (index, (_, next)) in
+            was.iter().zip(next).enumerate().take(written).filter(|(_, (was, next))| was != next)
+        {
+            let path = path(&[Step::Key(key), Step::Index(index), Step::Key("version")]);
+            text = edit::set(&text, &path, &json!(next.version))?;
+        }
+        let added: Vec<Value> = next.iter().skip(written).map(to_value).collect();
+        if !added.is_empty() {
+            text = edit::append(&text, &path(&[Step::Key(key)]), &added)?;
+        }
+    }
+    Some(text)
+}
+
+/// Whether `edited` is the same resource, with `wanted` as its `master` and no other change.
+fn says(edited: &str, resource: &Resource<'_>, wanted: &Master, options: &Options) -> bool {
+    let source = [Source::new("", edited)];
+    let mut expected = resource.jenkins.spec.clone();
+    expected.master.clone_from(wanted);
+    let specs: Vec<_> = Input::load(&source, options)
+        .resources
+        .into_iter()
+        .map(|it| it.jenkins.spec.clone())
+        .collect();
+    specs == [expected]
+}

@@ -1,0 +1,109 @@
+//! The operations that yield manifests: `render`, `sort` and `convert`.
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::render_all;
+use super::render_as::{Format, Listing};
+use crate::catalog::check_plugins;
+use crate::diagnostic::{Diagnostic, Source, has_errors};
+use crate::input::{Input, Resource, no_jenkins};
+use crate::json::Ordered;
+use crate::model::Options;
+use crate::read;
+
+/// Kubernetes objects, or the reasons why there are none.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Manifests {
+    /// Empty when any diagnostic is an error.
+    #[serde(serialize_with = "serialize_ordered")]
+    pub manifests: Vec<Value>,
+    /// Errors and warnings, in the order of the input.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Manifests {
+    pub(crate) fn new(mut manifests: Vec<Value>, diagnostics: Vec<Diagnostic>) -> Self {
+        if has_errors(&diagnostics) {
+            manifests.clear();
+        }
+        Self { manifests, diagnostics }
+    }
+
+    /// The manifests as a stream of YAML documents.
+    pub fn to_yaml(&self) -> String {
+        self.to_text(Format::Yaml)
+    }
+
+    /// The manifests as a `v1` `List`.
+    pub fn to_json(&self) -> String {
+        self.to_text(Format::Json)
+    }
+
+    fn to_text(&self, format: Format) -> String {
+        let items = self.manifests.iter().map(|manifest| format.item(manifest)).collect();
+        Listing { format, items, diagnostics: Vec::new() }.to_string()
+    }
+}
+
+fn serialize_ordered<S: Serializer>(manifests: &[Value], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(manifests.iter().map(Ordered))
+}
+
+/// The result of [`validate`].
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Validation {
+    /// Errors and warnings, in the order of the input.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Reports everything that [`render`] would. With [`Options::catalog`], also the plugins that a
+/// start could not install.
+pub fn validate(sources: &[Source], options: &Options) -> Validation {
+    let mut diagnostics = render_all::render(sources, options, drop).1;
+    if let Some(catalog) = &options.catalog {
+        Input::load_as(sources, options, |Resource { jenkins, located, .. }| {
+            located.inspect(false, &mut diagnostics, |root| {
+                check_plugins(&jenkins.spec.master, catalog, &root.key("spec").key("master"));
+            });
+        });
+    }
+    Validation { diagnostics }
+}
+
+/// Turns each Jenkins resource into its manifests. Objects of other kinds pass through.
+pub fn render(sources: &[Source], options: &Options) -> Manifests {
+    let (manifests, diagnostics) = render_all::render(sources, options, |manifest| manifest);
+    Manifests::new(manifests, diagnostics)
+}
+
+/// Puts any manifests in [`Options::order`], without rendering or validating them.
+pub fn sort(sources: &[Source], options: &Options) -> Manifests {
+    let (mut manifests, mut diagnostics) = (Vec::new(), Vec::new());
+    for source in sources {
+        read::objects(source, &mut diagnostics, |object, _| manifests.push(object.to_value()));
+    }
+    options.order.sort(&mut manifests);
+    Manifests::new(manifests, diagnostics)
+}
+
+/// Rewrites each Jenkins resource as `jenkins.io/v1alpha2`. Objects of other kinds pass through.
+pub fn convert(sources: &[Source], options: &Options) -> Manifests {
+    let (mut manifests, mut diagnostics) = (Vec::new(), Vec::new());
+    for source in sources {
+        read::objects(source, &mut diagnostics, |mut object, diagnostics| {
+            if object.is_jenkins() {
+                object.upgrade(diagnostics);
+                object.inspect(options.lenient, diagnostics, |root| drop(read::jenkins(root)));
+            }
+            manifests.push(object.to_value());
+        });
+    }
+    if manifests.is_empty() && diagnostics.is_empty() {
+        diagnostics.push(no_jenkins(sources, true));
+    }
+    Manifests::new(manifests, diagnostics)
+}

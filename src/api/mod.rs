@@ -1,0 +1,8 @@
+//! The operations on whole inputs, other than planning.
+
+pub(crate) mod audit;
+pub(crate) mod krm;
+pub(crate) mod lock;
+pub(crate) mod manifests;
+mod render_all;
+pub(crate) mod render_as;

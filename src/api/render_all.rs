@@ -1,0 +1,62 @@
+//! The manifests of a whole input: those of each Jenkins, and the objects that came with them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::diagnostic::{Code, Diagnostic, Source, quoted};
+use crate::input::{Input, Resource};
+use crate::json::Object;
+use crate::k8s::order::Position;
+use crate::model::Options;
+use crate::render::{self, Applier, inventory};
+
+/// What `keep` makes of each manifest as soon as it is built, in the order that was asked for.
+pub(crate) fn render<T>(
+    sources: &[Source],
+    options: &Options,
+    keep: impl Fn(Value) -> T,
+) -> (Vec<T>, Vec<Diagnostic>) {
+    let Input { resources, others, mut diagnostics } =
+        Input::load_as(sources, options, |Resource { jenkins, template, located }| {
+            let manifests = render::unordered(&jenkins, &template, Applier::Tool).into_iter();
+            let mut rendered: Vec<_> =
+                manifests.map(|it| (options.order.position(&it), keep(it))).collect();
+            sort(&mut rendered);
+            (jenkins.layout.clone(), located, rendered)
+        });
+    let mut is_users = BTreeMap::new();
+    let mut claim = |[kind, name, namespace]: [&str; 3], by_user| {
+        let named = Some(namespace).filter(|named| !named.is_empty());
+        let namespace = named.or(options.fallback_namespace()).unwrap_or_default();
+        is_users.insert([kind, name, namespace].join("\0"), by_user)
+    };
+    for other in &others {
+        claim([other.kind(), other.name(), other.namespace()], true);
+    }
+    let mut kept = Vec::new();
+    for (layout, located, rendered) in resources {
+        for (position, content) in rendered {
+            let identity @ [kind, name, _] = position.identity();
+            match claim(identity, false) {
+                None => kept.push((position, content)),
+                // jenkube only makes sure that these exist, so the user's own take their place.
+                Some(true) if inventory::policy(&layout, kind, name).holds_user_data() => {}
+                Some(_) => located.inspect(false, &mut diagnostics, |root| {
+                    let name = quoted(name);
+                    let message = format!(
+                        "this Jenkins renders the {kind} {name}, which the input has already"
+                    );
+                    root.key("metadata").key("name").error(Code::DuplicateObject, message);
+                }),
+            }
+        }
+    }
+    kept.extend(others.into_iter().map(|other| (options.order.position(&other), keep(other))));
+    sort(&mut kept);
+    (kept.into_iter().map(|(_, content)| content).collect(), diagnostics)
+}
+
+fn sort<T>(items: &mut [(Position, T)]) {
+    items.sort_by(|(a, _), (b, _)| a.cmp(b));
+}

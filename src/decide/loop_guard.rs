@@ -1,0 +1,124 @@
+//! Keeps restarts from looping: a cure is tried once, and a Pod that keeps ending is replaced ever
+//! more slowly.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::change::Finding;
+use crate::json::gather::Gather;
+use crate::json::{Object, digest, to_json};
+use crate::observe::context::Context;
+use crate::observe::live;
+use crate::observe::state::{Attempt, Backoff, Memory, State};
+use crate::plan::{Rule, Verdict};
+
+const FIRST_DELAY_SECONDS: i64 = 10;
+const LONGEST_DELAY_SECONDS: i64 = 300;
+/// A Pod that stays healthy this long shows that the last restart helped. Some changes are made to
+/// a Pod only after it is ready, so readiness alone does not.
+const PROBATION_SECONDS: i64 = 600;
+
+pub(super) enum Ruling {
+    Keep { recheck_after_seconds: Option<u32> },
+    Recreate,
+    BackOff { seconds: u32 },
+    TriedAlready,
+    NoMemory,
+}
+
+/// Notes a recreate in `memory`, which is stored before anything is deleted. `is_delivered` says
+/// that `pod` may well have been made from the present spec, whatever it looks like.
+pub(super) fn rule(
+    context: &Context<'_>,
+    pod: &Value,
+    findings: &[Finding],
+    is_delivered: bool,
+    memory: &mut Memory<'_>,
+) -> Ruling {
+    let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
+    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
+    let has_ended = rules.remove(&Rule::PodEnded);
+    let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
+    let (now, is_readable, state) = (context.now(), memory.is_readable(), &mut memory.state);
+    let covering = state.attempt.as_ref().filter(|attempt| {
+        rules.is_subset(&attempt.rules) && (edit.is_none() || attempt.edit == edit)
+    });
+    // The same Pod again means that the last plan stopped before its delete.
+    let is_noted = covering.is_some_and(|attempt| attempt.pod_uid == pod.uid());
+    let was_tried = covering.is_some() && !is_noted && (edit.is_none() || is_delivered);
+    let is_new_edit = edit.is_some() && !was_tried;
+    if is_new_edit {
+        state.backoff = None;
+    } else if has_ended {
+        if let Some(seconds) = back_off(state, pod, now) {
+            return Ruling::BackOff { seconds };
+        }
+    } else if rules.is_empty() && edit.is_none() {
+        let is_verified = context.snapshot.plugins.is_some();
+        return Ruling::Keep {
+            recheck_after_seconds: forget_once_healthy(state, pod, now.filter(|_| is_verified)),
+        };
+    } else if !is_readable {
+        return Ruling::NoMemory;
+    } else if was_tried {
+        return Ruling::TriedAlready;
+    }
+    if !is_noted && (edit.is_some() || !rules.is_empty()) {
+        let earlier = state.attempt.take().filter(|_| !is_new_edit);
+        rules.extend(earlier.into_iter().flat_map(|earlier| earlier.rules));
+        state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
+    }
+    Ruling::Recreate
+}
+
+/// Of what the user asked for alone, so that it is the same under every release.
+fn edit_digest(findings: &[Finding]) -> String {
+    let edits = findings.iter().filter(|finding| finding.rule == Rule::SpecChanged);
+    digest(&to_json(
+        &edits.map(|edit| json!([edit.change.path.to_string(), edit.change.to])).collect(),
+    ))
+}
+
+/// The seconds left to wait; otherwise counts this Pod.
+fn back_off(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+    let (count, since) = match &state.backoff {
+        Some(backoff) if backoff.pod_uid == pod.uid() => return None,
+        Some(backoff) => (backoff.count, backoff.time),
+        None => (0, None),
+    };
+    let delay = (FIRST_DELAY_SECONDS << count.saturating_sub(1).min(8)).min(LONGEST_DELAY_SECONDS);
+    let left = since.zip(now).and_then(|(since, now)| seconds_left(delay, since, now));
+    if left.is_none() {
+        state.backoff = Some(Backoff {
+            pod_uid: pod.uid().to_owned(),
+            count: count.saturating_add(1),
+            time: now,
+        });
+    }
+    left
+}
+
+/// Returns the seconds until there is something to forget.
+fn forget_once_healthy(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+    let now = now
+        .filter(|_| live::is_ready(pod) && (state.attempt.is_some() || state.backoff.is_some()))?;
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let times = [
+        ready.and_then(|ready| ready["lastTransitionTime"].timestamp()),
+        state.attempt.as_ref().and_then(|attempt| attempt.time),
+        state.backoff.as_ref().and_then(|backoff| backoff.time),
+    ];
+    let left = seconds_left(PROBATION_SECONDS, times.into_iter().max()??, now);
+    if left.is_none() {
+        (state.attempt, state.backoff) = (None, None);
+    }
+    left
+}
+
+/// Never more than `period`, whatever a skewed clock wrote.
+fn seconds_left(period: i64, since: Timestamp, now: Timestamp) -> Option<u32> {
+    let left = period - (now.as_second() - since.as_second()).max(0);
+    u32::try_from(left).ok().filter(|left| *left > 0)
+}

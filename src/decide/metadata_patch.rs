@@ -1,0 +1,102 @@
+//! The one patch that mends a kept Pod's labels, annotations and intent record.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::change::Finding;
+use super::compare::{Comparison, Recorded};
+use crate::json::Object;
+use crate::model::intent::pod_digest;
+use crate::model::record::Record;
+use crate::observe::context::Context;
+use crate::plan::step::precondition;
+use crate::plan::{Step, Verdict};
+use crate::pod::normalize::normalized;
+use crate::render::pod::template;
+use crate::spec::layout::{INTENT_ANNOTATION, JENKINS_CONTAINER};
+
+pub(super) fn patch(
+    context: &Context<'_>,
+    pod: &Value,
+    comparison: &Comparison<'_>,
+    findings: &[Finding],
+) -> Option<Step> {
+    let mut record = match &comparison.recorded {
+        Recorded::Yes(record) => Some(Cow::Borrowed(record)),
+        Recorded::No => Some(Cow::Owned(first_record(context, comparison, findings))),
+        Recorded::Unreadable(_) => None,
+    };
+    let mut patch = precondition(pod, "uid");
+    let (mut is_mended, mut is_stamped) = (false, matches!(comparison.recorded, Recorded::No));
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.verdict == Verdict::Patch || finding.is_ignored_edit())
+    {
+        let Some((section, key)) = finding.metadata_key() else { continue };
+        patch["metadata"][section][key] = finding.change.to.clone().unwrap_or_default();
+        is_mended = true;
+        if let Some(record) = record.as_mut().filter(|_| finding.is_ignored_edit()) {
+            record.to_mut().restamp(section, key, finding.change.to.as_ref());
+            is_stamped = true;
+        }
+    }
+    if let Some(record) = record.filter(|_| is_stamped) {
+        patch["metadata"]["annotations"][INTENT_ANNOTATION] =
+            record.into_owned().into_text().into();
+    }
+    let reason = if is_mended { "labels and annotations" } else { "to record what it runs" };
+    (is_mended || is_stamped)
+        .then(|| Step::patch(pod, patch).because(reason).housekeeping_if(!is_mended))
+}
+
+/// The record for a Pod that had none. It must not claim what the Pod does not run.
+fn first_record(
+    context: &Context<'_>,
+    comparison: &Comparison<'_>,
+    findings: &[Finding],
+) -> Record {
+    let jenkins = context.jenkins;
+    let mut intent = jenkins.intent.clone();
+    // Left out, a held edit shows up as one again when its rule is removed.
+    for held in findings.iter().filter(|finding| finding.is_ignored_edit()) {
+        let master = &mut intent.master;
+        match held.change.path.names()[..] {
+            ["spec", "volumes", name, ..] => master.volumes.retain(|volume| volume.name != name),
+            ["spec", "containers", container, ref inside @ ..] => {
+                let Some(index) =
+                    master.containers.iter().position(|declared| declared.name == container)
+                else {
+                    continue;
+                };
+                match *inside {
+                    ["env", name, ..] => {
+                        master.containers[index].env.retain(|variable| variable.name != name)
+                    }
+                    ["volumeMounts", path, ..] => master.containers[index]
+                        .volume_mounts
+                        .retain(|mount| mount.mount_path != path),
+                    _ => drop(master.containers.remove(index)),
+                }
+            }
+            _ => {}
+        }
+    }
+    // Where the spec names no image the Pod may run an older default, which is not drift.
+    let running = comparison.live["spec"]["containers"].item_where("name", JENKINS_CONTAINER);
+    let has_pending_image = findings.iter().any(|finding| {
+        finding.verdict == Verdict::Pending
+            && finding.change.path.names() == ["spec", "containers", JENKINS_CONTAINER, "image"]
+    });
+    if let Some((running, declared)) =
+        running.zip(intent.master.containers.first_mut()).filter(|_| has_pending_image)
+    {
+        declared.image = running["image"].text().to_owned();
+    }
+    // Another digest than this release renders keeps what is pending now pending.
+    let digest = match findings.iter().any(|finding| finding.verdict == Verdict::Pending) {
+        true => pod_digest(comparison.live.clone()),
+        false => pod_digest(normalized(template(&intent, &jenkins.layout, jenkins.workload))),
+    };
+    Record::new(&intent, &jenkins.slots, digest)
+}

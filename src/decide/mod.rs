@@ -1,0 +1,270 @@
+//! The decision on the Pod. `docs/decisions.md` has the table that this follows.
+
+mod added_by_kubernetes;
+mod causes;
+mod change;
+mod compare;
+mod ignore;
+mod image;
+mod loop_guard;
+mod metadata_patch;
+mod no_record;
+
+use serde_json::{Value, json};
+
+use self::change::Finding;
+use self::compare::{Comparison, Recorded};
+use self::loop_guard::Ruling;
+use crate::diagnostic::{Code, printable};
+use crate::json::Object;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::observe::live::{self, Live};
+use crate::observe::state::Memory;
+use crate::plan::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict};
+use crate::pod::diff::{Change, Path};
+
+const VETO_RECHECK_SECONDS: u32 = 120;
+
+/// The decision, and what the steps need to know of it.
+pub(crate) struct Outcome {
+    pub(crate) remedy: Remedy,
+    pub(crate) timing: Timing,
+    /// Its `decision` follows from those two.
+    pub(crate) pod: PodPlan,
+    /// Corrects the Pod's metadata in place.
+    pub(crate) patch: Option<Step>,
+    /// False when the Pod only has the same name, and must not be touched.
+    pub(crate) is_own: bool,
+    pub(crate) template_has_drifted: bool,
+    pub(crate) recheck_after_seconds: Option<u32>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// What the Pod needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Remedy {
+    None,
+    Create,
+    PatchMetadata,
+    Restart,
+}
+
+/// When the Pod gets it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    Now,
+    /// Later, with nobody's help.
+    Deferred,
+    /// Not until someone acts.
+    Blocked,
+}
+
+impl Outcome {
+    fn new(remedy: Remedy, timing: Timing, reason: impl Into<String>) -> Self {
+        let decision = match (remedy, timing) {
+            (_, Timing::Blocked) => Decision::Blocked,
+            (_, Timing::Deferred) => Decision::Wait,
+            (Remedy::None, Timing::Now) => Decision::Keep,
+            (Remedy::Create, Timing::Now) => Decision::Create,
+            (Remedy::PatchMetadata, Timing::Now) => Decision::Patch,
+            (Remedy::Restart, Timing::Now) => Decision::Recreate,
+        };
+        Self {
+            remedy,
+            timing,
+            pod: PodPlan::new(decision, reason),
+            patch: None,
+            is_own: true,
+            template_has_drifted: false,
+            recheck_after_seconds: None,
+            notes: Vec::new(),
+        }
+    }
+
+    fn rechecked_after(self, recheck_after_seconds: Option<u32>) -> Self {
+        Self { recheck_after_seconds, ..self }
+    }
+
+    pub(crate) fn restarts_now(&self) -> bool {
+        self.remedy == Remedy::Restart && self.timing == Timing::Now
+    }
+
+    /// Whether the Pod is jenkube's, and goes on running.
+    pub(crate) fn leaves_own_pod(&self) -> bool {
+        let stays = match self.timing {
+            Timing::Now => matches!(self.remedy, Remedy::None | Remedy::PatchMetadata),
+            Timing::Deferred => false,
+            Timing::Blocked => true,
+        };
+        self.is_own && stays
+    }
+}
+
+/// A `veto` is the reason for which the Pod must not be replaced, should that be called for.
+pub(crate) fn pod(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    plugins: &[PluginProblem],
+    veto: Option<String>,
+    memory: &mut Memory<'_>,
+) -> Outcome {
+    let is_namesake = live.subject().is_some_and(|subject| !live::is_jenkins(context, subject));
+    if let Some(namesake) = live.controller.or(live.pod).filter(|_| is_namesake) {
+        let (kind, name) = (namesake.kind(), printable(namesake.name()));
+        let reason = format!("the {kind} {name} belongs to something else: choose another name");
+        return Outcome { is_own: false, ..Outcome::new(Remedy::Create, Timing::Blocked, reason) };
+    }
+    let is_switching = !live.doomed().is_empty();
+    let is_terminating = live.controller.into_iter().chain(live.pod).any(Object::is_terminating);
+    if !is_switching && (is_terminating || !live.strays.is_empty()) {
+        return Outcome::new(Remedy::Create, Timing::Deferred, "the old Pod is terminating");
+    }
+    let own_subject = live.subject().map(|subject| (context.jenkins.workload, subject));
+    let Some((workload, subject)) = own_subject.or_else(|| live.stray_subject()) else {
+        return Outcome::new(Remedy::Create, Timing::Now, "there is no Jenkins Pod yet");
+    };
+
+    let mut comparison = compare::compare(context, workload, subject);
+    let mut findings = std::mem::take(&mut comparison.findings);
+    if let Some((stray, _)) = live.strays.first().filter(|_| is_switching) {
+        let change = Change {
+            path: Path::default().field("workload"),
+            from: Some(json!(stray)),
+            to: Some(json!(context.jenkins.workload)),
+        };
+        findings.push(Finding::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec));
+    }
+    let template_findings = template_findings(context, live);
+    let template_has_drifted = template_findings.iter().any(|finding| finding.rule == Rule::Drift);
+    if !findings.iter().any(|finding| finding.rule == Rule::SpecChanged) {
+        findings.extend(
+            template_findings.into_iter().filter(|finding| finding.rule == Rule::SpecChanged),
+        );
+    }
+    findings.extend(causes::ended(subject));
+    let is_readable = !matches!(comparison.recorded, Recorded::Unreadable(_));
+    if is_readable && !context.jenkins.spec.master.skip_plugins {
+        let failed = causes::failed_plugins(plugins, &findings, &comparison.new_default_plugins);
+        findings.extend(failed);
+    }
+    findings.sort_by(|a, b| {
+        (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
+    });
+
+    let mut outcome = rule_on(context, live, subject, &comparison, &findings, veto, memory);
+    outcome.template_has_drifted = template_has_drifted;
+    outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
+    outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
+    if outcome.restarts_now() {
+        outcome.notes.extend(home::remark_on_restart(context, subject));
+    }
+    remark(context, live, &comparison, &mut outcome);
+    outcome
+}
+
+/// A template that was edited after its Pod was made is about to replace that Pod.
+fn template_findings(context: &Context<'_>, live: &Live<'_>) -> Vec<Finding> {
+    let Some(template) =
+        live.template().filter(|template| live.pod.is_some() && !live::record(template).is_null())
+    else {
+        return Vec::new();
+    };
+    let mut findings = compare::compare(context, context.jenkins.workload, template).findings;
+    // Labels and annotations are patched on the Pod alone, so there the template may lag.
+    findings
+        .retain(|finding| finding.verdict == Verdict::Recreate && finding.metadata_key().is_none());
+    findings
+}
+
+fn rule_on(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    subject: &Value,
+    comparison: &Comparison<'_>,
+    findings: &[Finding],
+    veto: Option<String>,
+    memory: &mut Memory<'_>,
+) -> Outcome {
+    let before = memory.state.clone();
+    // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
+    let is_delivered = match live.controller {
+        Some(_) => live.template_carries(&context.template.record),
+        None => matches!(comparison.recorded, Recorded::No),
+    };
+    let ruling = loop_guard::rule(context, subject, findings, is_delivered, memory);
+    let cause = causes::cause(findings);
+    let blocked = |reason: String| Outcome::new(Remedy::Restart, Timing::Blocked, reason);
+    let patch = live.pod.and_then(|pod| metadata_patch::patch(context, pod, comparison, findings));
+    match (ruling, veto) {
+        (Ruling::Recreate, None) => {
+            let mut outcome = Outcome::new(Remedy::Restart, Timing::Now, cause);
+            let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
+            outcome.pod.loses = home::losses(subject, !has_ended || live::is_jenkins_up(subject));
+            outcome
+        }
+        (Ruling::Recreate, Some(veto)) => {
+            memory.state = before;
+            blocked(format!("{cause}, but {veto}")).rechecked_after(Some(VETO_RECHECK_SECONDS))
+        }
+        (Ruling::BackOff { seconds }, _) => {
+            let reason = format!("{cause}, again; it is replaced in {seconds} s");
+            Outcome::new(Remedy::Restart, Timing::Deferred, reason).rechecked_after(Some(seconds))
+        }
+        (Ruling::TriedAlready, _) => {
+            let reason = format!(
+                "{cause}, and a restart did not cure that; none is tried until the spec changes"
+            );
+            Outcome { patch, ..blocked(reason) }
+        }
+        (Ruling::NoMemory, _) => {
+            let reason = format!(
+                "{cause}, but without its state jenkube cannot tell whether a restart was tried"
+            );
+            Outcome { patch, ..blocked(reason) }
+        }
+        (Ruling::Keep { recheck_after_seconds }, _) => {
+            let outcome = if patch.as_ref().is_some_and(|patch| !patch.housekeeping) {
+                Outcome::new(
+                    Remedy::PatchMetadata,
+                    Timing::Now,
+                    "only labels or annotations change",
+                )
+            } else {
+                Outcome::new(Remedy::None, Timing::Now, "nothing calls for a restart")
+            };
+            Outcome { patch, ..outcome.rechecked_after(recheck_after_seconds) }
+        }
+    }
+}
+
+fn remark(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    comparison: &Comparison<'_>,
+    outcome: &mut Outcome,
+) {
+    match &comparison.recorded {
+        Recorded::Yes(_) => {}
+        Recorded::No => outcome.notes.push(
+            "The Pod has no intent record, so it was compared with the spec directly. \
+             What was removed from the spec cannot be told from what others added."
+                .into(),
+        ),
+        Recorded::Unreadable(cause) => context.report(|root| {
+            let cause = printable(&cause.to_string());
+            let message = format!("the Pod's intent record cannot be read: {cause}");
+            root.key("metadata").key("name").warning(Code::UnreadableRecord, message).help(
+                "edits to the spec are held until jenkube is upgraded, \
+                 or the annotation `jenkube.io/intent` is removed",
+            );
+        }),
+    }
+    let replicas = live.controller.and_then(|controller| controller["spec"]["replicas"].as_i64());
+    if let Some(replicas) = replicas.filter(|replicas| *replicas != 1) {
+        outcome.notes.push(format!(
+            "The {} is scaled to {replicas}. That stays until the next restart, which sets it to 1.",
+            context.jenkins.workload.kind(),
+        ));
+    }
+}

@@ -1,0 +1,11 @@
+//! JSON values: reading them, writing them in one key order, and their digests.
+
+mod digest;
+mod ext;
+pub(crate) mod gather;
+mod text;
+pub(crate) mod versioned;
+
+pub(crate) use self::digest::{DIGEST_PREFIX, digest};
+pub(crate) use self::ext::{Object, compact, compact_map, is_blank, to_value};
+pub(crate) use self::text::{Ordered, in_key_order, to_json, to_pretty_json};

@@ -1,0 +1,201 @@
+//! The values that stand in for what a spec leaves out.
+//!
+//! Each fills a named slot. The intent record lists the slots that held their default, which is how
+//! a later release with another default tells its own change from the user's. Slot names are
+//! therefore part of the record's format, and a slot is never removed: to retire a default, make it
+//! empty.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::{EnvVar, HTTPGetAction, Probe, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::json::gather::Gather;
+use crate::json::to_value;
+use crate::pod::normalize::normalized;
+use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
+use crate::spec::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
+
+const IMAGE: &str = "jenkins/jenkins:2.568.2-lts";
+pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
+pub(crate) const HOME: &str = "/var/lib/jenkins";
+/// No claim: the home is an `emptyDir`.
+const HOME_CLAIM: &str = "";
+/// A record does not list this slot: one without a claim had the default.
+pub(crate) const HOME_CLAIM_SLOT: &str = "homeClaim";
+pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
+    ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
+pub(crate) const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
+/// The Jenkins Operator writes its own defaults into the stored spec. Those count as defaults too, so
+/// that replacing that spec with the user's file is no edit.
+fn operators_default(slot: &str) -> Option<Value> {
+    let start =
+        "/var/jenkins/scripts/init.sh && exec /usr/bin/tini -s -- /usr/local/bin/jenkins.sh";
+    let versions = [
+        "2037.v8e5349845172",
+        "5.9.0",
+        "1.93",
+        "4423.vb_59f230b_ce53",
+        "1.303.vdfcf47fb_b_fef",
+        "608.v67378e9d3db_1",
+    ];
+    let plugins = BASE_PLUGINS.into_iter().zip(versions);
+    Some(match slot {
+        "jenkins-master.image" => json!("jenkins/jenkins:2.541.1-lts"),
+        "jenkins-master.command" => json!(["bash", "-c", start]),
+        "master.basePlugins" => {
+            plugins.map(|(name, version)| json!({ "name": name, "version": version })).collect()
+        }
+        _ => return None,
+    })
+}
+
+/// Which slots took their default.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Slots {
+    /// The spec leaves these out.
+    pub(crate) absent: BTreeSet<String>,
+    /// The spec leaves these out or spells out the default.
+    pub(crate) at_default: BTreeSet<String>,
+}
+
+/// Fills what is absent from these parts of an intent, and overwrites the slots named in `reset`.
+pub(crate) fn fill(
+    master: &mut Master,
+    home_claim: &mut String,
+    reset: &BTreeSet<String>,
+) -> Slots {
+    let mut filler = Filler { reset, slots: Slots::default() };
+    if home_claim.is_empty() || reset.contains(HOME_CLAIM_SLOT) {
+        HOME_CLAIM.clone_into(home_claim);
+        filler.slots.absent.insert(HOME_CLAIM_SLOT.to_owned());
+    }
+    let base_plugins = BASE_PLUGINS.map(|name| Plugin { name: name.into(), ..Plugin::default() });
+    filler.fill("master", "basePlugins", &mut master.base_plugins, base_plugins.into());
+    filler.fill("master", "latestPlugins", &mut master.latest_plugins, Some(true));
+    if master.containers.is_empty() {
+        master
+            .containers
+            .push(Container { name: JENKINS_CONTAINER.into(), ..Container::default() });
+    }
+    for container in &mut master.containers {
+        filler.fill_container(container);
+    }
+    for Container { name, image_pull_policy, .. } in &mut master.init_containers {
+        filler.fill(name, "imagePullPolicy", image_pull_policy, Some(PullPolicy::Always));
+    }
+    filler.slots
+}
+
+struct Filler<'a> {
+    reset: &'a BTreeSet<String>,
+    slots: Slots,
+}
+
+impl Filler<'_> {
+    fn fill_container(&mut self, container: &mut Container) {
+        let name = &container.name.clone();
+        self.fill(
+            name,
+            "imagePullPolicy",
+            &mut container.image_pull_policy,
+            Some(PullPolicy::Always),
+        );
+        // `requests: {}` says as little as no `resources` at all.
+        container.resources.requests.take_if(|requests| requests.is_empty());
+        container.resources.limits.take_if(|limits| limits.is_empty());
+        if !container.is_jenkins() {
+            return self.fill(
+                name,
+                "resources",
+                &mut container.resources,
+                resources(["50m", "50Mi"], ["100m", "100Mi"]),
+            );
+        }
+        self.fill(name, "image", &mut container.image, IMAGE.into());
+        self.fill(name, "command", &mut container.command, COMMAND.map(String::from).into());
+        self.fill(
+            name,
+            "resources",
+            &mut container.resources,
+            resources(["1", "500Mi"], ["1500m", "3Gi"]),
+        );
+        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(60, 1, 10));
+        self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(80, 5, 12));
+        self.fill_env(container, "JAVA_OPTS", java_options());
+        self.fill_env(container, "JENKINS_HOME", HOME.into());
+    }
+
+    fn fill_env(&mut self, container: &mut Container, name: &str, value: String) {
+        let env = &mut container.env;
+        let index = env.iter().position(|variable| variable.name == name).unwrap_or_else(|| {
+            env.push(EnvVar::default());
+            env.len() - 1
+        });
+        let default = EnvVar { name: name.into(), value: Some(value), value_from: None };
+        self.fill(&container.name, name, &mut env[index], default);
+    }
+
+    fn fill<T: Default + PartialEq + Serialize>(
+        &mut self,
+        owner: &str,
+        field: &str,
+        value: &mut T,
+        default: T,
+    ) {
+        let slot = [owner, ".", field].concat();
+        let meaning = |value: Value| normalized(Value::from_iter([(field, value)]));
+        if is_default(value) || self.reset.contains(&slot) {
+            *value = default;
+            self.slots.absent.insert(slot.clone());
+        } else {
+            let declared = meaning(to_value(value));
+            let mut defaults = [to_value(&default)].into_iter().chain(operators_default(&slot));
+            if defaults.all(|default| meaning(default) != declared) {
+                return;
+            }
+        }
+        self.slots.at_default.insert(slot);
+    }
+}
+
+pub(crate) fn java_options() -> String {
+    format!("{HEAP_OPTIONS} {}", REQUIRED_JAVA_OPTIONS.join(" "))
+}
+
+pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {
+    let amounts = |[cpu, memory]: [&str; 2]| {
+        let named = [("cpu", cpu), ("memory", memory)];
+        Some(
+            named
+                .map(|(name, amount)| (name.to_owned(), Quantity(amount.into())))
+                .into_iter()
+                .gather(),
+        )
+    };
+    ResourceRequirements {
+        requests: amounts(requests),
+        limits: amounts(limits),
+        ..ResourceRequirements::default()
+    }
+}
+
+fn login_probe(delay: i32, timeout: i32, failures: i32) -> Option<Probe> {
+    Some(Probe {
+        http_get: Some(HTTPGetAction {
+            path: Some("/login".into()),
+            port: IntOrString::String(HTTP_PORT.0.into()),
+            scheme: Some("HTTP".into()),
+            ..HTTPGetAction::default()
+        }),
+        initial_delay_seconds: Some(delay),
+        timeout_seconds: Some(timeout),
+        failure_threshold: Some(failures),
+        period_seconds: Some(1),
+        success_threshold: Some(1),
+        ..Probe::default()
+    })
+}

@@ -1,0 +1,83 @@
+//! The part of a spec that shapes the Pod.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::defaults;
+use super::record::abridged;
+use crate::json::{compact_map, digest, to_json};
+use crate::spec::layout::SELECTOR_KEYS;
+use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks};
+
+blocks! {
+    /// The Pod is rendered from this alone, so an edit that is not seen here cannot need a restart.
+    /// Its JSON is the `spec` of the intent record: renaming a field needs a migration.
+    pub(crate) struct Intent {
+        pub(crate) master: Master,
+        pub(crate) groovy_secret: String,
+        pub(crate) casc_secret: String,
+        pub(crate) authorization_strategy: AuthorizationStrategy,
+        pub(crate) home_claim: String,
+    }
+}
+
+impl Intent {
+    pub(crate) fn of(spec: &JenkinsSpec, home_claim: String) -> Self {
+        let mut master = spec.master.clone();
+        // A base script applies this to a running Jenkins.
+        master.disable_csrf_protection = false;
+        master.labels.retain(|key, _| !SELECTOR_KEYS.contains(&key.as_str()));
+        Self {
+            master,
+            groovy_secret: spec.groovy_scripts.secret.name.clone(),
+            casc_secret: spec.configuration_as_code.secret.name.clone(),
+            authorization_strategy: spec.jenkins_api_settings.authorization_strategy,
+            home_claim,
+        }
+    }
+
+    pub(crate) fn home(&self) -> &str {
+        let declared = self.master.jenkins().and_then(|jenkins| jenkins.env_value("JENKINS_HOME"));
+        declared.unwrap_or(defaults::HOME)
+    }
+
+    /// Both plugin lists as one, by name. An entry of `plugins` overrides a base plugin.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        let mut by_name = BTreeMap::new();
+        for plugin in self.master.all_plugins() {
+            by_name.insert(&plugin.name, plugin);
+        }
+        by_name.into_values()
+    }
+
+    /// What the init script is told to install.
+    pub(crate) fn plugin_settings(&self) -> Value {
+        if self.master.skip_plugins {
+            return json!({ "skipPlugins": true });
+        }
+        let plugins = self.plugins().map(|plugin| {
+            compact_map([
+                ("name", plugin.name.as_str().into()),
+                ("version", plugin.version().into()),
+                ("downloadURL", plugin.download_url.as_str().into()),
+            ])
+        });
+        let mut settings =
+            json!({ "latestPlugins": self.master.latest_plugins, "skipPlugins": false });
+        settings["plugins"] = plugins.collect();
+        settings
+    }
+
+    /// What takes effect only at a start, although it is no field of the Pod.
+    pub(crate) fn start_settings(&self) -> Value {
+        let mut settings = self.plugin_settings();
+        settings["authorizationStrategy"] = json!(self.authorization_strategy);
+        settings
+    }
+}
+
+/// Labels and annotations are left out, so that patching them leaves the digest true.
+pub(crate) fn pod_digest(mut normalized_pod: Value) -> String {
+    digest(&to_json(&abridged(normalized_pod["spec"].take())))
+}

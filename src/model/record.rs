@@ -1,0 +1,164 @@
+//! The `jenkube.io/intent` annotation. `docs/formats.md` describes it.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::defaults::{HOME_CLAIM_SLOT, Slots};
+use super::intent::Intent;
+use crate::json::gather::Gather;
+use crate::json::versioned::{self, Unreadable};
+use crate::json::{DIGEST_PREFIX, Object, digest, to_json, to_value};
+use crate::pod::normalize::normalized;
+use crate::read;
+
+const VERSION: u64 = 1;
+const LONGEST_VALUE: usize = 256;
+
+/// What a Pod was made from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    version: u64,
+    /// The normalised [`Intent`], with long values as digests.
+    spec: Value,
+    /// The slots of `spec` that held the default of the release that wrote it.
+    defaults: BTreeSet<String>,
+    /// A digest of the Pod that this release rendered.
+    pub(crate) pod: String,
+}
+
+impl Record {
+    pub(crate) fn new(intent: &Intent, slots: &Slots, pod_digest: String) -> Self {
+        Self {
+            version: VERSION,
+            spec: abridged(normalized(to_value(intent))),
+            defaults: slots.at_default.clone(),
+            pod: pod_digest,
+        }
+    }
+
+    /// The length of the text. A digest of any Pod has the same.
+    pub(crate) fn length(intent: &Intent, slots: &Slots) -> usize {
+        Self::new(intent, slots, digest("")).into_text().len()
+    }
+
+    /// The slots that held the default of the release that wrote the record.
+    pub(crate) fn defaulted_slots(&self) -> BTreeSet<String> {
+        let mut slots = self.defaults.clone();
+        if self.spec.get(HOME_CLAIM_SLOT).is_none() {
+            slots.insert(HOME_CLAIM_SLOT.to_owned());
+        }
+        slots
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, Unreadable> {
+        versioned::parse(text, VERSION)
+    }
+
+    /// ASCII only: `kubectl get -o yaml` turns some raw characters into spaces.
+    pub(crate) fn into_text(mut self) -> String {
+        let spec = self.spec.take();
+        let mut record = to_value(&self);
+        record["spec"] = spec;
+        let json = to_json(&record);
+        if json.bytes().all(|byte| byte < 0x7f) {
+            return json;
+        }
+        let mut text = String::with_capacity(json.len());
+        for unit in json.encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte @ ..0x7f) => text.push(byte.into()),
+                _ => text += &format!("\\u{unit:04x}"),
+            }
+        }
+        text
+    }
+
+    /// Whether a digest may stand for a long value.
+    pub(crate) fn is_abridged(&self) -> bool {
+        texts(&[&self.spec]).any(|text| text.starts_with(DIGEST_PREFIX))
+    }
+
+    /// The recorded intent. A long value is restored if it occurs in any of `witnesses`;
+    /// otherwise its digest stands in for it, and differs from whatever it is compared with.
+    pub(crate) fn intent(&self, witnesses: &[&Value]) -> Result<Intent, Unreadable> {
+        let mut spec = Cow::Borrowed(&self.spec);
+        if self.is_abridged() {
+            let long = texts(witnesses).filter(|text| text.len() > LONGEST_VALUE);
+            let originals: BTreeMap<_, _> =
+                long.map(|text| (digest(text), text.to_owned())).gather();
+            for_each_text(spec.to_mut(), &mut |text| {
+                if let Some(original) = originals.get(text) {
+                    text.clone_from(original);
+                }
+            });
+        }
+        let intent: Intent = read::stored(&spec).map_err(Unreadable::Malformed)?;
+        match intent.master.jenkins() {
+            Some(_) => Ok(intent),
+            None => Err(Unreadable::Malformed("it has no Jenkins container".into())),
+        }
+    }
+
+    /// Notes a label or annotation that was patched in place. The record must have been read.
+    pub(crate) fn restamp(&mut self, section: &str, key: &str, value: Option<&Value>) {
+        let Some(master) = self.spec.get_mut("master").and_then(Value::as_object_mut) else {
+            return;
+        };
+        let kept = master.remove(section).unwrap_or_default();
+        let others = kept
+            .fields()
+            .filter(|(other, _)| *other != key)
+            .map(|(key, value)| (key.clone(), value.clone()));
+        let entries: serde_json::Map<_, _> =
+            others.chain(value.map(|value| (key.to_owned(), abridged(value.clone())))).collect();
+        if !entries.is_empty() {
+            master.insert(section.to_owned(), entries.into());
+        }
+    }
+}
+
+/// `value` with each long text replaced by its digest.
+pub(crate) fn abridged(mut value: Value) -> Value {
+    for_each_text(&mut value, &mut |text| {
+        if text.len() > LONGEST_VALUE {
+            *text = digest(text);
+        }
+    });
+    value
+}
+
+fn texts<'a>(values: &[&'a Value]) -> impl Iterator<Item = &'a str> + use<'a> {
+    let mut pending = values.to_vec();
+    std::iter::from_fn(move || {
+        let value = pending.pop()?;
+        pending.extend(value.items().iter().chain(value.fields().map(|(_, field)| field)));
+        Some(value.text())
+    })
+}
+
+fn for_each_text(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_text(item, visit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_text(field, visit)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_without_a_claim_had_the_default_home() {
+        let had_default = |spec: &str| {
+            let text = format!(r#"{{"version": 1, "spec": {spec}, "defaults": [], "pod": ""}}"#);
+            Record::parse(&text).unwrap().defaulted_slots().contains(HOME_CLAIM_SLOT)
+        };
+        assert!(had_default("{}"));
+        assert!(!had_default(r#"{"homeClaim": "mine"}"#));
+    }
+}

@@ -1,0 +1,66 @@
+//! A Jenkins resource with the caller's options applied and its defaults filled in.
+
+use std::collections::BTreeSet;
+
+use super::defaults::{self, Slots};
+use super::intent::Intent;
+use super::options::Options;
+use crate::spec::layout::{HTTP_PORT, Layout};
+use crate::spec::{Container, Jenkins, JenkinsSpec, Listeners, Workload};
+
+const USE_DEPLOYMENT_ANNOTATION: &str = "jenkins.io/use-deployment";
+
+/// It is not yet known to be valid, so only validators take one.
+#[derive(Clone)]
+pub(crate) struct Resolved {
+    pub(crate) name: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) layout: Layout,
+    pub(crate) cluster_domain: String,
+    pub(crate) workload: Workload,
+    pub(crate) spec: JenkinsSpec,
+    pub(crate) slots: Slots,
+    pub(crate) intent: Intent,
+    /// What the Services, and the rest in front of Jenkins, lead to.
+    pub(crate) listeners: Listeners,
+}
+
+impl Resolved {
+    pub(crate) fn new(jenkins: Jenkins, options: &Options) -> Self {
+        let Jenkins { metadata, mut spec, .. } = jenkins;
+        let annotations = metadata.annotations.unwrap_or_default();
+        let annotated = match annotations.get(USE_DEPLOYMENT_ANNOTATION) {
+            Some(value) if value == "true" => Some(Workload::Deployment),
+            _ => None,
+        };
+        spec.workload = options.workload.or(spec.workload);
+        let drain_timeout = &mut spec.lifecycle.drain_timeout_seconds;
+        *drain_timeout = options.drain_timeout_seconds.map(i64::from).or(*drain_timeout);
+        let name = metadata.name.unwrap_or_default();
+        let layout = Layout::of(&name);
+        let mut home_claim = spec.declared_home_claim(&layout);
+        let slots = defaults::fill(&mut spec.master, &mut home_claim, &BTreeSet::new());
+        let namespace = metadata.namespace.filter(|named| !named.is_empty());
+        Self {
+            name,
+            namespace: namespace.or_else(|| options.fallback_namespace().map(str::to_owned)),
+            layout,
+            cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
+            workload: spec.workload.or(annotated).or(options.default_workload).unwrap_or_default(),
+            listeners: spec.master.jenkins().unwrap_or(&Container::default()).listeners(),
+            intent: Intent::of(&spec, home_claim),
+            spec,
+            slots,
+        }
+    }
+
+    /// The URL inside the cluster.
+    pub(crate) fn service_url(&self, listeners: &Listeners) -> String {
+        let service = self.layout.http_service();
+        let port = self.spec.service.port_or(HTTP_PORT);
+        let Listeners { prefix, .. } = listeners;
+        let scheme = listeners.scheme();
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        format!("{scheme}://{service}.{namespace}.svc.{}:{port}{prefix}", self.cluster_domain)
+    }
+}

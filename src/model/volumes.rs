@@ -1,0 +1,108 @@
+//! The volumes that every Jenkins Pod has, and where the Jenkins container mounts them.
+
+use k8s_openapi::api::core::v1::{
+    ConfigMapVolumeSource, EmptyDirVolumeSource, PersistentVolumeClaimVolumeSource,
+    SecretVolumeSource, Volume, VolumeMount,
+};
+
+use super::intent::Intent;
+use super::script_types::{CASC, GROOVY};
+use crate::spec::Container;
+use crate::spec::layout::{HOME_VOLUME, HOOK_FILE, Layout, SCRIPTS_PATH};
+
+const HOOKS_VOLUME: &str = "init-configuration";
+const TMP_VOLUME: &str = "jenkube-tmp";
+
+pub(crate) fn built_in(intent: &Intent, layout: &Layout) -> Vec<(Volume, VolumeMount)> {
+    let mut home = Volume::default();
+    match intent.home_claim.clone() {
+        claim_name if claim_name.is_empty() => {
+            home.empty_dir = Some(EmptyDirVolumeSource::default())
+        }
+        claim_name => {
+            home.persistent_volume_claim =
+                Some(PersistentVolumeClaimVolumeSource { claim_name, read_only: None })
+        }
+    }
+    let mut volumes = vec![
+        mounted(HOME_VOLUME, intent.home(), home),
+        mounted("scripts", SCRIPTS_PATH, config_map(layout.scripts(), 0o777)),
+        mounted(
+            HOOKS_VOLUME,
+            "/var/jenkins/init-configuration",
+            config_map(layout.init_configuration(), 0o644),
+        ),
+        mounted(
+            "operator-credentials",
+            "/var/jenkins/operator-credentials",
+            secret(&layout.credentials()),
+        ),
+    ];
+    for (prefix, name, path) in [
+        ("gs", &intent.groovy_secret, GROOVY.secret_path),
+        ("casc", &intent.casc_secret, CASC.secret_path),
+    ] {
+        if !name.is_empty() {
+            volumes.push(mounted(&format!("{prefix}-{name}"), path, secret(name)));
+        }
+    }
+    if intent.master.jenkins().is_some_and(lacks_tmp) {
+        let tmp = Volume { empty_dir: Some(EmptyDirVolumeSource::default()), ..Volume::default() };
+        volumes.push(mounted(TMP_VOLUME, "/tmp", tmp));
+    }
+    volumes
+}
+
+fn lacks_tmp(jenkins: &Container) -> bool {
+    let is_tmp = |mount: &VolumeMount| mount.mount_path.trim_end_matches('/') == "/tmp";
+    jenkins.has_read_only_root() && !jenkins.volume_mounts.iter().any(is_tmp)
+}
+
+/// Whether the command runs `init.sh`, which installs the plugins and the hook.
+pub(crate) fn runs_init_script(jenkins: &Container) -> bool {
+    let scripts = ["init.sh", "start.sh"].map(|name| format!("{SCRIPTS_PATH}/{name}"));
+    let mut words = jenkins.command.iter().chain(&jenkins.args);
+    words.any(|word| scripts.iter().any(|script| word.contains(script)))
+}
+
+/// Brings the hook that locks Jenkins into the home, where the command may not.
+/// Not always, because root cannot make a mount point on every kind of home volume.
+pub(crate) fn hook(intent: &Intent) -> Option<VolumeMount> {
+    let jenkins = intent.master.jenkins()?;
+    let clears_hooks = jenkins.env.iter().any(|it| it.name == "PRE_CLEAR_INIT_GROOVY_D");
+    (clears_hooks || !runs_init_script(jenkins)).then(|| VolumeMount {
+        name: HOOKS_VOLUME.into(),
+        mount_path: format!("{}/init.groovy", intent.home().trim_end_matches('/')),
+        sub_path: Some(HOOK_FILE.into()),
+        read_only: Some(true),
+        ..VolumeMount::default()
+    })
+}
+
+fn mounted(name: &str, path: &str, source: Volume) -> (Volume, VolumeMount) {
+    let mount = VolumeMount {
+        name: name.into(),
+        mount_path: path.into(),
+        read_only: (![HOME_VOLUME, TMP_VOLUME].contains(&name)).then_some(true),
+        ..VolumeMount::default()
+    };
+    (Volume { name: name.into(), ..source }, mount)
+}
+
+fn config_map(name: String, mode: i32) -> Volume {
+    let source = ConfigMapVolumeSource {
+        name,
+        default_mode: Some(mode),
+        ..ConfigMapVolumeSource::default()
+    };
+    Volume { config_map: Some(source), ..Volume::default() }
+}
+
+fn secret(name: &str) -> Volume {
+    let source = SecretVolumeSource {
+        secret_name: Some(name.into()),
+        default_mode: Some(0o644),
+        ..SecretVolumeSource::default()
+    };
+    Volume { secret: Some(source), ..Volume::default() }
+}

@@ -1,0 +1,188 @@
+//! One Jenkins, and the part of the snapshot that concerns it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::snapshot::{Scope, Snapshot};
+use crate::diagnostic::Diagnostic;
+use crate::input::Resource;
+use crate::json::Object;
+use crate::json::gather::Gather;
+use crate::k8s::Kind;
+use crate::plan::{Plan, PodPlan};
+use crate::read::{self, Located};
+use crate::render::inventory::{self, Owned, Policy};
+use crate::render::pod::PodTemplate;
+use crate::spec::Jenkins;
+use crate::spec::layout::{API_VERSION, KIND, Layout};
+use crate::validate::ValidJenkins;
+use crate::yaml::Place;
+
+/// Objects by kind, name and namespace, so that a fleet is planned in linear time.
+pub(crate) struct Index<'a>(BTreeMap<[&'a str; 3], &'a Value>);
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(objects: &'a [Value]) -> Self {
+        let mut index = Self(BTreeMap::new());
+        index.extend(objects);
+        index
+    }
+
+    /// A later object takes the place of an earlier one.
+    pub(crate) fn extend(&mut self, objects: &'a [Value]) {
+        self.0.extend(objects.iter().map(|it| ([it.kind(), it.name(), it.namespace()], it)));
+    }
+
+    /// An object without a namespace, as `render` may write it, is in every namespace.
+    pub(crate) fn get(&self, kind: &str, name: &str, namespace: &str) -> Option<&'a Value> {
+        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
+        objects.get(&[kind, name, namespace]).or_else(|| objects.get(&[kind, name, ""])).copied()
+    }
+
+    fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
+        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
+        let following = objects.range([kind, prefix, ""]..).map(|(_, object)| *object);
+        following
+            .take_while(|object| object.kind() == kind && object.name().starts_with(prefix))
+            .collect()
+    }
+
+    /// The namespaces in which the snapshot has a workload or the credentials of this Jenkins.
+    pub(crate) fn namespaces_of(&self, layout: &Layout) -> BTreeSet<&'a str> {
+        let (workload, account, credentials) =
+            (layout.workload(), layout.account(), layout.credentials());
+        let searched = [
+            ("Pod", &workload),
+            ("Pod", &account),
+            ("StatefulSet", &workload),
+            ("Deployment", &workload),
+            ("Secret", &credentials),
+        ];
+        let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
+        let own = found.filter(|object| object.name() == workload || layout.selects(object));
+        own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).gather()
+    }
+}
+
+pub(crate) struct Context<'a> {
+    pub(crate) jenkins: &'a ValidJenkins,
+    pub(crate) template: &'a PodTemplate,
+    pub(crate) namespace: &'a str,
+    pub(crate) snapshot: &'a Snapshot,
+    index: &'a Index<'a>,
+    located: &'a Located<'a>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(
+        resource: &'a Resource<'a>,
+        namespace: &'a str,
+        snapshot: &'a Snapshot,
+        index: &'a Index<'a>,
+    ) -> Self {
+        Self {
+            jenkins: &resource.jenkins,
+            template: &resource.template,
+            namespace,
+            snapshot,
+            index,
+            located: &resource.located,
+            diagnostics: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &'a Layout {
+        &self.jenkins.layout
+    }
+
+    pub(crate) fn now(&self) -> Option<Timestamp> {
+        self.snapshot.now
+    }
+
+    pub(crate) fn scope(&self) -> Scope {
+        self.snapshot.scope
+    }
+
+    pub(crate) fn get(&self, kind: Kind, name: &str) -> Option<&'a Value> {
+        self.index.get(kind.name, name, self.namespace)
+    }
+
+    pub(crate) fn get_owned(&self, owned: &Owned) -> Option<&'a Value> {
+        self.get(owned.kind, &(owned.name)(self.layout()))
+    }
+
+    /// The live object for a manifest.
+    pub(crate) fn counterpart(&self, manifest: &Value) -> Option<&'a Value> {
+        self.index.get(manifest.kind(), manifest.name(), self.namespace)
+    }
+
+    pub(crate) fn policy(&self, manifest: &Value) -> Policy {
+        inventory::policy(self.layout(), manifest.kind(), manifest.name())
+    }
+
+    pub(crate) fn get_in(&self, namespace: &str, kind: Kind, name: &str) -> Option<&'a Value> {
+        self.index.get(kind.name, name, namespace)
+    }
+
+    pub(crate) fn with_prefix(&self, kind: Kind, prefix: &str) -> Vec<&'a Value> {
+        let mut objects = self.index.with_prefix(kind.name, prefix);
+        objects.retain(|object| ["", self.namespace].contains(&object.namespace()));
+        objects
+    }
+
+    /// The Jenkins resource, if the cluster has one: nothing else needs its CRD.
+    pub(crate) fn stored_resource(&self) -> Option<&'a Value> {
+        self.get(Kind::JENKINS, &self.jenkins.name).filter(|resource| !resource.uid().is_empty())
+    }
+
+    /// Enough of the Jenkins resource to name it.
+    pub(crate) fn resource_stub(&self) -> Value {
+        json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": { "name": self.jenkins.name } })
+    }
+
+    /// The resource as the user wrote it, with what their options override and no defaults.
+    pub(crate) fn declared(&self) -> Option<Jenkins> {
+        let mut declared = self.located.inspect(true, &mut Vec::new(), read::jenkins)?;
+        declared.spec.workload = self.jenkins.spec.workload;
+        declared.spec.lifecycle.clone_from(&self.jenkins.spec.lifecycle);
+        Some(declared)
+    }
+
+    /// A manifest as it is sent to the cluster.
+    pub(crate) fn placed(&self, mut manifest: Value) -> Value {
+        if self.scope() != Scope::EarlierSpec {
+            manifest["metadata"]["namespace"] = self.namespace.into();
+        }
+        if let Some(owner) = self.stored_resource()
+            && !self.policy(&manifest).holds_user_data()
+        {
+            let reference = json!({
+                "apiVersion": API_VERSION,
+                "kind": KIND,
+                "name": owner.name(),
+                "uid": owner.uid(),
+                "controller": true,
+            });
+            manifest["metadata"]["ownerReferences"] = json!([reference]);
+        }
+        manifest
+    }
+
+    /// A plan with no steps.
+    pub(crate) fn plan(&self, pod: PodPlan) -> Plan {
+        Plan::new(&self.jenkins.name, self.namespace, pod)
+    }
+
+    /// Reports something at a place in the user's resource.
+    pub(crate) fn report(&self, look: impl FnOnce(&Place<'_>)) {
+        self.located.inspect(false, &mut self.diagnostics.borrow_mut(), look);
+    }
+
+    pub(crate) fn into_diagnostics(self) -> Vec<Diagnostic> {
+        self.diagnostics.into_inner()
+    }
+}

@@ -1,0 +1,196 @@
+//! Finds what runs a Jenkins now, under any workload kind and any name that it has had.
+
+use k8s_openapi::api::core::v1::EnvVar;
+use serde_json::Value;
+
+use super::context::Context;
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::spec::layout::{INTENT_ANNOTATION, JENKINS_CONTAINER, Layout};
+use crate::spec::{Container, Workload};
+
+pub(crate) struct Live<'a> {
+    /// The StatefulSet or Deployment, if it is of the kind that the spec asks for.
+    pub(crate) controller: Option<&'a Value>,
+    /// The Pod of that kind.
+    pub(crate) pod: Option<&'a Value>,
+    /// What runs this Jenkins in another way, and so has to go first. Controllers precede their Pods.
+    pub(crate) strays: Vec<(Workload, &'a Value)>,
+}
+
+impl<'a> Live<'a> {
+    pub(crate) fn find(context: &Context<'a>) -> Self {
+        let mut live = Self { controller: None, pod: None, strays: Vec::new() };
+        for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
+            let controller = context
+                .get(workload.kind(), &context.layout().workload())
+                .filter(|_| workload != Workload::Pod);
+            let pods = pods(context, workload);
+            if workload == context.jenkins.workload {
+                live.controller = controller;
+                // A Deployment keeps evicted Pods beside the one that runs.
+                live.pod = pods.into_iter().max_by_key(|pod| {
+                    (
+                        !has_ended(pod),
+                        !pod.is_terminating(),
+                        pod.metadata("creationTimestamp").timestamp(),
+                    )
+                });
+            } else {
+                // Another chart's workload may well be called `jenkins-<name>` too.
+                let own = controller
+                    .into_iter()
+                    .chain(pods)
+                    .filter(|object| context.layout().selects(object) || has_record(object));
+                live.strays.extend(own.map(|object| (workload, object)));
+            }
+        }
+        live
+    }
+
+    pub(crate) fn running_pod(&self) -> Option<&'a Value> {
+        self.pod.filter(|pod| !pod.is_terminating())
+    }
+
+    /// The StatefulSet or Deployment, unless the workload is being switched.
+    pub(crate) fn sole_controller(&self) -> Option<&'a Value> {
+        if self.strays.is_empty() { self.controller } else { None }
+    }
+
+    /// The Pod, under whichever workload.
+    pub(crate) fn any_pod(&self) -> Option<&'a Value> {
+        self.all().find(|object| object.kind() == "Pod")
+    }
+
+    /// Every controller and Pod that was found.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &'a Value> {
+        let strays = self.strays.iter().map(|(_, stray)| *stray);
+        self.controller.into_iter().chain(self.pod).chain(strays)
+    }
+
+    /// What to decide on: the Pod, or else the template that it will be made from.
+    pub(crate) fn subject(&self) -> Option<&'a Value> {
+        self.pod.or(self.template())
+    }
+
+    /// The same for what runs Jenkins in another way.
+    pub(crate) fn stray_subject(&self) -> Option<(Workload, &'a Value)> {
+        let (workload, stray) =
+            *self.strays.iter().max_by_key(|(_, stray)| stray.kind() == "Pod")?;
+        Some((workload, stray["spec"].get("template").unwrap_or(stray)))
+    }
+
+    /// The strays to delete: each controller, and each Pod that no controller will take with it.
+    pub(crate) fn doomed(&self) -> Vec<&'a Value> {
+        let has_controller = |workload| {
+            self.strays.iter().any(|(kind, object)| *kind == workload && object.kind() != "Pod")
+        };
+        let strays = self.strays.iter().filter(|(workload, object)| {
+            !object.is_terminating() && (object.kind() != "Pod" || !has_controller(*workload))
+        });
+        strays.map(|(_, object)| *object).collect()
+    }
+
+    /// Whether the controller's template was rendered from the spec with this record.
+    pub(crate) fn template_carries(&self, wanted: &str) -> bool {
+        self.template().is_some_and(|template| record(template) == wanted)
+    }
+
+    pub(crate) fn template(&self) -> Option<&'a Value> {
+        self.controller.map(|controller| &controller["spec"]["template"])
+    }
+}
+
+/// By name, because a copy made by `kubectl debug` can carry the same labels.
+fn pods<'a>(context: &Context<'a>, workload: Workload) -> Vec<&'a Value> {
+    let layout = context.layout();
+    let is_owned_by = |pod: &Value, kind: &str| {
+        pod.metadata("ownerReferences").item_where("kind", kind).is_some()
+    };
+    match workload {
+        // The Pod of the StatefulSet for `ci` has the name of the bare Pod for `ci-0`.
+        Workload::Pod => {
+            // And the 2019 Pod for `ci` has the name of the Pod for `operator-ci`.
+            let is_others = |pod: &Value| {
+                is_owned_by(pod, "StatefulSet")
+                    || Layout::of(pod.metadata("labels")["jenkins-cr"].text()).account()
+                        == pod.name()
+            };
+            let current = context.get(Kind::POD, &layout.workload()).filter(|pod| !is_others(pod));
+            let from_2019 =
+                || context.get(Kind::POD, &layout.account()).filter(|pod| layout.selects(pod));
+            current.or_else(from_2019).into_iter().collect()
+        }
+        Workload::StatefulSet => {
+            let is_others =
+                |pod: &Value| pod.metadata("labels")["jenkins-cr"] == format!("{}-0", layout.name);
+            context
+                .get(Kind::POD, &layout.stateful_set_pod())
+                .filter(|pod| !is_others(pod))
+                .into_iter()
+                .collect()
+        }
+        Workload::Deployment => {
+            let mut pods = context.with_prefix(Kind::POD, &format!("{}-", layout.workload()));
+            let has_hashed_name = |pod: &Value| {
+                pod.name().starts_with(&format!(
+                    "{}-{}-",
+                    layout.workload(),
+                    pod.metadata("labels")["pod-template-hash"].text()
+                ))
+            };
+            pods.retain(|pod| {
+                layout.selects(pod) && (is_owned_by(pod, "ReplicaSet") || has_hashed_name(pod))
+            });
+            pods
+        }
+    }
+}
+
+pub(crate) fn record(pod: &Value) -> &Value {
+    &pod.metadata("annotations")[INTENT_ANNOTATION]
+}
+
+/// The Jenkins container of a live Pod, with what says where it listens.
+pub(crate) fn jenkins_container(pod: &Value) -> Option<Container> {
+    let found = pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER)?;
+    let env = found["env"].items().iter().map(|variable| EnvVar {
+        name: variable["name"].text().into(),
+        value: variable["value"].as_str().map(str::to_owned),
+        value_from: None,
+    });
+    let words = |field: &str| found[field].items().iter().map(|it| it.text().to_owned()).collect();
+    let (command, args) = (words("command"), words("args"));
+    Some(Container { env: env.collect(), command, args, ..Container::default() })
+}
+
+fn has_record(pod: &Value) -> bool {
+    !record(pod).is_null()
+}
+
+/// Whether a Pod or template is a Jenkins in the operator's layout, rather than a namesake.
+pub(crate) fn is_jenkins(context: &Context<'_>, pod: &Value) -> bool {
+    has_record(pod)
+        || context.layout().selects(pod)
+        || pod["spec"]["containers"].item_where("name", JENKINS_CONTAINER).is_some()
+}
+
+pub(crate) fn has_ended(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].text(), "Failed" | "Succeeded" | "Unknown")
+}
+
+pub(crate) fn is_ready(pod: &Value) -> bool {
+    let containers = pod["status"]["containerStatuses"].items();
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let is_reported =
+        !containers.is_empty() || ready.is_some_and(|ready| ready["status"] == "True");
+    pod["status"]["phase"] == "Running"
+        && is_reported
+        && containers.iter().all(|container| container["ready"] == true)
+}
+
+/// Whether Jenkins itself is ready, whatever its sidecars are doing.
+pub(crate) fn is_jenkins_up(pod: &Value) -> bool {
+    let jenkins = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
+    is_ready(pod) || (!has_ended(pod) && jenkins.is_some_and(|jenkins| jenkins["ready"] == true))
+}

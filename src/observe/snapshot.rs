@@ -1,0 +1,152 @@
+//! Everything that a plan may know of the world.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use super::inspection::Inspection;
+use super::plugins::{self, InstalledPlugins};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::plan::{Answer, Question};
+use crate::read;
+
+/// The live objects, what is known of Jenkins, and the time. The default is an empty cluster.
+///
+/// Input that cannot be read is reported by [`plan`](crate::plan()).
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub(crate) objects: Vec<Value>,
+    pub(crate) scope: Scope,
+    pub(crate) is_release: bool,
+    pub(crate) plugins: Option<InstalledPlugins>,
+    pub(crate) inspection: Option<Inspection>,
+    pub(crate) now: Option<Timestamp>,
+    pub(crate) answers: BTreeMap<Question, Answer>,
+    pub(crate) failure: String,
+    /// API versions and kinds; `None` when that is not known.
+    pub(crate) served: Option<BTreeSet<[String; 2]>>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// What the absence of an object means.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// It does not exist.
+    #[default]
+    Cluster,
+    /// Nothing, unless it is a Pod: the user asked kubectl for workloads only.
+    Workloads,
+    /// The earlier spec did not render it. Nothing is known of a running Jenkins.
+    EarlierSpec,
+}
+
+impl Snapshot {
+    /// A cluster with these objects and no others.
+    pub fn from_objects(objects: Vec<Value>) -> Self {
+        Self { objects, ..Self::default() }
+    }
+
+    /// Reads the output of `kubectl get -o yaml` or `-o json`. If that holds nothing but Pods and
+    /// their controllers, a plan decides on the Pod and leaves other objects out.
+    pub fn from_live(live: &Source) -> Self {
+        let mut snapshot = Self::default();
+        read::objects(live, &mut snapshot.diagnostics, |object, _| {
+            snapshot.objects.extend(unlisted(object.to_value()))
+        });
+        let is_workload = |object: &Value| {
+            matches!(object.kind(), "Pod" | "StatefulSet" | "Deployment" | "ReplicaSet")
+        };
+        if !snapshot.objects.is_empty() && snapshot.objects.iter().all(is_workload) {
+            snapshot.scope = Scope::Workloads;
+        }
+        snapshot
+    }
+
+    /// Adds Jenkins' answer to `GET /pluginManager/api/json?depth=1`.
+    #[must_use]
+    pub fn with_plugins(mut self, list: &Source) -> Self {
+        match plugins::read(list) {
+            Ok(installed) => self.plugins = Some(installed),
+            Err(diagnostic) => self.diagnostics.push(*diagnostic),
+        }
+        self
+    }
+
+    /// Adds the time, in seconds since 1970. Without it a plan holds no times and does not back off.
+    #[must_use]
+    pub fn with_time(mut self, unix_seconds: i64) -> Self {
+        self.now = Timestamp::from_second(unix_seconds).ok();
+        self
+    }
+
+    /// Adds what came of a step that [asks](crate::Step::asks) something of the present Pod.
+    #[must_use]
+    pub fn with_answer(mut self, question: Question, answer: Answer) -> Self {
+        if let (Question::Inspection, Answer::Output(text)) = (question, &answer) {
+            self.inspection = serde_json::from_str(text).ok();
+            return self.with_plugins(&Source::new("Jenkins", text.as_str()));
+        }
+        self.answers.insert(question, answer);
+        self
+    }
+
+    /// Adds the failure that a plan for [`Goal::Report`](crate::reconcile::Goal::Report) tells of.
+    #[must_use]
+    pub fn with_failure(mut self, message: impl Into<String>) -> Self {
+        self.failure = message.into();
+        self
+    }
+
+    /// Adds each API version and kind, of those in the queries, that the cluster serves.
+    #[must_use]
+    pub fn with_served(mut self, kinds: impl IntoIterator<Item = [String; 2]>) -> Self {
+        self.served = Some(kinds.into_iter().collect());
+        self
+    }
+
+    pub(crate) fn answer(&self, question: Question) -> Option<&Answer> {
+        self.answers.get(&question)
+    }
+
+    /// What the script or command printed, or why it failed; `None` if it has not run.
+    pub(crate) fn output(&self, question: Question) -> Option<Result<&str, &str>> {
+        Some(match self.answer(question)? {
+            Answer::Output(text) => Ok(text),
+            Answer::Failure(cause) | Answer::Refusal { message: cause, .. } => Err(cause),
+        })
+    }
+
+    pub(crate) fn answered(&self) -> impl Iterator<Item = Question> {
+        self.answers.keys().copied()
+    }
+
+    pub(crate) fn serves(&self, kind: Kind) -> Option<bool> {
+        Some(self.served.as_ref()?.contains(&[kind.api_version, kind.name].map(str::to_owned)))
+    }
+}
+
+// The objects can be Secrets.
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut snapshot = formatter.debug_struct("Snapshot");
+        snapshot.field("objects", &self.objects.len()).finish_non_exhaustive()
+    }
+}
+
+/// The items of a typed list such as a `PodList`, which the API server sends without their kind.
+fn unlisted(mut object: Value) -> Vec<Value> {
+    let Some(kind) = object.kind().strip_suffix("List").map(str::to_owned) else {
+        return vec![object];
+    };
+    let items = object["items"].take();
+    let typed = items.items().iter().filter(|item| item.is_object()).map(|item| {
+        let mut item = item.clone();
+        item["kind"] = kind.as_str().into();
+        item["apiVersion"] = object["apiVersion"].clone();
+        item
+    });
+    typed.collect()
+}

@@ -1,0 +1,223 @@
+//! Memory between plans, kept in the ConfigMap `jenkube-state-<name>`. `docs/formats.md` describes
+//! it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::context::Context;
+use crate::diagnostic::Code;
+use crate::json::{Object, to_json, to_value, versioned};
+use crate::k8s::Kind;
+use crate::plan::step::precondition;
+use crate::plan::{Rule, Step};
+use crate::render::{ManifestBuilder, inventory};
+
+const VERSION: u64 = 1;
+const KEY: &str = "state.json";
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct State {
+    pub(crate) attempt: Option<Attempt>,
+    pub(crate) backoff: Option<Backoff>,
+    pub(crate) configured: Option<Configured>,
+    pub(crate) draining: Option<Draining>,
+    pub(crate) backups: Option<Backups>,
+    pub(crate) seeds: Option<Seeds>,
+    /// A digest of the last notification.
+    pub(crate) told: Option<String>,
+}
+
+/// A Jenkins that was told to start no more builds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Draining {
+    pub(crate) pod_uid: String,
+    pub(crate) since: Timestamp,
+    /// Roughly when a plan last looked.
+    pub(crate) watched: Timestamp,
+    pub(crate) saw_builds: bool,
+}
+
+/// The last recreate for anything but an ended Pod.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attempt {
+    /// The Pod that was replaced.
+    pub(crate) pod_uid: String,
+    /// What recreates have been tried for since the spec last changed.
+    pub(crate) rules: BTreeSet<Rule>,
+    /// A digest of the edit that it was for, if any.
+    pub(crate) edit: Option<String>,
+    pub(crate) time: Option<Timestamp>,
+}
+
+/// Pods that ended one after another.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Backoff {
+    /// The last of them.
+    pub(crate) pod_uid: String,
+    pub(crate) count: u32,
+    pub(crate) time: Option<Timestamp>,
+}
+
+/// What has run in one Pod.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Configured {
+    pub(crate) pod_uid: String,
+    /// How often the Jenkins container had restarted in it.
+    pub(crate) restarts: i64,
+    pub(crate) scripts: Vec<RanScript>,
+    pub(crate) base_time: Option<Timestamp>,
+    pub(crate) user_time: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RanScript {
+    pub(crate) configuration_type: String,
+    pub(crate) source: String,
+    pub(crate) name: String,
+    pub(crate) hash: String,
+}
+
+/// The part of the state that outlives Pods, and even `delete`.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Backups {
+    /// The newest that finished.
+    pub(crate) last: i64,
+    /// The highest number that was ever started or seen.
+    pub(crate) taken: i64,
+    /// When one last finished or failed.
+    pub(crate) time: Option<Timestamp>,
+    pub(crate) failure: Option<String>,
+    /// The settled home, and the backup that it started from.
+    pub(crate) home: Option<String>,
+    pub(crate) restored: i64,
+    /// A home that the operator had settled, until the sidecar has been asked for its latest.
+    pub(crate) inherited: Option<String>,
+    /// The `recoveryOnce` that was acted on.
+    pub(crate) recovered: i64,
+}
+
+/// The jobs that may exist in Jenkins.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Seeds {
+    pub(crate) pod_uid: String,
+    /// By ID, a digest of the job as it was set up in that Pod; "" if it was not.
+    pub(crate) jobs: BTreeMap<String, String>,
+}
+
+/// The state as this plan changes it, and the steps that store it.
+pub(crate) struct Memory<'a> {
+    pub(crate) state: State,
+    /// As the snapshot has it; `None` when it is unreadable, and so must be left alone.
+    found: Option<State>,
+    /// As the steps so far leave it.
+    written: Option<State>,
+    live: Option<&'a Value>,
+}
+
+impl<'a> Memory<'a> {
+    pub(crate) fn load(context: &Context<'a>) -> Self {
+        let name = context.layout().state();
+        let live = context.get(Kind::CONFIG_MAP, &name);
+        let text = live.and_then(|live| live["data"][KEY].as_str());
+        let found = text.map_or(Ok(State::default()), |text| versioned::parse(text, VERSION));
+        if let Err(cause) = &found {
+            context.report(|root| {
+                root.key("metadata")
+                    .key("name")
+                    .warning(
+                        Code::UnreadableRecord,
+                        format!("the ConfigMap `{name}` cannot be read: {cause}"),
+                    )
+                    .help(
+                        "until jenkube is upgraded or the ConfigMap is deleted, only spec edits \
+                         and an ended Pod restart Jenkins, and no scripts run",
+                    );
+            });
+        }
+        let found = found.ok();
+        Self { state: found.clone().unwrap_or_default(), found, written: None, live }
+    }
+
+    pub(crate) fn is_readable(&self) -> bool {
+        self.found.is_some()
+    }
+
+    /// As the snapshot has it.
+    pub(crate) fn found(&self) -> Option<&State> {
+        self.found.as_ref()
+    }
+
+    /// Whether anything has ever stored state for this Jenkins.
+    pub(crate) fn exists(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// What had run in `pod` when the snapshot was taken.
+    pub(crate) fn configured_before(&self, pod: &Value) -> Option<&Configured> {
+        self.found
+            .as_ref()?
+            .configured
+            .as_ref()
+            .filter(|configured| configured.pod_uid == pod.uid())
+    }
+
+    /// Whether an earlier plan had set out to replace `pod`.
+    pub(crate) fn was_replacing(&self, pod: &Value) -> bool {
+        self.found
+            .iter()
+            .flat_map(|found| &found.attempt)
+            .any(|attempt| attempt.pod_uid == pod.uid())
+    }
+
+    /// The step that stores the state, if it changed. The first of a plan fails on a stale snapshot.
+    pub(crate) fn save(&mut self, context: &Context<'_>) -> Option<Step> {
+        if self.state == *self.written.as_ref().unwrap_or(self.found.as_ref()?) {
+            return None;
+        }
+        let mut document = to_value(&self.state);
+        document["version"] = VERSION.into();
+        let manifest = ManifestBuilder::new(context.jenkins, &inventory::STATE);
+        let mut manifest =
+            context.placed(manifest.with("data", json!({ KEY: to_json(&document) })).build());
+        // Without the counters, a new installation would overwrite the backups of this one.
+        if self.state.backups.is_some() {
+            manifest["metadata"]["ownerReferences"] = json!([]);
+        }
+        let mut patch = match (self.written.replace(self.state.clone()), self.live) {
+            (None, None) => return Some(Step::create(&manifest, false).housekeeping_if(true)),
+            (None, Some(live)) => precondition(live, "resourceVersion"),
+            (Some(_), _) => json!({}),
+        };
+        patch["data"] = manifest["data"].clone();
+        if let Some(owners) = manifest["metadata"].get("ownerReferences") {
+            patch["metadata"]["ownerReferences"] = owners.clone();
+        }
+        Some(Step::patch(&manifest, patch).housekeeping_if(true))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_released_state_opens_whole() {
+        let stored = include_str!("../../fixtures/formats/v1/state.json");
+        let mut written = to_value(&versioned::parse::<State>(stored, VERSION).unwrap());
+        written["version"] = VERSION.into();
+        assert_eq!(written, stored.parse::<Value>().unwrap());
+    }
+}

@@ -1,0 +1,67 @@
+//! Plans against a file, an earlier spec or a Helm release, with no cluster at hand.
+
+mod earlier_spec;
+mod helm_release;
+mod sequence;
+
+use crate::diagnostic::{Code, Diagnostic, Source, alternatives, has_errors};
+use crate::input::{Input, Resource};
+use crate::model::Options;
+use crate::observe::context::{Context, Index};
+use crate::observe::snapshot::{Scope, Snapshot};
+use crate::plan::Plans;
+use crate::steps::references;
+
+/// Says, for each Jenkins resource, whether its Pod restarts and what else has to happen.
+pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans {
+    let Input { resources, others, mut diagnostics } = Input::require_jenkins(sources, options);
+    diagnostics.extend(snapshot.diagnostics.iter().cloned());
+    if snapshot.plugins.is_some() && resources.len() > 1 {
+        let message =
+            format!("a plugin list is of one Jenkins, but the input has {}", resources.len());
+        diagnostics.push(Diagnostic::error(Code::InvalidPluginList, message));
+    }
+    let mut plans = Vec::new();
+    if !has_errors(&diagnostics) {
+        let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
+        for resource in &resources {
+            let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
+            let context = Context::new(resource, namespace, snapshot, &index);
+            if snapshot.scope != Scope::EarlierSpec {
+                references::check(&context, &accompanying, references::Searched::Snapshot);
+            }
+            plans.push(sequence::plan(&context));
+            diagnostics.extend(context.into_diagnostics());
+        }
+    }
+    if has_errors(&diagnostics) {
+        plans.clear();
+    } else if snapshot.scope == Scope::EarlierSpec {
+        diagnostics.extend(earlier_spec::removed(&snapshot.objects, &plans));
+    }
+    Plans { plans, diagnostics }
+}
+
+/// A resource that names no namespace is looked for in the snapshot.
+fn namespace<'a>(
+    resource: &'a Resource<'_>,
+    index: &Index<'a>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<&'a str> {
+    if let Some(named) = &resource.jenkins.namespace {
+        return Some(named);
+    }
+    match Vec::from_iter(index.namespaces_of(&resource.jenkins.layout))[..] {
+        [] => Some("default"),
+        [only] => Some(only),
+        ref several => resource.located.inspect(false, diagnostics, |root| {
+            let message =
+                format!("the snapshot has a Jenkins of this name in {}", alternatives(several));
+            root.key("metadata")
+                .key("namespace")
+                .error(Code::NamespaceMismatch, message)
+                .help("name the namespace, here or with `-n`");
+            None
+        }),
+    }
+}

@@ -1,0 +1,117 @@
+//! Settles a home: restores the history into it, or finds that there is none.
+
+use serde_json::{Value, json};
+
+use super::{exec, is_configured};
+use crate::diagnostic::quoted;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::plan::{Action, Question, Step};
+use crate::render::script::Script;
+use crate::steps::builder::PlanBuilder;
+
+/// What the sidecar says of its backups.
+pub(super) enum Survey {
+    /// The spec has no `getLatestAction`.
+    Impossible,
+    Ask(Box<Step>),
+    /// 0 for none.
+    Latest(i64),
+}
+
+pub(super) fn survey(context: &Context<'_>, pod: &Value) -> Result<Survey, String> {
+    let declared = &context.jenkins.spec.restore;
+    if declared.get_latest_action.exec.command.as_deref().unwrap_or_default().is_empty() {
+        return Ok(Survey::Impossible);
+    }
+    let redacted = |text: &str| context.snapshot.redact(text);
+    match context.snapshot.output(Question::LatestBackup) {
+        None => {
+            let step = exec(pod, &declared.container_name, &declared.get_latest_action, None);
+            let step = step.asking(Question::LatestBackup).because("ask for the latest backup");
+            Ok(Survey::Ask(step.into()))
+        }
+        Some(Err(cause)) => Err(format!("`getLatestAction` failed: {}", redacted(cause))),
+        Some(Ok(output)) => match output.trim().parse::<i64>() {
+            Ok(number @ -1..) => Ok(Survey::Latest(number.max(0))),
+            _ => Err(format!(
+                "`getLatestAction` printed {}, not a number",
+                quoted(&redacted(output.trim()))
+            )),
+        },
+    }
+}
+
+/// The operator's counter may be below the latest backup, after it restored an older one.
+pub(super) fn take_over(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
+    let backups = out.memory.state.backups.get_or_insert_default();
+    match survey(context, pod) {
+        Ok(Survey::Ask(step)) => return out.push(*step),
+        Ok(Survey::Latest(latest)) => backups.taken = backups.taken.max(latest),
+        Ok(Survey::Impossible) => {}
+        Err(_) => return,
+    }
+    backups.home = backups.inherited.take();
+}
+
+/// Adds the steps that settle the home of `pod`, and says whether it is settled without them.
+pub(in crate::reconcile) fn settle(
+    context: &Context<'_>,
+    pod: &Value,
+    out: &mut PlanBuilder<'_>,
+) -> Result<bool, String> {
+    if !is_configured(context) || !out.memory.is_readable() {
+        return Ok(true);
+    }
+    let (declared, home) = (&context.jenkins.spec.restore, Some(home::identity(context, pod)));
+    let backups = out.memory.state.backups.get_or_insert_default();
+    let recovery = Some(declared.recovery_once).filter(|it| ![0, backups.recovered].contains(it));
+    if backups.home == home && recovery.is_none() {
+        return Ok(true);
+    }
+    let latest = match survey(context, pod)? {
+        Survey::Ask(step) => {
+            out.push(*step);
+            return Ok(false);
+        }
+        Survey::Latest(latest) => latest,
+        Survey::Impossible => backups.last,
+    };
+    if backups.inherited == home && recovery.is_none() {
+        take_over(context, pod, out);
+        out.checkpoint();
+        return Ok(false);
+    }
+    if latest == 0 && backups.last > 0 && recovery.is_none() {
+        return Err(format!(
+            "the sidecar has no backup, although number {} was made; to start without one, set \
+             `spec.restore.recoveryOnce: -1`",
+            backups.last
+        ));
+    }
+    let number = recovery.unwrap_or(latest).max(0);
+    if number > 0 {
+        let purpose = format!("restore backup {number}");
+        match context.snapshot.output(Question::Restore(number)) {
+            None => {
+                let step = exec(pod, &declared.container_name, &declared.action, Some(number));
+                out.push(step.asking(Question::Restore(number)).because(purpose));
+                return Ok(false);
+            }
+            Some(Err(cause)) => {
+                return Err(format!("cannot {purpose}: {}", context.snapshot.redact(cause)));
+            }
+            Some(Ok(_)) => {
+                let reload = Script::new("reload", json!({}));
+                out.push(Step::new(pod, Action::script("restore", "reload.groovy", reload)));
+            }
+        }
+    }
+    let backups = out.memory.state.backups.get_or_insert_default();
+    backups.taken = backups.taken.max(latest).max(number);
+    (backups.last, backups.restored, backups.recovered) = (latest, number, declared.recovery_once);
+    (backups.home, backups.inherited, backups.failure) = (home, None, None);
+    backups.time = context.now().filter(|_| recovery.is_none());
+    out.checkpoint();
+    Ok(false)
+}

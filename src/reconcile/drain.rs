@@ -1,0 +1,94 @@
+//! Lets running builds finish before a restart that the user asked for.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::access::serving_pod;
+use super::backup;
+use crate::json::Object;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::observe::live::Live;
+use crate::observe::state::Draining;
+use crate::plan::{Action, Decision, PodPlan, Question, Rule, Step, Verdict, WaitFor};
+use crate::render::script::Script;
+use crate::steps::builder::PlanBuilder;
+
+const LONGEST_BREAK_SECONDS: i64 = 90;
+
+/// The steps that hold a restart back, or that call such a hold off.
+pub(super) fn steps(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &PodPlan,
+    out: &mut PlanBuilder<'_>,
+) {
+    let Some(now) = context.now() else { return };
+    if !out.memory.is_readable() {
+        return;
+    }
+    let is_there = |uid: &str| live.all().any(|object| object.uid() == uid);
+    out.memory.state.draining.take_if(|draining| !is_there(&draining.pod_uid));
+    let Some(pod) = serving_pod(live) else { return };
+    if decided.decision != Decision::Recreate {
+        return cancel(pod, out);
+    }
+    let is_edit = (decided.differences.iter())
+        .any(|found| found.verdict == Verdict::Recreate && found.rule == Rule::SpecChanged);
+    let age = |time: Timestamp| (now.as_second() - time.as_second()).max(0);
+    // After a break, someone may have let Jenkins start builds again. The last backup is no break,
+    // or a slow one would never be followed by the restart.
+    let is_unbroken =
+        |it: &Draining| age(it.watched) <= LONGEST_BREAK_SECONDS || backup::has_just_run(context);
+    let started = out.memory.state.draining.clone().filter(is_unbroken);
+    let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
+    let mut draining = started.unwrap_or(anew);
+    if age(draining.watched) >= LONGEST_BREAK_SECONDS / 3 {
+        draining.watched = now;
+    }
+    let waited = age(draining.since);
+    let left = context.jenkins.spec.lifecycle.drain_timeout() - waited;
+    // Once the template is new, Kubernetes replaces the Pod whatever Jenkins is doing.
+    if !is_edit || left <= 0 || live.template_carries(&context.template.record) {
+        return;
+    }
+    let answer = context.snapshot.output(Question::RunningBuilds);
+    let step = match answer.map(|output| output.ok()?.trim().parse::<usize>().ok()) {
+        None => stop_builds(context, pod),
+        Some(Some(0)) => return,
+        // A Jenkins that never answers may be just what the edit is to mend.
+        Some(None) if !draining.saw_builds => return,
+        Some(_) => {
+            draining.saw_builds = true;
+            Step::wait(pod, WaitFor::Builds(context.jenkins.spec.lifecycle.drain_timeout()))
+        }
+    };
+    out.memory.state.draining = Some(draining);
+    out.checkpoint();
+    out.push(step);
+}
+
+/// Quieting down pauses each Pipeline, which then resumes from the home. Where the home does not
+/// outlast the restart, a build has to finish instead.
+fn stop_builds(context: &Context<'_>, pod: &Value) -> Step {
+    let keeps_home = home::claim_of(pod) == Some(&context.jenkins.intent.home_claim);
+    let action = if keeps_home { "quiet-down" } else { "hold-builds" };
+    let script = Script::new(action, json!({}));
+    Step::new(pod, Action::QuietDown { script }).asking(Question::RunningBuilds)
+}
+
+pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
+    let mut out = PlanBuilder::new(context);
+    if let Some(pod) = serving_pod(&Live::find(context)) {
+        cancel(pod, &mut out);
+    }
+    out.checkpoint();
+    out.into_steps()
+}
+
+fn cancel(pod: &Value, out: &mut PlanBuilder<'_>) {
+    if out.memory.state.draining.take_if(|draining| draining.pod_uid == pod.uid()).is_some() {
+        let action = Action::CancelQuietDown { script: Script::new("release-builds", json!({})) };
+        out.push(Step::new(pod, action).because("the restart is called off"));
+    }
+}

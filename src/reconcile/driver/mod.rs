@@ -1,0 +1,16 @@
+//! The driver: it observes, plans and executes, through a [`Backend`] that does all I/O.
+//!
+//! Its futures need no runtime, and may be dropped at any point: that is the same as a crash.
+
+mod backend;
+pub(crate) mod control;
+mod convergence;
+mod error;
+mod execute;
+mod round;
+
+pub use self::backend::{Backend, Command, Depth, ObjectId, Observation, Write};
+pub use self::control::{Event, control};
+pub use self::convergence::{Consent, Convergence, Outcome, Progress};
+pub use self::error::{Error, ErrorKind};
+pub use self::round::{Preview, Round, RoundResult};

@@ -1,0 +1,252 @@
+//! One round: observe, plan and execute, until there is nothing to do but wait.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::execute::Next;
+use super::{Backend, Depth, Error, ErrorKind, Observation};
+use crate::diagnostic::Diagnostic;
+use crate::observe::snapshot::Snapshot;
+use crate::plan::{Answer, Plan, Plans, Question, Step};
+use crate::reconcile::{Access, Goal, PluginCheck, Target};
+use crate::render::script::Script;
+
+/// Far more than any install takes.
+const MOST_PLANS: usize = 24;
+/// For a script that runs nothing of the user's.
+pub(super) const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The plans for one Jenkins that follow each other without a pause.
+pub struct Round<'a, B: Backend> {
+    pub(super) backend: &'a B,
+    pub(super) target: &'a Target<'a>,
+    goal: Goal,
+    /// The Jenkins resource that `target` was read from. A newer one must not get its status.
+    pub(super) resource: Option<Value>,
+    observation: Observation,
+    pub(super) is_stale: bool,
+    /// The Pod for which the answers and the session hold.
+    pod_uid: Option<String>,
+    pub(super) answers: BTreeMap<Question, Answer>,
+    session: Option<B::Session>,
+    /// The objects that have been applied, as JSON.
+    pub(super) applied: BTreeSet<String>,
+    /// Failures that stopped nothing.
+    pub(super) warnings: Vec<Error>,
+    /// The failure that a plan for [`Goal::Report`] sends word of.
+    failure: String,
+}
+
+/// How a round ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RoundResult {
+    /// The last plan.
+    pub plan: Plan,
+    /// That plan's warnings.
+    pub diagnostics: Vec<Diagnostic>,
+    /// False if it was not allowed to run.
+    pub has_run: bool,
+}
+
+/// What a look at the cluster found. Nothing was changed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Preview {
+    /// One plan, and warnings.
+    pub plans: Plans,
+    /// How Jenkins is reached.
+    pub access: Access,
+    /// Each required plugin, or why Jenkins did not list them; `None` while its Pod is not ready.
+    pub plugins: Option<Result<Vec<PluginCheck>, Error>>,
+    /// What holds Jenkins up, with the warning Events and the last lines of the log.
+    pub explanation: Vec<String>,
+}
+
+impl RoundResult {
+    pub(super) fn into_plans(self) -> Plans {
+        Plans { plans: vec![self.plan], diagnostics: self.diagnostics }
+    }
+}
+
+impl<'a, B: Backend> Round<'a, B> {
+    /// Nothing is read until [`Self::run`] or [`Self::preview`].
+    pub fn new(backend: &'a B, target: &'a Target<'a>, goal: Goal) -> Self {
+        Self {
+            backend,
+            target,
+            goal,
+            resource: None,
+            observation: Observation::default(),
+            is_stale: true,
+            pod_uid: None,
+            answers: BTreeMap::new(),
+            session: None,
+            applied: BTreeSet::new(),
+            warnings: Vec::new(),
+            failure: String::new(),
+        }
+    }
+
+    /// Runs each plan that `allows` lets pass, and tells `report` of each step that is done.
+    pub async fn run(
+        &mut self,
+        allows: impl Fn(&Plan) -> bool,
+        mut report: impl FnMut(&Plan, &Step),
+    ) -> Result<RoundResult, Error> {
+        for _ in 0..MOST_PLANS {
+            self.refresh().await?;
+            let result = self.plan()?;
+            if !allows(&result.plan) {
+                return Ok(result);
+            }
+            let mut next = Next::Step;
+            for step in &result.plan.steps {
+                next = self.execute(step).await.map_err(|error| {
+                    error.while_trying(&step.description()).redacted(&self.snapshot())
+                })?;
+                if next != Next::Skipped {
+                    report(&result.plan, step);
+                }
+                if matches!(next, Next::Plan | Next::Wait) {
+                    break;
+                }
+            }
+            if next == Next::Wait || (next != Next::Plan && !self.is_stale) {
+                return Ok(RoundResult { has_run: true, ..result });
+            }
+        }
+        Err(Error::new(ErrorKind::Conflict, "something keeps undoing what jenkube writes"))
+    }
+
+    /// Plans against the cluster, and with what Jenkins says of itself if that can be had.
+    pub async fn preview(mut self) -> Result<Preview, Error> {
+        self.refresh().await?;
+        let mut result = self.plan()?;
+        let access = self.access();
+        let mut plugins = None;
+        if access.pod.is_some() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
+            let script = self.target.inspection(&self.snapshot());
+            plugins = Some(match self.inspect(&script).await.and_then(|()| self.plan()) {
+                Ok(with_plugins) => {
+                    result = with_plugins;
+                    Ok(self.target.plugins(&self.snapshot()))
+                }
+                Err(error) => {
+                    Err(error.while_trying("verify the plugins").redacted(&self.snapshot()))
+                }
+            });
+        }
+        let explanation = self.explain(&result.plan, Depth::Logs).await;
+        Ok(Preview { plans: result.into_plans(), access, plugins, explanation })
+    }
+
+    /// Executes a plan that only calls something off, or sends word of a `failure`.
+    pub(super) async fn clean_up(mut self, failure: &str) -> Result<(), Error> {
+        self.failure = failure.into();
+        self.run(|_| true, |_, _| {}).await?;
+        Ok(())
+    }
+
+    async fn refresh(&mut self) -> Result<(), Error> {
+        if !std::mem::take(&mut self.is_stale) {
+            return Ok(());
+        }
+        self.observation = self.backend.read(&self.target.queries(self.goal)).await?;
+        let further = self.target.further_queries(&self.observation.objects);
+        self.observation.objects.extend(self.backend.read(&further).await?.objects);
+        if self.is_outdated() {
+            return Err(Error::new(ErrorKind::Conflict, "the Jenkins resource has changed"));
+        }
+        Ok(())
+    }
+
+    /// A backup or a script may take long enough for an edit to be taken back.
+    fn is_outdated(&self) -> bool {
+        let Some(read) = &self.resource else { return false };
+        let Observation { objects, served } = &self.observation;
+        let is_same = |found: &Value| {
+            ["uid", "generation"].iter().all(|key| read["metadata"][key] == found["metadata"][key])
+        };
+        // Discovery lags behind a new CRD.
+        served.iter().any(|[_, kind]| read["kind"] == *kind) && !objects.iter().any(is_same)
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let objects = self.observation.objects.iter().chain(&self.resource).cloned().collect();
+        let mut snapshot = Snapshot::from_objects(objects)
+            .with_served(self.observation.served.clone())
+            .with_time(self.backend.now())
+            .with_failure(&self.failure);
+        for (question, answer) in &self.answers {
+            snapshot = snapshot.with_answer(*question, answer.clone());
+        }
+        snapshot
+    }
+
+    /// The next plan, which has not run.
+    fn plan(&mut self) -> Result<RoundResult, Error> {
+        let Plans { mut plans, diagnostics } = self.target.plan(&self.snapshot(), self.goal);
+        let Some(plan) = plans.pop() else {
+            let causes: Vec<_> = diagnostics.iter().map(|it| it.message.as_str()).collect();
+            return Err(Error::new(ErrorKind::Jenkins, causes.join("; ")));
+        };
+        let pod_uid = plan.health.as_ref().and_then(|health| health.pod_uid.clone());
+        if pod_uid != self.pod_uid {
+            self.pod_uid = pod_uid;
+            self.session = None;
+            if !std::mem::take(&mut self.answers).is_empty() {
+                return self.plan();
+            }
+        }
+        Ok(RoundResult { plan, diagnostics, has_run: false })
+    }
+
+    pub(super) fn access(&self) -> Access {
+        self.target.access(&self.snapshot())
+    }
+
+    /// Returns what the script printed.
+    pub(super) async fn ask(&mut self, script: &Script, limit: Duration) -> Result<String, Error> {
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => self.connect().await?,
+        };
+        self.backend.run_script(self.session.insert(session), script, limit).await
+    }
+
+    async fn connect(&mut self) -> Result<B::Session, Error> {
+        let mut warnings = Vec::new();
+        let access = self.access();
+        let session = self.backend.connect(self.target.namespace(), &access, &mut warnings).await?;
+        let snapshot = self.snapshot();
+        self.warnings.extend(warnings.into_iter().map(|warning| warning.redacted(&snapshot)));
+        Ok(session)
+    }
+
+    /// For a script that may change the plugins' state, the realm or a token.
+    pub(super) async fn change(
+        &mut self,
+        script: &Script,
+        limit: Duration,
+    ) -> Result<String, Error> {
+        let printed = self.ask(script, limit).await;
+        self.answers.remove(&Question::Inspection);
+        self.session.take_if(|session| B::has_login(session));
+        printed
+    }
+
+    pub(super) async fn inspect(&mut self, script: &Script) -> Result<(), Error> {
+        let output = self.ask(script, QUESTION_TIMEOUT).await?;
+        self.answers.insert(Question::Inspection, Answer::Output(output));
+        Ok(())
+    }
+
+    pub(super) async fn explain(&self, plan: &Plan, depth: Depth) -> Vec<String> {
+        let lines = self.backend.explain(plan, depth).await;
+        let snapshot = self.snapshot();
+        lines.iter().map(|line| snapshot.redact(line)).collect()
+    }
+}

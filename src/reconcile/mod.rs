@@ -1,0 +1,181 @@
+//! For programs that execute plans: what to read from a cluster, and how to reach its Jenkins.
+//!
+//! Implement [`Backend`], and [`Convergence`] or [`control`] does the rest.
+//!
+//! To do without them: for each [`Target`], fetch its [`queries`](Target::queries) and then its
+//! [`further_queries`](Target::further_queries), put the objects in a [`Snapshot`], and execute the
+//! steps of its [`plan`](Target::plan) up to the first that says to plan again.
+
+mod access;
+mod backup;
+mod converge;
+mod drain;
+mod driver;
+mod dry_run;
+mod lease;
+mod notify;
+mod queries;
+mod quota;
+mod removal;
+mod seed_jobs;
+mod submit;
+mod takeover;
+mod watch;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use self::access::{Access, Login};
+pub use self::driver::{
+    Backend, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId, Observation,
+    Outcome, Preview, Progress, Round, RoundResult, Write, control,
+};
+pub use self::lease::lease;
+pub use self::queries::Query;
+pub use self::watch::{Watch, is_state, owner, watches};
+use crate::diagnostic::{Diagnostic, Source, has_errors};
+use crate::input::{Input, Resource};
+use crate::json::Object;
+use crate::model::Options;
+use crate::observe::context::{Context, Index};
+use crate::observe::inspection;
+pub use crate::observe::plugins::PluginCheck;
+use crate::observe::snapshot::Snapshot;
+pub use crate::plan::{Answer, Question, WaitFor};
+use crate::plan::{Plan, Plans};
+pub use crate::render::notice::Delivery;
+pub use crate::render::script::Script;
+pub use crate::spec::schema::pruned_fields;
+use crate::steps::references;
+pub use crate::steps::status::{Failure, failure};
+
+/// The field manager of every write.
+pub const FIELD_MANAGER: &str = crate::spec::layout::FIELD_MANAGER;
+
+/// The result of [`targets`].
+#[non_exhaustive]
+pub struct Targets<'a> {
+    /// Empty when any diagnostic is an error.
+    pub targets: Vec<Target<'a>>,
+    /// Errors and warnings about the input.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A valid Jenkins resource, in a known namespace.
+pub struct Target<'a> {
+    resource: Resource<'a>,
+    /// The input's objects of other kinds.
+    others: Arc<[Value]>,
+    /// The first target of an input brings those to the cluster.
+    is_first: bool,
+}
+
+/// What a plan is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Goal {
+    /// Store the input's other objects and update the Jenkins resource; then [`Self::Converge`].
+    Apply,
+    /// Bring Jenkins in line with the spec, or watch the controller that holds the Lease do so.
+    Converge,
+    /// Bring Jenkins in line with the spec, as that controller.
+    Control,
+    /// Call off a restart that is waiting for builds.
+    Abandon,
+    /// Send word of the snapshot's [failure](Snapshot::with_failure).
+    Report,
+    /// Remove Jenkins, and keep the user's data.
+    Delete,
+    /// Remove Jenkins and the user's data.
+    Purge,
+}
+
+/// Reads the input. What neither it nor `options` puts in a namespace is in `default`.
+pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
+    let Input { resources, mut others, mut diagnostics } = Input::require_jenkins(sources, options);
+    diagnostics.retain(|found| !crate::validate::asks_for_an_adapter(found));
+    let namespace = options.fallback_namespace().unwrap_or("default");
+    for other in others.iter_mut().filter(|other| other.namespace().is_empty()) {
+        if let Some(metadata) = other.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.insert("namespace".into(), namespace.into());
+        }
+    }
+    crate::k8s::order::Order::Install.sort(&mut others);
+    let others = Arc::<[Value]>::from(others);
+    let targets = resources.into_iter().enumerate().map(|(index, mut resource)| {
+        resource.jenkins.default_namespace_to(namespace);
+        Target { resource, others: others.clone(), is_first: index == 0 }
+    });
+    let targets = if has_errors(&diagnostics) { Vec::new() } else { targets.collect() };
+    Targets { targets, diagnostics }
+}
+
+impl Target<'_> {
+    /// The Jenkins resource's name.
+    pub fn name(&self) -> &str {
+        &self.resource.jenkins.name
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        self.resource.jenkins.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// What a snapshot for `goal` has to hold, as far as the spec tells.
+    pub fn queries(&self, goal: Goal) -> Vec<Query> {
+        queries::of(self, goal)
+    }
+
+    /// What else it has to hold, given the objects that [those](Self::queries) `found`.
+    pub fn further_queries(&self, found: &[Value]) -> Vec<Query> {
+        queries::after(self, found)
+    }
+
+    /// One plan, with its [`health`](Plan::health), or the errors that prevent it.
+    pub fn plan(&self, snapshot: &Snapshot, goal: Goal) -> Plans {
+        let mut diagnostics = snapshot.diagnostics.clone();
+        if has_errors(&diagnostics) {
+            return Plans { plans: Vec::new(), diagnostics };
+        }
+        let mut index = Index::new(&snapshot.objects);
+        let submitted = if goal == Goal::Apply { &self.others[..] } else { &[] };
+        let other_steps = submit::others(if self.is_first { submitted } else { &[] }, &index);
+        let forecast = submit::as_they_will_be(submitted, &index);
+        index.extend(&forecast);
+        let context = Context::new(&self.resource, self.namespace(), snapshot, &index);
+        let plan = match goal {
+            Goal::Delete | Goal::Purge => removal::plan(&context, goal),
+            Goal::Abandon => {
+                Plan { steps: drain::abandon(&context), ..converge::plan(&context, goal) }
+            }
+            Goal::Report => {
+                Plan { steps: notify::of_failure(&context), ..converge::plan(&context, goal) }
+            }
+            Goal::Apply | Goal::Converge | Goal::Control => {
+                let searched = references::Searched::Namespace;
+                references::check(&context, &Index::new(submitted), searched);
+                submit::before(converge::plan(&context, goal), other_steps, &context, goal)
+            }
+        };
+        diagnostics.extend(context.into_diagnostics());
+        Plans { plans: vec![plan], diagnostics }
+    }
+
+    /// Each required plugin, against the snapshot's plugin list.
+    pub fn plugins(&self, snapshot: &Snapshot) -> Vec<PluginCheck> {
+        crate::observe::plugins::check(&self.resource.jenkins, snapshot)
+    }
+
+    /// The script that answers [`Question::Inspection`], whatever the plan.
+    pub fn inspection(&self, snapshot: &Snapshot) -> Script {
+        let index = Index::new(&snapshot.objects);
+        inspection::script(&Context::new(&self.resource, self.namespace(), snapshot, &index))
+    }
+
+    /// How to reach Jenkins and log in.
+    pub fn access(&self, snapshot: &Snapshot) -> Access {
+        let index = Index::new(&snapshot.objects);
+        Access::of(&Context::new(&self.resource, self.namespace(), snapshot, &index))
+    }
+}

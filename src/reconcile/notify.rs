@@ -1,0 +1,131 @@
+//! What is worth telling the spec's `notifications`, and only once.
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::Code;
+use crate::json::{Object, digest};
+use crate::k8s::Kind;
+use crate::observe::context::Context;
+use crate::observe::live::Live;
+use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
+use crate::render::notice::{self, Notice};
+use crate::spec::Level;
+use crate::steps::builder::PlanBuilder;
+
+/// Announces a start or a restart.
+pub(super) fn of_decision(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &PodPlan,
+    out: &mut PlanBuilder<'_>,
+) {
+    let headline = match decided.decision {
+        Decision::Recreate => {
+            out.extend(live.any_pod().and_then(|pod| restart_event(context, pod, &decided.reason)));
+            "is restarting"
+        }
+        Decision::Create => "is starting",
+        _ => return,
+    };
+    let notice = Notice { is_warning: false, headline, details: decided.reason.clone() };
+    send_once(context, live.any_pod(), &notice, out);
+}
+
+/// Says how Jenkins is doing, once no restart is under way.
+pub(super) fn of_health(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    health: &Health,
+    out: &mut PlanBuilder<'_>,
+) {
+    let (is_warning, headline) = match health.stage {
+        Stage::Ready if health.problems.is_empty() => (false, "is ready"),
+        Stage::Configuring if health.problems.is_empty() => return,
+        Stage::Ready | Stage::Stuck | Stage::Configuring => (true, "needs attention"),
+        Stage::Starting | Stage::Ended => return,
+    };
+    let notice = Notice { is_warning, headline, details: health.problems.join("\n") };
+    send_once(context, live.any_pod(), &notice, out);
+}
+
+/// Reports the snapshot's failure.
+pub(super) fn of_failure(context: &Context<'_>) -> Vec<Step> {
+    let notice = Notice {
+        is_warning: true,
+        headline: "cannot be brought in line with its spec",
+        details: context.snapshot.failure.clone(),
+    };
+    let mut out = PlanBuilder::new(context);
+    send_once(context, None, &notice, &mut out);
+    out.into_steps()
+}
+
+/// `about` is the Pod. The same headline is news again for another Pod, or after other news.
+fn send_once(
+    context: &Context<'_>,
+    about: Option<&Value>,
+    notice: &Notice,
+    out: &mut PlanBuilder<'_>,
+) {
+    let destinations = &context.jenkins.spec.notifications;
+    if destinations.is_empty() || !out.memory.is_readable() {
+        return;
+    }
+    let told = Some(digest(&[about.map_or("", Object::uid), notice.headline].concat()));
+    if std::mem::replace(&mut out.memory.state.told, told.clone()) == told {
+        return;
+    }
+    let notice = Notice { details: context.snapshot.redact(&notice.details), ..*notice };
+    let secret = |name: &str, key: &str| context.get(Kind::SECRET, name)?.secret_text(key);
+    let wanting = destinations
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| notice.is_warning || it.level == Level::Info);
+    let sends = wanting.filter_map(|(index, destination)| {
+        let Some(delivery) = notice::delivery(context.jenkins, destination, &notice, &secret)
+        else {
+            context.report(|root| {
+                let at = root.key("spec").key("notifications").index(index);
+                at.warning(
+                    Code::MissingObject,
+                    "nothing is sent here: a Secret or its key is missing",
+                );
+            });
+            return None;
+        };
+        let action = Action::Send { destination: destination.name.clone(), delivery };
+        Some(Step::new(&context.resource_stub(), action).because(notice.headline))
+    });
+    // Stored first: a crash may lose a message, but never repeats one.
+    out.checkpoint();
+    out.extend(sends);
+}
+
+/// The Event that says why `pod` is replaced. Its name makes a second one for that Pod fail.
+fn restart_event(context: &Context<'_>, pod: &Value, reason: &str) -> Option<Step> {
+    let resource = context.stored_resource()?;
+    let note = format!("Restarting Jenkins: {}", context.snapshot.redact(reason));
+    let object = json!({
+        "apiVersion": "events.k8s.io/v1",
+        "kind": "Event",
+        "metadata": {
+            "name": format!("{}.{}", resource.name(), pod.uid()),
+            "namespace": context.namespace,
+        },
+        "regarding": {
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind(),
+            "name": resource.name(),
+            "namespace": context.namespace,
+            "uid": resource.uid(),
+        },
+        "type": "Normal",
+        "action": "Recreate",
+        "reason": "Recreate",
+        "note": note[..note.floor_char_boundary(1024)],
+        "eventTime": format!("{:.6}", context.now()?),
+        "reportingController": "jenkube.io/jenkube",
+        "reportingInstance": "jenkube",
+    });
+    Some(Step::new(&object, Action::RecordEvent { object: object.clone() }))
+}

@@ -1,0 +1,124 @@
+//! What to read from the cluster before planning.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::takeover::{self, OPERATOR_LEASE};
+use super::{Goal, Target, lease};
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::observe::home;
+use crate::render::inventory::{INVENTORY, Policy};
+use crate::render::{self, Applier};
+use crate::steps::references;
+
+/// One object, or the objects of a kind that have certain labels.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Query {
+    /// The API version.
+    pub api_version: String,
+    /// The kind. If the cluster does not serve it, there is nothing to find.
+    pub kind: String,
+    /// The namespace, unless the kind has none.
+    pub namespace: String,
+    /// The name of the one object; `None` for a list.
+    pub name: Option<String>,
+    /// The label selector of a list.
+    pub labels: String,
+    /// If false, being forbidden to look is as good as finding nothing.
+    pub required: bool,
+}
+
+impl Query {
+    fn named(kind: Kind, namespace: &str, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..Self::listed(kind, namespace, "") }
+    }
+
+    fn listed(kind: Kind, namespace: &str, labels: &str) -> Self {
+        Self {
+            api_version: kind.api_version.into(),
+            kind: kind.name.into(),
+            namespace: namespace.into(),
+            name: None,
+            labels: labels.into(),
+            required: true,
+        }
+    }
+
+    fn of(object: &Value) -> Self {
+        Self {
+            api_version: object.api_version().into(),
+            kind: object.kind().into(),
+            namespace: object.namespace().into(),
+            name: Some(object.name().into()),
+            labels: String::new(),
+            required: true,
+        }
+    }
+
+    fn optional(self) -> Self {
+        Self { required: false, ..self }
+    }
+}
+
+pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
+    let jenkins = &target.resource.jenkins;
+    let layout = &jenkins.layout;
+    let namespace = target.namespace();
+    let own_labels = layout.selector().into_iter().map(|(key, value)| format!("{key}={value}"));
+    let own_labels = own_labels.collect::<Vec<_>>().join(",");
+    let mut queries = vec![
+        Query::named(Kind::JENKINS, namespace, &jenkins.name).optional(),
+        Query::named(Kind::LEASE, namespace, OPERATOR_LEASE).optional(),
+        // By name too, because a Pod can lose its labels.
+        Query::named(Kind::POD, namespace, layout.stateful_set_pod()),
+        Query::listed(Kind::POD, namespace, &own_labels),
+        Query::listed(Kind::ROLE_BINDING, namespace, &own_labels),
+        // The operator's bindings have no labels.
+        Query::listed(Kind::ROLE_BINDING, namespace, "!jenkins-cr"),
+    ];
+    let rendered = render::unordered(jenkins, &target.resource.template, Applier::Adapter);
+    for owned in INVENTORY.iter().filter(|owned| owned.policy != Policy::Binding) {
+        let query = Query::named(owned.kind, namespace, (owned.name)(layout));
+        let is_rendered = rendered.iter().any(|manifest| manifest.kind() == owned.kind.name);
+        queries.push(Query { required: is_rendered || !owned.is_optional(), ..query });
+    }
+    for (kind, name) in references::all(&target.resource) {
+        queries.push(Query::named(kind, namespace, name));
+    }
+    if goal == Goal::Apply {
+        queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
+    }
+    if matches!(goal, Goal::Apply | Goal::Converge) {
+        queries.extend([Some(namespace), None].map(|watched| {
+            let (namespace, name) = lease(watched);
+            Query::named(Kind::LEASE, namespace, name).optional()
+        }));
+    }
+    let mut is_required = BTreeMap::new();
+    for query in queries {
+        *is_required.entry(query.clone().optional()).or_default() |= query.required;
+    }
+    is_required.into_iter().map(|(query, required)| Query { required, ..query }).collect()
+}
+
+pub(super) fn after(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+    let leases = found.iter().filter(|it| it.kind() == "Lease" && it.name() == OPERATOR_LEASE);
+    let holders = leases.map(takeover::holder_pod).filter(|name| !name.is_empty());
+    let holders = holders.map(|name| Query::named(Kind::POD, target.namespace(), name));
+    holders.chain(claims_in_use(target, found)).collect()
+}
+
+/// Backups know a home by its claim's UID, and the spec may no longer name the claim that is in use.
+fn claims_in_use(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+    if target.resource.jenkins.spec.backup.container_name.is_empty() {
+        return Vec::new();
+    }
+    let is_found =
+        |name: &str| found.iter().any(|it| it.kind() == Kind::CLAIM.name && it.name() == name);
+    let claims = found.iter().filter(|it| it.kind() == "Pod").filter_map(home::claim_of);
+    let unread: BTreeSet<_> = claims.filter(|name| !is_found(name)).collect();
+    unread.into_iter().map(|name| Query::named(Kind::CLAIM, target.namespace(), name)).collect()
+}

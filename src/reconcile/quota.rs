@@ -1,0 +1,39 @@
+//! Whether a new Pod that exceeds a quota will fit once the old one is gone.
+
+use serde_json::Value;
+
+use crate::json::Object;
+use crate::k8s::quantity::Amount;
+
+/// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: …`.
+pub(super) fn fits_without(old: &Value, message: &str) -> bool {
+    let amounts = |section: &str| {
+        let list = message.split_once(&format!(", {section}: ")).map_or("", |(_, rest)| rest);
+        let entries = list.split(", ").next().unwrap_or_default().split(',');
+        entries.filter_map(|entry| {
+            let (resource, amount) = entry.split_once('=')?;
+            Some((resource, amount.parse::<Amount>().ok()?))
+        })
+    };
+    let rows = amounts("requested").zip(amounts("used")).zip(amounts("limited"));
+    rows.into_iter().all(|(((resource, requested), (_, used)), (_, limit))| {
+        // Where the old Pod's share is not known, as in a count, it is taken to be the new one's.
+        let freed = share(old, resource).unwrap_or(requested);
+        requested <= limit && used.plus(requested) <= limit.plus(freed)
+    })
+}
+
+/// At least what `pod` is charged: init containers that have ended are counted too.
+fn share(pod: &Value, resource: &str) -> Option<Amount> {
+    let (section, name) = match resource.split_once('.') {
+        Some((section @ ("requests" | "limits"), name)) => (section, name),
+        _ if matches!(resource, "cpu" | "memory" | "ephemeral-storage") => ("requests", resource),
+        _ => return None,
+    };
+    let spec = &pod["spec"];
+    let holders =
+        [spec].into_iter().chain(spec["containers"].items()).chain(spec["initContainers"].items());
+    let amounts =
+        holders.map(|holder| &holder["resources"][section][name]).chain([&spec["overhead"][name]]);
+    Some(amounts.filter_map(|amount| amount.text().parse().ok()).fold(Amount::ZERO, Amount::plus))
+}

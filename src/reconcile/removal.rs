@@ -1,0 +1,86 @@
+//! The plan that removes a Jenkins.
+
+use serde_json::Value;
+
+use super::{Goal, backup, seed_jobs};
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::k8s::order::Order;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::observe::live::{self, Live};
+use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
+use crate::render::inventory::Policy;
+use crate::render::{self, Applier};
+use crate::steps::builder::PlanBuilder;
+use crate::steps::{objects, prune};
+
+const RECHECK_SECONDS: u32 = 2;
+
+pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
+    let (layout, live) = (context.layout(), Live::find(context));
+    let mut out = PlanBuilder::new(context);
+    // Once the Pod is going, this would bring back a state that a purge has deleted.
+    if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
+        backup::catch_up(context, &live, &mut out.memory);
+    }
+    if let Some(veto) = backup::veto(context, &live, &out.memory) {
+        return context.plan(PodPlan::new(Decision::Blocked, veto));
+    }
+    let manifests = render::manifests(context.jenkins, context.template, Applier::Adapter);
+    let around_the_pod = manifests
+        .iter()
+        .filter(|manifest| context.policy(manifest) != Policy::Workload)
+        .filter_map(|manifest| context.counterpart(manifest));
+    let (mut data, rest): (Vec<_>, Vec<_>) =
+        around_the_pod.partition(|it| context.policy(it).holds_user_data());
+    // The claim of a spec that had `persistence` once. An `existingClaim` is never jenkube's.
+    let is_named = context.jenkins.intent.home_claim == layout.home_claim();
+    let claim = context.get(Kind::CLAIM, &layout.home_claim());
+    data.extend(claim.filter(|claim| !is_named && layout.selects(claim)));
+    let purges = goal == Goal::Purge;
+    let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
+
+    // The Jenkins resource sorts first, so that no controller puts anything back.
+    let mut doomed = Vec::from_iter(context.stored_resource());
+    doomed.extend(live.controller.or(live.pod).filter(|_| is_own));
+    doomed.extend(live.doomed());
+    doomed.extend(rest.into_iter().filter(|object| layout.selects(object)));
+    doomed.extend(prune::droppable(context));
+    doomed.extend(seed_jobs::agent_objects(context));
+    let state = context.get(Kind::CONFIG_MAP, &layout.state());
+    if out.memory.state.backups.is_some() || backup::is_configured(context) {
+        data.extend(state)
+    } else {
+        doomed.extend(state)
+    }
+    doomed.extend(data.iter().filter(|_| purges));
+    doomed.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
+    doomed.dedup_by_key(|object| (object.kind(), object.name()));
+
+    let strays = live.strays.iter().map(|(_, stray)| *stray);
+    let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
+    backup::before_deletion(context, &live, &mut out);
+    out.checkpoint();
+    out.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
+    out.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
+    out.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
+    let steps = out.into_steps();
+    let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
+    let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
+    let reason = if steps.is_empty() {
+        "the namespace has nothing of it to delete"
+    } else {
+        "you asked for it"
+    };
+    let mut pod = PodPlan::new(Decision::Delete, reason);
+    let old = running.iter().find(|object| object.kind() == "Pod");
+    pod.loses.extend(old.iter().flat_map(|old| home::losses(old, true)));
+    pod.loses.extend((purges && !data.is_empty()).then_some(Loss::Data));
+    Plan {
+        recheck_after_seconds: (!steps.is_empty()).then_some(RECHECK_SECONDS),
+        steps,
+        notes: Vec::from_iter(kept.map(|list| format!("Kept, short of `--purge`: {list}."))),
+        ..context.plan(pod)
+    }
+}

@@ -1,0 +1,201 @@
+//! Seed jobs: their credentials, their agent, and the jobs themselves.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::printable;
+use crate::json::gather::Gather;
+use crate::json::{Object, digest, to_json, to_value};
+use crate::k8s::Kind;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::observe::inspection::{Inspection, SeedAgent};
+use crate::observe::state::{Memory, Seeds};
+use crate::plan::{Action, Question, Step};
+use crate::render::inventory::{SEED_AGENT, SEED_AGENT_SECRET};
+use crate::render::seed::{self, HOME_ANNOTATION};
+use crate::spec::{CredentialType, SeedJob};
+use crate::steps::as_written;
+use crate::steps::builder::PlanBuilder;
+use crate::steps::running::Progress;
+
+const SCRIPT_TYPE: &str = "seed-jobs";
+/// How long the agent may take to connect before that is a problem.
+const AGENT_GRACE_SECONDS: i64 = 120;
+/// It makes a Secret a Jenkins credential, through the plugin kubernetes-credentials-provider.
+const TYPE_LABEL: &str = "jenkins.io/credentials-type";
+
+/// Learns of the operator's jobs, so that one which has left the spec since is removed.
+pub(super) fn catch_up(context: &Context<'_>, memory: &mut Memory<'_>) {
+    let Some(resource) = context.stored_resource() else { return };
+    let created = resource["status"]["createdSeedJobs"].items().iter();
+    let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).gather();
+    if !jobs.is_empty() {
+        memory.state.seeds.get_or_insert(Seeds { pod_uid: String::new(), jobs });
+    }
+}
+
+/// The agent's Deployment and Secret. The operator's Deployment has no labels, but an owner.
+pub(super) fn agent_objects<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Value> {
+    let layout = context.layout();
+    let is_owned =
+        move |it: &Value| it.metadata("ownerReferences").item_where("name", &layout.name).is_some();
+    let found = [SEED_AGENT, SEED_AGENT_SECRET].map(|owned| context.get_owned(&owned));
+    found
+        .into_iter()
+        .flatten()
+        .filter(move |it| !it.is_terminating() && (layout.selects(it) || is_owned(it)))
+}
+
+/// Adds what is due in a Jenkins that is configured. It stops, and says so, at a credential that is
+/// not whole.
+pub(super) fn reconcile(
+    context: &Context<'_>,
+    pod: &Value,
+    out: &mut PlanBuilder<'_>,
+) -> Result<(), String> {
+    let wanted = &context.jenkins.spec.seed_jobs;
+    if wanted.is_empty() && out.memory.state.seeds.is_none() {
+        return Ok(());
+    }
+    let mut seeds = out.memory.state.seeds.clone().unwrap_or_default();
+    if std::mem::replace(&mut seeds.pod_uid, pod.uid().into()) != pod.uid() {
+        seeds.jobs.values_mut().for_each(String::clear);
+    }
+    let run = |action, id: &str, job| {
+        let name = format!("{action} {id}");
+        Step::new(
+            &context.resource_stub(),
+            Action::script(SCRIPT_TYPE, name.trim_end(), seed::script(action, id, job)),
+        )
+    };
+    for (id, _) in seeds.jobs.extract_if(.., |id, _| wanted.iter().all(|job| job.id != *id)) {
+        out.push(run("remove", &id, None));
+    }
+    if wanted.is_empty() {
+        let had_agent = agent_objects(context).next().is_some();
+        out.extend(had_agent.then(|| run("remove-agent", "", None)));
+        out.extend(
+            agent_objects(context).map(|it| Step::delete(it).because("there is no seed job left")),
+        );
+    } else {
+        let mut labelled = std::collections::BTreeSet::new();
+        for job in wanted.iter().filter(|job| labelled.insert(&job.credential_id)) {
+            out.extend(label_credential(context, job)?);
+        }
+        agent(context, &home::identity(context, pod), run("add-agent", "", None), out)?;
+    }
+    // Noted before they exist, so that none can be forgotten.
+    for job in wanted {
+        seeds.jobs.entry(job.id.clone()).or_default();
+    }
+    out.memory.state.seeds = Some(seeds.clone());
+    out.checkpoint();
+    for job in wanted {
+        // The UID is a salt. A new key deserves a new run.
+        let credential =
+            context.get(Kind::SECRET, &job.credential_id).map(|it| json!([it.uid(), it["data"]]));
+        let hash = digest(&to_json(&json!([to_value(job), credential])));
+        if seeds.jobs.insert(job.id.clone(), hash.clone()) != Some(hash) {
+            out.push(run("set-up", &job.id, Some(job)));
+            out.memory.state.seeds = Some(seeds.clone());
+            out.checkpoint();
+        }
+    }
+    Ok(())
+}
+
+fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>, String> {
+    // For a GitHub App the plugin spells both the type and the key unlike the operator.
+    let (label, keys) = match job.credential_type {
+        CredentialType::None | CredentialType::External => return Ok(None),
+        CredentialType::SshKey => ("basicSSHUserPrivateKey", ["username", "privateKey"]),
+        CredentialType::UsernamePassword => ("usernamePassword", ["username", "password"]),
+        CredentialType::GithubApp => ("gitHubApp", ["appID", "privateKey"]),
+    };
+    let (id, [first, second]) = (printable(&job.id), keys);
+    let secret = context.get(Kind::SECRET, &job.credential_id);
+    let secret = secret
+        .filter(|secret| keys.iter().all(|key| secret.secret_text(key).is_some()))
+        .ok_or_else(|| {
+        format!(
+            "the seed job {id} needs the Secret {}, with `{first}` and `{second}`",
+            job.credential_id
+        )
+    })?;
+    let patch = json!({ "metadata": { "labels": { TYPE_LABEL: label } } });
+    let is_labelled = secret.metadata("labels")[TYPE_LABEL] == label;
+    Ok((!is_labelled)
+        .then(|| Step::patch(secret, patch).because("so that Jenkins takes it for a credential")))
+}
+
+fn agent(
+    context: &Context<'_>,
+    home: &str,
+    add_node: Step,
+    out: &mut PlanBuilder<'_>,
+) -> Result<(), String> {
+    let name = context.layout().seed_agent();
+    let stored = context.get(Kind::SECRET, &name);
+    if stored.is_none_or(|it| {
+        it.metadata("annotations")[HOME_ANNOTATION] != home || it.secret_text("secret").is_none()
+    }) {
+        match context.snapshot.output(Question::AgentSecret).map(|it| it.map(str::trim)) {
+            None => {
+                out.push(add_node.asking(Question::AgentSecret).because("for the agent's secret"))
+            }
+            Some(Ok(secret)) if !secret.is_empty() => {
+                let secret = context.placed(seed::agent_secret(context.jenkins, home, secret));
+                out.push(if stored.is_some() {
+                    Step::apply(&secret)
+                } else {
+                    Step::create(&secret, true)
+                });
+            }
+            Some(_) => return Err("Jenkins gave no secret for the agent of the seed jobs".into()),
+        }
+    } else if context
+        .snapshot
+        .inspection
+        .as_ref()
+        .is_some_and(|it| it.seed_agent == SeedAgent::Missing)
+    {
+        // `jenkins.nodes` in Configuration as Code removes it. Its secret depends on its name alone.
+        out.push(add_node.because("Jenkins has lost the node"));
+    }
+    let wanted = context.placed(seed::agent(context.jenkins, home));
+    let mut live = context.get(Kind::DEPLOYMENT, &name);
+    // The operator's selects the agents of every Jenkins, and a selector cannot be changed.
+    if let Some(operators) =
+        live.take_if(|live| live["spec"]["selector"] != wanted["spec"]["selector"])
+    {
+        out.push(Step::delete(operators).because("its selector cannot be changed"));
+    }
+    out.extend(as_written::store(&wanted, live));
+    Ok(())
+}
+
+/// An agent that has had its time to connect, and has not, is a problem.
+pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Progress) {
+    let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
+    let name = context.layout().seed_agent();
+    let agent = context.get(Kind::DEPLOYMENT, &name);
+    let Some(agent) =
+        agent.filter(|_| context.snapshot.inspection.as_ref().is_some_and(is_offline))
+    else {
+        return;
+    };
+    let ready = pod["status"]["conditions"].item_where("type", "Ready");
+    let ready = ready.and_then(|ready| ready["lastTransitionTime"].timestamp());
+    let since = ready.max(agent.metadata("creationTimestamp").timestamp()).zip(context.now());
+    let is_overdue =
+        since.is_some_and(|(since, now)| now.as_second() - since.as_second() > AGENT_GRACE_SECONDS);
+    let problem = format!(
+        "the agent of the seed jobs is not connected, so they cannot run: see \
+         `kubectl -n {} describe deployment {name}`, and its log",
+        context.namespace
+    );
+    progress.problems.extend(is_overdue.then_some(problem));
+    progress.recheck_within(Some(AGENT_GRACE_SECONDS as u32));
+}

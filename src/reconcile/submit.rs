@@ -1,0 +1,147 @@
+//! What `apply` does before, or instead of, reconciling: it stores the input.
+
+use serde_json::{Map, Value, json};
+
+use super::{Goal, lease, takeover};
+use crate::diagnostic::printable;
+use crate::json::{Object, compact, to_value};
+use crate::model::script_types::BASE;
+use crate::observe::context::{Context, Index};
+use crate::plan::step::precondition;
+use crate::plan::{Action, Plan, Stage, Step, WaitFor};
+use crate::read;
+use crate::spec::JenkinsSpec;
+use crate::spec::layout::{API_VERSION, KIND};
+use crate::steps::as_written::{contains, holds_data, store, stored_form};
+use crate::steps::objects::previously_set;
+
+const FOLLOW_SECONDS: u32 = 2;
+
+/// Applies each of the input's other objects that the cluster does not have as written.
+pub(super) fn others(others: &[Value], index: &Index<'_>) -> Vec<Step> {
+    let live = |other: &Value| index.get(other.kind(), other.name(), other.namespace());
+    others.iter().filter_map(|other| store(other, live(other))).collect()
+}
+
+/// The input's ConfigMaps and Secrets once they are stored, so that a plan lists their scripts.
+pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value> {
+    let with_data = others.iter().filter(|other| holds_data(other));
+    let forecast = with_data.map(|other| {
+        let wanted = stored_form(other);
+        let Some(live) = index.get(other.kind(), other.name(), other.namespace()) else {
+            return wanted;
+        };
+        let dropped = previously_set(live);
+        let others = live["data"].fields().filter(|(key, _)| dropped["data"].get(key).is_none());
+        let data = others.chain(wanted["data"].fields());
+        let data: Map<_, _> = data.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let mut object = live.clone();
+        object["data"] = if data.is_empty() { Value::Null } else { data.into() };
+        object
+    });
+    forecast.collect()
+}
+
+/// Puts the steps that store the input first. What follows them is a forecast.
+pub(super) fn before(
+    mut plan: Plan,
+    mut first: Vec<Step>,
+    context: &Context<'_>,
+    goal: Goal,
+) -> Plan {
+    if takeover::held_lease(context).is_some() {
+        return plan;
+    }
+    let is_controlled = goal != Goal::Control && lease::has_controller(context);
+    let stored = context.stored_resource();
+    // Even with no controller, so that one that starts later does not undo this.
+    if goal == Goal::Apply && (is_controlled || stored.is_some()) {
+        first.extend(resource(context));
+    }
+    if is_controlled {
+        follow(&mut plan, stored.filter(|_| first.is_empty()));
+        if let Some(health) = plan.health.as_mut().filter(|_| stored.is_none() && first.is_empty())
+        {
+            health.stage = Stage::Stuck;
+            health.problems =
+                vec!["a controller is in charge, and has no resource: apply again".into()];
+        }
+    }
+    let is_settled = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
+    match (is_controlled, first.last()) {
+        (true, None) if is_settled => plan.steps.clear(),
+        (true, _) => {
+            first.push(Step::wait(&context.resource_stub(), WaitFor::Controller));
+            plan.recheck_after_seconds = Some(FOLLOW_SECONDS);
+        }
+        (false, Some(last)) => {
+            first.push(last.clone().into_wait(WaitFor::InputStored));
+            plan.recheck_after_seconds = Some(0);
+        }
+        (false, None) => {}
+    }
+    plan.steps.splice(..0, first);
+    plan
+}
+
+/// Takes the stage from the controller's status, once that describes the present spec.
+fn follow(plan: &mut Plan, resource: Option<&Value>) {
+    let has_scripts_due = plan.steps.iter().any(|step| match &step.action {
+        Action::RunScript { files, .. } => {
+            files.is_empty() || files.iter().any(|file| file.script_type != BASE.name)
+        }
+        _ => false,
+    });
+    let Some(health) = &mut plan.health else { return };
+    let status = resource
+        .filter(|it| it["status"]["observedGeneration"] == *it.metadata("generation"))
+        .map_or(&Value::Null, |resource| &resource["status"]);
+    let condition = |kind| status["conditions"].item_where("type", kind).unwrap_or(&Value::Null);
+    let (ready, blocked) = (condition("Ready"), condition("Blocked"));
+    let is_up = matches!(health.stage, Stage::Configuring | Stage::Ready);
+    if blocked["status"] == "True" {
+        health.stage = Stage::Stuck;
+        health.problems = vec![printable(blocked["message"].text())];
+    } else if ready["status"] == "True" && is_up && !has_scripts_due {
+        health.stage = Stage::Ready;
+    } else if is_up {
+        health.stage = Stage::Configuring;
+    }
+    if matches!(ready["reason"].text(), "Failed" | "Invalid") {
+        health.stage = Stage::Stuck;
+    }
+    if matches!(ready["reason"].text(), "Failed" | "Invalid" | "Retrying") {
+        health.problems.extend(ready["message"].text().lines().map(printable));
+    }
+}
+
+fn resource(context: &Context<'_>) -> Option<Step> {
+    let declared = context.declared()?;
+    let (labels, annotations) = (&declared.metadata.labels, &declared.metadata.annotations);
+    let metadata = compact(json!({ "labels": labels, "annotations": annotations }));
+    let Some(stored) = context.stored_resource() else {
+        let mut object = json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata });
+        object["metadata"]["name"] = context.jenkins.name.as_str().into();
+        object["metadata"]["namespace"] = context.namespace.into();
+        object["spec"] = to_value(&declared.spec);
+        return Some(Step::create(&object, false));
+    };
+    let has_spec = read::stored::<JenkinsSpec>(&stored["spec"]).is_ok_and(|it| it == declared.spec);
+    if has_spec && contains(&stored["metadata"], &metadata, &Value::Null, false) {
+        return None;
+    }
+    // Not a server-side apply, which would leave the fields that kubectl had set.
+    let mut patch = precondition(stored, "resourceVersion");
+    metadata.fields().for_each(|(section, entries)| patch["metadata"][section] = entries.clone());
+    patch["spec"] = replacing(&stored["spec"], &to_value(&declared.spec));
+    Some(Step::patch(stored, patch))
+}
+
+/// The merge patch that turns `old` into `new`.
+fn replacing(old: &Value, new: &Value) -> Value {
+    if !new.is_object() {
+        return new.clone();
+    }
+    let removed = old.fields().map(|(key, _)| (key, Value::Null));
+    removed.chain(new.fields().map(|(key, value)| (key, replacing(&old[key], value)))).collect()
+}

@@ -1,0 +1,125 @@
+//! What an installation of the Jenkins Operator needs before it is jenkube's.
+
+use serde_json::{Value, json};
+
+use super::lease::is_held;
+use crate::decide::Outcome;
+use crate::json::Object;
+use crate::k8s::Kind;
+use crate::observe::context::Context;
+use crate::observe::live::Live;
+use crate::plan::step::precondition;
+use crate::plan::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor};
+use crate::spec::layout::FIELD_MANAGER;
+use crate::steps::objects::is_own;
+use crate::steps::running::{Progress, WORK_RECHECK_SECONDS};
+
+/// By which the operator elects its leader, in the namespace that it runs in.
+pub(super) const OPERATOR_LEASE: &str = "c674355f.jenkins.io";
+/// The operator's binary, by its present name and its earlier one; and `kubectl apply`.
+const PREDECESSORS: [&str; 3] = ["manager", "jenkins-operator", "kubectl-client-side-apply"];
+
+/// The operator's Lease, while it is held.
+pub(super) fn held_lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
+    context.get(Kind::LEASE, OPERATOR_LEASE).filter(|lease| is_held(context, lease))
+}
+
+/// The whole plan while the operator may run. The two would undo each other's work, and the
+/// operator restarts Jenkins for what jenkube adds.
+pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Option<Plan> {
+    let lease = held_lease(context)?;
+    let is_running =
+        context.get(Kind::POD, holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
+    let (pod, stage, steps) = if is_running {
+        let reason = format!(
+            "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
+        );
+        (PodPlan::new(Decision::Blocked, reason), Stage::Stuck, Vec::new())
+    } else {
+        // The operator does not release its Lease when it stops.
+        let reason = "the Jenkins Operator has stopped, but its Lease has yet to expire";
+        let wait = Step::wait(lease, WaitFor::OperatorLease);
+        (PodPlan::new(Decision::Wait, reason), Stage::Starting, vec![wait])
+    };
+    Some(Plan {
+        health: Some(Health::new(context, live, &pod, &Progress::at(stage))),
+        steps,
+        recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
+        ..context.plan(pod)
+    })
+}
+
+/// The holder's identity is its host name, `_` and a UUID.
+pub(super) fn holder_pod(lease: &Value) -> &str {
+    lease["spec"]["holderIdentity"].text().split('_').next().unwrap_or_default()
+}
+
+/// Whether an entry of `managedFields` is for fields that are to be jenkube's.
+fn is_inherited(entry: &Value) -> bool {
+    entry["operation"] == "Update"
+        && entry["subresource"].is_null()
+        && PREDECESSORS.contains(&entry["manager"].text())
+}
+
+/// The fields of all `entries` as one set.
+fn union<'a>(entries: impl Iterator<Item = &'a Value>) -> Value {
+    fn add(into: &mut Value, fields: &Value) {
+        for (key, below) in fields.fields() {
+            let slot = &mut into[key];
+            if !slot.is_object() {
+                *slot = json!({});
+            }
+            add(slot, below);
+        }
+    }
+    let mut all = json!({});
+    entries.for_each(|entry| add(&mut all, &entry["fieldsV1"]));
+    all
+}
+
+/// Without this, an apply could not remove what a predecessor set: a Service would get two ports.
+pub(super) fn claim_fields(live: &Value) -> Option<Step> {
+    let entries = live.metadata("managedFields").items();
+    let first = entries.iter().find(|entry| is_inherited(entry))?;
+    let (own, others): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|it| is_inherited(it) || is_own(it));
+    let mut entry = first.clone();
+    (entry["manager"], entry["operation"]) = (FIELD_MANAGER.into(), "Apply".into());
+    entry["fieldsV1"] = union(own.into_iter());
+    let mut patch = precondition(live, "resourceVersion");
+    patch["metadata"]["managedFields"] = others.into_iter().cloned().chain([entry]).collect();
+    Some(Step::patch(live, patch).because("its fields are adopted").housekeeping_if(true))
+}
+
+/// The steps of a restart through a StatefulSet or Deployment whose fields are a predecessor's.
+pub(super) fn replace_inherited(
+    live: &Live<'_>,
+    decided: &Outcome,
+    wanted: &Value,
+) -> Option<[Step; 3]> {
+    if !decided.restarts_now() {
+        return None;
+    }
+    let controller = live.sole_controller()?;
+    let claim = claim_fields(controller)?;
+    Some([claim, Step::wait(controller, WaitFor::FieldsAdopted), Step::apply(wanted)])
+}
+
+/// Gives a workload that stays the Jenkins resource as its owner, or else claims its fields. One
+/// at a time, and before any other patch: each needs the version that the others would change.
+pub(super) fn adopt_workload(live: &Live<'_>, decided: &Outcome, wanted: &Value) -> Option<Step> {
+    if !decided.leaves_own_pod() {
+        return None;
+    }
+    set_owner(live, wanted).or_else(|| claim_fields(live.controller?))
+}
+
+fn set_owner(live: &Live<'_>, wanted: &Value) -> Option<Step> {
+    let running = live.controller.or(live.pod).filter(|it| it.kind() == wanted.kind())?;
+    let owners = wanted["metadata"].get("ownerReferences")?;
+    running.metadata("ownerReferences").items().is_empty().then(|| {
+        let mut patch = precondition(running, "resourceVersion");
+        patch["metadata"]["ownerReferences"] = owners.clone();
+        Step::patch(running, patch).because("the Jenkins resource owns it").housekeeping_if(true)
+    })
+}

@@ -1,0 +1,126 @@
+//! Names, labels and paths. All but the `jenkube` ones are the Jenkins Operator's, so that
+//! existing installations, dashboards and commands keep working.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::rbac::v1::RoleRef;
+use serde_json::Value;
+
+use crate::k8s::Kind;
+
+pub(crate) const API_VERSION: &str = Kind::JENKINS.api_version;
+pub(crate) const KIND: &str = Kind::JENKINS.name;
+pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+pub(crate) const JENKINS_CONTAINER: &str = "jenkins-master";
+pub(crate) const OPERATOR_USER: &str = "jenkins-operator";
+pub(crate) const HTTP_PORT: (&str, i32) = ("http", 8080);
+pub(crate) const HTTPS_PORT_NAME: &str = "https";
+pub(crate) const AGENT_PORT: (&str, i32) = ("slavelistener", 50000);
+pub(crate) const HOME_VOLUME: &str = "jenkins-home";
+pub(crate) const SCRIPTS_PATH: &str = "/var/jenkins/scripts";
+pub(crate) const HOOK_FILE: &str = "jenkubeConfigure.groovy";
+pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
+pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
+pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
+
+/// Labels and annotations under this prefix are jenkube's own.
+pub(crate) const OWN_PREFIX: &str = "jenkube.io/";
+pub(crate) const INTENT_ANNOTATION: &str = "jenkube.io/intent";
+pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
+pub(crate) const CONFIGURATION_VOLUME_PREFIX: &str = "jenkube-config-";
+pub(crate) const CONTROLLER_NAMESPACE: &str = "jenkube-system";
+pub(crate) const FIELD_MANAGER: &str = "jenkube";
+pub(crate) const STATE_PREFIX: &str = "jenkube-state-";
+
+/// A Service name has 63 characters at most, and `jenkins-operator-slave-` takes 23.
+pub(crate) const LONGEST_NAME: usize = 40;
+
+/// The names derived from one Jenkins resource's name.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// The resource's name.
+    pub(crate) name: String,
+}
+
+impl Layout {
+    pub(crate) fn of(name: &str) -> Self {
+        Self { name: name.to_owned() }
+    }
+
+    pub(crate) fn workload(&self) -> String {
+        format!("jenkins-{}", self.name)
+    }
+
+    pub(crate) fn stateful_set_pod(&self) -> String {
+        format!("jenkins-{}-0", self.name)
+    }
+
+    /// The ServiceAccount, its Role and RoleBinding, and the Pod of operator releases before 0.1.
+    pub(crate) fn account(&self) -> String {
+        format!("jenkins-operator-{}", self.name)
+    }
+
+    pub(crate) fn role_binding(&self, role: &RoleRef) -> String {
+        let kind = if role.kind == "ClusterRole" { "cr" } else { "r" };
+        format!("{}-{kind}-{}", self.account(), role.name)
+    }
+
+    pub(crate) fn credentials(&self) -> String {
+        self.part("credentials")
+    }
+
+    pub(crate) fn scripts(&self) -> String {
+        self.part("scripts")
+    }
+
+    pub(crate) fn init_configuration(&self) -> String {
+        self.part("init-configuration")
+    }
+
+    pub(crate) fn base_configuration(&self) -> String {
+        self.part("base-configuration")
+    }
+
+    pub(crate) fn user_configuration(&self) -> String {
+        self.part("user-configuration")
+    }
+
+    pub(crate) fn inline_configuration(&self) -> String {
+        self.part("inline-configuration")
+    }
+
+    pub(crate) fn home_claim(&self) -> String {
+        self.part("home")
+    }
+
+    pub(crate) fn http_service(&self) -> String {
+        self.part("http")
+    }
+
+    pub(crate) fn agent_service(&self) -> String {
+        self.part("slave")
+    }
+
+    pub(crate) fn seed_agent(&self) -> String {
+        format!("seed-job-agent-{}", self.name)
+    }
+
+    pub(crate) fn state(&self) -> String {
+        format!("{STATE_PREFIX}{}", self.name)
+    }
+
+    /// The labels on every object, by which Services and workloads select the Pod.
+    pub(crate) fn selector(&self) -> BTreeMap<String, String> {
+        let labels = SELECTOR_KEYS.into_iter().zip(["jenkins-operator", &self.name]);
+        labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    pub(crate) fn selects(&self, object: &Value) -> bool {
+        let labels = &object["metadata"]["labels"];
+        self.selector().iter().all(|(key, value)| labels[key] == *value)
+    }
+
+    fn part(&self, part: &str) -> String {
+        ["jenkins-operator-", part, "-", &self.name].concat()
+    }
+}

@@ -1,0 +1,183 @@
+//! The scripts that are due in a Jenkins that is ready.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::builder::PlanBuilder;
+use crate::json::gather::Gather;
+use crate::json::{Object, digest, to_json};
+use crate::k8s::Kind;
+use crate::model::script_types::{BASE, CASC, ScriptType};
+use crate::observe::context::Context;
+use crate::observe::state::{Configured, Memory, RanScript};
+use crate::plan::{Action, ConfigurationFile, Step};
+use crate::render::configuration::{self, ScriptSource};
+use crate::render::script::Script;
+use crate::spec::layout::JENKINS_CONTAINER;
+
+struct File<'a> {
+    /// What the state notes of it once it has run.
+    ran: RanScript,
+    source: &'a ScriptSource<'a>,
+    text: &'a str,
+    secret: Option<&'a Value>,
+}
+
+/// Adds the step for the files that have not run in this Pod as they are now. While a ConfigMap or
+/// a Secret is missing it says so, and runs none of the user's: a part may be less safe than none.
+pub(crate) fn scripts(
+    context: &Context<'_>,
+    pod: &Value,
+    manifests: &[Value],
+    out: &mut PlanBuilder<'_>,
+) -> Result<(), String> {
+    let mut configured = run_since_the_start(pod, &out.memory);
+    let (sources, mut files) = (configuration::sources(context.jenkins), Vec::new());
+    let found = sources.iter().try_for_each(|source| {
+        files.extend(files_in(context, source, manifests)?);
+        Ok(())
+    });
+    files.retain(|file| found.is_ok() || file.ran.is_of(&BASE));
+    let is_new = |file: &File<'_>| !configured.scripts.contains(&file.ran);
+    let bundle = files.iter().map(|file| &file.ran).filter(|ran| ran.is_of(&CASC));
+    // The bundle is applied whole, and overrides the base settings, so it follows a change to those.
+    let is_bundle_due = files.iter().any(|file| file.ran.is_of(&BASE) && is_new(file))
+        || (found.is_ok() && !bundle.eq(configured.scripts.iter().filter(|ran| ran.is_of(&CASC))));
+    let is_due =
+        |file: &&File<'_>| if file.ran.is_of(&CASC) { is_bundle_due } else { is_new(file) };
+    let due: Vec<_> = files.iter().filter(is_due).collect();
+
+    // What is replaced is forgotten first, so that taking a failed edit back applies it again.
+    let noted = configured.scripts.len();
+    configured.scripts.retain(|ran| {
+        let is_present = files.iter().any(|file| file.ran == *ran);
+        let is_unknown = found.is_err() && !ran.is_of(&BASE);
+        (is_present || is_unknown) && !(is_bundle_due && ran.is_of(&CASC))
+    });
+    if !due.is_empty() {
+        // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
+        let is_housekeeping = !out.memory.exists();
+        if configured.scripts.len() < noted {
+            out.memory.state.configured = Some(configured.clone());
+            out.checkpoint();
+        }
+        out.push(step(pod, &due).housekeeping_if(is_housekeeping));
+        configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
+        if due.iter().any(|file| file.ran.is_of(&BASE)) {
+            configured.base_time = context.now();
+        }
+        if found.is_ok() {
+            configured.user_time = context.now();
+        }
+    }
+    out.memory.state.configured = Some(configured);
+    out.checkpoint();
+    found
+}
+
+/// A container can restart within its Pod. What that start has run itself is skipped in Jenkins.
+fn run_since_the_start(pod: &Value, memory: &Memory<'_>) -> Configured {
+    let nothing = Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() };
+    let mut configured = memory.configured_before(pod).cloned().unwrap_or(nothing);
+    let status = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
+    let restarts = status.and_then(|status| status["restartCount"].as_i64()).unwrap_or(0);
+    if std::mem::replace(&mut configured.restarts, restarts) != restarts {
+        configured.scripts.clear();
+    }
+    configured
+}
+
+/// One step for all files, so that Jenkins can put security back if any of them fails.
+fn step(pod: &Value, due: &[&File<'_>]) -> Step {
+    let (mut scripts, mut secrets, mut files) = (Vec::new(), json!({}), Vec::new());
+    for File { ran, source, text, secret } in due {
+        let secret_path = source.script_type.secret_path;
+        scripts.push(json!({
+            "type": ran.configuration_type,
+            "source": ran.source,
+            "name": ran.name,
+            "text": text,
+            "secretPath": secret_path,
+        }));
+        if let Some(secret) = secret {
+            secrets[secret_path] = mounted_digest(secret).into();
+        }
+        files.push(ConfigurationFile {
+            script_type: ran.configuration_type.clone(),
+            source: ran.source.clone(),
+            key: ran.name.clone(),
+        });
+    }
+    let action = Action::RunScript {
+        script_type: "configuration".into(),
+        key: files.iter().map(|file| &*file.key).collect::<Vec<_>>().join(", "),
+        files,
+        script: Script::new("configure", json!({ "scripts": scripts, "secrets": secrets })),
+    };
+    Step::new(pod, action)
+}
+
+/// By which Jenkins knows that the kubelet has brought the Secret's mount up to date.
+fn mounted_digest(secret: &Value) -> String {
+    let by_key: BTreeMap<_, _> = secret["data"].fields().gather();
+    let lines = by_key.into_iter().map(|(key, value)| format!("{key} {}\n", value.text()));
+    digest(&lines.collect::<String>())
+}
+
+/// Kubernetes restarts a workload's Pod by itself, from a template that only a restart updates.
+pub(crate) fn unmounted_note(context: &Context<'_>, controller: &Value) -> Option<String> {
+    let volumes = controller["spec"]["template"]["spec"]["volumes"].items();
+    let mut names = configuration::sources(context.jenkins).into_iter().map(|it| it.config_map);
+    let name = names.find(|name| volumes.iter().all(|it| it["configMap"]["name"] != *name))?;
+    Some(format!(
+        "The {}'s template does not mount the ConfigMap {name} until an edit restarts Jenkins. If \
+         Kubernetes restarts it before that, all of your scripts wait for `apply` or the \
+         controller.",
+        controller.kind()
+    ))
+}
+
+impl RanScript {
+    fn is_of(&self, script_type: &ScriptType) -> bool {
+        self.configuration_type == script_type.name
+    }
+}
+
+/// In the byte order of their keys.
+fn files_in<'a>(
+    context: &Context<'a>,
+    source: &'a ScriptSource<'a>,
+    manifests: &'a [Value],
+) -> Result<Vec<File<'a>>, String> {
+    let get = |kind, name| {
+        context.get(kind, name).ok_or_else(|| format!("the {kind} {name} does not exist"))
+    };
+    let secret =
+        (!source.secret.is_empty()).then(|| get(Kind::SECRET, source.secret)).transpose()?;
+    let rendered =
+        manifests.iter().find(|it| it.kind() == "ConfigMap" && it.name() == source.config_map);
+    let config_map = match rendered {
+        Some(own) if !context.policy(own).holds_user_data() => own,
+        Some(empty) => context.get(Kind::CONFIG_MAP, &source.config_map).unwrap_or(empty),
+        None => get(Kind::CONFIG_MAP, &source.config_map)?,
+    };
+    // The UID is a salt: whoever cannot read the Secret cannot test guesses against the digest.
+    let salted = secret.map(|secret| to_json(&json!([secret.uid(), secret["data"]])));
+    let by_key: BTreeMap<_, _> = config_map["data"]
+        .fields()
+        .filter(|(key, _)| source.script_type.endings.iter().any(|ending| key.ends_with(ending)))
+        .gather();
+    let scripts = by_key.into_iter().map(|(key, script)| File {
+        ran: RanScript {
+            configuration_type: source.script_type.name.to_owned(),
+            source: source.config_map.clone(),
+            name: key.clone(),
+            hash: digest(&[salted.as_deref().unwrap_or_default(), script.text()].concat()),
+        },
+        source,
+        text: script.text(),
+        secret,
+    });
+    Ok(scripts.collect())
+}

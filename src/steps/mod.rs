@@ -1,0 +1,14 @@
+//! The phases that a preview and a reconcile share. None knows which of the two calls it.
+
+pub(crate) mod as_written;
+pub(crate) mod builder;
+mod claim;
+pub(crate) mod configure;
+mod health;
+pub(crate) mod objects;
+pub(crate) mod prune;
+pub(crate) mod references;
+pub(crate) mod running;
+pub(crate) mod status;
+pub(crate) mod token;
+pub(crate) mod workload;

@@ -1,0 +1,245 @@
+//! Creating and updating the objects around the Pod, each under its own policy.
+
+use serde_json::{Map, Value, json};
+
+use super::builder::PlanBuilder;
+use super::claim;
+use crate::decide::Outcome;
+use crate::diagnostic::Code;
+use crate::json::{Object, digest, is_blank};
+use crate::k8s::Kind;
+use crate::k8s::order::Order;
+use crate::observe::context::Context;
+use crate::observe::live::{self, Live};
+use crate::observe::snapshot::Scope;
+use crate::plan::step::precondition;
+use crate::plan::{FieldChange, Step};
+use crate::pod::diff::diff;
+use crate::render::inventory::{INVENTORY, Owned, Policy};
+use crate::render::{self, Applier};
+use crate::spec::layout::{FIELD_MANAGER, KIND};
+
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The manifests in install order, as this cluster can take them.
+pub(crate) struct Desired {
+    pub(crate) before_workload: Vec<Value>,
+    /// The Pod, StatefulSet or Deployment.
+    pub(crate) workload: Value,
+    pub(crate) after_workload: Vec<Value>,
+}
+
+pub(crate) fn desired(context: &Context<'_>, live: &Live<'_>, decided: &Outcome) -> Desired {
+    let keeps_pod = decided.is_own && !decided.restarts_now();
+    let mut before_workload = manifests(context, if keeps_pod { live.running_pod() } else { None });
+    let rank = Order::Install.rank(context.jenkins.workload.kind().name);
+    let position = before_workload.partition_point(|it| Order::Install.rank(it.kind()) < rank);
+    let workload = before_workload.remove(position);
+    let after_workload = before_workload.split_off(position);
+    Desired { before_workload, workload, after_workload }
+}
+
+fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
+    // While a new port or prefix waits for the next restart, the Services must lead to the old one.
+    let running = kept_pod.and_then(live::jenkins_container).map(|it| it.listeners());
+    let moved = running.filter(|listeners| *listeners != context.jenkins.listeners);
+    let moved = moved.map(|listeners| context.jenkins.listening_on(listeners));
+    let jenkins = moved.as_ref().unwrap_or(context.jenkins);
+    let mut manifests = render::manifests(jenkins, context.template, Applier::Adapter);
+    let is_openshift = context.snapshot.serves(Kind::ROUTE) == Some(true);
+    if is_openshift && context.jenkins.spec.route.is_none() {
+        manifests.push(render::exposure::route(jenkins, &Default::default()));
+        Order::Install.sort(&mut manifests);
+    }
+    for Owned { kind, field, .. } in INVENTORY {
+        let Some(field) = field else { continue };
+        let Some(index) = manifests.iter().position(|it| it.kind() == kind.name) else { continue };
+        if context.snapshot.serves(*kind) == Some(false) {
+            manifests.remove(index);
+            let message = format!(
+                "the cluster does not serve {kind} of {}, so it is left out",
+                kind.api_version
+            );
+            context.report(|root| {
+                let at = root.key("spec").key(field).on_key();
+                at.warning(Code::ApiNotServed, message)
+                    .help("install that API, or remove this field");
+            });
+        }
+    }
+    manifests.into_iter().map(|manifest| context.placed(manifest)).collect()
+}
+
+/// For a plan that takes no fields over from another manager.
+pub(crate) fn leave_fields(_: &Value) -> Option<Step> {
+    None
+}
+
+/// `claim_fields` gives the step that must precede an update of a live object.
+pub(crate) fn reconcile(
+    context: &Context<'_>,
+    manifests: &[Value],
+    claim_fields: fn(&Value) -> Option<Step>,
+    out: &mut PlanBuilder<'_>,
+) {
+    if context.scope() == Scope::Workloads {
+        return;
+    }
+    for wanted in manifests {
+        let policy = context.policy(wanted);
+        let Some(live) = context.counterpart(wanted) else {
+            let create = Step::create(wanted, !policy.holds_user_data());
+            out.push(if policy == Policy::Credentials {
+                create.generating("password")
+            } else {
+                create
+            });
+            continue;
+        };
+        match policy {
+            Policy::Credentials => {
+                out.extend(repair_credentials(wanted, live));
+                out.extend(disown(live));
+            }
+            Policy::KeepUserData => {
+                out.extend(restore_labels(wanted, live));
+                out.extend(disown(live));
+            }
+            Policy::GrowOnly => {
+                out.extend(restore_labels(wanted, live));
+                out.extend(disown(live));
+                out.extend(claim::grow(context, wanted, live));
+            }
+            Policy::Binding if live["roleRef"] != wanted["roleRef"] => {
+                out.push(Step::delete(live).because("its role cannot be changed"));
+                out.push(Step::create(wanted, true));
+            }
+            Policy::Apply | Policy::ApplyOrPrune | Policy::Binding => {
+                out.extend(claim_fields(live));
+                out.extend(update(wanted, live));
+            }
+            Policy::Workload | Policy::Internal => {}
+        }
+    }
+}
+
+/// Never applied: a later apply by the same manager would erase the password and the token.
+fn repair_credentials(wanted: &Value, live: &Value) -> Option<Step> {
+    let lacks = |key: &str| is_blank(&live["data"][key]) && is_blank(&live["stringData"][key]);
+    let mut patch = precondition(live, "resourceVersion");
+    if lacks("user") {
+        patch["data"] = wanted["data"].clone();
+    }
+    let step = Step::patch(live, patch);
+    match (lacks("user"), lacks("password")) {
+        (false, false) => None,
+        (true, false) => Some(step.because("it has no user")),
+        (true, true) => Some(step.generating("password").because("it has no user and no password")),
+        // Rendered manifests never have one, so this is no sign of a change.
+        (false, true) => {
+            Some(step.generating("password").because("it has no password").housekeeping_if(true))
+        }
+    }
+}
+
+/// The operator has the Jenkins resource own the user's data, which would then be collected with it.
+pub(crate) fn disown(live: &Value) -> Option<Step> {
+    let owners = live.metadata("ownerReferences").items();
+    let others: Vec<_> = owners.iter().filter(|owner| owner["kind"] != KIND).collect();
+    (others.len() < owners.len()).then(|| {
+        let mut patch = precondition(live, "uid");
+        patch["metadata"]["ownerReferences"] =
+            json!(Some(others).filter(|others| !others.is_empty()));
+        Step::patch(live, patch)
+            .because("so that it outlives the Jenkins resource")
+            .housekeeping_if(true)
+    })
+}
+
+fn restore_labels(wanted: &Value, live: &Value) -> Option<Step> {
+    let labels = wanted.metadata("labels");
+    let is_whole = labels.fields().all(|(key, value)| live.metadata("labels")[key] == *value);
+    (!is_whole).then(|| {
+        Step::patch(live, json!({ "metadata": { "labels": labels } }))
+            .because("its labels are restored")
+    })
+}
+
+fn update(wanted: &Value, live: &Value) -> Option<Step> {
+    let current = own_part("", live, wanted, &previously_set(live));
+    if current == *wanted {
+        return None;
+    }
+    let [current, next] = [current, wanted.clone()].map(comparable);
+    let changes = diff(&current, &next).into_iter().map(|change| FieldChange {
+        path: change.path.to_string(),
+        from: change.from.unwrap_or_default(),
+        to: change.to.unwrap_or_default(),
+    });
+    let changes: Vec<_> = changes.collect();
+    (!changes.is_empty()).then(|| Step { changes, ..Step::apply(wanted) })
+}
+
+/// An object as its changes are shown. A file is too long for that, and a plugin's URL may hold a
+/// password.
+fn comparable(mut object: Value) -> Value {
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.remove("namespace");
+    }
+    for (_, file) in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+        *file = digest(file.text()).into();
+    }
+    object
+}
+
+/// The fields that jenkube set earlier, as a tree of keys. One that the spec no longer declares is
+/// removed, and everything else in the object belongs to others.
+pub(crate) fn previously_set(live: &Value) -> Value {
+    fn keys(fields: &Value) -> Value {
+        fields
+            .fields()
+            .filter_map(|(key, below)| Some((key.strip_prefix("f:")?, keys(below))))
+            .collect()
+    }
+    let entries = live.metadata("managedFields").items();
+    match entries.iter().find(|entry| is_own(entry)) {
+        Some(applied) => keys(&applied["fieldsV1"]),
+        None => serde_json::from_str(live.metadata("annotations")[LAST_APPLIED].text())
+            .unwrap_or_default(),
+    }
+}
+
+/// Whether an entry of `managedFields` is for what jenkube applied.
+pub(crate) fn is_own(entry: &Value) -> bool {
+    entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply"
+}
+
+/// What `live` has where `wanted` or an earlier apply has something.
+fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value {
+    match live {
+        Value::Object(fields) => {
+            let own =
+                fields.iter().filter(|(key, _)| wanted.get(key).or(earlier.get(key)).is_some());
+            let parts = own.map(|(key, value)| {
+                (key.clone(), own_part(key, value, &wanted[key], &earlier[key]))
+            });
+            let parts: Map<_, _> = parts
+                .filter(|(key, part)| {
+                    wanted.get(key).is_some() || !part.as_object().is_some_and(Map::is_empty)
+                })
+                .collect();
+            parts.into()
+        }
+        // Others may add to these two lists, and the server assigns node ports.
+        Value::Array(items) if matches!(field, "ports" | "ownerReferences") => {
+            let counterparts = wanted.items().iter().filter_map(|wanted| {
+                let same = items
+                    .iter()
+                    .find(|item| item["port"] == wanted["port"] && item["uid"] == wanted["uid"]);
+                Some(own_part("", same.or(items.first())?, wanted, &Value::Null))
+            });
+            counterparts.collect()
+        }
+        _ => live.clone(),
+    }
+}

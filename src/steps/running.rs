@@ -1,0 +1,142 @@
+//! What follows the workload's steps: waiting for the Pod, or working in a Jenkins that is up.
+
+use serde_json::Value;
+
+use super::builder::PlanBuilder;
+use super::objects::Desired;
+use super::{configure, status, token};
+use crate::decide::{Outcome, Timing};
+use crate::json::Object;
+use crate::observe::context::Context;
+use crate::observe::inspection;
+use crate::observe::live::{self, Live};
+use crate::plan::{Action, Plan, Question, Rule, Stage, Step, WaitFor};
+
+const POD_RECHECK_SECONDS: u32 = 5;
+pub(crate) const WORK_RECHECK_SECONDS: u32 = 10;
+
+/// How far the steps leave Jenkins.
+pub(crate) struct Progress {
+    pub(crate) stage: Stage,
+    /// What holds it there, or needs attention although it is ready.
+    pub(crate) problems: Vec<String>,
+    pub(crate) recheck_after_seconds: Option<u32>,
+}
+
+impl Progress {
+    pub(crate) fn at(stage: Stage) -> Self {
+        Self { stage, problems: Vec::new(), recheck_after_seconds: None }
+    }
+
+    pub(crate) fn recheck_within(&mut self, seconds: Option<u32>) {
+        self.recheck_after_seconds = earlier(self.recheck_after_seconds, seconds);
+    }
+}
+
+/// Why scripts cannot run.
+pub(crate) enum Obstacle {
+    /// The base scripts need the base plugins. The decision on the Pod says which are missing.
+    Plugins,
+    UnreadableState,
+    /// A ConfigMap or Secret is missing or incomplete.
+    MissingInput(String),
+}
+
+/// The Pod in which scripts may run: it is ready, it is jenkube's, and it stays.
+pub(crate) fn ready_pod<'a>(live: &Live<'a>, decided: &Outcome) -> Option<&'a Value> {
+    let pod = live.running_pod()?;
+    (decided.leaves_own_pod() && live::is_ready(pod)).then_some(pod)
+}
+
+pub(crate) fn wait_for_pod(
+    live: &Live<'_>,
+    decided: &Outcome,
+    desired: &Desired,
+    out: &mut PlanBuilder<'_>,
+) -> Progress {
+    if decided.timing == Timing::Blocked {
+        return Progress::at(Stage::Stuck);
+    }
+    if !out.steps().last().is_some_and(Step::is_wait) {
+        out.push(Step::wait(live.running_pod().unwrap_or(&desired.workload), WaitFor::PodReady));
+    }
+    Progress::at(Stage::Starting)
+}
+
+/// Adds the inspection, the token and the scripts that are due.
+pub(crate) fn configure(
+    context: &Context<'_>,
+    pod: &Value,
+    decided: &Outcome,
+    desired: &Desired,
+    out: &mut PlanBuilder<'_>,
+) -> Result<(), Obstacle> {
+    if context.snapshot.plugins.is_none() {
+        let action = Action::VerifyPlugins { script: inspection::script(context) };
+        out.push(Step::new(pod, action).asking(Question::Inspection));
+    }
+    out.extend(token::mint(context, pod));
+    if !out.memory.is_readable() {
+        return Err(Obstacle::UnreadableState);
+    }
+    if decided.pod.differences.iter().any(|difference| difference.rule == Rule::Plugins) {
+        return Err(Obstacle::Plugins);
+    }
+    configure::scripts(context, pod, &desired.before_workload, out).map_err(Obstacle::MissingInput)
+}
+
+/// Jenkins is still being configured if the plan has any step from `first_step` on.
+pub(crate) fn progress(
+    context: &Context<'_>,
+    pod: &Value,
+    configured: Result<(), Obstacle>,
+    first_step: usize,
+    out: &mut PlanBuilder<'_>,
+) -> Progress {
+    out.extend(inspection::wait_for_credentials(context, pod));
+    let (stage, problems) = match configured {
+        Ok(()) => (Stage::Ready, Vec::new()),
+        Err(Obstacle::Plugins) => (Stage::Stuck, Vec::new()),
+        Err(Obstacle::UnreadableState) => (Stage::Stuck, vec!["its state cannot be read".into()]),
+        Err(Obstacle::MissingInput(problem)) => (Stage::Configuring, vec![problem]),
+    };
+    let mut progress = Progress { problems, ..Progress::at(stage) };
+    if out.steps().len() > first_step {
+        progress.stage = Stage::Configuring;
+        return progress;
+    }
+    if let Some(opening) = inspection::opening(context, pod) {
+        progress.stage = Stage::Stuck;
+        progress.problems.push(opening);
+    }
+    progress.problems.extend(inspection::login_problem(context));
+    progress
+}
+
+pub(crate) fn finish(
+    context: &Context<'_>,
+    decided: Outcome,
+    progress: &Progress,
+    out: PlanBuilder<'_>,
+) -> Plan {
+    let steps = match context.stored_resource() {
+        Some(resource) if resource.is_terminating() => {
+            vec![Step::wait(resource, WaitFor::ResourceGone)]
+        }
+        _ => out.into_steps(),
+    };
+    let for_the_stage = match progress.stage {
+        Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
+        Stage::Configuring => Some(WORK_RECHECK_SECONDS),
+        Stage::Ready | Stage::Stuck => None,
+    };
+    let for_the_pod = decided.recheck_after_seconds.or(for_the_stage);
+    let recheck_after_seconds = earlier(for_the_pod, progress.recheck_after_seconds);
+    let mut notes = decided.notes;
+    notes.extend(status::takeover_note(context));
+    Plan { steps, recheck_after_seconds, notes, ..context.plan(decided.pod) }
+}
+
+fn earlier(first: Option<u32>, second: Option<u32>) -> Option<u32> {
+    first.into_iter().chain(second).min()
+}

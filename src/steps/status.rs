@@ -1,0 +1,168 @@
+//! The `status` of the Jenkins resource. It mirrors the state, and is never read back for a decision.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::builder::PlanBuilder;
+use crate::diagnostic::printable;
+use crate::json::{Object, compact};
+use crate::k8s::Kind;
+use crate::observe::context::Context;
+use crate::observe::home;
+use crate::observe::live::Live;
+use crate::observe::state::Memory;
+use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
+
+const LONGEST_MESSAGE: usize = 4096;
+
+pub(crate) fn write(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &PodPlan,
+    health: &Health,
+    out: &mut PlanBuilder<'_>,
+) {
+    if let Some(step) = step(context, live, decided, health, &out.memory) {
+        out.push_before_slow_steps(step);
+    }
+}
+
+/// Fields that jenkube does not write, such as the operator's version, stay as they are.
+fn step(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &PodPlan,
+    health: &Health,
+    memory: &Memory<'_>,
+) -> Option<Step> {
+    let resource = context.stored_resource()?;
+    let pod = live.running_pod().filter(|_| decided.decision != Decision::Recreate);
+    let configured = pod.and_then(|pod| memory.configured_before(pod));
+    let started = match (pod, decided.decision) {
+        (Some(pod), _) => pod.metadata("creationTimestamp").clone(),
+        (None, Decision::Create) => json!(context.now()),
+        (None, _) => resource["status"]["provisionStartTime"].clone(),
+    };
+    let conditions = Conditions { resource, now: context.now() };
+    let blocked = match decided.decision {
+        Decision::Blocked => {
+            let reason = context.snapshot.redact(&decided.reason);
+            conditions.one("Blocked", true, "RestartRefused", &reason)
+        }
+        _ => conditions.nothing_blocked(),
+    };
+    let (reason, message) = match health.stage {
+        Stage::Starting | Stage::Ended => ("Starting", "The Pod is not ready."),
+        Stage::Configuring => ("Configuring", "Jenkins is up, and is being configured."),
+        Stage::Ready => ("Configured", "Jenkins is ready."),
+        Stage::Stuck => ("Stuck", "Jenkins cannot be configured."),
+    };
+    let is_ready = health.stage == Stage::Ready;
+    let problems = health.problems.iter().map(String::as_str);
+    let message = [message].into_iter().chain(problems).collect::<Vec<_>>().join("\n");
+    let mut status = json!({ "conditions": [conditions.one("Ready", is_ready, reason, &message), blocked],
+        "provisionStartTime": started,
+        "baseConfigurationCompletedTime": configured.map(|configured| configured.base_time),
+        "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),
+        "appliedGroovyScripts": configured.map(|configured| &configured.scripts),
+    });
+    backup_counters(context, pod, memory)
+        .fields()
+        .for_each(|(key, value)| status[key] = value.clone());
+    if let Some(seeds) = memory.found().and_then(|state| state.seeds.as_ref()) {
+        status["createdSeedJobs"] = json!(Vec::from_iter(seeds.jobs.keys()));
+    }
+    patch(resource, status)
+}
+
+/// Why a reconcile did not get through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The spec has errors.
+    Invalid,
+    /// A step failed in a way that someone has to mend.
+    Failed,
+    /// A step failed in a way that may pass.
+    Retrying,
+}
+
+/// The step that marks a stored Jenkins resource as not ready, unless its status says just that.
+pub fn failure(
+    resource: &Value,
+    failure: Failure,
+    message: &str,
+    unix_seconds: i64,
+) -> Option<Step> {
+    let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds).ok() };
+    let reason = match failure {
+        Failure::Invalid => "Invalid",
+        Failure::Failed => "Failed",
+        Failure::Retrying => "Retrying",
+    };
+    let ready = conditions.one("Ready", false, reason, message);
+    patch(resource, json!({ "conditions": [ready, conditions.nothing_blocked()] }))
+}
+
+fn patch(resource: &Value, mut status: Value) -> Option<Step> {
+    status["observedGeneration"] = resource.metadata("generation").clone();
+    let is_news = status.fields().any(|(key, value)| resource["status"][key] != *value);
+    is_news.then(|| Step::new(resource, Action::WriteStatus { status }))
+}
+
+struct Conditions<'a> {
+    resource: &'a Value,
+    now: Option<Timestamp>,
+}
+
+impl Conditions<'_> {
+    fn one(&self, kind: &str, holds: bool, reason: &str, message: &str) -> Value {
+        let status = if holds { "True" } else { "False" };
+        let unchanged = self.resource["status"]["conditions"]
+            .item_where("type", kind)
+            .filter(|earlier| earlier["status"] == status);
+        let since = unchanged
+            .map_or_else(|| json!(self.now), |earlier| earlier["lastTransitionTime"].clone());
+        let mut condition = compact(json!({
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "observedGeneration": self.resource.metadata("generation"),
+            "lastTransitionTime": since,
+        }));
+        condition["message"] = message[..message.floor_char_boundary(LONGEST_MESSAGE)].into();
+        condition
+    }
+
+    fn nothing_blocked(&self) -> Value {
+        self.one("Blocked", false, "NothingRefused", "")
+    }
+}
+
+/// The operator's fields of `status`, with which it could carry on.
+fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &Memory<'_>) -> Value {
+    let Some(backups) = memory.found().and_then(|state| state.backups.as_ref()) else {
+        return json!({});
+    };
+    let home = pod.map(|pod| home::identity(context, pod));
+    let is_settled = home.is_some() && (backups.home == home || backups.inherited == home);
+    let restored = Some(backups.restored).filter(|it| *it != 0).unwrap_or(backups.last);
+    json!({
+        "lastBackup": backups.last,
+        "pendingBackup": backups.last,
+        "restoredBackup": if is_settled { restored } else { 0 },
+    })
+}
+
+/// For the first plan of a Jenkins whose status the operator wrote.
+pub(crate) fn takeover_note(context: &Context<'_>) -> Option<String> {
+    let version = context.stored_resource()?["status"]["operatorVersion"].as_str()?;
+    context.get(Kind::CONFIG_MAP, &context.layout().state()).is_none().then(|| {
+        format!(
+            "This takes over from the Jenkins Operator {}. Its objects are adopted, and the password, the \
+             token, the cluster IPs and the backup counters stay. The scripts and seed jobs listed above run \
+             once more, because the operator's record of them cannot be checked.",
+            printable(version)
+        )
+    })
+}

@@ -1,0 +1,107 @@
+//! The steps that carry out a decision on the Pod.
+
+use serde_json::Value;
+
+use super::builder::PlanBuilder;
+use crate::decide::{Outcome, Remedy, Timing};
+use crate::json::Object;
+use crate::observe::context::Context;
+use crate::observe::live::{self, Live};
+use crate::observe::snapshot::Scope;
+use crate::observe::state::Memory;
+use crate::plan::{Action, Question, Step, WaitFor};
+use crate::render::Applier;
+use crate::render::workload::bare_pod;
+
+/// Tries the new Pod before a restart. Admission judges Pods, whichever workload makes them.
+pub(crate) fn dry_run(context: &Context<'_>, decided: &Outcome, out: &mut PlanBuilder<'_>) {
+    let is_answered = context.snapshot.answer(Question::DryRun).is_some();
+    if decided.restarts_now() && !is_answered {
+        let object = context.placed(bare_pod(context.jenkins, context.template, Applier::Adapter));
+        let step = Step::new(&object, Action::DryRun { object: object.clone() });
+        let step = step.because("so that a refused replacement leaves the Pod running");
+        out.push(step.asking(Question::DryRun));
+    }
+}
+
+pub(crate) fn steps(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    decided: &Outcome,
+    workload: &Value,
+    out: &mut PlanBuilder<'_>,
+) {
+    match (decided.remedy, decided.timing) {
+        (Remedy::Create, Timing::Now) => out.push(create(workload)),
+        (Remedy::Restart, Timing::Now) => out.extend(match live.sole_controller() {
+            Some(controller) => roll(context, live, controller, workload, decided, &out.memory),
+            None => delete_then_create(context, live, workload),
+        }),
+        (_, Timing::Deferred) => {
+            let awaited = live.strays.first().map(|(_, stray)| *stray).or(live.pod);
+            out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
+        }
+        (Remedy::None | Remedy::PatchMetadata, Timing::Now) | (_, Timing::Blocked) => {
+            out.extend(decided.patch.clone());
+            // A controller that was deleted without its Pod would replace it, unless nothing is
+            // held or pending.
+            let is_adoptable = |pod: &Value| *live::record(pod) == context.template.record;
+            if workload.kind() != "Pod"
+                && live.controller.is_none()
+                && context.scope() == Scope::Cluster
+                && live.pod.is_some_and(is_adoptable)
+            {
+                out.push(create(workload));
+            }
+        }
+    }
+}
+
+fn create(workload: &Value) -> Step {
+    Step::create(workload, workload.kind() != "Pod")
+}
+
+fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) -> Vec<Step> {
+    let is_switching = !live.strays.is_empty();
+    if !is_switching && workload.kind() != "Pod" && context.scope() == Scope::Workloads {
+        // The controller is there; the user just did not ask kubectl for it.
+        return vec![Step::apply(workload)];
+    }
+    let doomed = if is_switching { live.doomed() } else { Vec::from_iter(live.pod) };
+    let mut steps: Vec<_> = doomed.iter().map(|object| Step::delete(object)).collect();
+    steps.extend(doomed.first().map(|first| Step::wait(first, WaitFor::PodGone)));
+    let is_already_there = is_switching && live.subject().is_some();
+    steps.extend((!is_already_there).then(|| create(workload)));
+    steps
+}
+
+/// A new template rolls the Pod by itself. The Pod is deleted only once the controller has seen the
+/// right template: earlier, it would come back from the old one, and restart twice. A StatefulSet
+/// needs that push whenever its Pod is not ready.
+fn roll(
+    context: &Context<'_>,
+    live: &Live<'_>,
+    controller: &Value,
+    workload: &Value,
+    outcome: &Outcome,
+    memory: &Memory<'_>,
+) -> Vec<Step> {
+    let mut object = workload.clone();
+    if let Some(version) = controller.metadata("resourceVersion").as_str() {
+        object["metadata"]["resourceVersion"] = version.into();
+    }
+    let apply = Step::apply(&object).because("its new template replaces the Pod");
+    let has_current_record = live.template_carries(&context.template.record);
+    let Some(pod) = live.pod.filter(|_| has_current_record) else { return vec![apply] };
+    let delete = [Step::delete(pod), Step::wait(pod, WaitFor::PodGone)];
+    let has_seen_template = controller["status"]["observedGeneration"].as_i64()
+        >= controller.metadata("generation").as_i64();
+    match (outcome.template_has_drifted, has_seen_template) {
+        // The drift outlasted an apply, so admission makes it. One new Pod settles that, and the
+        // guard takes over.
+        (true, _) if memory.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
+        (true, _) => vec![apply],
+        (false, true) => delete.into(),
+        (false, false) => vec![Step::wait(controller, WaitFor::TemplateSeen)],
+    }
+}
