@@ -6,16 +6,16 @@ use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors, in_file_order, quoted};
 use crate::model::Options;
-use crate::read::{self, Located};
+use crate::read::{self, Document};
 use crate::render::pod::PodTemplate;
 use crate::validate::{self, ValidJenkins};
 use crate::yaml::Place;
 
 /// A valid Jenkins resource, with its text for diagnostics that come up while planning.
-pub(crate) struct Resource<'a> {
+pub(crate) struct LoadedJenkins<'a> {
     pub(crate) jenkins: ValidJenkins,
     pub(crate) template: PodTemplate,
-    pub(crate) located: Located<'a>,
+    pub(crate) document: Document<'a>,
 }
 
 pub(crate) struct Input<R> {
@@ -25,7 +25,7 @@ pub(crate) struct Input<R> {
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-impl<'a> Input<Resource<'a>> {
+impl<'a> Input<LoadedJenkins<'a>> {
     /// For what has no meaning without a Jenkins resource.
     pub(crate) fn require_jenkins(sources: &'a [Source], options: &Options) -> Self {
         let mut input = Self::load(sources, options);
@@ -45,7 +45,7 @@ impl<R> Input<R> {
     pub(crate) fn load_as<'a>(
         sources: &'a [Source],
         options: &Options,
-        mut keep: impl FnMut(Resource<'a>) -> R,
+        mut keep: impl FnMut(LoadedJenkins<'a>) -> R,
     ) -> Self {
         let mut resources = Vec::new();
         let (others, mut diagnostics) =
@@ -60,24 +60,24 @@ impl<R> Input<R> {
 fn read_each<'a>(
     sources: &'a [Source],
     options: &Options,
-    each: &mut dyn FnMut(Resource<'a>),
+    each: &mut dyn FnMut(LoadedJenkins<'a>),
 ) -> (Vec<Value>, Vec<Diagnostic>) {
     let (mut others, mut seen) = (Vec::new(), BTreeSet::new());
     let mut diagnostics = validate::options(options);
     diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
     for source in sources {
         let first = diagnostics.len();
-        read::objects(source, &mut diagnostics, |mut located, diagnostics| {
-            if !located.is_jenkins() {
-                return others.push(located.to_value());
+        read::objects(source, &mut diagnostics, |mut document, diagnostics| {
+            if !document.is_jenkins() {
+                return others.push(document.to_value());
             }
-            located.upgrade(diagnostics);
-            let jenkins = located.inspect(options.lenient, diagnostics, |root| {
+            document.upgrade(diagnostics);
+            let jenkins = document.inspect(options.lenient, diagnostics, |root| {
                 let jenkins = ValidJenkins::new(read::jenkins(root)?, options, root)?;
                 is_first_of_its_name(&jenkins, &mut seen, root).then_some(jenkins)
             });
             if let Some(jenkins) = jenkins {
-                each(Resource { template: PodTemplate::of(&jenkins), jenkins, located });
+                each(LoadedJenkins { template: PodTemplate::of(&jenkins), jenkins, document });
             }
         });
         in_file_order(&mut diagnostics[first..]);

@@ -85,7 +85,7 @@ impl Backend for Adapter {
 
     fn send(&self, destination: &str, delivery: &Delivery, snapshot: Snapshot) {
         let redact = move |error: Error| error.redacted(&snapshot);
-        self.outbox.send(destination.to_owned(), delivery.clone(), redact);
+        self.notifier.send(destination.to_owned(), delivery.clone(), redact);
     }
 
     async fn explain(&self, plan: &Plan, depth: Depth) -> Vec<String> {

@@ -20,7 +20,7 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
     for uid in &health.awaited {
         let selector =
             ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
-        let Ok(Ok(found)) = cluster.in_time(events.list(&selector)).await else { continue };
+        let Ok(Ok(found)) = cluster.with_timeout(events.list(&selector)).await else { continue };
         for Event { reason, message, .. } in found {
             let (reason, message) = (reason.unwrap_or_default(), message.unwrap_or_default());
             let is_known = lines.iter().any(|line| line.contains(message.trim()));
@@ -36,7 +36,7 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
         let (container, tail_lines) = (Some(container), Some(LOG_LINES));
         let params = LogParams { container, previous, tail_lines, ..LogParams::default() };
         let pods = Api::<Pod>::namespaced(cluster.client.clone(), &plan.namespace);
-        if let Ok(Ok(log)) = cluster.in_time(pods.logs(pod, &params)).await
+        if let Ok(Ok(log)) = cluster.with_timeout(pods.logs(pod, &params)).await
             && !log.trim().is_empty()
         {
             let last = last_lines(log.lines());

@@ -8,7 +8,7 @@ pub mod controller;
 mod download;
 mod explain;
 pub mod jenkins;
-mod outbox;
+mod notifier;
 
 use std::path::PathBuf;
 
@@ -18,7 +18,7 @@ use jenkube::reconcile::{Goal, Round, Target};
 use self::cluster::Cluster;
 pub use self::download::download;
 pub use self::jenkins::Via;
-use self::outbox::Outbox;
+use self::notifier::Notifier;
 
 /// The way to one goal for one Jenkins in a cluster.
 pub type Convergence<'a> = jenkube::reconcile::Convergence<'a, Adapter>;
@@ -40,14 +40,14 @@ pub struct Connection {
 pub struct Adapter {
     cluster: Cluster,
     via: Option<Via>,
-    outbox: Outbox,
+    notifier: Notifier,
 }
 
 impl Adapter {
     /// Reads the configuration. No request is sent yet.
     pub async fn connect(connection: Connection) -> Result<Self, Error> {
         let cluster = Cluster::connect(connection.kubeconfig, connection.context).await?;
-        Ok(Self { cluster, via: connection.via, outbox: Outbox::default() })
+        Ok(Self { cluster, via: connection.via, notifier: Notifier::default() })
     }
 
     /// The namespace of the context, or of the Pod that this runs in.
@@ -57,7 +57,7 @@ impl Adapter {
 
     /// Waits for the notifications that are under way, and returns those that failed.
     pub async fn flush(&self) -> Vec<Error> {
-        self.outbox.flush().await
+        self.notifier.flush().await
     }
 
     /// Plans against the cluster, and with Jenkins' plugin list if it can be had.
@@ -82,13 +82,13 @@ fn random_text() -> Result<String, Error> {
 
 /// Loading the system's roots takes time, and fails in an image that has none.
 fn http_client(uses_tls: bool) -> reqwest::ClientBuilder {
-    choose_cryptography();
+    install_crypto_provider();
     let client = reqwest::Client::builder();
     if uses_tls { client } else { client.tls_certs_only([]) }
 }
 
 /// Other dependencies of a program may bring a second provider, and then rustls picks neither.
 #[allow(deprecated, reason = "ring is kube's default, and builds without CMake or NASM")]
-fn choose_cryptography() {
+fn install_crypto_provider() {
     let _already_chosen = rustls::crypto::ring::default_provider().install_default();
 }

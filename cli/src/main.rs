@@ -14,7 +14,7 @@ use jenkube::reconcile::Goal;
 use jenkube::{Diagnostic, Format, Manifests, Options};
 
 use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFormat};
-use self::cluster::Job;
+use self::cluster::ClusterSession;
 use self::files::Files;
 
 #[derive(Clone, Copy)]
@@ -102,7 +102,11 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             change(&args, if purge { Goal::Purge } else { Goal::Delete }, &cli.cluster, options)?
         }
         Command::Status(args) => cluster::block_on(async {
-            cluster::status(&Job::open(&args.subject, &cli.cluster, options).await?, &args).await
+            cluster::status(
+                &ClusterSession::open(&args.subject, &cli.cluster, options).await?,
+                &args,
+            )
+            .await
         })?,
         Command::Run(args) => cluster::block_on(cluster::run(args, &cli.cluster, options))?,
         Command::Plugins(command) => plugins::run(command, &cli.cluster, &cli.catalog, options)?,
@@ -130,7 +134,8 @@ fn change(
     options: Options,
 ) -> Result<(), Failure> {
     cluster::block_on(async {
-        cluster::change(&Job::open(&args.subject, cluster, options).await?, args, goal).await
+        cluster::change(&ClusterSession::open(&args.subject, cluster, options).await?, args, goal)
+            .await
     })
 }
 

@@ -4,7 +4,7 @@ use jenkube::reconcile::Goal;
 use jenkube::{Decision, Options, Plan, Plans, Snapshot};
 
 use crate::args::{ClusterArgs, PlanArgs, PlanFormat};
-use crate::cluster::{self, Job};
+use crate::cluster::{self, ClusterSession};
 use crate::files::Files;
 use crate::{Exit, Failure, require_valid, terminal};
 
@@ -16,7 +16,7 @@ pub(crate) fn plan(
     let result = match offline(args, options.clone())? {
         Some(result) => result,
         None => cluster::block_on(async {
-            Job::open(&args.subject, cluster, options).await?.plans(Goal::Apply).await
+            ClusterSession::open(&args.subject, cluster, options).await?.plans(Goal::Apply).await
         })?,
     };
     match args.output {

@@ -33,11 +33,11 @@ pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
 }
 
 pub(crate) fn print_error(message: &str) {
-    complain(Group::with_title(Level::ERROR.primary_title(message)), "");
+    print_to_stderr(Group::with_title(Level::ERROR.primary_title(message)), "");
 }
 
 pub(crate) fn print_warning(message: &str) {
-    complain(Group::with_title(Level::WARNING.primary_title(message)), "\n");
+    print_to_stderr(Group::with_title(Level::WARNING.primary_title(message)), "\n");
 }
 
 /// A line of progress, after the minutes and seconds since the start.
@@ -65,11 +65,11 @@ pub(crate) fn print_table<const N: usize>(
 
 pub(crate) fn print_diagnostics(diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics {
-        complain(describe(diagnostic), "\n");
+        print_to_stderr(describe(diagnostic), "\n");
     }
 }
 
-fn complain(group: Group<'_>, gap: &str) {
+fn print_to_stderr(group: Group<'_>, gap: &str) {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(anstream::stderr(), "{}{gap}", Renderer::styled().render(&[group]));
 }

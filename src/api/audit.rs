@@ -27,7 +27,7 @@ pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit 
     diagnostics.extend(catalog.diagnostics.iter().cloned());
     let mut warnings = Vec::new();
     for resource in resources.iter().filter(|_| catalog.diagnostics.is_empty()) {
-        resource.located.inspect(false, &mut diagnostics, |root| {
+        resource.document.inspect(false, &mut diagnostics, |root| {
             let found = matching(
                 &resource.jenkins.name,
                 &resource.jenkins.spec.master,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::manifests::{Manifests, render};
 use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::model::Options;
 use crate::spec::layout::KIND;
 use crate::{read, yaml};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::catalog::Catalog;
 use crate::catalog::resolve::{pins, resolve};
 use crate::diagnostic::{Code, Diagnostic, Source, has_errors, quoted};
-use crate::input::{Input, Resource};
+use crate::input::{Input, LoadedJenkins};
 use crate::json::gather::Gather;
 use crate::json::to_value;
 use crate::model::Options;
@@ -37,8 +37,8 @@ pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
     let (original, mut text, mut copied) = (source.text().unwrap_or_default(), String::new(), 0);
     let is_readable = !has_errors(&diagnostics);
     for resource in resources.iter().filter(|_| is_readable) {
-        let (document, lenient) = (resource.located.text(), options.lenient);
-        let locked = resource.located.inspect(lenient, &mut diagnostics, |root| {
+        let (document, lenient) = (resource.document.text(), options.lenient);
+        let locked = resource.document.inspect(lenient, &mut diagnostics, |root| {
             let at = root.key("spec").key("master");
             let wanted = pinned(&resource.jenkins.spec.master, catalog, &at)?;
             let edited = rewritten(resource, &wanted, &at)
@@ -144,8 +144,8 @@ fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
     }
 }
 
-fn rewritten(resource: &Resource<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
-    let (master, mut text) = (&resource.jenkins.spec.master, resource.located.text().to_owned());
+fn rewritten(resource: &LoadedJenkins<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
+    let (master, mut text) = (&resource.jenkins.spec.master, resource.document.text().to_owned());
     let path =
         |below: &[Step<'static>]| [&[Step::Key("spec"), Step::Key("master")], below].concat();
     if master.latest_plugins != wanted.latest_plugins {
@@ -172,7 +172,7 @@ fn rewritten(resource: &Resource<'_>, wanted: &Master, at: &Place<'_>) -> Option
 }
 
 /// Whether `edited` is the same resource, with `wanted` as its `master` and no other change.
-fn says(edited: &str, resource: &Resource<'_>, wanted: &Master, options: &Options) -> bool {
+fn says(edited: &str, resource: &LoadedJenkins<'_>, wanted: &Master, options: &Options) -> bool {
     let source = [Source::new("", edited)];
     let mut expected = resource.jenkins.spec.clone();
     expected.master.clone_from(wanted);

@@ -8,7 +8,7 @@ use super::render_all;
 use super::render_as::{Format, Listing};
 use crate::catalog::check_plugins;
 use crate::diagnostic::{Diagnostic, Source, has_errors};
-use crate::input::{Input, Resource, no_jenkins};
+use crate::input::{Input, LoadedJenkins, no_jenkins};
 use crate::json::Ordered;
 use crate::model::Options;
 use crate::read;
@@ -65,8 +65,8 @@ pub struct Validation {
 pub fn validate(sources: &[Source], options: &Options) -> Validation {
     let mut diagnostics = render_all::render(sources, options, drop).1;
     if let Some(catalog) = &options.catalog {
-        Input::load_as(sources, options, |Resource { jenkins, located, .. }| {
-            located.inspect(false, &mut diagnostics, |root| {
+        Input::load_as(sources, options, |LoadedJenkins { jenkins, document, .. }| {
+            document.inspect(false, &mut diagnostics, |root| {
                 check_plugins(&jenkins.spec.master, catalog, &root.key("spec").key("master"));
             });
         });

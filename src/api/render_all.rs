@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
-use crate::input::{Input, Resource};
-use crate::json::Object;
-use crate::k8s::order::Position;
+use crate::input::{Input, LoadedJenkins};
+use crate::json::ValueExt;
+use crate::k8s::order::SortKey;
 use crate::model::Options;
 use crate::render::{self, Applier, inventory};
 
@@ -18,12 +18,12 @@ pub(crate) fn render<T>(
     keep: impl Fn(Value) -> T,
 ) -> (Vec<T>, Vec<Diagnostic>) {
     let Input { resources, others, mut diagnostics } =
-        Input::load_as(sources, options, |Resource { jenkins, template, located }| {
+        Input::load_as(sources, options, |LoadedJenkins { jenkins, template, document }| {
             let manifests = render::unordered(&jenkins, &template, Applier::Tool).into_iter();
             let mut rendered: Vec<_> =
                 manifests.map(|it| (options.order.position(&it), keep(it))).collect();
             sort(&mut rendered);
-            (jenkins.layout.clone(), located, rendered)
+            (jenkins.layout.clone(), document, rendered)
         });
     let mut is_users = BTreeMap::new();
     let mut claim = |[kind, name, namespace]: [&str; 3], by_user| {
@@ -35,14 +35,14 @@ pub(crate) fn render<T>(
         claim([other.kind(), other.name(), other.namespace()], true);
     }
     let mut kept = Vec::new();
-    for (layout, located, rendered) in resources {
+    for (layout, document, rendered) in resources {
         for (position, content) in rendered {
             let identity @ [kind, name, _] = position.identity();
             match claim(identity, false) {
                 None => kept.push((position, content)),
                 // jenkube only makes sure that these exist, so the user's own take their place.
                 Some(true) if inventory::policy(&layout, kind, name).holds_user_data() => {}
-                Some(_) => located.inspect(false, &mut diagnostics, |root| {
+                Some(_) => document.inspect(false, &mut diagnostics, |root| {
                     let name = quoted(name);
                     let message = format!(
                         "this Jenkins renders the {kind} {name}, which the input has already"
@@ -57,6 +57,6 @@ pub(crate) fn render<T>(
     (kept.into_iter().map(|(_, content)| content).collect(), diagnostics)
 }
 
-fn sort<T>(items: &mut [(Position, T)]) {
+fn sort<T>(items: &mut [(SortKey, T)]) {
     items.sort_by(|(a, _), (b, _)| a.cmp(b));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, OWN_PREFIX};
 

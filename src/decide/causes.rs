@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::change::Finding;
+use super::change::ClassifiedChange;
 use crate::diagnostic::printable;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::json::gather::Gather;
 use crate::observe::live;
 use crate::plan::{PluginProblem, PluginStatus, Rule, Side, Verdict};
 use crate::pod::diff::{Change, Path};
 use crate::spec::layout::JENKINS_CONTAINER;
 
-pub(super) fn ended(pod: &Value) -> Option<Finding> {
+pub(super) fn ended(pod: &Value) -> Option<ClassifiedChange> {
     let (status, path) = (&pod["status"], Path::default().field("status"));
     // With this policy nothing starts a container again, and the Pod is never ready without it.
     let is_final = pod["spec"]["restartPolicy"] == "Never";
@@ -36,15 +36,15 @@ pub(super) fn ended(pod: &Value) -> Option<Finding> {
         }
         None => return None,
     };
-    Some(Finding::new(change, Verdict::Recreate, Rule::PodEnded, Side::Live))
+    Some(ClassifiedChange::new(change, Verdict::Recreate, Rule::PodEnded, Side::Live))
 }
 
 /// A plugin that the user has just added is missing too, but that is their edit.
 pub(super) fn failed_plugins(
     problems: &[PluginProblem],
-    edits: &[Finding],
+    edits: &[ClassifiedChange],
     new_defaults: &BTreeSet<String>,
-) -> Vec<Finding> {
+) -> Vec<ClassifiedChange> {
     let edited: BTreeSet<_> = edits
         .iter()
         .filter_map(|edit| match edit.change.path.names()[..] {
@@ -62,15 +62,15 @@ pub(super) fn failed_plugins(
             to: Some(json!("active")),
         };
         match new_defaults.contains(&problem.name) {
-            true => Finding::new(change, Verdict::Pending, Rule::Engine, Side::Live),
-            false => Finding::new(change, Verdict::Recreate, Rule::Plugins, Side::Live),
+            true => ClassifiedChange::new(change, Verdict::Pending, Rule::Engine, Side::Live),
+            false => ClassifiedChange::new(change, Verdict::Recreate, Rule::Plugins, Side::Live),
         }
     });
     findings.collect()
 }
 
 /// Why a new Pod is called for. `findings` are sorted by verdict and rule.
-pub(super) fn cause(findings: &[Finding]) -> String {
+pub(super) fn cause(findings: &[ClassifiedChange]) -> String {
     let deciding =
         &findings[..findings.partition_point(|finding| finding.verdict == Verdict::Recreate)];
     let clauses = deciding.chunk_by(|a, b| a.rule == b.rule).map(|group| {

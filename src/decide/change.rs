@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use crate::diagnostic::printable;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::plan::{Difference, Rule, Side, Verdict};
 use crate::pod::diff::Change;
 
 const HIDDEN: &str = "(hidden)";
 
 /// `change.from` is what the Pod has, and `change.to` what it should have.
-pub(super) struct Finding {
+pub(super) struct ClassifiedChange {
     pub(super) change: Change,
     pub(super) verdict: Verdict,
     pub(super) rule: Rule,
@@ -18,7 +18,7 @@ pub(super) struct Finding {
     pub(super) note: Option<&'static str>,
 }
 
-impl Finding {
+impl ClassifiedChange {
     pub(super) fn new(change: Change, verdict: Verdict, rule: Rule, origin: Side) -> Self {
         Self { change, verdict, rule, origin, note: None }
     }

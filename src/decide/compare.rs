@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::change::Finding;
+use super::change::ClassifiedChange;
 use super::ignore::Ignore;
 use super::{added_by_kubernetes, image, no_record};
 use crate::json::gather::Gather;
 use crate::json::versioned::Unreadable;
-use crate::json::{Object, to_value};
+use crate::json::{ValueExt, to_value};
 use crate::model::defaults;
 use crate::model::intent::{Intent, pod_digest};
 use crate::model::record::Record;
@@ -32,7 +32,7 @@ pub(super) enum Recorded {
 
 pub(super) struct Comparison<'a> {
     pub(super) recorded: Recorded,
-    pub(super) findings: Vec<Finding>,
+    pub(super) findings: Vec<ClassifiedChange>,
     pub(super) ignore: Ignore<'a>,
     /// Plugins that this release adds by default, and that the Pod was never told to install.
     pub(super) new_default_plugins: BTreeSet<String>,
@@ -57,9 +57,9 @@ pub(super) fn compare<'a>(
         other => {
             let recorded = other.and_then(Result::err).map_or(Recorded::No, Recorded::Unreadable);
             let live = added_by_kubernetes::stripped(subject, &wanted);
-            let judge = Judge::new(context, [&wanted, &live]);
+            let classifier = Classifier::new(context, [&wanted, &live]);
             let findings = no_record::findings(
-                &judge,
+                &classifier,
                 workload,
                 diff(&live, &wanted),
                 matches!(recorded, Recorded::No),
@@ -67,7 +67,7 @@ pub(super) fn compare<'a>(
             return Comparison {
                 recorded,
                 findings,
-                ignore: judge.ignore,
+                ignore: classifier.ignore,
                 new_default_plugins: BTreeSet::new(),
                 live,
             };
@@ -80,7 +80,7 @@ pub(super) fn compare<'a>(
     defaults::fill(&mut earlier.master, &mut earlier.home_claim, &defaulted);
     let was = render(&earlier);
     let live = added_by_kubernetes::stripped(subject, &was);
-    let judge = Judge::new(context, [&was, &wanted, &live]);
+    let classifier = Classifier::new(context, [&was, &wanted, &live]);
     let mut edits = diff(&was, &wanted);
     edits.extend(diff(&earlier.start_settings(), &jenkins.intent.start_settings()));
     let edited = PathSet::of(&edits);
@@ -95,8 +95,8 @@ pub(super) fn compare<'a>(
     let mut changes = diff(&live, &was);
     changes.retain(|change| !edited.overlaps(&change.path));
     let is_other_engine = !changes.is_empty() && pod_digest(was) != record.pod;
-    let findings =
-        edits.into_iter().map(|edit| judge.edit(edit)).chain(changes.into_iter().map(|change| {
+    let findings = edits.into_iter().map(|edit| classifier.edit(edit)).chain(
+        changes.into_iter().map(|change| {
             let has_drifted = match change.path.names()[..] {
                 ["spec", "containers" | "initContainers", name, "image"] => {
                     let declared = started_with
@@ -111,9 +111,10 @@ pub(super) fn compare<'a>(
                 _ => false,
             };
             // What an injector added is no work of another release, but strict mode must not act on a guess.
-            let is_injected = is_added_item(&change) && !judge.is_strict();
-            judge.live_change(change, has_drifted, is_other_engine && !is_injected)
-        }));
+            let is_injected = is_added_item(&change) && !classifier.is_strict();
+            classifier.live_change(change, has_drifted, is_other_engine && !is_injected)
+        }),
+    );
     let plugin_names = |master: &Master| {
         master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
     };
@@ -121,7 +122,7 @@ pub(super) fn compare<'a>(
         new_default_plugins: &plugin_names(&earlier.master) - &plugin_names(&started_with),
         recorded: Recorded::Yes(record),
         findings: findings.collect(),
-        ignore: judge.ignore,
+        ignore: classifier.ignore,
         live,
     }
 }
@@ -130,7 +131,7 @@ fn read_record(current: &Intent, subject: &Value) -> Option<Result<(Record, Inte
     let text = Some(live::record(subject)).filter(|record| !record.is_null())?.text();
     Some(Record::parse(text).and_then(|record| {
         let current =
-            if record.is_abridged() { normalized(to_value(current)) } else { Value::Null };
+            if record.has_hashed_values() { normalized(to_value(current)) } else { Value::Null };
         let intent =
             record.intent(&[&current, &subject["spec"], subject.metadata("annotations")])?;
         Ok((record, intent))
@@ -138,21 +139,21 @@ fn read_record(current: &Intent, subject: &Value) -> Option<Result<(Record, Inte
 }
 
 /// Gives a change the verdict of the first rule that fits.
-pub(super) struct Judge<'c, 'a> {
+pub(super) struct Classifier<'c, 'a> {
     pub(super) context: &'c Context<'a>,
     ignore: Ignore<'a>,
 }
 
-impl<'c, 'a> Judge<'c, 'a> {
+impl<'c, 'a> Classifier<'c, 'a> {
     fn new<'p>(context: &'c Context<'a>, pods: impl IntoIterator<Item = &'p Value>) -> Self {
         Self { context, ignore: Ignore::new(&context.jenkins.spec.lifecycle.ignore, pods) }
     }
 
-    pub(super) fn edit(&self, change: Change) -> Finding {
+    pub(super) fn edit(&self, change: Change) -> ClassifiedChange {
         if !self.ignore.covers(&change.path) {
-            return Finding::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec);
+            return ClassifiedChange::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec);
         }
-        let mut finding = Finding::new(change, Verdict::Ignored, Rule::Ignore, Side::Spec);
+        let mut finding = ClassifiedChange::new(change, Verdict::Ignored, Rule::Ignore, Side::Spec);
         finding.note = Some(match finding.metadata_key() {
             Some(_) => "patched in place",
             None => "held until the next restart, or until the rule is removed",
@@ -165,7 +166,7 @@ impl<'c, 'a> Judge<'c, 'a> {
         change: Change,
         has_drifted: bool,
         is_other_engine: bool,
-    ) -> Finding {
+    ) -> ClassifiedChange {
         let rows = [
             (self.ignore.covers(&change.path), Verdict::Ignored, Rule::Ignore),
             (has_drifted, Verdict::Recreate, Rule::Drift),
@@ -177,7 +178,7 @@ impl<'c, 'a> Judge<'c, 'a> {
         let first =
             rows.into_iter().find_map(|(fits, verdict, rule)| fits.then_some((verdict, rule)));
         let (verdict, rule) = first.unwrap_or((Verdict::Tolerated, Rule::Foreign));
-        Finding::new(change, verdict, rule, Side::Live)
+        ClassifiedChange::new(change, verdict, rule, Side::Live)
     }
 
     fn is_strict(&self) -> bool {

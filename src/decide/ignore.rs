@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::change::Finding;
-use crate::json::{Object, compact};
+use super::change::ClassifiedChange;
+use crate::json::{ValueExt, compact};
 use crate::plan::{Rule, Verdict};
 use crate::pod::diff::Path;
 use crate::spec::IgnoreRules;
@@ -99,7 +99,7 @@ impl<'a> Ignore<'a> {
 
     /// The present rules plus those that cover what strict mode objects to. Notes what none can
     /// cover.
-    pub(super) fn suggest(&self, findings: &mut [Finding]) -> Option<Value> {
+    pub(super) fn suggest(&self, findings: &mut [ClassifiedChange]) -> Option<Value> {
         let mut added = BTreeMap::<&str, BTreeSet<String>>::new();
         for finding in findings
             .iter_mut()

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::change::Finding;
+use super::change::ClassifiedChange;
 use crate::json::gather::Gather;
-use crate::json::{Object, digest, to_json};
+use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::live;
-use crate::observe::state::{Attempt, Backoff, Memory, State};
+use crate::observe::state::{Attempt, Backoff, StateStore, StoredState};
 use crate::plan::{Rule, Verdict};
 
 const FIRST_DELAY_SECONDS: i64 = 10;
@@ -20,12 +20,12 @@ const LONGEST_DELAY_SECONDS: i64 = 300;
 /// a Pod only after it is ready, so readiness alone does not.
 const PROBATION_SECONDS: i64 = 600;
 
-pub(super) enum Ruling {
+pub(super) enum GuardResult {
     Keep { recheck_after_seconds: Option<u32> },
     Recreate,
     BackOff { seconds: u32 },
     TriedAlready,
-    NoMemory,
+    NoState,
 }
 
 /// Notes a recreate in `memory`, which is stored before anything is deleted. `is_delivered` says
@@ -33,10 +33,10 @@ pub(super) enum Ruling {
 pub(super) fn rule(
     context: &Context<'_>,
     pod: &Value,
-    findings: &[Finding],
+    findings: &[ClassifiedChange],
     is_delivered: bool,
-    memory: &mut Memory<'_>,
-) -> Ruling {
+    memory: &mut StateStore<'_>,
+) -> GuardResult {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
     let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
     let has_ended = rules.remove(&Rule::PodEnded);
@@ -53,28 +53,28 @@ pub(super) fn rule(
         state.backoff = None;
     } else if has_ended {
         if let Some(seconds) = back_off(state, pod, now) {
-            return Ruling::BackOff { seconds };
+            return GuardResult::BackOff { seconds };
         }
     } else if rules.is_empty() && edit.is_none() {
         let is_verified = context.snapshot.plugins.is_some();
-        return Ruling::Keep {
+        return GuardResult::Keep {
             recheck_after_seconds: forget_once_healthy(state, pod, now.filter(|_| is_verified)),
         };
     } else if !is_readable {
-        return Ruling::NoMemory;
+        return GuardResult::NoState;
     } else if was_tried {
-        return Ruling::TriedAlready;
+        return GuardResult::TriedAlready;
     }
     if !is_noted && (edit.is_some() || !rules.is_empty()) {
         let earlier = state.attempt.take().filter(|_| !is_new_edit);
         rules.extend(earlier.into_iter().flat_map(|earlier| earlier.rules));
         state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
     }
-    Ruling::Recreate
+    GuardResult::Recreate
 }
 
 /// Of what the user asked for alone, so that it is the same under every release.
-fn edit_digest(findings: &[Finding]) -> String {
+fn edit_digest(findings: &[ClassifiedChange]) -> String {
     let edits = findings.iter().filter(|finding| finding.rule == Rule::SpecChanged);
     digest(&to_json(
         &edits.map(|edit| json!([edit.change.path.to_string(), edit.change.to])).collect(),
@@ -82,7 +82,7 @@ fn edit_digest(findings: &[Finding]) -> String {
 }
 
 /// The seconds left to wait; otherwise counts this Pod.
-fn back_off(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+fn back_off(state: &mut StoredState, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
     let (count, since) = match &state.backoff {
         Some(backoff) if backoff.pod_uid == pod.uid() => return None,
         Some(backoff) => (backoff.count, backoff.time),
@@ -101,7 +101,11 @@ fn back_off(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u3
 }
 
 /// Returns the seconds until there is something to forget.
-fn forget_once_healthy(state: &mut State, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+fn forget_once_healthy(
+    state: &mut StoredState,
+    pod: &Value,
+    now: Option<Timestamp>,
+) -> Option<u32> {
     let now = now
         .filter(|_| live::is_ready(pod) && (state.attempt.is_some() || state.backoff.is_some()))?;
     let ready = pod["status"]["conditions"].item_where("type", "Ready");

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::change::Finding;
+use super::change::ClassifiedChange;
 use super::compare::{Comparison, Recorded};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::model::intent::pod_digest;
 use crate::model::record::Record;
 use crate::observe::context::Context;
@@ -20,7 +20,7 @@ pub(super) fn patch(
     context: &Context<'_>,
     pod: &Value,
     comparison: &Comparison<'_>,
-    findings: &[Finding],
+    findings: &[ClassifiedChange],
 ) -> Option<Step> {
     let mut record = match &comparison.recorded {
         Recorded::Yes(record) => Some(Cow::Borrowed(record)),
@@ -37,7 +37,7 @@ pub(super) fn patch(
         patch["metadata"][section][key] = finding.change.to.clone().unwrap_or_default();
         is_mended = true;
         if let Some(record) = record.as_mut().filter(|_| finding.is_ignored_edit()) {
-            record.to_mut().restamp(section, key, finding.change.to.as_ref());
+            record.to_mut().update_metadata(section, key, finding.change.to.as_ref());
             is_stamped = true;
         }
     }
@@ -54,7 +54,7 @@ pub(super) fn patch(
 fn first_record(
     context: &Context<'_>,
     comparison: &Comparison<'_>,
-    findings: &[Finding],
+    findings: &[ClassifiedChange],
 ) -> Record {
     let jenkins = context.jenkins;
     let mut intent = jenkins.intent.clone();

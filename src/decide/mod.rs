@@ -12,22 +12,22 @@ mod no_record;
 
 use serde_json::{Value, json};
 
-use self::change::Finding;
+use self::change::ClassifiedChange;
 use self::compare::{Comparison, Recorded};
-use self::loop_guard::Ruling;
+use self::loop_guard::GuardResult;
 use crate::diagnostic::{Code, printable};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::live::{self, Live};
-use crate::observe::state::Memory;
+use crate::observe::live::{self, LiveWorkload};
+use crate::observe::state::StateStore;
 use crate::plan::{Decision, PluginProblem, PodPlan, Rule, Side, Step, Verdict};
 use crate::pod::diff::{Change, Path};
 
 const VETO_RECHECK_SECONDS: u32 = 120;
 
 /// The decision, and what the steps need to know of it.
-pub(crate) struct Outcome {
+pub(crate) struct PodDecision {
     pub(crate) remedy: Remedy,
     pub(crate) timing: Timing,
     /// Its `decision` follows from those two.
@@ -60,7 +60,7 @@ pub(crate) enum Timing {
     Blocked,
 }
 
-impl Outcome {
+impl PodDecision {
     fn new(remedy: Remedy, timing: Timing, reason: impl Into<String>) -> Self {
         let decision = match (remedy, timing) {
             (_, Timing::Blocked) => Decision::Blocked,
@@ -104,36 +104,45 @@ impl Outcome {
 /// A `veto` is the reason for which the Pod must not be replaced, should that be called for.
 pub(crate) fn pod(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     plugins: &[PluginProblem],
     veto: Option<String>,
-    memory: &mut Memory<'_>,
-) -> Outcome {
-    let is_namesake = live.subject().is_some_and(|subject| !live::is_jenkins(context, subject));
-    if let Some(namesake) = live.controller.or(live.pod).filter(|_| is_namesake) {
-        let (kind, name) = (namesake.kind(), printable(namesake.name()));
+    memory: &mut StateStore<'_>,
+) -> PodDecision {
+    let is_name_collision =
+        live.pod_or_template().is_some_and(|subject| !live::is_jenkins(context, subject));
+    if let Some(foreign) = live.controller.or(live.pod).filter(|_| is_name_collision) {
+        let (kind, name) = (foreign.kind(), printable(foreign.name()));
         let reason = format!("the {kind} {name} belongs to something else: choose another name");
-        return Outcome { is_own: false, ..Outcome::new(Remedy::Create, Timing::Blocked, reason) };
+        return PodDecision {
+            is_own: false,
+            ..PodDecision::new(Remedy::Create, Timing::Blocked, reason)
+        };
     }
-    let is_switching = !live.doomed().is_empty();
-    let is_terminating = live.controller.into_iter().chain(live.pod).any(Object::is_terminating);
-    if !is_switching && (is_terminating || !live.strays.is_empty()) {
-        return Outcome::new(Remedy::Create, Timing::Deferred, "the old Pod is terminating");
+    let is_switching = !live.to_delete().is_empty();
+    let is_terminating = live.controller.into_iter().chain(live.pod).any(ValueExt::is_terminating);
+    if !is_switching && (is_terminating || !live.old_workloads.is_empty()) {
+        return PodDecision::new(Remedy::Create, Timing::Deferred, "the old Pod is terminating");
     }
-    let own_subject = live.subject().map(|subject| (context.jenkins.workload, subject));
-    let Some((workload, subject)) = own_subject.or_else(|| live.stray_subject()) else {
-        return Outcome::new(Remedy::Create, Timing::Now, "there is no Jenkins Pod yet");
+    let own_subject = live.pod_or_template().map(|subject| (context.jenkins.workload, subject));
+    let Some((workload, subject)) = own_subject.or_else(|| live.old_pod_or_template()) else {
+        return PodDecision::new(Remedy::Create, Timing::Now, "there is no Jenkins Pod yet");
     };
 
     let mut comparison = compare::compare(context, workload, subject);
     let mut findings = std::mem::take(&mut comparison.findings);
-    if let Some((stray, _)) = live.strays.first().filter(|_| is_switching) {
+    if let Some((old, _)) = live.old_workloads.first().filter(|_| is_switching) {
         let change = Change {
             path: Path::default().field("workload"),
-            from: Some(json!(stray)),
+            from: Some(json!(old)),
             to: Some(json!(context.jenkins.workload)),
         };
-        findings.push(Finding::new(change, Verdict::Recreate, Rule::SpecChanged, Side::Spec));
+        findings.push(ClassifiedChange::new(
+            change,
+            Verdict::Recreate,
+            Rule::SpecChanged,
+            Side::Spec,
+        ));
     }
     let template_findings = template_findings(context, live);
     let template_has_drifted = template_findings.iter().any(|finding| finding.rule == Rule::Drift);
@@ -152,19 +161,19 @@ pub(crate) fn pod(
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
     });
 
-    let mut outcome = rule_on(context, live, subject, &comparison, &findings, veto, memory);
+    let mut outcome = apply_guard(context, live, subject, &comparison, &findings, veto, memory);
     outcome.template_has_drifted = template_has_drifted;
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
-    outcome.pod.differences = findings.into_iter().map(Finding::into_difference).collect();
+    outcome.pod.differences = findings.into_iter().map(ClassifiedChange::into_difference).collect();
     if outcome.restarts_now() {
-        outcome.notes.extend(home::remark_on_restart(context, subject));
+        outcome.notes.extend(home::note_on_restart(context, subject));
     }
-    remark(context, live, &comparison, &mut outcome);
+    add_notes(context, live, &comparison, &mut outcome);
     outcome
 }
 
 /// A template that was edited after its Pod was made is about to replace that Pod.
-fn template_findings(context: &Context<'_>, live: &Live<'_>) -> Vec<Finding> {
+fn template_findings(context: &Context<'_>, live: &LiveWorkload<'_>) -> Vec<ClassifiedChange> {
     let Some(template) =
         live.template().filter(|template| live.pod.is_some() && !live::record(template).is_null())
     else {
@@ -177,15 +186,15 @@ fn template_findings(context: &Context<'_>, live: &Live<'_>) -> Vec<Finding> {
     findings
 }
 
-fn rule_on(
+fn apply_guard(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     subject: &Value,
     comparison: &Comparison<'_>,
-    findings: &[Finding],
+    findings: &[ClassifiedChange],
     veto: Option<String>,
-    memory: &mut Memory<'_>,
-) -> Outcome {
+    memory: &mut StateStore<'_>,
+) -> PodDecision {
     let before = memory.state.clone();
     // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
     let is_delivered = match live.controller {
@@ -194,55 +203,56 @@ fn rule_on(
     };
     let ruling = loop_guard::rule(context, subject, findings, is_delivered, memory);
     let cause = causes::cause(findings);
-    let blocked = |reason: String| Outcome::new(Remedy::Restart, Timing::Blocked, reason);
+    let blocked = |reason: String| PodDecision::new(Remedy::Restart, Timing::Blocked, reason);
     let patch = live.pod.and_then(|pod| metadata_patch::patch(context, pod, comparison, findings));
     match (ruling, veto) {
-        (Ruling::Recreate, None) => {
-            let mut outcome = Outcome::new(Remedy::Restart, Timing::Now, cause);
+        (GuardResult::Recreate, None) => {
+            let mut outcome = PodDecision::new(Remedy::Restart, Timing::Now, cause);
             let has_ended = findings.iter().any(|finding| finding.rule == Rule::PodEnded);
             outcome.pod.loses = home::losses(subject, !has_ended || live::is_jenkins_up(subject));
             outcome
         }
-        (Ruling::Recreate, Some(veto)) => {
+        (GuardResult::Recreate, Some(veto)) => {
             memory.state = before;
             blocked(format!("{cause}, but {veto}")).rechecked_after(Some(VETO_RECHECK_SECONDS))
         }
-        (Ruling::BackOff { seconds }, _) => {
+        (GuardResult::BackOff { seconds }, _) => {
             let reason = format!("{cause}, again; it is replaced in {seconds} s");
-            Outcome::new(Remedy::Restart, Timing::Deferred, reason).rechecked_after(Some(seconds))
+            PodDecision::new(Remedy::Restart, Timing::Deferred, reason)
+                .rechecked_after(Some(seconds))
         }
-        (Ruling::TriedAlready, _) => {
+        (GuardResult::TriedAlready, _) => {
             let reason = format!(
                 "{cause}, and a restart did not cure that; none is tried until the spec changes"
             );
-            Outcome { patch, ..blocked(reason) }
+            PodDecision { patch, ..blocked(reason) }
         }
-        (Ruling::NoMemory, _) => {
+        (GuardResult::NoState, _) => {
             let reason = format!(
                 "{cause}, but without its state jenkube cannot tell whether a restart was tried"
             );
-            Outcome { patch, ..blocked(reason) }
+            PodDecision { patch, ..blocked(reason) }
         }
-        (Ruling::Keep { recheck_after_seconds }, _) => {
+        (GuardResult::Keep { recheck_after_seconds }, _) => {
             let outcome = if patch.as_ref().is_some_and(|patch| !patch.housekeeping) {
-                Outcome::new(
+                PodDecision::new(
                     Remedy::PatchMetadata,
                     Timing::Now,
                     "only labels or annotations change",
                 )
             } else {
-                Outcome::new(Remedy::None, Timing::Now, "nothing calls for a restart")
+                PodDecision::new(Remedy::None, Timing::Now, "nothing calls for a restart")
             };
-            Outcome { patch, ..outcome.rechecked_after(recheck_after_seconds) }
+            PodDecision { patch, ..outcome.rechecked_after(recheck_after_seconds) }
         }
     }
 }
 
-fn remark(
+fn add_notes(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     comparison: &Comparison<'_>,
-    outcome: &mut Outcome,
+    outcome: &mut PodDecision,
 ) {
     match &comparison.recorded {
         Recorded::Yes(_) => {}

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::change::Finding;
-use super::compare::{Judge, is_lost_metadata};
+use super::change::ClassifiedChange;
+use super::compare::{Classifier, is_lost_metadata};
 use super::image;
-use crate::json::{Object, to_value};
+use crate::json::{ValueExt, to_value};
 use crate::pod::diff::Change;
 use crate::pod::normalize::normalized;
 use crate::spec::Workload;
@@ -14,12 +14,12 @@ use crate::validate::ValidJenkins;
 
 /// With an unreadable record nothing can be attributed, so everything is pending.
 pub(super) fn findings(
-    judge: &Judge<'_, '_>,
+    classifier: &Classifier<'_, '_>,
     workload: Workload,
     changes: Vec<Change>,
     can_attribute: bool,
-) -> Vec<Finding> {
-    let jenkins = judge.context.jenkins;
+) -> Vec<ClassifiedChange> {
+    let jenkins = classifier.context.jenkins;
     let master = to_value(&jenkins.intent.master);
     let declared = json!({
         "metadata": { "labels": master["labels"], "annotations": master["annotations"] },
@@ -30,13 +30,13 @@ pub(super) fn findings(
     let declared = [normalized(declared.clone()), declared];
     let findings = changes.into_iter().map(|change| {
         if !can_attribute {
-            return judge.live_change(change, false, true);
+            return classifier.live_change(change, false, true);
         }
         // The Pod has what the spec says, and only jenkube would render it otherwise.
         let is_as_written =
             |it: &Value| change.from.is_some() && change.path.find(it) == change.from.as_ref();
         if declared.iter().any(is_as_written) || change.path.names() == ["spec", "restartPolicy"] {
-            return judge.live_change(change, false, true);
+            return classifier.live_change(change, false, true);
         }
         let is_declared =
             is_users_choice(jenkins, &declared, &change) && operator_rendered(workload, &change);
@@ -44,11 +44,11 @@ pub(super) fn findings(
         if is_declared
             && !is_addition
             && !is_lost_metadata(&change)
-            && !judge.is_autoscaled(&change)
+            && !classifier.is_autoscaled(&change)
         {
-            return judge.edit(change);
+            return classifier.edit(change);
         }
-        judge.live_change(change, false, !is_addition)
+        classifier.live_change(change, false, !is_addition)
     });
     findings.collect()
 }

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Map, Value};
 
 /// Accessors that give an empty value for whatever is not there.
-pub(crate) trait Object {
+pub(crate) trait ValueExt {
     fn value(&self) -> &Value;
 
     fn text(&self) -> &str {
@@ -64,7 +64,7 @@ pub(crate) trait Object {
     }
 }
 
-impl Object for Value {
+impl ValueExt for Value {
     fn value(&self) -> &Value {
         self
     }

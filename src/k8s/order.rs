@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::json::Object;
+use crate::json::ValueExt;
 
 /// The order of a list of manifests.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -113,18 +113,18 @@ impl Order {
         manifests.sort_by_cached_key(|manifest| self.position(manifest));
     }
 
-    pub(crate) fn position(self, manifest: &Value) -> Position {
+    pub(crate) fn position(self, manifest: &Value) -> SortKey {
         let (group, _) = manifest.api_version().split_once('/').unwrap_or_default();
         let names = [group, manifest.kind(), manifest.name(), manifest.namespace()];
-        Position(self.rank(manifest.kind()), names.map(Box::from))
+        SortKey(self.rank(manifest.kind()), names.map(Box::from))
     }
 }
 
 /// Manifests are sorted by this.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position(usize, [Box<str>; 4]);
+pub(crate) struct SortKey(usize, [Box<str>; 4]);
 
-impl Position {
+impl SortKey {
     /// The kind, the name and the namespace.
     pub(crate) fn identity(&self) -> [&str; 3] {
         let [_, kind, name, namespace] = &self.1;

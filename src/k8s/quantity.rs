@@ -13,7 +13,7 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 
 /// An amount in billionths, the finest step that Kubernetes keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Amount(i128);
+pub(crate) struct ParsedQuantity(i128);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum QuantityError {
@@ -25,7 +25,7 @@ pub(crate) enum QuantityError {
     TooLarge,
 }
 
-impl Amount {
+impl ParsedQuantity {
     pub(crate) const ZERO: Self = Self(0);
 
     /// The API server rounds a container's resources up to thousandths.
@@ -47,7 +47,7 @@ impl Amount {
     }
 }
 
-impl FromStr for Amount {
+impl FromStr for ParsedQuantity {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
@@ -113,7 +113,7 @@ fn shift_rounding_up(digits: &[u8], shift: i64) -> Option<i128> {
 }
 
 /// One spelling for each value: the shorter of its decimal and its binary form.
-impl fmt::Display for Amount {
+impl fmt::Display for ParsedQuantity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0 == 0 {
             return formatter.write_str("0");
@@ -147,7 +147,7 @@ pub(crate) fn respell(text: &str) -> Option<String> {
     let unit = unit.trim().to_ascii_uppercase();
     let prefix = unit.trim_end_matches('B').trim_end_matches('I');
     let respelled = format!("{number}{prefix}i");
-    respelled.parse::<Amount>().is_ok().then_some(respelled)
+    respelled.parse::<ParsedQuantity>().is_ok().then_some(respelled)
 }
 
 #[cfg(test)]
@@ -176,7 +176,7 @@ mod tests {
             ("0.00000000000000000086736173798840355Ei", "1000000001n"),
             ("100Ei", "9223372036854775807"),
         ] {
-            let amount: Amount = text.parse().unwrap();
+            let amount: ParsedQuantity = text.parse().unwrap();
             assert_eq!(amount.to_string(), canonical, "{text}");
             assert_eq!(canonical.parse(), Ok(amount), "{text}");
         }
@@ -193,7 +193,7 @@ mod tests {
             ("1e", QuantityError::UnknownSuffix),
             ("1e40", QuantityError::TooLarge),
         ] {
-            assert_eq!(text.parse::<Amount>(), Err(error), "{text}");
+            assert_eq!(text.parse::<ParsedQuantity>(), Err(error), "{text}");
         }
     }
 

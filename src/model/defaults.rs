@@ -55,7 +55,7 @@ fn operators_default(slot: &str) -> Option<Value> {
 
 /// Which slots took their default.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Slots {
+pub(crate) struct DefaultedFields {
     /// The spec leaves these out.
     pub(crate) absent: BTreeSet<String>,
     /// The spec leaves these out or spells out the default.
@@ -67,8 +67,8 @@ pub(crate) fn fill(
     master: &mut Master,
     home_claim: &mut String,
     reset: &BTreeSet<String>,
-) -> Slots {
-    let mut filler = Filler { reset, slots: Slots::default() };
+) -> DefaultedFields {
+    let mut filler = Filler { reset, slots: DefaultedFields::default() };
     if home_claim.is_empty() || reset.contains(HOME_CLAIM_SLOT) {
         HOME_CLAIM.clone_into(home_claim);
         filler.slots.absent.insert(HOME_CLAIM_SLOT.to_owned());
@@ -92,7 +92,7 @@ pub(crate) fn fill(
 
 struct Filler<'a> {
     reset: &'a BTreeSet<String>,
-    slots: Slots,
+    slots: DefaultedFields,
 }
 
 impl Filler<'_> {

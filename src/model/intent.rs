@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::defaults;
-use super::record::abridged;
+use super::record::hash_long_values;
 use crate::json::{compact_map, digest, to_json};
 use crate::spec::layout::SELECTOR_KEYS;
-use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, blocks};
+use crate::spec::{AuthorizationStrategy, JenkinsSpec, Master, Plugin, spec_structs};
 
-blocks! {
+spec_structs! {
     /// The Pod is rendered from this alone, so an edit that is not seen here cannot need a restart.
     /// Its JSON is the `spec` of the intent record: renaming a field needs a migration.
     pub(crate) struct Intent {
@@ -79,5 +79,5 @@ impl Intent {
 
 /// Labels and annotations are left out, so that patching them leaves the digest true.
 pub(crate) fn pod_digest(mut normalized_pod: Value) -> String {
-    digest(&to_json(&abridged(normalized_pod["spec"].take())))
+    digest(&to_json(&hash_long_values(normalized_pod["spec"].take())))
 }

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::defaults::{HOME_CLAIM_SLOT, Slots};
+use super::defaults::{DefaultedFields, HOME_CLAIM_SLOT};
 use super::intent::Intent;
 use crate::json::gather::Gather;
 use crate::json::versioned::{self, Unreadable};
-use crate::json::{DIGEST_PREFIX, Object, digest, to_json, to_value};
+use crate::json::{DIGEST_PREFIX, ValueExt, digest, to_json, to_value};
 use crate::pod::normalize::normalized;
 use crate::read;
 
@@ -30,17 +30,17 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn new(intent: &Intent, slots: &Slots, pod_digest: String) -> Self {
+    pub(crate) fn new(intent: &Intent, slots: &DefaultedFields, pod_digest: String) -> Self {
         Self {
             version: VERSION,
-            spec: abridged(normalized(to_value(intent))),
+            spec: hash_long_values(normalized(to_value(intent))),
             defaults: slots.at_default.clone(),
             pod: pod_digest,
         }
     }
 
     /// The length of the text. A digest of any Pod has the same.
-    pub(crate) fn length(intent: &Intent, slots: &Slots) -> usize {
+    pub(crate) fn length(intent: &Intent, slots: &DefaultedFields) -> usize {
         Self::new(intent, slots, digest("")).into_text().len()
     }
 
@@ -77,16 +77,16 @@ impl Record {
     }
 
     /// Whether a digest may stand for a long value.
-    pub(crate) fn is_abridged(&self) -> bool {
+    pub(crate) fn has_hashed_values(&self) -> bool {
         texts(&[&self.spec]).any(|text| text.starts_with(DIGEST_PREFIX))
     }
 
     /// The recorded intent. A long value is restored if it occurs in any of `witnesses`;
     /// otherwise its digest stands in for it, and differs from whatever it is compared with.
-    pub(crate) fn intent(&self, witnesses: &[&Value]) -> Result<Intent, Unreadable> {
+    pub(crate) fn intent(&self, candidates: &[&Value]) -> Result<Intent, Unreadable> {
         let mut spec = Cow::Borrowed(&self.spec);
-        if self.is_abridged() {
-            let long = texts(witnesses).filter(|text| text.len() > LONGEST_VALUE);
+        if self.has_hashed_values() {
+            let long = texts(candidates).filter(|text| text.len() > LONGEST_VALUE);
             let originals: BTreeMap<_, _> =
                 long.map(|text| (digest(text), text.to_owned())).gather();
             for_each_text(spec.to_mut(), &mut |text| {
@@ -103,7 +103,7 @@ impl Record {
     }
 
     /// Notes a label or annotation that was patched in place. The record must have been read.
-    pub(crate) fn restamp(&mut self, section: &str, key: &str, value: Option<&Value>) {
+    pub(crate) fn update_metadata(&mut self, section: &str, key: &str, value: Option<&Value>) {
         let Some(master) = self.spec.get_mut("master").and_then(Value::as_object_mut) else {
             return;
         };
@@ -112,8 +112,9 @@ impl Record {
             .fields()
             .filter(|(other, _)| *other != key)
             .map(|(key, value)| (key.clone(), value.clone()));
-        let entries: serde_json::Map<_, _> =
-            others.chain(value.map(|value| (key.to_owned(), abridged(value.clone())))).collect();
+        let entries: serde_json::Map<_, _> = others
+            .chain(value.map(|value| (key.to_owned(), hash_long_values(value.clone()))))
+            .collect();
         if !entries.is_empty() {
             master.insert(section.to_owned(), entries.into());
         }
@@ -121,7 +122,7 @@ impl Record {
 }
 
 /// `value` with each long text replaced by its digest.
-pub(crate) fn abridged(mut value: Value) -> Value {
+pub(crate) fn hash_long_values(mut value: Value) -> Value {
     for_each_text(&mut value, &mut |text| {
         if text.len() > LONGEST_VALUE {
             *text = digest(text);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::defaults::{self, Slots};
+use super::defaults::{self, DefaultedFields};
 use super::intent::Intent;
 use super::options::Options;
 use crate::spec::layout::{HTTP_PORT, Layout};
@@ -19,7 +19,7 @@ pub(crate) struct Resolved {
     pub(crate) cluster_domain: String,
     pub(crate) workload: Workload,
     pub(crate) spec: JenkinsSpec,
-    pub(crate) slots: Slots,
+    pub(crate) slots: DefaultedFields,
     pub(crate) intent: Intent,
     /// What the Services, and the rest in front of Jenkins, lead to.
     pub(crate) listeners: Listeners,

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::Diagnostic;
-use crate::input::Resource;
-use crate::json::Object;
+use crate::input::LoadedJenkins;
+use crate::json::ValueExt;
 use crate::json::gather::Gather;
 use crate::k8s::Kind;
 use crate::plan::{Plan, PodPlan};
-use crate::read::{self, Located};
+use crate::read::{self, Document};
 use crate::render::inventory::{self, Owned, Policy};
 use crate::render::pod::PodTemplate;
 use crate::spec::Jenkins;
@@ -63,7 +63,7 @@ impl<'a> Index<'a> {
         ];
         let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
         let own = found.filter(|object| object.name() == workload || layout.selects(object));
-        own.map(Object::namespace).filter(|namespace| !namespace.is_empty()).gather()
+        own.map(ValueExt::namespace).filter(|namespace| !namespace.is_empty()).gather()
     }
 }
 
@@ -73,13 +73,13 @@ pub(crate) struct Context<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) snapshot: &'a Snapshot,
     index: &'a Index<'a>,
-    located: &'a Located<'a>,
+    document: &'a Document<'a>,
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(
-        resource: &'a Resource<'a>,
+        resource: &'a LoadedJenkins<'a>,
         namespace: &'a str,
         snapshot: &'a Snapshot,
         index: &'a Index<'a>,
@@ -90,7 +90,7 @@ impl<'a> Context<'a> {
             namespace,
             snapshot,
             index,
-            located: &resource.located,
+            document: &resource.document,
             diagnostics: RefCell::default(),
         }
     }
@@ -146,7 +146,7 @@ impl<'a> Context<'a> {
 
     /// The resource as the user wrote it, with what their options override and no defaults.
     pub(crate) fn declared(&self) -> Option<Jenkins> {
-        let mut declared = self.located.inspect(true, &mut Vec::new(), read::jenkins)?;
+        let mut declared = self.document.inspect(true, &mut Vec::new(), read::jenkins)?;
         declared.spec.workload = self.jenkins.spec.workload;
         declared.spec.lifecycle.clone_from(&self.jenkins.spec.lifecycle);
         Some(declared)
@@ -179,7 +179,7 @@ impl<'a> Context<'a> {
 
     /// Reports something at a place in the user's resource.
     pub(crate) fn report(&self, look: impl FnOnce(&Place<'_>)) {
-        self.located.inspect(false, &mut self.diagnostics.borrow_mut(), look);
+        self.document.inspect(false, &mut self.diagnostics.borrow_mut(), look);
     }
 
     pub(crate) fn into_diagnostics(self) -> Vec<Diagnostic> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use crate::diagnostic::{Code, printable};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::plan::Loss;
 use crate::spec::layout::HOME_VOLUME;
@@ -28,7 +28,7 @@ pub(crate) fn losses(pod: &Value, is_running: bool) -> Vec<Loss> {
 }
 
 /// Says what the Pod that replaces `old` does not come back with.
-pub(crate) fn remark_on_restart(context: &Context<'_>, old: &Value) -> Option<String> {
+pub(crate) fn note_on_restart(context: &Context<'_>, old: &Value) -> Option<String> {
     let (intent, was) = (&context.jenkins.intent, claim_of(old));
     let keeps_home = was == Some(&intent.home_claim);
     if !keeps_home && !intent.master.skip_plugins && intent.master.latest_plugins != Some(false) {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::context::Context;
-use crate::json::{Object, digest};
+use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
 use crate::plan::{Step, WaitFor};
 use crate::render::script::Script;

@@ -4,23 +4,23 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::Value;
 
 use super::context::Context;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::spec::layout::{INTENT_ANNOTATION, JENKINS_CONTAINER, Layout};
 use crate::spec::{Container, Workload};
 
-pub(crate) struct Live<'a> {
+pub(crate) struct LiveWorkload<'a> {
     /// The StatefulSet or Deployment, if it is of the kind that the spec asks for.
     pub(crate) controller: Option<&'a Value>,
     /// The Pod of that kind.
     pub(crate) pod: Option<&'a Value>,
     /// What runs this Jenkins in another way, and so has to go first. Controllers precede their Pods.
-    pub(crate) strays: Vec<(Workload, &'a Value)>,
+    pub(crate) old_workloads: Vec<(Workload, &'a Value)>,
 }
 
-impl<'a> Live<'a> {
+impl<'a> LiveWorkload<'a> {
     pub(crate) fn find(context: &Context<'a>) -> Self {
-        let mut live = Self { controller: None, pod: None, strays: Vec::new() };
+        let mut live = Self { controller: None, pod: None, old_workloads: Vec::new() };
         for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
             let controller = context
                 .get(workload.kind(), &context.layout().workload())
@@ -42,7 +42,7 @@ impl<'a> Live<'a> {
                     .into_iter()
                     .chain(pods)
                     .filter(|object| context.layout().selects(object) || has_record(object));
-                live.strays.extend(own.map(|object| (workload, object)));
+                live.old_workloads.extend(own.map(|object| (workload, object)));
             }
         }
         live
@@ -54,7 +54,7 @@ impl<'a> Live<'a> {
 
     /// The StatefulSet or Deployment, unless the workload is being switched.
     pub(crate) fn sole_controller(&self) -> Option<&'a Value> {
-        if self.strays.is_empty() { self.controller } else { None }
+        if self.old_workloads.is_empty() { self.controller } else { None }
     }
 
     /// The Pod, under whichever workload.
@@ -64,31 +64,33 @@ impl<'a> Live<'a> {
 
     /// Every controller and Pod that was found.
     pub(crate) fn all(&self) -> impl Iterator<Item = &'a Value> {
-        let strays = self.strays.iter().map(|(_, stray)| *stray);
-        self.controller.into_iter().chain(self.pod).chain(strays)
+        let old_workloads = self.old_workloads.iter().map(|(_, old)| *old);
+        self.controller.into_iter().chain(self.pod).chain(old_workloads)
     }
 
     /// What to decide on: the Pod, or else the template that it will be made from.
-    pub(crate) fn subject(&self) -> Option<&'a Value> {
+    pub(crate) fn pod_or_template(&self) -> Option<&'a Value> {
         self.pod.or(self.template())
     }
 
     /// The same for what runs Jenkins in another way.
-    pub(crate) fn stray_subject(&self) -> Option<(Workload, &'a Value)> {
-        let (workload, stray) =
-            *self.strays.iter().max_by_key(|(_, stray)| stray.kind() == "Pod")?;
-        Some((workload, stray["spec"].get("template").unwrap_or(stray)))
+    pub(crate) fn old_pod_or_template(&self) -> Option<(Workload, &'a Value)> {
+        let (workload, old) =
+            *self.old_workloads.iter().max_by_key(|(_, old)| old.kind() == "Pod")?;
+        Some((workload, old["spec"].get("template").unwrap_or(old)))
     }
 
     /// The strays to delete: each controller, and each Pod that no controller will take with it.
-    pub(crate) fn doomed(&self) -> Vec<&'a Value> {
+    pub(crate) fn to_delete(&self) -> Vec<&'a Value> {
         let has_controller = |workload| {
-            self.strays.iter().any(|(kind, object)| *kind == workload && object.kind() != "Pod")
+            self.old_workloads
+                .iter()
+                .any(|(kind, object)| *kind == workload && object.kind() != "Pod")
         };
-        let strays = self.strays.iter().filter(|(workload, object)| {
+        let old_workloads = self.old_workloads.iter().filter(|(workload, object)| {
             !object.is_terminating() && (object.kind() != "Pod" || !has_controller(*workload))
         });
-        strays.map(|(_, object)| *object).collect()
+        old_workloads.map(|(_, object)| *object).collect()
     }
 
     /// Whether the controller's template was rendered from the spec with this record.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::context::Context;
-use super::live::Live;
+use super::live::LiveWorkload;
 use super::snapshot::Snapshot;
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::plan::{PluginProblem, PluginStatus};
@@ -96,8 +96,8 @@ pub(crate) fn check(jenkins: &ValidJenkins, snapshot: &Snapshot) -> Vec<PluginCh
 }
 
 /// Every required plugin that is not as the spec says.
-pub(crate) fn verify(context: &Context<'_>, live: &Live<'_>) -> Vec<PluginProblem> {
-    if live.subject().is_none() {
+pub(crate) fn verify(context: &Context<'_>, live: &LiveWorkload<'_>) -> Vec<PluginProblem> {
+    if live.pod_or_template().is_none() {
         return Vec::new();
     }
     let master = &context.jenkins.spec.master;

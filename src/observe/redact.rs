@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::snapshot::Snapshot;
 use crate::diagnostic::printable;
-use crate::json::Object;
+use crate::json::ValueExt;
 
 /// Hiding a shorter value would garble the text, and give the value away by doing so.
 const SHORTEST: usize = 4;

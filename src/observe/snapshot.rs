@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::plan::{Answer, Question};
 use crate::read;

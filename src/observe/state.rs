@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::diagnostic::Code;
-use crate::json::{Object, to_json, to_value, versioned};
+use crate::json::{ValueExt, to_json, to_value, versioned};
 use crate::k8s::Kind;
 use crate::plan::step::precondition;
 use crate::plan::{Rule, Step};
@@ -21,7 +21,7 @@ const KEY: &str = "state.json";
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct State {
+pub(crate) struct StoredState {
     pub(crate) attempt: Option<Attempt>,
     pub(crate) backoff: Option<Backoff>,
     pub(crate) configured: Option<Configured>,
@@ -29,7 +29,8 @@ pub(crate) struct State {
     pub(crate) backups: Option<Backups>,
     pub(crate) seeds: Option<Seeds>,
     /// A digest of the last notification.
-    pub(crate) told: Option<String>,
+    #[serde(rename = "told")]
+    pub(crate) last_notification: Option<String>,
 }
 
 /// A Jenkins that was told to start no more builds.
@@ -118,21 +119,21 @@ pub(crate) struct Seeds {
 }
 
 /// The state as this plan changes it, and the steps that store it.
-pub(crate) struct Memory<'a> {
-    pub(crate) state: State,
+pub(crate) struct StateStore<'a> {
+    pub(crate) state: StoredState,
     /// As the snapshot has it; `None` when it is unreadable, and so must be left alone.
-    found: Option<State>,
+    found: Option<StoredState>,
     /// As the steps so far leave it.
-    written: Option<State>,
+    written: Option<StoredState>,
     live: Option<&'a Value>,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> StateStore<'a> {
     pub(crate) fn load(context: &Context<'a>) -> Self {
         let name = context.layout().state();
         let live = context.get(Kind::CONFIG_MAP, &name);
         let text = live.and_then(|live| live["data"][KEY].as_str());
-        let found = text.map_or(Ok(State::default()), |text| versioned::parse(text, VERSION));
+        let found = text.map_or(Ok(StoredState::default()), |text| versioned::parse(text, VERSION));
         if let Err(cause) = &found {
             context.report(|root| {
                 root.key("metadata")
@@ -156,7 +157,7 @@ impl<'a> Memory<'a> {
     }
 
     /// As the snapshot has it.
-    pub(crate) fn found(&self) -> Option<&State> {
+    pub(crate) fn found(&self) -> Option<&StoredState> {
         self.found.as_ref()
     }
 
@@ -216,7 +217,7 @@ mod tests {
     #[test]
     fn a_released_state_opens_whole() {
         let stored = include_str!("../../fixtures/formats/v1/state.json");
-        let mut written = to_value(&versioned::parse::<State>(stored, VERSION).unwrap());
+        let mut written = to_value(&versioned::parse::<StoredState>(stored, VERSION).unwrap());
         written["version"] = VERSION.into();
         assert_eq!(written, stored.parse::<Value>().unwrap());
     }

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Question, WaitFor};
-use crate::json::{Object, compact};
+use crate::json::{ValueExt, compact};
 use crate::render::notice::Delivery;
 use crate::render::script::Script;
 

@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::normalize::{has_free_keys, identity};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::json::gather::Gather;
 
 /// Field names, map keys and item identities, from the root down.

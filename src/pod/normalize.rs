@@ -7,8 +7,8 @@
 use serde_json::{Map, Value, json};
 
 use super::server_defaults::is_server_default;
-use crate::json::{Object, is_blank, to_json};
-use crate::k8s::quantity::Amount;
+use crate::json::{ValueExt, is_blank, to_json};
+use crate::k8s::quantity::ParsedQuantity;
 use crate::spec::layout::JENKINS_CONTAINER;
 
 pub(crate) fn normalized(mut value: Value) -> Value {
@@ -60,7 +60,9 @@ fn normalize(field: &str, value: &mut Value) {
     match value {
         Value::Object(_) if has_free_keys(field) => {}
         Value::Object(amounts) if matches!(field, "requests" | "limits" | "overhead") => {
-            amounts.values_mut().for_each(|amount| respell(amount, Amount::rounded_to_milli));
+            amounts
+                .values_mut()
+                .for_each(|amount| respell(amount, ParsedQuantity::rounded_to_milli));
         }
         Value::Object(block) => normalize_block(field, block),
         Value::Array(items) => {
@@ -104,7 +106,7 @@ fn request_what_is_only_limited(resources: &mut Map<String, Value>) {
     }
 }
 
-fn respell(quantity: &mut Value, round: fn(Amount) -> Amount) {
+fn respell(quantity: &mut Value, round: fn(ParsedQuantity) -> ParsedQuantity) {
     let text = quantity.as_str().map_or_else(|| quantity.to_string(), str::to_owned);
     if let Ok(amount) = text.parse() {
         *quantity = round(amount).to_string().into();

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
-use crate::input::{Input, Resource};
+use crate::input::{Input, LoadedJenkins};
 use crate::json::gather::Gather;
-use crate::json::{Object, compact, to_json};
+use crate::json::{ValueExt, compact, to_json};
 use crate::model::Options;
 use crate::observe::snapshot::{Scope, Snapshot};
 use crate::plan::Plan;
@@ -44,7 +44,7 @@ fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnos
     diagnostics
         .retain(|diagnostic| diagnostic.is_error() && diagnostic.code != Code::NoJenkins.as_str());
     let mut objects = Vec::new();
-    for Resource { jenkins, template, .. } in resources {
+    for LoadedJenkins { jenkins, template, .. } in resources {
         let metadata = compact(json!({ "name": jenkins.name, "namespace": jenkins.namespace }));
         objects.push(json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata }));
         objects.extend(

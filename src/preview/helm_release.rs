@@ -54,7 +54,7 @@ pub(super) fn note(context: &Context<'_>) -> Option<String> {
 }
 
 /// Turns the adapter's plan into Helm's.
-pub(super) fn as_helm_does(context: &Context<'_>, pod: &mut PodPlan, steps: &mut Vec<Step>) {
+pub(super) fn convert_plan(context: &Context<'_>, pod: &mut PodPlan, steps: &mut Vec<Step>) {
     match effect(context) {
         Effect::Creates => warn_of_overlap(context, pod, steps),
         Effect::Fails => context.report(|root| {

@@ -5,7 +5,7 @@ mod helm_release;
 mod sequence;
 
 use crate::diagnostic::{Code, Diagnostic, Source, alternatives, has_errors};
-use crate::input::{Input, Resource};
+use crate::input::{Input, LoadedJenkins};
 use crate::model::Options;
 use crate::observe::context::{Context, Index};
 use crate::observe::snapshot::{Scope, Snapshot};
@@ -44,7 +44,7 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
 
 /// A resource that names no namespace is looked for in the snapshot.
 fn namespace<'a>(
-    resource: &'a Resource<'_>,
+    resource: &'a LoadedJenkins<'_>,
     index: &Index<'a>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<&'a str> {
@@ -54,7 +54,7 @@ fn namespace<'a>(
     match Vec::from_iter(index.namespaces_of(&resource.jenkins.layout))[..] {
         [] => Some("default"),
         [only] => Some(only),
-        ref several => resource.located.inspect(false, diagnostics, |root| {
+        ref several => resource.document.inspect(false, diagnostics, |root| {
             let message =
                 format!("the snapshot has a Jenkins of this name in {}", alternatives(several));
             root.key("metadata")

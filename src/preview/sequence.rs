@@ -3,7 +3,7 @@
 use super::helm_release;
 use crate::decide;
 use crate::observe::context::Context;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::observe::plugins;
 use crate::observe::snapshot::Scope;
 use crate::plan::{Decision, Health, Plan, Step};
@@ -13,7 +13,7 @@ use crate::steps::{objects, prune, running, status, workload};
 pub(super) fn plan(context: &Context<'_>) -> Plan {
     let mut plan = changes(context);
     if context.snapshot.is_release {
-        helm_release::as_helm_does(context, &mut plan.pod, &mut plan.steps);
+        helm_release::convert_plan(context, &mut plan.pod, &mut plan.steps);
     }
     match context.scope() {
         Scope::Cluster => return plan,
@@ -30,7 +30,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
 }
 
 fn changes(context: &Context<'_>) -> Plan {
-    let live = Live::find(context);
+    let live = LiveWorkload::find(context);
     let mut out = PlanBuilder::new(context);
     let plugins = plugins::verify(context, &live);
     let decided = decide::pod(context, &live, &plugins, None, &mut out.memory);

@@ -7,24 +7,24 @@ use serde::Deserialize;
 
 use super::typed::Reader;
 use crate::spec::Jenkins;
-use crate::yaml::{Findings, Node, Origin, Span};
+use crate::yaml::{Collector, Node, Origin, Span};
 
 /// A block's path, such as `spec.master.containers[]`, and its fields.
 type Block = (String, &'static [&'static str]);
 
 #[derive(Default)]
-pub(super) struct Survey(RefCell<Vec<Block>>);
+pub(super) struct FieldIndex(RefCell<Vec<Block>>);
 
-impl Survey {
+impl FieldIndex {
     pub(super) fn note(&self, path: &str, fields: &'static [&'static str]) {
         self.0.borrow_mut().push((path.replace("[0]", "[]"), fields));
     }
 }
 
 static BLOCKS: LazyLock<Vec<Block>> = LazyLock::new(|| {
-    let survey = Survey::default();
+    let survey = FieldIndex::default();
     let nothing = Node::map(Vec::new(), Span::default());
-    let findings = Findings::new(Origin::default(), false);
+    let findings = Collector::new(Origin::default(), false);
     let reader = Reader { place: findings.root(&nothing), survey: Some(&survey) };
     // Only the walk matters, not the blank resource that it yields.
     let _ = Jenkins::deserialize(reader);

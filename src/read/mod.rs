@@ -8,22 +8,22 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, quoted};
-use crate::json::{Object, to_value};
+use crate::json::{ValueExt, to_value};
 use crate::spec::Jenkins;
 use crate::spec::layout::{API_VERSION, KIND};
-use crate::yaml::{Findings, Node, Origin, Place, Span, documents};
+use crate::yaml::{Collector, Node, Origin, Place, Span, documents};
 
 const V1ALPHA1: &str = "jenkins.io/v1alpha1";
 /// A file with this many errors is not the file that was meant.
 const MOST_ERRORS: usize = 10_000;
 
 /// An object, and the text that it came from.
-pub(crate) struct Located<'a> {
+pub(crate) struct Document<'a> {
     origin: Origin<'a>,
     node: Node,
 }
 
-impl Located<'_> {
+impl Document<'_> {
     /// Runs `look` on this object, adding what it finds to `diagnostics`.
     pub(crate) fn inspect<T>(
         &self,
@@ -31,7 +31,7 @@ impl Located<'_> {
         diagnostics: &mut Vec<Diagnostic>,
         look: impl FnOnce(&Place<'_>) -> T,
     ) -> T {
-        let findings = Findings::new(self.origin, lenient);
+        let findings = Collector::new(self.origin, lenient);
         let result = look(&findings.root(&self.node));
         diagnostics.extend(findings.take());
         result
@@ -92,7 +92,7 @@ fn keep_text(value: &mut Value, node: &Node, typed: &Value) {
 pub(crate) fn objects<'a>(
     source: &'a Source,
     diagnostics: &mut Vec<Diagnostic>,
-    mut each: impl FnMut(Located<'a>, &mut Vec<Diagnostic>),
+    mut each: impl FnMut(Document<'a>, &mut Vec<Diagnostic>),
 ) {
     let text = match source.text() {
         Ok(text) => text,
@@ -128,7 +128,7 @@ pub(crate) fn objects<'a>(
                 pending.push(items.iter());
                 continue;
             }
-            let object = Located { origin: document.origin, node: node.clone() };
+            let object = Document { origin: document.origin, node: node.clone() };
             if object.inspect(false, diagnostics, is_object) {
                 each(object, diagnostics);
             }
@@ -195,7 +195,7 @@ pub(crate) fn jenkins(root: &Place<'_>) -> Option<Jenkins> {
 /// Reads JSON that jenkube stored, refusing any field or value that this release does not know.
 pub(crate) fn stored<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     let node = Node::from_value(value, Span::default());
-    let findings = Findings::new(Origin::default(), false);
+    let findings = Collector::new(Origin::default(), false);
     let read = typed::read(&findings.root(&node));
     match findings.take().into_iter().find(Diagnostic::is_error) {
         Some(error) => Err(error.message),

@@ -6,9 +6,9 @@
 use serde::de::value::{Error, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
-use super::misplaced::{self, Survey};
+use super::misplaced::{self, FieldIndex};
 use crate::diagnostic::{Code, alternatives, did_you_mean, quoted};
-use crate::k8s::quantity::{Amount, respell};
+use crate::k8s::quantity::{ParsedQuantity, respell};
 use crate::yaml::{Node, Place, Scalar, TEMPLATE_HELP};
 
 pub(super) fn read<T: DeserializeOwned>(root: &Place<'_>) -> Option<T> {
@@ -20,7 +20,7 @@ pub(super) struct Reader<'a> {
     pub(super) place: Place<'a>,
     /// When set, the type is walked in full to learn its fields. A second deserializer for this
     /// would double the code generated for every Kubernetes type.
-    pub(super) survey: Option<&'a Survey>,
+    pub(super) survey: Option<&'a FieldIndex>,
 }
 
 impl<'a> Reader<'a> {
@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
             }
             Some(_) => self.text().to_owned(),
         };
-        if let Err(cause) = text.parse::<Amount>() {
+        if let Err(cause) = text.parse::<ParsedQuantity>() {
             let help = respell(&text).map(|respelled| format!("did you mean `{respelled}`?"));
             let message = format!("{} is not a quantity: {cause}", quoted(&text));
             self.place.error(Code::InvalidQuantity, message).maybe_help(help);

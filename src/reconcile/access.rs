@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER, SCRIPTS_PATH};
 use crate::spec::{AuthorizationStrategy, Container};
 use crate::steps::token;
@@ -81,7 +81,7 @@ impl std::fmt::Debug for Login {
 impl Access {
     pub(super) fn of(context: &Context<'_>) -> Self {
         let (spec, layout) = (&context.jenkins.spec, context.layout());
-        let pod = serving_pod(&Live::find(context));
+        let pod = serving_pod(&LiveWorkload::find(context));
         // A Pod that is about to be replaced listens where it did when it started.
         let running = pod.and_then(live::jenkins_container);
         let listeners = running.as_ref().map(Container::listeners);
@@ -96,7 +96,7 @@ impl Access {
             || context.snapshot.inspection.as_ref().is_some_and(|it| it.tokens.is_some());
         Self {
             pod: pod.map(|pod| pod.name().to_owned()),
-            pod_uid: pod.map_or("", Object::uid).to_owned(),
+            pod_uid: pod.map_or("", ValueExt::uid).to_owned(),
             container: JENKINS_CONTAINER,
             script_command: vec!["bash".into(), format!("{SCRIPTS_PATH}/run-script.sh")],
             scheme: listeners.scheme(),
@@ -114,8 +114,8 @@ impl Access {
 }
 
 /// The Pod that answers for Jenkins, under whichever workload.
-pub(super) fn serving_pod<'a>(live: &Live<'a>) -> Option<&'a Value> {
-    let mut pods = live.pod.into_iter().chain(live.strays.iter().map(|(_, stray)| *stray));
+pub(super) fn serving_pod<'a>(live: &LiveWorkload<'a>) -> Option<&'a Value> {
+    let mut pods = live.pod.into_iter().chain(live.old_workloads.iter().map(|(_, old)| *old));
     pods.find(|pod| !pod.is_terminating() && live::is_jenkins_up(pod))
 }
 

@@ -3,26 +3,26 @@
 use serde_json::Value;
 
 use super::{Goal, backup, drain, dry_run, notify, seed_jobs, takeover};
-use crate::decide::{self, Outcome};
+use crate::decide::{self, PodDecision};
 use crate::observe::context::Context;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::observe::plugins;
 use crate::plan::{Decision, Health, Plan, Stage};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::objects::{self, Desired};
-use crate::steps::running::{self, Obstacle, Progress};
+use crate::steps::running::{self, Obstacle, Readiness};
 use crate::steps::{configure, prune, status, workload};
 
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
-    let live = Live::find(context);
+    let live = LiveWorkload::find(context);
     let mut out = PlanBuilder::new(context);
     if let Some(plan) = takeover::wait_for_operator(context, &live) {
         return plan;
     }
-    backup::catch_up(context, &live, &mut out.memory);
-    seed_jobs::catch_up(context, &mut out.memory);
+    backup::update_state(context, &live, &mut out.memory);
+    seed_jobs::update_state(context, &mut out.memory);
     let plugins = plugins::verify(context, &live);
     let veto = dry_run::veto(context, &live).or_else(|| backup::veto(context, &live, &out.memory));
     let decided = decide::pod(context, &live, &plugins, veto, &mut out.memory);
@@ -53,8 +53,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
 /// The steps for the Pod or its workload, after those that make a restart safe.
 fn workload(
     context: &Context<'_>,
-    live: &Live<'_>,
-    decided: &Outcome,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
     wanted: &Value,
     out: &mut PlanBuilder<'_>,
 ) {
@@ -76,21 +76,21 @@ fn in_ready_pod(
     context: &Context<'_>,
     goal: Goal,
     pod: &Value,
-    decided: &Outcome,
+    decided: &PodDecision,
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
-) -> Progress {
+) -> Readiness {
     // First, so that neither a failing script nor a Jenkins that hangs keeps a backup from being made.
     let mut first_step = out.steps().len();
     let mut next_backup = None;
-    match backup::settle(context, pod, out) {
+    match backup::restore_if_needed(context, pod, out) {
         Ok(true) => {
             next_backup = backup::on_interval(context, goal, pod, out);
             first_step = out.steps().len();
         }
         Ok(false) => {}
         Err(problem) => {
-            return Progress {
+            return Readiness {
                 stage: Stage::Stuck,
                 problems: vec![problem],
                 recheck_after_seconds: Some(STUCK_RESTORE_RECHECK_SECONDS),

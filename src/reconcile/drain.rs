@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::access::serving_pod;
 use super::backup;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::observe::state::Draining;
 use crate::plan::{Action, Decision, PodPlan, Question, Rule, Step, Verdict, WaitFor};
 use crate::render::script::Script;
@@ -19,7 +19,7 @@ const LONGEST_BREAK_SECONDS: i64 = 90;
 /// The steps that hold a restart back, or that call such a hold off.
 pub(super) fn steps(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     decided: &PodPlan,
     out: &mut PlanBuilder<'_>,
 ) {
@@ -79,7 +79,7 @@ fn stop_builds(context: &Context<'_>, pod: &Value) -> Step {
 
 pub(super) fn abandon(context: &Context<'_>) -> Vec<Step> {
     let mut out = PlanBuilder::new(context);
-    if let Some(pod) = serving_pod(&Live::find(context)) {
+    if let Some(pod) = serving_pod(&LiveWorkload::find(context)) {
         cancel(pod, &mut out);
     }
     out.checkpoint();

@@ -3,15 +3,15 @@
 use super::quota;
 use crate::diagnostic::printable;
 use crate::observe::context::Context;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::plan::{Answer, Question};
 
 /// Why the Pod must stay, if the cluster would refuse its replacement.
-pub(super) fn veto(context: &Context<'_>, live: &Live<'_>) -> Option<String> {
+pub(super) fn veto(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<String> {
     let Answer::Refusal { reason, message } = context.snapshot.answer(Question::DryRun)? else {
         return None;
     };
-    let old = live.subject().or_else(|| Some(live.stray_subject()?.1))?;
+    let old = live.pod_or_template().or_else(|| Some(live.old_pod_or_template()?.1))?;
     // The old Pod has the name and uses some of the quota, so those refusals may not outlast it.
     let ends_with_the_old_pod = if message.contains("exceeded quota") {
         quota::fits_without(old, message)

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::spec::layout::CONTROLLER_NAMESPACE;

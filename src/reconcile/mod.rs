@@ -35,8 +35,8 @@ pub use self::lease::lease;
 pub use self::queries::Query;
 pub use self::watch::{Watch, is_state, owner, watches};
 use crate::diagnostic::{Diagnostic, Source, has_errors};
-use crate::input::{Input, Resource};
-use crate::json::Object;
+use crate::input::{Input, LoadedJenkins};
+use crate::json::ValueExt;
 use crate::model::Options;
 use crate::observe::context::{Context, Index};
 use crate::observe::inspection;
@@ -64,7 +64,7 @@ pub struct Targets<'a> {
 
 /// A valid Jenkins resource, in a known namespace.
 pub struct Target<'a> {
-    resource: Resource<'a>,
+    resource: LoadedJenkins<'a>,
     /// The input's objects of other kinds.
     others: Arc<[Value]>,
     /// The first target of an input brings those to the cluster.
@@ -141,7 +141,7 @@ impl Target<'_> {
         let mut index = Index::new(&snapshot.objects);
         let submitted = if goal == Goal::Apply { &self.others[..] } else { &[] };
         let other_steps = submit::others(if self.is_first { submitted } else { &[] }, &index);
-        let forecast = submit::as_they_will_be(submitted, &index);
+        let forecast = submit::after_apply(submitted, &index);
         index.extend(&forecast);
         let context = Context::new(&self.resource, self.namespace(), snapshot, &index);
         let plan = match goal {
@@ -155,7 +155,7 @@ impl Target<'_> {
             Goal::Apply | Goal::Converge | Goal::Control => {
                 let searched = references::Searched::Namespace;
                 references::check(&context, &Index::new(submitted), searched);
-                submit::before(converge::plan(&context, goal), other_steps, &context, goal)
+                submit::store_input(converge::plan(&context, goal), other_steps, &context, goal)
             }
         };
         diagnostics.extend(context.into_diagnostics());

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::diagnostic::Code;
-use crate::json::{Object, digest};
+use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
 use crate::render::notice::{self, Notice};
 use crate::spec::Level;
@@ -15,7 +15,7 @@ use crate::steps::builder::PlanBuilder;
 /// Announces a start or a restart.
 pub(super) fn of_decision(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     decided: &PodPlan,
     out: &mut PlanBuilder<'_>,
 ) {
@@ -34,7 +34,7 @@ pub(super) fn of_decision(
 /// Says how Jenkins is doing, once no restart is under way.
 pub(super) fn of_health(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     health: &Health,
     out: &mut PlanBuilder<'_>,
 ) {
@@ -71,8 +71,11 @@ fn send_once(
     if destinations.is_empty() || !out.memory.is_readable() {
         return;
     }
-    let told = Some(digest(&[about.map_or("", Object::uid), notice.headline].concat()));
-    if std::mem::replace(&mut out.memory.state.told, told.clone()) == told {
+    let last_notification =
+        Some(digest(&[about.map_or("", ValueExt::uid), notice.headline].concat()));
+    if std::mem::replace(&mut out.memory.state.last_notification, last_notification.clone())
+        == last_notification
+    {
         return;
     }
     let notice = Notice { details: context.snapshot.redact(&notice.details), ..*notice };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::takeover::{self, OPERATOR_LEASE};
 use super::{Goal, Target, lease};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::home;
 use crate::render::inventory::{INVENTORY, Policy};

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::json::Object;
-use crate::k8s::quantity::Amount;
+use crate::json::ValueExt;
+use crate::k8s::quantity::ParsedQuantity;
 
 /// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: …`.
 pub(super) fn fits_without(old: &Value, message: &str) -> bool {
@@ -12,7 +12,7 @@ pub(super) fn fits_without(old: &Value, message: &str) -> bool {
         let entries = list.split(", ").next().unwrap_or_default().split(',');
         entries.filter_map(|entry| {
             let (resource, amount) = entry.split_once('=')?;
-            Some((resource, amount.parse::<Amount>().ok()?))
+            Some((resource, amount.parse::<ParsedQuantity>().ok()?))
         })
     };
     let rows = amounts("requested").zip(amounts("used")).zip(amounts("limited"));
@@ -24,7 +24,7 @@ pub(super) fn fits_without(old: &Value, message: &str) -> bool {
 }
 
 /// At least what `pod` is charged: init containers that have ended are counted too.
-fn share(pod: &Value, resource: &str) -> Option<Amount> {
+fn share(pod: &Value, resource: &str) -> Option<ParsedQuantity> {
     let (section, name) = match resource.split_once('.') {
         Some((section @ ("requests" | "limits"), name)) => (section, name),
         _ if matches!(resource, "cpu" | "memory" | "ephemeral-storage") => ("requests", resource),
@@ -35,5 +35,9 @@ fn share(pod: &Value, resource: &str) -> Option<Amount> {
         [spec].into_iter().chain(spec["containers"].items()).chain(spec["initContainers"].items());
     let amounts =
         holders.map(|holder| &holder["resources"][section][name]).chain([&spec["overhead"][name]]);
-    Some(amounts.filter_map(|amount| amount.text().parse().ok()).fold(Amount::ZERO, Amount::plus))
+    Some(
+        amounts
+            .filter_map(|amount| amount.text().parse().ok())
+            .fold(ParsedQuantity::ZERO, ParsedQuantity::plus),
+    )
 }

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::{Goal, backup, seed_jobs};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::k8s::order::Order;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
 use crate::render::inventory::Policy;
 use crate::render::{self, Applier};
@@ -18,11 +18,11 @@ use crate::steps::{objects, prune};
 const RECHECK_SECONDS: u32 = 2;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
-    let (layout, live) = (context.layout(), Live::find(context));
+    let (layout, live) = (context.layout(), LiveWorkload::find(context));
     let mut out = PlanBuilder::new(context);
     // Once the Pod is going, this would bring back a state that a purge has deleted.
     if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
-        backup::catch_up(context, &live, &mut out.memory);
+        backup::update_state(context, &live, &mut out.memory);
     }
     if let Some(veto) = backup::veto(context, &live, &out.memory) {
         return context.plan(PodPlan::new(Decision::Blocked, veto));
@@ -39,32 +39,33 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let claim = context.get(Kind::CLAIM, &layout.home_claim());
     data.extend(claim.filter(|claim| !is_named && layout.selects(claim)));
     let purges = goal == Goal::Purge;
-    let is_own = live.subject().is_some_and(|subject| live::is_jenkins(context, subject));
+    let is_own = live.pod_or_template().is_some_and(|subject| live::is_jenkins(context, subject));
 
     // The Jenkins resource sorts first, so that no controller puts anything back.
-    let mut doomed = Vec::from_iter(context.stored_resource());
-    doomed.extend(live.controller.or(live.pod).filter(|_| is_own));
-    doomed.extend(live.doomed());
-    doomed.extend(rest.into_iter().filter(|object| layout.selects(object)));
-    doomed.extend(prune::droppable(context));
-    doomed.extend(seed_jobs::agent_objects(context));
+    let mut to_delete = Vec::from_iter(context.stored_resource());
+    to_delete.extend(live.controller.or(live.pod).filter(|_| is_own));
+    to_delete.extend(live.to_delete());
+    to_delete.extend(rest.into_iter().filter(|object| layout.selects(object)));
+    to_delete.extend(prune::droppable(context));
+    to_delete.extend(seed_jobs::agent_objects(context));
     let state = context.get(Kind::CONFIG_MAP, &layout.state());
     if out.memory.state.backups.is_some() || backup::is_configured(context) {
         data.extend(state)
     } else {
-        doomed.extend(state)
+        to_delete.extend(state)
     }
-    doomed.extend(data.iter().filter(|_| purges));
-    doomed.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
-    doomed.dedup_by_key(|object| (object.kind(), object.name()));
+    to_delete.extend(data.iter().filter(|_| purges));
+    to_delete.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
+    to_delete.dedup_by_key(|object| (object.kind(), object.name()));
 
-    let strays = live.strays.iter().map(|(_, stray)| *stray);
-    let running: Vec<&Value> = live.pod.filter(|_| is_own).into_iter().chain(strays).collect();
+    let old_workloads = live.old_workloads.iter().map(|(_, old)| *old);
+    let running: Vec<&Value> =
+        live.pod.filter(|_| is_own).into_iter().chain(old_workloads).collect();
     backup::before_deletion(context, &live, &mut out);
     out.checkpoint();
     out.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
-    out.extend(doomed.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
-    out.extend(running.first().or(doomed.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
+    out.extend(to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
+    out.extend(running.first().or(to_delete.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
     let steps = out.into_steps();
     let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
     let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());

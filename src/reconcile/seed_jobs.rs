@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::printable;
 use crate::json::gather::Gather;
-use crate::json::{Object, digest, to_json, to_value};
+use crate::json::{ValueExt, digest, to_json, to_value};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::inspection::{Inspection, SeedAgent};
-use crate::observe::state::{Memory, Seeds};
+use crate::observe::state::{Seeds, StateStore};
 use crate::plan::{Action, Question, Step};
 use crate::render::inventory::{SEED_AGENT, SEED_AGENT_SECRET};
 use crate::render::seed::{self, HOME_ANNOTATION};
 use crate::spec::{CredentialType, SeedJob};
 use crate::steps::as_written;
 use crate::steps::builder::PlanBuilder;
-use crate::steps::running::Progress;
+use crate::steps::running::Readiness;
 
 const SCRIPT_TYPE: &str = "seed-jobs";
 /// How long the agent may take to connect before that is a problem.
@@ -27,7 +27,7 @@ const AGENT_GRACE_SECONDS: i64 = 120;
 const TYPE_LABEL: &str = "jenkins.io/credentials-type";
 
 /// Learns of the operator's jobs, so that one which has left the spec since is removed.
-pub(super) fn catch_up(context: &Context<'_>, memory: &mut Memory<'_>) {
+pub(super) fn update_state(context: &Context<'_>, memory: &mut StateStore<'_>) {
     let Some(resource) = context.stored_resource() else { return };
     let created = resource["status"]["createdSeedJobs"].items().iter();
     let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).gather();
@@ -172,12 +172,12 @@ fn agent(
     {
         out.push(Step::delete(operators).because("its selector cannot be changed"));
     }
-    out.extend(as_written::store(&wanted, live));
+    out.extend(as_written::apply_if_changed(&wanted, live));
     Ok(())
 }
 
 /// An agent that has had its time to connect, and has not, is a problem.
-pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Progress) {
+pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Readiness) {
     let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
     let name = context.layout().seed_agent();
     let agent = context.get(Kind::DEPLOYMENT, &name);

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Goal, lease, takeover};
 use crate::diagnostic::printable;
-use crate::json::{Object, compact, to_value};
+use crate::json::{ValueExt, compact, to_value};
 use crate::model::script_types::BASE;
 use crate::observe::context::{Context, Index};
 use crate::plan::step::precondition;
@@ -12,7 +12,7 @@ use crate::plan::{Action, Plan, Stage, Step, WaitFor};
 use crate::read;
 use crate::spec::JenkinsSpec;
 use crate::spec::layout::{API_VERSION, KIND};
-use crate::steps::as_written::{contains, holds_data, store, stored_form};
+use crate::steps::as_written::{apply_if_changed, contains, holds_data, stored_form};
 use crate::steps::objects::previously_set;
 
 const FOLLOW_SECONDS: u32 = 2;
@@ -20,11 +20,11 @@ const FOLLOW_SECONDS: u32 = 2;
 /// Applies each of the input's other objects that the cluster does not have as written.
 pub(super) fn others(others: &[Value], index: &Index<'_>) -> Vec<Step> {
     let live = |other: &Value| index.get(other.kind(), other.name(), other.namespace());
-    others.iter().filter_map(|other| store(other, live(other))).collect()
+    others.iter().filter_map(|other| apply_if_changed(other, live(other))).collect()
 }
 
 /// The input's ConfigMaps and Secrets once they are stored, so that a plan lists their scripts.
-pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value> {
+pub(super) fn after_apply(others: &[Value], index: &Index<'_>) -> Vec<Value> {
     let with_data = others.iter().filter(|other| holds_data(other));
     let forecast = with_data.map(|other| {
         let wanted = stored_form(other);
@@ -43,7 +43,7 @@ pub(super) fn as_they_will_be(others: &[Value], index: &Index<'_>) -> Vec<Value>
 }
 
 /// Puts the steps that store the input first. What follows them is a forecast.
-pub(super) fn before(
+pub(super) fn store_input(
     mut plan: Plan,
     mut first: Vec<Step>,
     context: &Context<'_>,
@@ -59,7 +59,7 @@ pub(super) fn before(
         first.extend(resource(context));
     }
     if is_controlled {
-        follow(&mut plan, stored.filter(|_| first.is_empty()));
+        stage_from_status(&mut plan, stored.filter(|_| first.is_empty()));
         if let Some(health) = plan.health.as_mut().filter(|_| stored.is_none() && first.is_empty())
         {
             health.stage = Stage::Stuck;
@@ -85,7 +85,7 @@ pub(super) fn before(
 }
 
 /// Takes the stage from the controller's status, once that describes the present spec.
-fn follow(plan: &mut Plan, resource: Option<&Value>) {
+fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
     let has_scripts_due = plan.steps.iter().any(|step| match &step.action {
         Action::RunScript { files, .. } => {
             files.is_empty() || files.iter().any(|file| file.script_type != BASE.name)

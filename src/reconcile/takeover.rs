@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use super::lease::is_held;
-use crate::decide::Outcome;
-use crate::json::Object;
+use crate::decide::PodDecision;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live::Live;
+use crate::observe::live::LiveWorkload;
 use crate::plan::step::precondition;
 use crate::plan::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor};
 use crate::spec::layout::FIELD_MANAGER;
 use crate::steps::objects::is_own;
-use crate::steps::running::{Progress, WORK_RECHECK_SECONDS};
+use crate::steps::running::{Readiness, WORK_RECHECK_SECONDS};
 
 /// By which the operator elects its leader, in the namespace that it runs in.
 pub(super) const OPERATOR_LEASE: &str = "c674355f.jenkins.io";
@@ -26,7 +26,7 @@ pub(super) fn held_lease<'a>(context: &Context<'a>) -> Option<&'a Value> {
 
 /// The whole plan while the operator may run. The two would undo each other's work, and the
 /// operator restarts Jenkins for what jenkube adds.
-pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Option<Plan> {
+pub(super) fn wait_for_operator(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Plan> {
     let lease = held_lease(context)?;
     let is_running =
         context.get(Kind::POD, holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
@@ -42,7 +42,7 @@ pub(super) fn wait_for_operator(context: &Context<'_>, live: &Live<'_>) -> Optio
         (PodPlan::new(Decision::Wait, reason), Stage::Starting, vec![wait])
     };
     Some(Plan {
-        health: Some(Health::new(context, live, &pod, &Progress::at(stage))),
+        health: Some(Health::new(context, live, &pod, &Readiness::at(stage))),
         steps,
         recheck_after_seconds: Some(WORK_RECHECK_SECONDS),
         ..context.plan(pod)
@@ -93,8 +93,8 @@ pub(super) fn claim_fields(live: &Value) -> Option<Step> {
 
 /// The steps of a restart through a StatefulSet or Deployment whose fields are a predecessor's.
 pub(super) fn replace_inherited(
-    live: &Live<'_>,
-    decided: &Outcome,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
     wanted: &Value,
 ) -> Option<[Step; 3]> {
     if !decided.restarts_now() {
@@ -107,14 +107,18 @@ pub(super) fn replace_inherited(
 
 /// Gives a workload that stays the Jenkins resource as its owner, or else claims its fields. One
 /// at a time, and before any other patch: each needs the version that the others would change.
-pub(super) fn adopt_workload(live: &Live<'_>, decided: &Outcome, wanted: &Value) -> Option<Step> {
+pub(super) fn adopt_workload(
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
+    wanted: &Value,
+) -> Option<Step> {
     if !decided.leaves_own_pod() {
         return None;
     }
     set_owner(live, wanted).or_else(|| claim_fields(live.controller?))
 }
 
-fn set_owner(live: &Live<'_>, wanted: &Value) -> Option<Step> {
+fn set_owner(live: &LiveWorkload<'_>, wanted: &Value) -> Option<Step> {
     let running = live.controller.or(live.pod).filter(|it| it.kind() == wanted.kind())?;
     let owners = wanted["metadata"].get("ownerReferences")?;
     running.metadata("ownerReferences").items().is_empty().then(|| {

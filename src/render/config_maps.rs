@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, configuration, inventory, script};
-use crate::json::{Object, compact, is_blank, to_json};
+use crate::json::{ValueExt, compact, is_blank, to_json};
 use crate::model::defaults;
 use crate::spec::layout::{AGENT_PORT, HOOK_FILE, HTTP_PORT};
 use crate::spec::{AuthorizationStrategy, BASE_PLUGINS};

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::json::gather::Gather;
-use crate::json::{DIGEST_PREFIX, Object, compact, digest, to_json, to_pretty_json};
+use crate::json::{DIGEST_PREFIX, ValueExt, compact, digest, to_json, to_pretty_json};
 use crate::model::script_types::{BASE, CASC, GROOVY, ScriptType};
 use crate::spec::Customization;
 use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::spec::layout::Layout;
 

@@ -92,7 +92,7 @@ fn jenkins_container(declared: &Container, intent: &Intent, mounts: &[VolumeMoun
         ports: jenkins_ports(declared),
         volume_mounts: [mounts, &declared.volume_mounts].concat(),
         startup_probe: moved(&declared.startup_probe)
-            .or_else(|| liveness_probe.clone().map(patient)),
+            .or_else(|| liveness_probe.clone().map(startup_probe_from)),
         readiness_probe: moved(&declared.readiness_probe),
         liveness_probe,
         ..declared.clone()
@@ -140,7 +140,7 @@ fn following(mut probe: Probe, listeners: &Listeners) -> Probe {
 }
 
 /// The liveness check, given 30 minutes to pass: plugins are downloaded before Jenkins listens.
-fn patient(liveness: Probe) -> Probe {
+fn startup_probe_from(liveness: Probe) -> Probe {
     // Whoever delays the liveness check longer than that has said how slow their start is.
     let declared_tries = liveness.initial_delay_seconds.unwrap_or(0) / 10 + 30;
     Probe {

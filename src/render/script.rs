@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::json::{Object, to_json};
+use crate::json::{ValueExt, to_json};
 
 /// A multiple of 3, so that the pieces can be joined before they are decoded.
 const PIECE_BYTES: usize = 45_000;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnostic::printable;
-use crate::json::{Object, to_json, to_value};
+use crate::json::{ValueExt, to_json, to_value};
 
 const LONGEST: usize = 100;
 /// How much of a long text's unchanged beginning is kept before the part that differs.

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-blocks! {
+spec_structs! {
     /// A Jenkins home that outlives its Pod.
     pub(crate) struct Persistence {
         /// The size of the claim. The default is `8Gi`. It can grow, but not shrink.
@@ -24,7 +24,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     #[allow(clippy::enum_variant_names, reason = "they are Kubernetes' words")]
     pub(crate) enum AccessMode {
         ReadWriteOnce,

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::ExecAction;
 
-blocks! {
+spec_structs! {
     /// How a sidecar backs Jenkins up.
     pub(crate) struct Backup {
         /// The container that runs the command.

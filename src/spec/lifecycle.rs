@@ -1,6 +1,6 @@
 //! `spec.lifecycle`.
 
-blocks! {
+spec_structs! {
     /// Which differences restart Jenkins. Editing this does not, unless it releases one.
     pub(crate) struct Lifecycle {
         /// Parts of the Pod whose differences never restart Jenkins, whoever made them.
@@ -27,7 +27,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     #[derive(Default)]
     pub(crate) enum ForeignChanges {
         #[default]

@@ -16,7 +16,7 @@ pub(crate) const BASE_PLUGINS: [&str; 6] = [
     "workflow-aggregator",
 ];
 
-blocks! {
+spec_structs! {
     /// The Jenkins Pod and its plugins.
     pub(crate) struct Master {
         /// Annotations of the Pod.
@@ -118,7 +118,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     pub(crate) enum PullPolicy {
         #[serde(alias = "")]
         Always,

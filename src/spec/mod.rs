@@ -4,7 +4,7 @@
 //! out; `validate` says which are required, so that one run reports them all.
 
 /// Declares structs that read and write as parts of the resource.
-macro_rules! blocks {
+macro_rules! spec_structs {
     ($($block:item)*) => {$(
         #[serde_with::apply(_ => #[serde(skip_serializing_if = "crate::spec::is_default")])]
         #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
@@ -14,14 +14,14 @@ macro_rules! blocks {
 }
 
 /// Declares enums whose variants are a field's allowed words.
-macro_rules! choices {
+macro_rules! spec_enums {
     ($($choice:item)*) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
         $choice
     )*};
 }
 
-pub(crate) use blocks;
+pub(crate) use spec_structs;
 
 mod availability;
 mod backup;
@@ -56,7 +56,7 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-blocks! {
+spec_structs! {
     /// A Jenkins controller, with everything it needs to run on Kubernetes.
     pub(crate) struct Jenkins {
         /// `jenkins.io/v1alpha2`.
@@ -155,7 +155,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     /// The kind of object that runs Jenkins.
     #[derive(Default)]
     #[non_exhaustive]

@@ -4,7 +4,7 @@ use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 
 use super::StringMap;
 
-blocks! {
+spec_structs! {
     /// An Ingress for the web interface, at Jenkins' `--prefix`.
     pub(crate) struct Ingress {
         /// The host name. Without one, the rule takes every host.

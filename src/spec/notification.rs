@@ -2,7 +2,7 @@
 
 use super::{Reference, is_default};
 
-blocks! {
+spec_structs! {
     /// A destination for news of restarts and failures. Set one provider.
     pub(crate) struct Notification {
         /// A name for the destination.
@@ -70,7 +70,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     #[derive(Default)]
     #[serde(rename_all = "lowercase")]
     pub(crate) enum Level {

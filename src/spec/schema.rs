@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::layout::{API_VERSION, KIND};
 use super::{Jenkins, JenkinsSpec, Status};
-use crate::json::{Object, to_pretty_json};
+use crate::json::{ValueExt, to_pretty_json};
 use crate::yaml;
 
 /// A JSON Schema (draft 7) of the Jenkins resource, with descriptions, for editors.

@@ -1,6 +1,6 @@
 //! `spec.seedJobs`.
 
-blocks! {
+spec_structs! {
     /// A job that creates other jobs from Job DSL scripts in Git.
     pub(crate) struct SeedJob {
         /// A unique name.
@@ -38,7 +38,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     #[derive(Default)]
     #[serde(rename_all = "camelCase")]
     pub(crate) enum CredentialType {

@@ -2,7 +2,7 @@
 
 use super::StringMap;
 
-blocks! {
+spec_structs! {
     /// A Service in front of Jenkins.
     pub(crate) struct Service {
         /// Annotations of the Service.
@@ -23,7 +23,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     #[derive(Default)]
     pub(crate) enum ServiceType {
         #[default]

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
-blocks! {
+spec_structs! {
     /// What was last seen of Jenkins.
     pub(crate) struct Status {
         /// The generation of the spec that this status describes.

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-blocks! {
+spec_structs! {
     /// A VerticalPodAutoscaler for Jenkins.
     pub(crate) struct Vpa {
         /// When the autoscaler applies its recommendations.
@@ -60,7 +60,7 @@ blocks! {
     }
 }
 
-choices! {
+spec_enums! {
     pub(crate) enum UpdateMode {
         Off,
         Initial,
@@ -73,7 +73,7 @@ choices! {
     #[serde(rename_all = "lowercase")]
     pub(crate) enum ScaledResource {
         Cpu,
-        Memory,
+        StateStore,
     }
 
     pub(crate) enum ChangeRequirement {
@@ -97,7 +97,7 @@ impl Vpa {
     pub(crate) fn controls(&self, container: &str, section: &str, resource: &str) -> bool {
         let resource = match resource {
             "cpu" => ScaledResource::Cpu,
-            "memory" => ScaledResource::Memory,
+            "memory" => ScaledResource::StateStore,
             _ => return false,
         };
         let policies = &self.resource_policy.container_policies;

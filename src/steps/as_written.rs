@@ -4,15 +4,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::objects::previously_set;
-use crate::json::{Object, compact, digest, to_json};
-use crate::k8s::quantity::Amount;
+use crate::json::{ValueExt, compact, digest, to_json};
+use crate::k8s::quantity::ParsedQuantity;
 use crate::plan::Step;
 
 /// Nothing else shows that a field has left an item of a list.
 const AS_WRITTEN: &str = "jenkube.io/as-written";
 
 /// The step that stores `object`, unless `live` is just that.
-pub(crate) fn store(object: &Value, live: Option<&Value>) -> Option<Step> {
+pub(crate) fn apply_if_changed(object: &Value, live: Option<&Value>) -> Option<Step> {
     let mut wanted = stored_form(object);
     let annotations = wanted.metadata("annotations");
     let can_be_stamped =
@@ -50,8 +50,9 @@ pub(crate) fn holds_data(object: &Value) -> bool {
 /// Whether `live` has all of `wanted`, and nothing that only an `earlier` apply set. Where the server
 /// `respells`, it drops a `false` or a 0, and writes a quantity in its own way.
 pub(crate) fn contains(live: &Value, wanted: &Value, earlier: &Value, respells: bool) -> bool {
-    let amount =
-        |value: &Value| value.as_str().map_or(value.to_string().parse::<Amount>(), str::parse).ok();
+    let amount = |value: &Value| {
+        value.as_str().map_or(value.to_string().parse::<ParsedQuantity>(), str::parse).ok()
+    };
     match wanted {
         Value::Null => true,
         Value::Object(fields) => {

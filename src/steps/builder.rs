@@ -1,20 +1,20 @@
 //! Collects the steps of one plan, and stores the state between them.
 
 use crate::observe::context::Context;
-use crate::observe::state::Memory;
+use crate::observe::state::StateStore;
 use crate::plan::{Action, Step};
 
 /// No step is ever taken out: the first save of the state is the plan's lock against a stale
 /// snapshot.
 pub(crate) struct PlanBuilder<'a> {
-    pub(crate) memory: Memory<'a>,
+    pub(crate) memory: StateStore<'a>,
     context: &'a Context<'a>,
     steps: Vec<Step>,
 }
 
 impl<'a> PlanBuilder<'a> {
     pub(crate) fn new(context: &'a Context<'a>) -> Self {
-        Self { memory: Memory::load(context), context, steps: Vec::new() }
+        Self { memory: StateStore::load(context), context, steps: Vec::new() }
     }
 
     pub(crate) fn push(&mut self, step: Step) {

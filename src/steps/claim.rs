@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::diagnostic::Code;
-use crate::json::Object;
-use crate::k8s::quantity::Amount;
+use crate::json::ValueExt;
+use crate::k8s::quantity::ParsedQuantity;
 use crate::observe::context::Context;
 use crate::observe::snapshot::Scope;
 use crate::plan::step::precondition;
@@ -31,8 +31,10 @@ pub(crate) fn grow(context: &Context<'_>, wanted: &Value, live: &Value) -> Optio
     }
     let size = |claim: &Value| claim["spec"]["resources"]["requests"]["storage"].clone();
     let (from, to) = (size(live), size(wanted));
-    let (has, wants) =
-        (from.text().parse::<Amount>().ok()?, to.text().parse::<Amount>().ok()?.rounded_to_milli());
+    let (has, wants) = (
+        from.text().parse::<ParsedQuantity>().ok()?,
+        to.text().parse::<ParsedQuantity>().ok()?.rounded_to_milli(),
+    );
     // Helm sends the default too.
     let is_declared = context.snapshot.is_release
         || context.jenkins.spec.persistence.as_ref().is_some_and(|it| it.size.is_some());

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::builder::PlanBuilder;
 use crate::json::gather::Gather;
-use crate::json::{Object, digest, to_json};
+use crate::json::{ValueExt, digest, to_json};
 use crate::k8s::Kind;
 use crate::model::script_types::{BASE, CASC, ScriptType};
 use crate::observe::context::Context;
-use crate::observe::state::{Configured, Memory, RanScript};
+use crate::observe::state::{Configured, RanScript, StateStore};
 use crate::plan::{Action, ConfigurationFile, Step};
 use crate::render::configuration::{self, ScriptSource};
 use crate::render::script::Script;
@@ -77,7 +77,7 @@ pub(crate) fn scripts(
 }
 
 /// A container can restart within its Pod. What that start has run itself is skipped in Jenkins.
-fn run_since_the_start(pod: &Value, memory: &Memory<'_>) -> Configured {
+fn run_since_the_start(pod: &Value, memory: &StateStore<'_>) -> Configured {
     let nothing = Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() };
     let mut configured = memory.configured_before(pod).cloned().unwrap_or(nothing);
     let status = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);

@@ -2,20 +2,20 @@
 
 use serde_json::Value;
 
-use super::running::Progress;
-use crate::json::Object;
+use super::running::Readiness;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Decision, Health, PodPlan, Rule, Stage};
 use crate::spec::layout::JENKINS_CONTAINER;
 
 impl Health {
     pub(crate) fn new(
         context: &Context<'_>,
-        live: &Live<'_>,
+        live: &LiveWorkload<'_>,
         decided: &PodPlan,
-        progress: &Progress,
+        progress: &Readiness,
     ) -> Self {
         let stage = progress.stage;
         let mut problems = progress.problems.clone();

@@ -4,13 +4,13 @@ use serde_json::{Map, Value, json};
 
 use super::builder::PlanBuilder;
 use super::claim;
-use crate::decide::Outcome;
+use crate::decide::PodDecision;
 use crate::diagnostic::Code;
-use crate::json::{Object, digest, is_blank};
+use crate::json::{ValueExt, digest, is_blank};
 use crate::k8s::Kind;
 use crate::k8s::order::Order;
 use crate::observe::context::Context;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::plan::step::precondition;
 use crate::plan::{FieldChange, Step};
@@ -29,7 +29,11 @@ pub(crate) struct Desired {
     pub(crate) after_workload: Vec<Value>,
 }
 
-pub(crate) fn desired(context: &Context<'_>, live: &Live<'_>, decided: &Outcome) -> Desired {
+pub(crate) fn desired(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
+) -> Desired {
     let keeps_pod = decided.is_own && !decided.restarts_now();
     let mut before_workload = manifests(context, if keeps_pod { live.running_pod() } else { None });
     let rank = Order::Install.rank(context.jenkins.workload.kind().name);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::builder::PlanBuilder;
 use super::objects::Desired;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::json::gather::Gather;
 use crate::k8s::Kind;
 use crate::observe::context::Context;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Code, quoted};
-use crate::input::Resource;
-use crate::json::{Object, to_value};
+use crate::input::LoadedJenkins;
+use crate::json::{ValueExt, to_value};
 use crate::k8s::Kind;
 use crate::observe::context::{Context, Index};
 use crate::spec::JenkinsSpec;
@@ -49,9 +49,9 @@ pub(crate) fn check(context: &Context<'_>, accompanying: &Index<'_>, searched: S
 }
 
 /// The kind and name of everything that the spec names.
-pub(crate) fn all(resource: &Resource<'_>) -> Vec<(Kind, String)> {
+pub(crate) fn all(resource: &LoadedJenkins<'_>) -> Vec<(Kind, String)> {
     let mut found = Vec::new();
-    resource.located.inspect(false, &mut Vec::new(), |root| {
+    resource.document.inspect(false, &mut Vec::new(), |root| {
         each(&resource.jenkins.spec, root, &mut |kind, name, _, _| {
             found.push((kind, name.to_owned()))
         });

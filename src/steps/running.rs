@@ -5,25 +5,25 @@ use serde_json::Value;
 use super::builder::PlanBuilder;
 use super::objects::Desired;
 use super::{configure, status, token};
-use crate::decide::{Outcome, Timing};
-use crate::json::Object;
+use crate::decide::{PodDecision, Timing};
+use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::inspection;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Action, Plan, Question, Rule, Stage, Step, WaitFor};
 
 const POD_RECHECK_SECONDS: u32 = 5;
 pub(crate) const WORK_RECHECK_SECONDS: u32 = 10;
 
 /// How far the steps leave Jenkins.
-pub(crate) struct Progress {
+pub(crate) struct Readiness {
     pub(crate) stage: Stage,
     /// What holds it there, or needs attention although it is ready.
     pub(crate) problems: Vec<String>,
     pub(crate) recheck_after_seconds: Option<u32>,
 }
 
-impl Progress {
+impl Readiness {
     pub(crate) fn at(stage: Stage) -> Self {
         Self { stage, problems: Vec::new(), recheck_after_seconds: None }
     }
@@ -43,31 +43,31 @@ pub(crate) enum Obstacle {
 }
 
 /// The Pod in which scripts may run: it is ready, it is jenkube's, and it stays.
-pub(crate) fn ready_pod<'a>(live: &Live<'a>, decided: &Outcome) -> Option<&'a Value> {
+pub(crate) fn ready_pod<'a>(live: &LiveWorkload<'a>, decided: &PodDecision) -> Option<&'a Value> {
     let pod = live.running_pod()?;
     (decided.leaves_own_pod() && live::is_ready(pod)).then_some(pod)
 }
 
 pub(crate) fn wait_for_pod(
-    live: &Live<'_>,
-    decided: &Outcome,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
-) -> Progress {
+) -> Readiness {
     if decided.timing == Timing::Blocked {
-        return Progress::at(Stage::Stuck);
+        return Readiness::at(Stage::Stuck);
     }
     if !out.steps().last().is_some_and(Step::is_wait) {
         out.push(Step::wait(live.running_pod().unwrap_or(&desired.workload), WaitFor::PodReady));
     }
-    Progress::at(Stage::Starting)
+    Readiness::at(Stage::Starting)
 }
 
 /// Adds the inspection, the token and the scripts that are due.
 pub(crate) fn configure(
     context: &Context<'_>,
     pod: &Value,
-    decided: &Outcome,
+    decided: &PodDecision,
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
 ) -> Result<(), Obstacle> {
@@ -92,7 +92,7 @@ pub(crate) fn progress(
     configured: Result<(), Obstacle>,
     first_step: usize,
     out: &mut PlanBuilder<'_>,
-) -> Progress {
+) -> Readiness {
     out.extend(inspection::wait_for_credentials(context, pod));
     let (stage, problems) = match configured {
         Ok(()) => (Stage::Ready, Vec::new()),
@@ -100,7 +100,7 @@ pub(crate) fn progress(
         Err(Obstacle::UnreadableState) => (Stage::Stuck, vec!["its state cannot be read".into()]),
         Err(Obstacle::MissingInput(problem)) => (Stage::Configuring, vec![problem]),
     };
-    let mut progress = Progress { problems, ..Progress::at(stage) };
+    let mut progress = Readiness { problems, ..Readiness::at(stage) };
     if out.steps().len() > first_step {
         progress.stage = Stage::Configuring;
         return progress;
@@ -115,8 +115,8 @@ pub(crate) fn progress(
 
 pub(crate) fn finish(
     context: &Context<'_>,
-    decided: Outcome,
-    progress: &Progress,
+    decided: PodDecision,
+    progress: &Readiness,
     out: PlanBuilder<'_>,
 ) -> Plan {
     let steps = match context.stored_resource() {

@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 
 use super::builder::PlanBuilder;
 use crate::diagnostic::printable;
-use crate::json::{Object, compact};
+use crate::json::{ValueExt, compact};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::live::Live;
-use crate::observe::state::Memory;
+use crate::observe::live::LiveWorkload;
+use crate::observe::state::StateStore;
 use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
 
 const LONGEST_MESSAGE: usize = 4096;
 
 pub(crate) fn write(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
     out: &mut PlanBuilder<'_>,
@@ -30,10 +30,10 @@ pub(crate) fn write(
 /// Fields that jenkube does not write, such as the operator's version, stay as they are.
 fn step(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
-    memory: &Memory<'_>,
+    memory: &StateStore<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
     let pod = live.running_pod().filter(|_| decided.decision != Decision::Recreate);
@@ -140,7 +140,7 @@ impl Conditions<'_> {
 }
 
 /// The operator's fields of `status`, with which it could carry on.
-fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &Memory<'_>) -> Value {
+fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &StateStore<'_>) -> Value {
     let Some(backups) = memory.found().and_then(|state| state.backups.as_ref()) else {
         return json!({});
     };

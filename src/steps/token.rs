@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::json::{Object, is_blank};
+use crate::json::{ValueExt, is_blank};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::inspection;

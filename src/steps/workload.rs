@@ -3,18 +3,18 @@
 use serde_json::Value;
 
 use super::builder::PlanBuilder;
-use crate::decide::{Outcome, Remedy, Timing};
-use crate::json::Object;
+use crate::decide::{PodDecision, Remedy, Timing};
+use crate::json::ValueExt;
 use crate::observe::context::Context;
-use crate::observe::live::{self, Live};
+use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
-use crate::observe::state::Memory;
+use crate::observe::state::StateStore;
 use crate::plan::{Action, Question, Step, WaitFor};
 use crate::render::Applier;
 use crate::render::workload::bare_pod;
 
 /// Tries the new Pod before a restart. Admission judges Pods, whichever workload makes them.
-pub(crate) fn dry_run(context: &Context<'_>, decided: &Outcome, out: &mut PlanBuilder<'_>) {
+pub(crate) fn dry_run(context: &Context<'_>, decided: &PodDecision, out: &mut PlanBuilder<'_>) {
     let is_answered = context.snapshot.answer(Question::DryRun).is_some();
     if decided.restarts_now() && !is_answered {
         let object = context.placed(bare_pod(context.jenkins, context.template, Applier::Adapter));
@@ -26,8 +26,8 @@ pub(crate) fn dry_run(context: &Context<'_>, decided: &Outcome, out: &mut PlanBu
 
 pub(crate) fn steps(
     context: &Context<'_>,
-    live: &Live<'_>,
-    decided: &Outcome,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
     workload: &Value,
     out: &mut PlanBuilder<'_>,
 ) {
@@ -38,7 +38,7 @@ pub(crate) fn steps(
             None => delete_then_create(context, live, workload),
         }),
         (_, Timing::Deferred) => {
-            let awaited = live.strays.first().map(|(_, stray)| *stray).or(live.pod);
+            let awaited = live.old_workloads.first().map(|(_, old)| *old).or(live.pod);
             out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
         }
         (Remedy::None | Remedy::PatchMetadata, Timing::Now) | (_, Timing::Blocked) => {
@@ -61,16 +61,20 @@ fn create(workload: &Value) -> Step {
     Step::create(workload, workload.kind() != "Pod")
 }
 
-fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) -> Vec<Step> {
-    let is_switching = !live.strays.is_empty();
+fn delete_then_create(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    workload: &Value,
+) -> Vec<Step> {
+    let is_switching = !live.old_workloads.is_empty();
     if !is_switching && workload.kind() != "Pod" && context.scope() == Scope::Workloads {
         // The controller is there; the user just did not ask kubectl for it.
         return vec![Step::apply(workload)];
     }
-    let doomed = if is_switching { live.doomed() } else { Vec::from_iter(live.pod) };
-    let mut steps: Vec<_> = doomed.iter().map(|object| Step::delete(object)).collect();
-    steps.extend(doomed.first().map(|first| Step::wait(first, WaitFor::PodGone)));
-    let is_already_there = is_switching && live.subject().is_some();
+    let to_delete = if is_switching { live.to_delete() } else { Vec::from_iter(live.pod) };
+    let mut steps: Vec<_> = to_delete.iter().map(|object| Step::delete(object)).collect();
+    steps.extend(to_delete.first().map(|first| Step::wait(first, WaitFor::PodGone)));
+    let is_already_there = is_switching && live.pod_or_template().is_some();
     steps.extend((!is_already_there).then(|| create(workload)));
     steps
 }
@@ -80,11 +84,11 @@ fn delete_then_create(context: &Context<'_>, live: &Live<'_>, workload: &Value) 
 /// needs that push whenever its Pod is not ready.
 fn roll(
     context: &Context<'_>,
-    live: &Live<'_>,
+    live: &LiveWorkload<'_>,
     controller: &Value,
     workload: &Value,
-    outcome: &Outcome,
-    memory: &Memory<'_>,
+    outcome: &PodDecision,
+    memory: &StateStore<'_>,
 ) -> Vec<Step> {
     let mut object = workload.clone();
     if let Some(version) = controller.metadata("resourceVersion").as_str() {

@@ -2,7 +2,7 @@
 
 use super::{Unique, checks, formats, resources};
 use crate::diagnostic::Code;
-use crate::k8s::quantity::Amount;
+use crate::k8s::quantity::ParsedQuantity;
 use crate::model::resolved::Resolved;
 use crate::spec::{AccessMode, Persistence, Workload};
 use crate::yaml::Place;
@@ -41,7 +41,7 @@ fn claim(declared: &Persistence, at: &Place<'_>) {
     formats::DNS_SUBDOMAIN
         .allow(formats::text(&declared.storage_class_name), &at.key("storageClassName"));
     if declared.size.as_ref().and_then(|size| resources::amount(size, &at.key("size")))
-        == Some(Amount::ZERO)
+        == Some(ParsedQuantity::ZERO)
     {
         at.key("size").error(Code::InvalidQuantity, "`size` must be more than 0");
     }

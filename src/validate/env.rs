@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{EnvVarSource, ObjectFieldSelector, ResourceFiel
 use super::formats::{self, Format, text};
 use super::{Unique, checks};
 use crate::diagnostic::Code;
-use crate::k8s::quantity::Amount;
+use crate::k8s::quantity::ParsedQuantity;
 use crate::spec::Container;
 use crate::yaml::Place;
 
@@ -116,7 +116,7 @@ pub(super) fn resource_reference(selector: &ResourceFieldSelector, at: &Place<'_
     let divisor = selector.divisor.as_ref().map(|divisor| &divisor.0);
     let allowed: &[&str] = if resource.ends_with(".cpu") { &["1", "1m"] } else { &BYTE_DIVISORS };
     checks::one_of(
-        divisor.filter(|divisor| divisor.parse() != Ok(Amount::ZERO)),
+        divisor.filter(|divisor| divisor.parse() != Ok(ParsedQuantity::ZERO)),
         allowed,
         &at.key("divisor"),
     );

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
 use super::formats;
 use crate::diagnostic::{Code, alternatives, did_you_mean, quoted};
-use crate::k8s::quantity::Amount;
+use crate::k8s::quantity::ParsedQuantity;
 use crate::yaml::Place;
 
 const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -35,9 +35,9 @@ pub(super) fn check(resources: &ResourceRequirements, at: &Place<'_>) {
 
 /// The amount of a quantity, which must not be negative. One that does not parse was reported on
 /// reading.
-pub(super) fn amount(quantity: &Quantity, at: &Place<'_>) -> Option<Amount> {
+pub(super) fn amount(quantity: &Quantity, at: &Place<'_>) -> Option<ParsedQuantity> {
     let amount = quantity.0.parse().ok()?;
-    if amount < Amount::ZERO {
+    if amount < ParsedQuantity::ZERO {
         at.error(
             Code::InvalidQuantity,
             format!("{} must not be negative, but is {}", at.name(), quoted(&quantity.0)),
@@ -47,10 +47,12 @@ pub(super) fn amount(quantity: &Quantity, at: &Place<'_>) -> Option<Amount> {
 }
 
 fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) {
-    let amount = amount(quantity, at).unwrap_or(Amount::ZERO);
+    let amount = amount(quantity, at).unwrap_or(ParsedQuantity::ZERO);
     if let Some(page) = name.strip_prefix("hugepages-") {
-        let page =
-            page.parse::<Amount>().ok().filter(|page| *page > Amount::ZERO && page.is_whole());
+        let page = page
+            .parse::<ParsedQuantity>()
+            .ok()
+            .filter(|page| *page > ParsedQuantity::ZERO && page.is_whole());
         formats::LABEL_KEY.allow(name, &at.on_key());
         if !page.is_some_and(|page| amount.is_multiple_of(page)) || !has_compute {
             at.error(
@@ -70,7 +72,7 @@ fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) 
             quoted(name)
         );
         at.on_key().error(Code::UnknownValue, message).maybe_help(did_you_mean(name, STANDARD));
-    } else if name == "memory" && quantity.0.ends_with('m') && amount > Amount::ZERO {
+    } else if name == "memory" && quantity.0.ends_with('m') && amount > ParsedQuantity::ZERO {
         let meant = format!("{}Mi", quantity.0.trim_end_matches('m'));
         at.warning(
             Code::InvalidQuantity,
@@ -81,7 +83,7 @@ fn resource(name: &str, quantity: &Quantity, has_compute: bool, at: &Place<'_>) 
 }
 
 fn against_limit(name: &str, request: &Quantity, limit: Option<&Quantity>, at: &Place<'_>) {
-    let value = |quantity: &Quantity| quantity.0.parse::<Amount>().ok();
+    let value = |quantity: &Quantity| quantity.0.parse::<ParsedQuantity>().ok();
     let is_exclusive = name.contains('/') || name.starts_with("hugepages-");
     if is_exclusive && limit.and_then(value) != value(request) {
         at.error(

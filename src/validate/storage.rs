@@ -7,8 +7,8 @@ use k8s_openapi::api::core::v1::{
 use super::formats::{self, Format, text};
 use super::{checks, legacy_drivers, resources, selector};
 use crate::diagnostic::Code;
-use crate::json::{Object, to_value};
-use crate::k8s::quantity::Amount;
+use crate::json::{ValueExt, to_value};
+use crate::k8s::quantity::ParsedQuantity;
 use crate::yaml::Place;
 
 pub(super) fn check(volume: &Volume, at: &Place<'_>) {
@@ -103,7 +103,7 @@ fn claim(spec: &PersistentVolumeClaimSpec, at: &Place<'_>) {
     let at_storage = at.key("resources").key("requests").key("storage");
     match spec.resources.as_ref().and_then(|resources| resources.requests.as_ref()?.get("storage"))
     {
-        Some(storage) if resources::amount(storage, &at_storage) == Some(Amount::ZERO) => {
+        Some(storage) if resources::amount(storage, &at_storage) == Some(ParsedQuantity::ZERO) => {
             at_storage.error(Code::InvalidQuantity, "`storage` must be more than 0");
         }
         Some(_) => {}

@@ -9,7 +9,7 @@ use super::formats::{self, Format, text};
 use super::{Unique, checks, env, storage};
 use crate::diagnostic::{Code, quoted};
 use crate::json::gather::Gather;
-use crate::json::{Object, to_value};
+use crate::json::{ValueExt, to_value};
 use crate::model::resolved::Resolved;
 use crate::model::volumes::built_in;
 use crate::yaml::Place;

@@ -2,7 +2,7 @@
 
 use super::{Unique, checks, resources};
 use crate::diagnostic::{Code, quoted};
-use crate::k8s::quantity::Amount;
+use crate::k8s::quantity::ParsedQuantity;
 use crate::model::resolved::Resolved;
 use crate::spec::{ContainerPolicy, ScalingMode, UpdateMode, UpdatePolicy, Workload, is_default};
 use crate::yaml::Place;
@@ -96,7 +96,7 @@ fn bounds(policy: &ContainerPolicy, at: &Place<'_>) {
     }
 }
 
-fn resolution(resource: &str, amount: Amount, typed: &str, at: &Place<'_>) {
+fn resolution(resource: &str, amount: ParsedQuantity, typed: &str, at: &Place<'_>) {
     let (is_whole, unit) = match resource {
         "cpu" => (amount.rounded_to_milli() == amount, "millicores"),
         _ => (amount.is_whole(), "bytes"),

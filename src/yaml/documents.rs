@@ -3,14 +3,14 @@
 use granit_parser::{ErrorKind, Marker, Parser, ScanError};
 
 use super::place::Origin;
-use super::tree::{Flaw, TreeBuilder};
+use super::tree::{SyntaxError, TreeBuilder};
 use super::{Node, Span};
 use crate::diagnostic::{Code, Diagnostic, printable};
 
 pub(crate) const TEMPLATE_HELP: &str =
     "`{{ }}` is a template placeholder: render the template first, as with `helm template`";
 
-pub(crate) struct Document<'a> {
+pub(crate) struct ParsedDocument<'a> {
     pub(crate) origin: Origin<'a>,
     /// Empty when the document is blank or cannot be parsed.
     pub(crate) roots: Vec<Node>,
@@ -20,7 +20,7 @@ pub(crate) struct Document<'a> {
 pub(crate) fn documents<'a>(
     file: &'a str,
     mut rest: &'a str,
-) -> impl Iterator<Item = Document<'a>> {
+) -> impl Iterator<Item = ParsedDocument<'a>> {
     let (mut lines_before, mut aliased_weight) = (0, 0);
     std::iter::from_fn(move || {
         let text;
@@ -29,7 +29,7 @@ pub(crate) fn documents<'a>(
             return None;
         }
         let origin = Origin { file, text, confidential: may_hold_secret(text) };
-        let document = Stretch { origin, lines_before }.parse(&mut aliased_weight);
+        let document = DocumentText { origin, lines_before }.parse(&mut aliased_weight);
         lines_before += text.matches('\n').count() as u32;
         Some(document)
     })
@@ -61,31 +61,31 @@ fn may_hold_secret(text: &str) -> bool {
 }
 
 /// One document's text and its place in the source.
-struct Stretch<'a> {
+struct DocumentText<'a> {
     origin: Origin<'a>,
     lines_before: u32,
 }
 
-impl<'a> Stretch<'a> {
-    fn parse(&self, aliased_weight: &mut usize) -> Document<'a> {
+impl<'a> DocumentText<'a> {
+    fn parse(&self, aliased_weight: &mut usize) -> ParsedDocument<'a> {
         let mut tree = TreeBuilder::default();
         tree.aliased_weight = *aliased_weight;
         let outcome = Parser::new_from_str(self.origin.text).try_for_each(|event| {
-            let (event, span) = event.map_err(|error| self.flaw(&error))?;
+            let (event, span) = event.map_err(|error| self.syntax_error(&error))?;
             tree.accept(event, self.span(&span.start, &span.end))
         });
         *aliased_weight = tree.aliased_weight;
-        let (roots, flaws) = match outcome {
+        let (roots, errors) = match outcome {
             Ok(()) => (tree.roots, tree.duplicate_keys),
-            Err(flaw) => match self.as_json().filter(|_| flaw.code == Code::Syntax) {
+            Err(error) => match self.as_json().filter(|_| error.code == Code::Syntax) {
                 Some(roots) => (roots, Vec::new()),
-                None => (Vec::new(), vec![self.leftover_template(&flaw).unwrap_or(flaw)]),
+                None => (Vec::new(), vec![self.leftover_template(&error).unwrap_or(error)]),
             },
         };
-        Document {
+        ParsedDocument {
             origin: self.origin,
             roots: roots.into_iter().filter(|root| !root.is_null()).collect(),
-            diagnostics: flaws.into_iter().map(|flaw| self.diagnostic(flaw)).collect(),
+            diagnostics: errors.into_iter().map(|error| self.diagnostic(error)).collect(),
         }
     }
 
@@ -107,10 +107,10 @@ impl<'a> Stretch<'a> {
         }
     }
 
-    fn flaw(&self, error: &ScanError) -> Flaw {
+    fn syntax_error(&self, error: &ScanError) -> SyntaxError {
         let span = self.span(error.marker(), error.marker());
         match error.kind() {
-            ErrorKind::RecursionLimitExceeded => Flaw::too_deep(span),
+            ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(span),
             ErrorKind::TabNotAllowed
             | ErrorKind::TabInBlockIndentation
             | ErrorKind::TabInIndentation
@@ -122,26 +122,28 @@ impl<'a> Stretch<'a> {
                     indentation.find('\t').filter(|_| number >= span.line)
                 });
                 let message = "a tab in indentation: YAML indents with spaces only";
-                Flaw::new(Code::TabIndentation, message, tab.unwrap_or(span))
+                SyntaxError::new(Code::TabIndentation, message, tab.unwrap_or(span))
             }
-            _ => {
-                Flaw::new(Code::Syntax, format!("invalid YAML: {}", printable(&error.info())), span)
-            }
+            _ => SyntaxError::new(
+                Code::Syntax,
+                format!("invalid YAML: {}", printable(&error.info())),
+                span,
+            ),
         }
     }
 
     /// The placeholder behind a syntax error: one on its line, or a `{{ if }}` on a line of its own.
-    fn leftover_template(&self, flaw: &Flaw) -> Option<Flaw> {
-        if flaw.code != Code::Syntax {
+    fn leftover_template(&self, error: &SyntaxError) -> Option<SyntaxError> {
+        if error.code != Code::Syntax {
             return None;
         }
         let span = self.find(|number, line| {
-            let is_suspect = number == flaw.span.line
-                || (number.abs_diff(flaw.span.line) == 1 && line.trim_start().starts_with("{{"));
+            let is_suspect = number == error.span.line
+                || (number.abs_diff(error.span.line) == 1 && line.trim_start().starts_with("{{"));
             line.find("{{").filter(|_| is_suspect)
         })?;
         let span = Span { end: span.start + 2, ..span };
-        Some(Flaw::new(Code::TemplateSyntax, "a leftover `{{ }}` is not valid YAML", span))
+        Some(SyntaxError::new(Code::TemplateSyntax, "a leftover `{{ }}` is not valid YAML", span))
     }
 
     /// What copying from a chat or a web page leaves behind.
@@ -169,8 +171,8 @@ impl<'a> Stretch<'a> {
         None
     }
 
-    fn diagnostic(&self, flaw: Flaw) -> Diagnostic {
-        let help = match flaw.code {
+    fn diagnostic(&self, error: SyntaxError) -> Diagnostic {
+        let help = match error.code {
             Code::TemplateSyntax => Some(TEMPLATE_HELP),
             Code::TabIndentation => Some("replace the tab with spaces"),
             Code::DuplicateKey => Some("remove one of the two, or merge their contents"),
@@ -179,9 +181,9 @@ impl<'a> Stretch<'a> {
         };
         let diagnostic = Diagnostic {
             help: help.map(str::to_owned),
-            path: printable(&flaw.path),
-            ..Diagnostic::error(flaw.code, flaw.message)
+            path: printable(&error.path),
+            ..Diagnostic::error(error.code, error.message)
         };
-        self.origin.locate(diagnostic, flaw.span)
+        self.origin.locate(diagnostic, error.span)
     }
 }

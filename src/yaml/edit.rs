@@ -5,7 +5,7 @@ use granit_parser::{Event, Parser};
 use serde_json::{Value, json};
 
 use super::Scalar;
-use crate::json::Object;
+use crate::json::ValueExt;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Step<'a> {

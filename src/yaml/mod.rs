@@ -10,6 +10,6 @@ mod write;
 
 pub(crate) use documents::{TEMPLATE_HELP, documents};
 pub(crate) use node::{Entry, Kind, Node, Span};
-pub(crate) use place::{Findings, Origin, Place};
+pub(crate) use place::{Collector, Origin, Place};
 pub(crate) use scalar::Scalar;
 pub(crate) use write::to_yaml;

@@ -48,7 +48,7 @@ impl Origin<'_> {
 }
 
 /// Collects the diagnostics of one object.
-pub(crate) struct Findings<'a> {
+pub(crate) struct Collector<'a> {
     origin: Origin<'a>,
     lenient: bool,
     found: RefCell<Vec<Diagnostic>>,
@@ -58,7 +58,7 @@ pub(crate) struct Findings<'a> {
     unreadable: RefCell<BTreeSet<String>>,
 }
 
-impl<'a> Findings<'a> {
+impl<'a> Collector<'a> {
     pub(crate) fn new(origin: Origin<'a>, lenient: bool) -> Self {
         Self {
             origin,
@@ -117,7 +117,7 @@ impl<'a> Findings<'a> {
 
 /// A diagnostic that was just reported, to which a fix can be added.
 pub(crate) struct Finding<'a> {
-    findings: &'a Findings<'a>,
+    findings: &'a Collector<'a>,
     index: Option<usize>,
 }
 
@@ -143,7 +143,7 @@ impl Finding<'_> {
 /// A field of a document. One that the user left out stands at the nearest key that is there.
 #[derive(Clone)]
 pub(crate) struct Place<'a> {
-    findings: &'a Findings<'a>,
+    findings: &'a Collector<'a>,
     node: Option<&'a Node>,
     span: Span,
     key_span: Span,

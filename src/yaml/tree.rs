@@ -14,14 +14,14 @@ pub(super) const ALIAS_BUDGET: usize = 16 << 20;
 const NODE_WEIGHT: usize = 16;
 
 /// Something wrong with a document's text.
-pub(super) struct Flaw {
+pub(super) struct SyntaxError {
     pub(super) code: Code,
     pub(super) message: String,
     pub(super) span: Span,
     pub(super) path: String,
 }
 
-impl Flaw {
+impl SyntaxError {
     pub(super) fn new(code: Code, message: impl Into<String>, span: Span) -> Self {
         Self { code, message: message.into(), span, path: String::new() }
     }
@@ -56,11 +56,11 @@ pub(super) struct TreeBuilder {
     pub(super) aliased_weight: usize,
     pub(super) roots: Vec<Node>,
     /// Flaws that leave the rest of the document readable.
-    pub(super) duplicate_keys: Vec<Flaw>,
+    pub(super) duplicate_keys: Vec<SyntaxError>,
 }
 
 impl TreeBuilder {
-    pub(super) fn accept(&mut self, event: Event<'_>, span: Span) -> Result<(), Flaw> {
+    pub(super) fn accept(&mut self, event: Event<'_>, span: Span) -> Result<(), SyntaxError> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_plain = match core_tag(tag.as_deref(), span)? {
@@ -90,10 +90,10 @@ impl TreeBuilder {
         anchor: usize,
         tag: Option<&Tag>,
         span: Span,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), SyntaxError> {
         core_tag(tag, span)?;
         if self.open.len() == MAX_DEPTH {
-            return Err(Flaw::too_deep(span));
+            return Err(SyntaxError::too_deep(span));
         }
         self.open.push(Open {
             is_map,
@@ -105,7 +105,7 @@ impl TreeBuilder {
         Ok(())
     }
 
-    fn end(&mut self) -> Result<(), Flaw> {
+    fn end(&mut self) -> Result<(), SyntaxError> {
         let Some(open) = self.open.pop() else {
             return Ok(());
         };
@@ -118,9 +118,9 @@ impl TreeBuilder {
         self.attach(node, open.extent, open.anchor)
     }
 
-    fn expand(&mut self, anchor: usize, span: Span) -> Result<(), Flaw> {
+    fn expand(&mut self, anchor: usize, span: Span) -> Result<(), SyntaxError> {
         let Some((node, extent)) = self.anchors.get(&anchor).cloned() else {
-            return Err(Flaw::new(
+            return Err(SyntaxError::new(
                 Code::Syntax,
                 "this alias refers to a node that contains it",
                 span,
@@ -129,15 +129,15 @@ impl TreeBuilder {
         self.aliased_weight = self.aliased_weight.saturating_add(extent.weight);
         if self.aliased_weight > ALIAS_BUDGET {
             let message = "aliases expand to more than the limit of 16 MiB";
-            return Err(Flaw::new(Code::LimitExceeded, message, span));
+            return Err(SyntaxError::new(Code::LimitExceeded, message, span));
         }
         if self.open.len() + extent.depth > MAX_DEPTH {
-            return Err(Flaw::too_deep(span));
+            return Err(SyntaxError::too_deep(span));
         }
         self.attach(node, extent, 0)
     }
 
-    fn attach(&mut self, node: Node, extent: Extent, anchor: usize) -> Result<(), Flaw> {
+    fn attach(&mut self, node: Node, extent: Extent, anchor: usize) -> Result<(), SyntaxError> {
         if anchor != 0 {
             self.anchors.insert(anchor, (node.clone(), extent));
         }
@@ -146,7 +146,7 @@ impl TreeBuilder {
             return Ok(());
         };
         if parent.is_map && parent.children.len() % 2 == 0 && node.text().is_none() {
-            return Err(Flaw::new(
+            return Err(SyntaxError::new(
                 Code::Syntax,
                 "a key must be text, not a list or a map",
                 parent.span,
@@ -159,7 +159,7 @@ impl TreeBuilder {
     }
 
     /// A map's entries by precedence: its own, then those that `<<` merges in.
-    fn entries(&mut self, children: &[Node]) -> Result<Vec<Entry>, Flaw> {
+    fn entries(&mut self, children: &[Node]) -> Result<Vec<Entry>, SyntaxError> {
         let (mut own, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
         for [key, value] in children.as_chunks().0 {
             match &key.kind {
@@ -167,7 +167,7 @@ impl TreeBuilder {
                     let maps =
                         if value.is_list() { value.items() } else { std::slice::from_ref(value) };
                     if !maps.iter().all(Node::is_map) {
-                        return Err(Flaw::new(
+                        return Err(SyntaxError::new(
                             Code::Syntax,
                             "`<<` merges a map or a list of maps",
                             key.span,
@@ -204,17 +204,21 @@ impl TreeBuilder {
         path.extend([".", &again.key]);
         let (key, line) = (quoted(&again.key), first.key_span.line);
         let message = format!("duplicate key {key}: line {line} sets it too");
-        self.duplicate_keys.push(Flaw {
+        self.duplicate_keys.push(SyntaxError {
             path: path.trim_start_matches('.').to_owned(),
-            ..Flaw::new(Code::DuplicateKey, message, again.key_span)
+            ..SyntaxError::new(Code::DuplicateKey, message, again.key_span)
         });
     }
 }
 
-fn core_tag(tag: Option<&Tag>, span: Span) -> Result<Option<&str>, Flaw> {
+fn core_tag(tag: Option<&Tag>, span: Span) -> Result<Option<&str>, SyntaxError> {
     // The tag is not named: an unquoted password that starts with `!` reads as one.
     let unsupported = || {
-        Flaw::new(Code::Syntax, "unsupported YAML tag: quote a value that starts with `!`", span)
+        SyntaxError::new(
+            Code::Syntax,
+            "unsupported YAML tag: quote a value that starts with `!`",
+            span,
+        )
     };
     tag.map(|tag| tag.core_suffix().ok_or_else(unsupported)).transpose()
 }

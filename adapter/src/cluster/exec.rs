@@ -25,11 +25,13 @@ impl Cluster {
         // By a retry another Pod may have the name, and its empty home would be the latest backup.
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
         // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
-        if self.in_time(pods.get_metadata(name)).await??.metadata.uid.as_deref() != Some(pod_uid) {
+        if self.with_timeout(pods.get_metadata(name)).await??.metadata.uid.as_deref()
+            != Some(pod_uid)
+        {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
         }
         let params = AttachParams::default().container(container).stdin(input.is_some());
-        let mut process = match self.in_time(pods.exec(name, words, &params)).await? {
+        let mut process = match self.with_timeout(pods.exec(name, words, &params)).await? {
             Ok(process) => process,
             // A busy server says nothing of the command, so a new plan tries again.
             Err(status) if matches!(status.0.code, 429 | 503 | 504) => return Err(status.into()),

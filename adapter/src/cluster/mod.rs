@@ -34,7 +34,7 @@ pub(crate) struct Cluster {
 }
 
 /// What the API server made of a request that reached it.
-type Answer = Result<Value, Refusal>;
+type ApiResult = Result<Value, Refusal>;
 
 /// The API server's answer to a request that it did not carry out.
 #[derive(Debug)]
@@ -45,7 +45,7 @@ impl Cluster {
         file: Option<PathBuf>,
         context: Option<String>,
     ) -> Result<Self, Error> {
-        crate::choose_cryptography();
+        crate::install_crypto_provider();
         let unusable = |cause: &dyn std::fmt::Display| {
             // A parser goes on to quote the file, which holds keys.
             let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
@@ -80,11 +80,11 @@ impl Cluster {
         path: &str,
         content_type: &str,
         body: Vec<u8>,
-    ) -> Result<Answer, Error> {
+    ) -> Result<ApiResult, Error> {
         let request = Request::builder().method(method).uri(path);
         let request = request.header(header::CONTENT_TYPE, content_type).body(body);
         let request = request.map_err(|cause| Error::new(ErrorKind::Refused, cause.to_string()))?;
-        match self.in_time(self.client.request_text(request)).await? {
+        match self.with_timeout(self.client.request_text(request)).await? {
             Ok(text) => serde_json::from_str(&text).map(Ok).map_err(|_| {
                 let message =
                     format!("{} is no Kubernetes API server: it sends no JSON", self.address);
@@ -95,7 +95,7 @@ impl Cluster {
     }
 
     /// Bounds a call of kube's, and parts the server's refusals from failures to reach it.
-    pub(crate) async fn in_time<T>(
+    pub(crate) async fn with_timeout<T>(
         &self,
         call: impl Future<Output = kube::Result<T>>,
     ) -> Result<Result<T, Refusal>, Error> {

@@ -9,7 +9,7 @@ use jenkube::reconcile::{Observation, Query};
 use serde_json::Value;
 
 use super::discovery::escaped;
-use super::{Answer, Cluster};
+use super::{ApiResult, Cluster};
 use crate::{Error, ErrorKind};
 
 impl Cluster {
@@ -74,7 +74,7 @@ impl Cluster {
         }
     }
 
-    async fn try_get(&self, path: &str) -> Result<Answer, Error> {
+    async fn try_get(&self, path: &str) -> Result<ApiResult, Error> {
         let attempt = || async {
             match self.send(Method::GET, path, "application/json", Vec::new()).await? {
                 Err(status) if status.0.code >= 500 => Err(status.into()),

@@ -8,14 +8,14 @@ use jenkube::reconcile::{self, FIELD_MANAGER, ObjectId, Write};
 use serde_json::{Value, json};
 
 use super::discovery::escaped;
-use super::{Answer, Cluster, Refusal};
+use super::{ApiResult, Cluster, Refusal};
 use crate::{Error, ErrorKind};
 
 const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// The object that a step acts on.
-struct Subject<'a> {
+struct ObjectApi<'a> {
     cluster: &'a Cluster,
     collection: String,
     path: String,
@@ -24,13 +24,13 @@ struct Subject<'a> {
 
 impl Cluster {
     pub(crate) async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
-        let subject = self.subject(id).await?;
+        let object_api = self.object_api(id).await?;
         let answer = match write {
-            Write::Create(object) => subject.create(object).await?,
-            Write::Apply(object) => subject.apply(object).await?,
-            Write::Patch(patch) => subject.patch(patch).await?,
-            Write::PatchStatus(status) => subject.patch_status(status).await?,
-            Write::Delete(uid) => subject.delete(uid).await?,
+            Write::Create(object) => object_api.create(object).await?,
+            Write::Apply(object) => object_api.apply(object).await?,
+            Write::Patch(patch) => object_api.patch(patch).await?,
+            Write::PatchStatus(status) => object_api.patch_status(status).await?,
+            Write::Delete(uid) => object_api.delete(uid).await?,
         };
         Ok(answer?)
     }
@@ -40,14 +40,14 @@ impl Cluster {
         id: ObjectId<'_>,
         object: &Value,
     ) -> Result<Option<reconcile::Answer>, Error> {
-        let refusal = self.subject(id).await?.dry_run(object).await?.err();
+        let refusal = self.object_api(id).await?.dry_run(object).await?.err();
         Ok(refusal.map(|Refusal(status)| reconcile::Answer::Refusal {
             reason: status.reason,
             message: status.message,
         }))
     }
 
-    async fn subject(&self, id: ObjectId<'_>) -> Result<Subject<'_>, Error> {
+    async fn object_api(&self, id: ObjectId<'_>) -> Result<ObjectApi<'_>, Error> {
         let ObjectId { api_version, kind, namespace, name } = id;
         let mut collection = self.collection(api_version, kind, namespace).await?;
         if collection.is_none() {
@@ -60,7 +60,7 @@ impl Cluster {
             Error::new(ErrorKind::Refused, message)
         })?;
         let path = format!("{collection}/{}", escaped(name));
-        Ok(Subject { cluster: self, collection, path, is_secret: kind == "Secret" })
+        Ok(ObjectApi { cluster: self, collection, path, is_secret: kind == "Secret" })
     }
 
     /// A token that expires in ten minutes, the shortest time that the API server allows.
@@ -72,32 +72,32 @@ impl Cluster {
     }
 }
 
-impl Subject<'_> {
-    async fn create(&self, object: &Value) -> Result<Answer, Error> {
+impl ObjectApi<'_> {
+    async fn create(&self, object: &Value) -> Result<ApiResult, Error> {
         self.send(Method::POST, &self.collection, "fieldValidation=Strict", JSON, object).await
     }
 
-    async fn dry_run(&self, object: &Value) -> Result<Answer, Error> {
+    async fn dry_run(&self, object: &Value) -> Result<ApiResult, Error> {
         let query = "fieldValidation=Strict&dryRun=All";
         self.send(Method::POST, &self.collection, query, JSON, object).await
     }
 
-    async fn apply(&self, object: &Value) -> Result<Answer, Error> {
+    async fn apply(&self, object: &Value) -> Result<ApiResult, Error> {
         let query = "fieldValidation=Strict&force=true";
         self.send(Method::PATCH, &self.path, query, "application/apply-patch+yaml", object).await
     }
 
-    async fn patch(&self, patch: &Value) -> Result<Answer, Error> {
+    async fn patch(&self, patch: &Value) -> Result<ApiResult, Error> {
         self.send(Method::PATCH, &self.path, "fieldValidation=Strict", MERGE_PATCH, patch).await
     }
 
     /// Not strict: under the Jenkins Operator's CRD, the fields that it knows are still of use.
-    async fn patch_status(&self, status: &Value) -> Result<Answer, Error> {
+    async fn patch_status(&self, status: &Value) -> Result<ApiResult, Error> {
         let (path, patch) = (format!("{}/status", self.path), json!({ "status": status }));
         self.send(Method::PATCH, &path, "fieldValidation=Ignore", MERGE_PATCH, &patch).await
     }
 
-    async fn delete(&self, uid: Option<&str>) -> Result<Answer, Error> {
+    async fn delete(&self, uid: Option<&str>) -> Result<ApiResult, Error> {
         let options = json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background" });
         match self
             .cluster
@@ -116,7 +116,7 @@ impl Subject<'_> {
         query: &str,
         content_type: &str,
         body: &Value,
-    ) -> Result<Answer, Error> {
+    ) -> Result<ApiResult, Error> {
         let path = format!("{path}?fieldManager={FIELD_MANAGER}&{query}");
         let answer = self.cluster.send(method, &path, content_type, safe_json(body).into()).await?;
         Ok(answer.map_err(|Refusal(mut status)| {

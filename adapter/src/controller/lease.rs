@@ -91,11 +91,11 @@ impl<'a> Lease<'a> {
     }
 
     async fn try_release(&self) -> Result<(), Error> {
-        let mut lease = self.cluster.in_time(self.api.get(self.name)).await??;
+        let mut lease = self.cluster.with_timeout(self.api.get(self.name)).await??;
         if let Some(spec) = lease.spec.as_mut().filter(|spec| self.holds(spec)) {
             spec.holder_identity = None;
             self.cluster
-                .in_time(self.api.replace(self.name, &PostParams::default(), &lease))
+                .with_timeout(self.api.replace(self.name, &PostParams::default(), &lease))
                 .await??;
         }
         Ok(())
@@ -113,7 +113,7 @@ impl<'a> Lease<'a> {
     async fn try_claim(&mut self) -> Result<bool, Error> {
         let sent = Instant::now();
         let mut lease =
-            self.cluster.in_time(self.api.get_opt(self.name)).await??.unwrap_or_default();
+            self.cluster.with_timeout(self.api.get_opt(self.name)).await??.unwrap_or_default();
         let (spec, now) = (lease.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
         if !self.holds(spec) {
             self.seen.take_if(|(seen, _)| seen != spec);
@@ -130,8 +130,10 @@ impl<'a> Lease<'a> {
         (spec.renew_time, spec.lease_duration_seconds) = (now, Some(DURATION.as_secs() as i32));
         let params = PostParams::default();
         match lease.metadata.name.replace(self.name.into()) {
-            Some(_) => self.cluster.in_time(self.api.replace(self.name, &params, &lease)).await??,
-            None => self.cluster.in_time(self.api.create(&params, &lease)).await??,
+            Some(_) => {
+                self.cluster.with_timeout(self.api.replace(self.name, &params, &lease)).await??
+            }
+            None => self.cluster.with_timeout(self.api.create(&params, &lease)).await??,
         };
         self.renewed = sent;
         Ok(true)

@@ -77,7 +77,7 @@ impl Reconciler {
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
         let attempt = reconcile::control(&*this.adapter, &namespace, &name, &this.options, report);
         let outcome = attempt.instrument(span).await;
-        this.adapter.outbox.tidy();
+        this.adapter.notifier.tidy();
         let result = if outcome.is_ok() { "success" } else { "failure" };
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());

@@ -49,7 +49,7 @@ pub(super) struct Transport {
     limits: Limits,
 }
 
-enum Miss {
+enum RetryCause {
     Network(reqwest::Error),
     Starting,
 }
@@ -125,22 +125,22 @@ impl Transport {
 
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Error> {
         let attempt = || async {
-            let response = request().send().await.map_err(Miss::Network)?;
+            let response = request().send().await.map_err(RetryCause::Network)?;
             match response.status() {
-                StatusCode::SERVICE_UNAVAILABLE => Err(Miss::Starting),
+                StatusCode::SERVICE_UNAVAILABLE => Err(RetryCause::Starting),
                 _ => Ok(response),
             }
         };
         let pauses = ExponentialBuilder::new()
             .with_min_delay(self.limits.pause)
             .with_max_times(self.limits.retries);
-        let had_no_effect = |miss: &Miss| match miss {
-            Miss::Network(cause) => cause.is_connect(),
-            Miss::Starting => true,
+        let had_no_effect = |miss: &RetryCause| match miss {
+            RetryCause::Network(cause) => cause.is_connect(),
+            RetryCause::Starting => true,
         };
         attempt.retry(pauses).when(had_no_effect).await.map_err(|miss| match miss {
-            Miss::Network(cause) => self.silence(&cause),
-            Miss::Starting => self.error(
+            RetryCause::Network(cause) => self.connection_error(&cause),
+            RetryCause::Starting => self.error(
                 ErrorKind::Unavailable,
                 "is starting, stopping, or has failed to start (503)",
             ),
@@ -155,7 +155,9 @@ impl Transport {
                 ErrorKind::Jenkins,
                 format!("answers {path} with an HTML page; is a login page or a proxy in the way?"),
             ),
-            200..=299 => return response.text().await.map_err(|cause| self.silence(&cause)),
+            200..=299 => {
+                return response.text().await.map_err(|cause| self.connection_error(&cause));
+            }
             300..=399 => {
                 let target = header(LOCATION).unwrap_or_default().split('?').next().unwrap_or("");
                 (
@@ -181,7 +183,7 @@ impl Transport {
         Err(self.error(kind, &problem))
     }
 
-    fn silence(&self, cause: &reqwest::Error) -> Error {
+    fn connection_error(&self, cause: &reqwest::Error) -> Error {
         let cause = if cause.is_timeout() { "timed out".into() } else { root_cause(cause) };
         self.error(ErrorKind::Unavailable, &format!("does not answer: {cause}"))
     }

@@ -22,7 +22,7 @@ pub(crate) struct ClusterArgs {
 }
 
 #[derive(Args)]
-pub(crate) struct Reach {
+pub(crate) struct JenkinsAccessArgs {
     /// Reach Jenkins at this URL
     #[arg(long, value_name = "URL", conflicts_with = "via")]
     pub(crate) jenkins_url: Option<String>,
@@ -39,11 +39,11 @@ pub(crate) enum Via {
 
 /// A spec, and the way to its Jenkins.
 #[derive(Args)]
-pub(crate) struct Subject {
+pub(crate) struct SpecArgs {
     /// The spec; `-` is standard input
     pub(crate) file: PathBuf,
     #[command(flatten)]
-    pub(crate) reach: Reach,
+    pub(crate) access_args: JenkinsAccessArgs,
     #[command(flatten)]
     pub(crate) rendering: Rendering,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Subject {
 #[derive(Args)]
 pub(crate) struct ChangeArgs {
     #[command(flatten)]
-    pub(crate) subject: Subject,
+    pub(crate) subject: SpecArgs,
     /// Restart and delete without asking
     #[arg(short, long)]
     pub(crate) yes: bool,
@@ -66,7 +66,7 @@ pub(crate) struct ChangeArgs {
 #[derive(Args)]
 pub(crate) struct StatusArgs {
     #[command(flatten)]
-    pub(crate) subject: Subject,
+    pub(crate) subject: SpecArgs,
     /// The format
     #[arg(short, long, value_enum, default_value_t)]
     pub(crate) output: ReportFormat,
@@ -103,16 +103,16 @@ pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError>
 }
 
 impl ClusterArgs {
-    pub(crate) fn connection(&self, reach: &Reach) -> Connection {
+    pub(crate) fn connection(&self, access_args: &JenkinsAccessArgs) -> Connection {
         let mut connection = Connection::default();
         connection.kubeconfig.clone_from(&self.kubeconfig);
         connection.context.clone_from(&self.context);
-        connection.via = reach.jenkins_url.clone().map(jenkube_adapter::Via::Url).or(reach
-            .via
-            .map(|via| match via {
+        connection.via = access_args.jenkins_url.clone().map(jenkube_adapter::Via::Url).or(
+            access_args.via.map(|via| match via {
                 Via::Service => jenkube_adapter::Via::Service,
                 Via::PortForward => jenkube_adapter::Via::PortForward,
-            }));
+            }),
+        );
         connection
     }
 }

@@ -121,7 +121,7 @@ pub(crate) struct Rendering {
 #[derive(Args)]
 pub(crate) struct PlanArgs {
     #[command(flatten)]
-    pub(crate) subject: Subject,
+    pub(crate) subject: SpecArgs,
     /// Compare with the output of `kubectl get -o yaml` or `-o json`, instead of the cluster
     #[arg(long, value_name = "FILE", group = "offline")]
     pub(crate) live: Option<PathBuf>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{ReportFormat, Subject};
+use super::{ReportFormat, SpecArgs};
 
 #[derive(Subcommand)]
 pub(crate) enum PluginsCommand {
@@ -43,7 +43,7 @@ pub(crate) struct CatalogArgs {
 #[derive(Args)]
 pub(crate) struct VerifyArgs {
     #[command(flatten)]
-    pub(crate) subject: Subject,
+    pub(crate) subject: SpecArgs,
     /// Use this plugin list, from /pluginManager/api/json?depth=1, and no cluster
     #[arg(long, value_name = "FILE")]
     pub(crate) plugins: Option<PathBuf>,

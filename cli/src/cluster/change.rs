@@ -8,21 +8,25 @@ use jenkube::reconcile::{Goal, Target};
 use jenkube::{Plan, Plans};
 use jenkube_adapter::{Consent, Convergence, Outcome, Progress};
 
-use super::{Job, status, stop_signal};
+use super::{ClusterSession, status, stop_signal};
 use crate::args::ChangeArgs;
 use crate::{Failure, terminal};
 
-pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(), Failure> {
+pub(crate) async fn change(
+    session: &ClusterSession,
+    args: &ChangeArgs,
+    goal: Goal,
+) -> Result<(), Failure> {
     let mut agreed = BTreeSet::new();
-    let plans = job.plans(goal).await?;
+    let plans = session.plans(goal).await?;
     agree_to(&plans, args, &mut agreed).await?;
     if goal != Goal::Apply && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
         return Ok(());
     }
     let mut stop = std::pin::pin!(stop_signal()?);
     // One after another, so that a change that breaks one Jenkins reaches no second.
-    for target in &job.targets()? {
-        let mut convergence = Convergence::new(&job.adapter, target, goal);
+    for target in &session.targets()? {
+        let mut convergence = Convergence::new(&session.adapter, target, goal);
         convergence.waits = !args.no_wait;
         let outcome = tokio::select! {
             outcome = follow(&mut convergence, args, &mut agreed) => outcome,
@@ -33,7 +37,7 @@ pub(crate) async fn change(job: &Job, args: &ChangeArgs, goal: Goal) -> Result<(
             let abandoned = tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
             abandoned.unwrap_or_else(|error| terminal::print_warning(&error.to_string()));
         }
-        for failure in job.adapter.flush().await {
+        for failure in session.adapter.flush().await {
             terminal::print_warning(&failure.to_string());
         }
         terminal::print(&conclusion(target, goal, outcome?))?;

@@ -11,12 +11,12 @@ use jenkube_adapter::{Adapter, Preview};
 pub(crate) use self::change::change;
 pub(crate) use self::run::run;
 pub(crate) use self::status::status;
-use crate::args::{ClusterArgs, Subject};
+use crate::args::{ClusterArgs, SpecArgs};
 use crate::files::Files;
 use crate::{Failure, require_valid, terminal};
 
 /// A spec, and the cluster that it is meant for.
-pub(crate) struct Job {
+pub(crate) struct ClusterSession {
     adapter: Adapter,
     sources: [Source; 1],
     options: Options,
@@ -53,9 +53,9 @@ fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
-impl Job {
+impl ClusterSession {
     pub(crate) async fn open(
-        subject: &Subject,
+        subject: &SpecArgs,
         cluster: &ClusterArgs,
         mut options: Options,
     ) -> Result<Self, Failure> {
@@ -65,9 +65,14 @@ impl Job {
         let diagnostics = reconcile::targets(&sources, &options).diagnostics;
         terminal::print_diagnostics(&diagnostics);
         require_valid(&diagnostics)?;
-        let adapter = Adapter::connect(cluster.connection(&subject.reach)).await?;
+        let adapter = Adapter::connect(cluster.connection(&subject.access_args)).await?;
         options.default_namespace = Some(adapter.default_namespace().to_owned());
-        Ok(Self { adapter, sources, options, has_one_url: subject.reach.jenkins_url.is_some() })
+        Ok(Self {
+            adapter,
+            sources,
+            options,
+            has_one_url: subject.access_args.jenkins_url.is_some(),
+        })
     }
 
     fn targets(&self) -> Result<Vec<Target<'_>>, Failure> {

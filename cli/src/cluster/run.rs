@@ -9,7 +9,7 @@ use tracing_subscriber::prelude::*;
 
 use super::stop_signal;
 use crate::Failure;
-use crate::args::{ClusterArgs, Reach, ReportFormat, RunArgs};
+use crate::args::{ClusterArgs, JenkinsAccessArgs, ReportFormat, RunArgs};
 
 pub(crate) async fn run(
     args: RunArgs,
@@ -29,8 +29,10 @@ pub(crate) async fn run(
     tracing_subscriber::registry().with(log).with(own).init();
 
     let stop = stop_signal()?;
-    let adapter =
-        Adapter::connect(cluster.connection(&Reach { jenkins_url: None, via: args.via })).await?;
+    let adapter = Adapter::connect(
+        cluster.connection(&JenkinsAccessArgs { jenkins_url: None, via: args.via }),
+    )
+    .await?;
     let mut settings = controller::Settings::default();
     let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
     settings.namespace = (!args.all_namespaces).then(|| namespace.to_owned());

@@ -5,7 +5,7 @@ use jenkube::{Decision, Stage};
 use jenkube_adapter::Preview;
 use serde::Serialize;
 
-use super::Job;
+use super::ClusterSession;
 use crate::args::{ReportFormat, StatusArgs};
 use crate::{Failure, terminal};
 
@@ -23,8 +23,8 @@ struct Status<'a> {
     problems: Vec<String>,
 }
 
-pub(crate) async fn status(job: &Job, args: &StatusArgs) -> Result<(), Failure> {
-    let previews = tokio::time::timeout(args.timeout, job.previews(Goal::Apply)).await;
+pub(crate) async fn status(session: &ClusterSession, args: &StatusArgs) -> Result<(), Failure> {
+    let previews = tokio::time::timeout(args.timeout, session.previews(Goal::Apply)).await;
     let late = |_| Failure::Other(format!("gave up after {} s", args.timeout.as_secs()));
     let previews = previews.map_err(late)??;
     let statuses: Vec<_> = previews.iter().map(Status::of).collect();

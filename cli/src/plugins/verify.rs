@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::{ClusterArgs, ReportFormat, VerifyArgs};
-use crate::cluster::{self, Job};
+use crate::cluster::{self, ClusterSession};
 use crate::files::Files;
 use crate::{Failure, require_valid, terminal};
 
@@ -40,7 +40,10 @@ pub(super) fn verify(
         }
     } else {
         let previews = async {
-            Job::open(&args.subject, cluster, options).await?.previews(Goal::Converge).await
+            ClusterSession::open(&args.subject, cluster, options)
+                .await?
+                .previews(Goal::Converge)
+                .await
         };
         for preview in cluster::block_on(previews)? {
             let name = &preview.plans.plans[0].name;

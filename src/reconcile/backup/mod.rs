@@ -8,13 +8,13 @@ mod restore;
 
 use serde_json::Value;
 
-pub(super) use self::restore::settle;
+pub(super) use self::restore::restore_if_needed;
 use super::Goal;
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::live::{self, Live};
-use crate::observe::state::{Backups, Memory};
+use crate::observe::live::{self, LiveWorkload};
+use crate::observe::state::{Backups, StateStore};
 use crate::plan::{Action, Question, Step};
 use crate::spec::Handler;
 use crate::steps::builder::PlanBuilder;
@@ -27,7 +27,11 @@ pub(super) fn is_configured(context: &Context<'_>) -> bool {
 
 /// Takes in the operator's counters, and what the last command did. It comes before any status is
 /// written, because that replaces the operator's.
-pub(super) fn catch_up(context: &Context<'_>, live: &Live<'_>, memory: &mut Memory<'_>) {
+pub(super) fn update_state(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    memory: &mut StateStore<'_>,
+) {
     if !is_configured(context) {
         return;
     }
@@ -44,7 +48,7 @@ pub(super) fn catch_up(context: &Context<'_>, live: &Live<'_>, memory: &mut Memo
     }
 }
 
-fn from_status(context: &Context<'_>, live: &Live<'_>) -> Backups {
+fn from_status(context: &Context<'_>, live: &LiveWorkload<'_>) -> Backups {
     let status = context.stored_resource().map_or(&Value::Null, |resource| &resource["status"]);
     let [last, pending, restored] = ["lastBackup", "pendingBackup", "restoredBackup"]
         .map(|key| status[key].as_i64().unwrap_or(0));
@@ -130,8 +134,8 @@ pub(super) fn on_interval(
 /// The Pod that has to be backed up before it goes.
 fn to_be_saved<'a>(
     context: &Context<'_>,
-    live: &Live<'a>,
-    memory: &Memory<'_>,
+    live: &LiveWorkload<'a>,
+    memory: &StateStore<'_>,
 ) -> Option<&'a Value> {
     let declared = &context.jenkins.spec.backup;
     let pod = live
@@ -147,19 +151,27 @@ fn to_be_saved<'a>(
 }
 
 /// Why the Pod must not be deleted, if its last backup could not be made.
-pub(super) fn veto(context: &Context<'_>, live: &Live<'_>, memory: &Memory<'_>) -> Option<String> {
+pub(super) fn veto(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    memory: &StateStore<'_>,
+) -> Option<String> {
     let pod = to_be_saved(context, live, memory)?;
     let failure = match latest_attempt(context) {
         _ if !memory.is_readable() => "without its state, jenkube cannot number a backup".into(),
         Some((_, outcome)) => format!("the backup before its deletion failed: {}", outcome.err()?),
-        None => restore::survey(context, pod).err()?,
+        None => restore::latest_backup(context, pod).err()?,
     };
     let way_out = "to go on without a backup, turn `makeBackupBeforePodDeletion` off";
     Some(format!("{}; {way_out}", crate::diagnostic::printable(&failure)))
 }
 
 /// The steps that come before the Pod's deletion.
-pub(super) fn before_deletion(context: &Context<'_>, live: &Live<'_>, out: &mut PlanBuilder<'_>) {
+pub(super) fn before_deletion(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    out: &mut PlanBuilder<'_>,
+) {
     let Some(pod) = to_be_saved(context, live, &out.memory) else { return };
     if has_just_run(context) {
         return;
@@ -170,6 +182,6 @@ pub(super) fn before_deletion(context: &Context<'_>, live: &Live<'_>, out: &mut 
     back_up(context, pod, out);
 }
 
-pub(super) fn failure(context: &Context<'_>, memory: &Memory<'_>) -> Option<String> {
+pub(super) fn failure(context: &Context<'_>, memory: &StateStore<'_>) -> Option<String> {
     memory.state.backups.as_ref().filter(|_| is_configured(context))?.failure.clone()
 }

@@ -11,7 +11,7 @@ use crate::render::script::Script;
 use crate::steps::builder::PlanBuilder;
 
 /// What the sidecar says of its backups.
-pub(super) enum Survey {
+pub(super) enum LatestBackup {
     /// The spec has no `getLatestAction`.
     Impossible,
     Ask(Box<Step>),
@@ -19,21 +19,21 @@ pub(super) enum Survey {
     Latest(i64),
 }
 
-pub(super) fn survey(context: &Context<'_>, pod: &Value) -> Result<Survey, String> {
+pub(super) fn latest_backup(context: &Context<'_>, pod: &Value) -> Result<LatestBackup, String> {
     let declared = &context.jenkins.spec.restore;
     if declared.get_latest_action.exec.command.as_deref().unwrap_or_default().is_empty() {
-        return Ok(Survey::Impossible);
+        return Ok(LatestBackup::Impossible);
     }
     let redacted = |text: &str| context.snapshot.redact(text);
     match context.snapshot.output(Question::LatestBackup) {
         None => {
             let step = exec(pod, &declared.container_name, &declared.get_latest_action, None);
             let step = step.asking(Question::LatestBackup).because("ask for the latest backup");
-            Ok(Survey::Ask(step.into()))
+            Ok(LatestBackup::Ask(step.into()))
         }
         Some(Err(cause)) => Err(format!("`getLatestAction` failed: {}", redacted(cause))),
         Some(Ok(output)) => match output.trim().parse::<i64>() {
-            Ok(number @ -1..) => Ok(Survey::Latest(number.max(0))),
+            Ok(number @ -1..) => Ok(LatestBackup::Latest(number.max(0))),
             _ => Err(format!(
                 "`getLatestAction` printed {}, not a number",
                 quoted(&redacted(output.trim()))
@@ -45,17 +45,17 @@ pub(super) fn survey(context: &Context<'_>, pod: &Value) -> Result<Survey, Strin
 /// The operator's counter may be below the latest backup, after it restored an older one.
 pub(super) fn take_over(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
     let backups = out.memory.state.backups.get_or_insert_default();
-    match survey(context, pod) {
-        Ok(Survey::Ask(step)) => return out.push(*step),
-        Ok(Survey::Latest(latest)) => backups.taken = backups.taken.max(latest),
-        Ok(Survey::Impossible) => {}
+    match latest_backup(context, pod) {
+        Ok(LatestBackup::Ask(step)) => return out.push(*step),
+        Ok(LatestBackup::Latest(latest)) => backups.taken = backups.taken.max(latest),
+        Ok(LatestBackup::Impossible) => {}
         Err(_) => return,
     }
     backups.home = backups.inherited.take();
 }
 
 /// Adds the steps that settle the home of `pod`, and says whether it is settled without them.
-pub(in crate::reconcile) fn settle(
+pub(in crate::reconcile) fn restore_if_needed(
     context: &Context<'_>,
     pod: &Value,
     out: &mut PlanBuilder<'_>,
@@ -69,13 +69,13 @@ pub(in crate::reconcile) fn settle(
     if backups.home == home && recovery.is_none() {
         return Ok(true);
     }
-    let latest = match survey(context, pod)? {
-        Survey::Ask(step) => {
+    let latest = match latest_backup(context, pod)? {
+        LatestBackup::Ask(step) => {
             out.push(*step);
             return Ok(false);
         }
-        Survey::Latest(latest) => latest,
-        Survey::Impossible => backups.last,
+        LatestBackup::Latest(latest) => latest,
+        LatestBackup::Impossible => backups.last,
     };
     if backups.inherited == home && recovery.is_none() {
         take_over(context, pod, out);

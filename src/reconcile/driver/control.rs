@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::execute::object_id;
 use super::{Backend, Error, ErrorKind, Round, Write};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::json::Object;
+use crate::json::ValueExt;
 use crate::model::Options;
 use crate::plan::{Action, Decision, Plan, Stage, Step};
 use crate::reconcile::{Failure, Goal, Query, Target, failure, targets};

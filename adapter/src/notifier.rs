@@ -29,9 +29,9 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 struct Throttled(Option<Duration>);
 
 #[derive(Default)]
-pub(crate) struct Outbox(Mutex<JoinSet<Result<(), Error>>>);
+pub(crate) struct Notifier(Mutex<JoinSet<Result<(), Error>>>);
 
-impl Outbox {
+impl Notifier {
     /// It is tried again only if the provider asks for that. `redact` is for what the provider answers.
     pub(crate) fn send(
         &self,
@@ -94,7 +94,7 @@ async fn deliver(delivery: Delivery) -> Result<(), Failure> {
                 .header(ContentType::TEXT_PLAIN);
             let message =
                 to.parse::<Mailboxes>()?.into_iter().fold(message, |message, to| message.to(to));
-            crate::choose_cryptography();
+            crate::install_crypto_provider();
             let tls = TlsParameters::builder(server.clone())
                 .dangerous_accept_invalid_certs(is_insecure)
                 .build()?;
