@@ -55,7 +55,9 @@ fn download(shell: &Shell) -> Result<PathBuf> {
     for (name, url) in archives.iter().chain(&scripts) {
         shell.run("curl", &["--fail", "--location", "--output", &path(name), url])?;
     }
-    let (tool, war, plugins) = (path(archives[1].0), path(archives[0].0), path("plugins"));
+    let tool = path(archives[1].0);
+    let war = path(archives[0].0);
+    let plugins = path("plugins");
     let mut install =
         vec!["-jar", &tool, "--war", &war, "--plugin-download-directory", &plugins, "--plugins"];
     install.extend(PLUGINS.split_whitespace());

@@ -3,6 +3,7 @@
 mod e2e;
 mod packaging;
 mod shell;
+mod test;
 mod tools;
 mod wasm;
 
@@ -11,9 +12,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use self::shell::Shell;
+use self::test::Extent;
 
 const USAGE: &str = "usage:
-  cargo xtask test          install what is missing into .tools/, then run every check and test
+  cargo xtask test          install the tools into .tools/, then run the checks and tests
+  cargo xtask test --full   the same, with every test under faults and the packaging checks
   cargo xtask e2e [NAME]    run the tests that start Jenkins, on a real Jenkins
   cargo xtask js            build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview       the same, then serve the preview
@@ -31,66 +34,22 @@ fn run() -> Result<()> {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let shell = Shell::new();
     match arguments[..] {
-        ["test"] => test(&shell),
-        ["e2e", ref names @ ..] => e2e::run(tools::for_real_jenkins(shell)?, names),
-        ["js"] => build_js(&tools::with_node(shell)?),
+        ["test"] => test::run(shell, Extent::Quick),
+        ["test", "--full"] => test::run(shell, Extent::Full),
+        ["e2e", ref names @ ..] => e2e::run(tools::for_tests(shell)?, names),
+        ["js"] => build_js(&with_npm_packages(shell)?),
         ["preview"] => {
-            let shell = tools::with_node(shell)?;
+            let shell = with_npm_packages(shell)?;
             build_js(&shell)?;
             shell.inside("js").run("npm", &["run", "serve"])
         }
-        ["bench", ref names @ ..] => bench(&tools::for_benchmarks(shell)?, names),
+        ["bench", ref names @ ..] => {
+            let shell = with_npm_packages(tools::with_chromium(shell)?)?;
+            bench(&tools::for_tests(shell)?, names)
+        }
         ["with", program, ref arguments @ ..] => tools::for_tests(shell)?.run(program, arguments),
         _ => bail!("{USAGE}"),
     }
-}
-
-fn test(shell: &Shell) -> Result<()> {
-    let shell = tools::for_tests(tools::with_linters(shell.clone())?)?;
-    shell.run("cargo", &["fmt", "--all", "--check"])?;
-    shell.run(
-        "cargo",
-        &["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"],
-    )?;
-    shell.run("cargo", &["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"])?;
-    shell.run(
-        "cargo",
-        &[
-            "clippy",
-            "--locked",
-            "--manifest-path",
-            "fuzz/Cargo.toml",
-            "--target-dir",
-            "target",
-            "--",
-            "-D",
-            "warnings",
-        ],
-    )?;
-    // Also the testbed, which the Helm tests start: `cargo test` builds no program without tests.
-    shell.run(
-        "cargo",
-        &["build", "--locked", "--workspace", "--exclude", "xtask", "--bins", "--tests"],
-    )?;
-    // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
-    let mut tests =
-        vec!["test", "--locked", "--workspace", "--exclude", "xtask", "--", "--include-ignored"];
-    eprintln!("note: no real Jenkins takes part in these tests; `cargo xtask e2e` runs one");
-    tests.extend(["--skip", "real_only::"]);
-    if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
-        eprintln!(
-            "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' \
-                 files are left out (see docs/development.md)"
-        );
-        tests.extend(["--skip", "upstream::"]);
-    }
-    // The cluster tests wait for a quarter of their time.
-    wasm::compile_during(&shell, || shell.run("cargo", &tests))?;
-    build_js(&shell)?;
-    let js = shell.inside("js");
-    js.run("npm", &["run", "lint"])?;
-    js.run("npm", &["test"])?;
-    packaging::check(&shell)
 }
 
 /// The command is built alone, so that it has the features with which users get it.
@@ -101,9 +60,13 @@ fn bench(shell: &Shell, names: &[&str]) -> Result<()> {
     shell.run("cargo", &[&["run"][..], &release, &["jenkube-bench", "--"], names].concat())
 }
 
+fn with_npm_packages(shell: Shell) -> Result<Shell> {
+    let shell = tools::for_building(shell)?;
+    shell.inside("js").run("npm", &["ci"])?;
+    Ok(shell)
+}
+
 fn build_js(shell: &Shell) -> Result<()> {
     wasm::build(shell)?;
-    let js = shell.inside("js");
-    js.run("npm", &["ci"])?;
-    js.run("npm", &["run", "build"])
+    shell.inside("js").run("npm", &["run", "build"])
 }

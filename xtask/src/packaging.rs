@@ -6,6 +6,12 @@ use crate::shell::{Shell, root};
 
 const FOLDER: &str = "target/packaging";
 
+/// Fails if the crate cannot be packed. Nothing is compiled.
+pub(crate) fn list(shell: &Shell) -> Result<()> {
+    shell
+        .run("cargo", &["package", "--locked", "--allow-dirty", "--no-verify", "--package=jenkube"])
+}
+
 pub(crate) fn check(shell: &Shell) -> Result<()> {
     shell.run("cargo", &["package", "--locked", "--allow-dirty", "--package", "jenkube"])?;
     // This installs the last commit. A debug build can use what the tests have compiled.

@@ -44,10 +44,6 @@ impl Shell {
         self
     }
 
-    pub(crate) fn has(&self, program: &str) -> bool {
-        self.find(program).is_some()
-    }
-
     pub(crate) fn find(&self, program: &str) -> Option<PathBuf> {
         self.search_path.iter().map(|directory| directory.join(program)).find(|path| path.is_file())
     }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::shell::{Shell, root, target_directory};
-use crate::tools::{self, WASM_TARGET};
 
-/// A folder of its own, because the wasm toolchain may be another version of Rust.
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// A folder of its own, so that Cargo does not make this build and the tests wait for each other.
 const TARGET_DIRECTORY: &str = "target/wasm-build";
 const COMPILE: [&str; 8] = [
     "build",
@@ -24,7 +24,6 @@ const COMPILE: [&str; 8] = [
 
 /// Compiles the module while `work` runs, with the processor time that it leaves.
 pub(crate) fn compile_during(shell: &Shell, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    let shell = tools::with_wasm_target(shell.clone())?;
     let command = [&["-n", "19", "cargo", "--quiet"][..], &COMPILE].concat();
     thread::scope(|scope| {
         let compiling = scope.spawn(|| shell.run("nice", &command));
@@ -33,11 +32,10 @@ pub(crate) fn compile_during(shell: &Shell, work: impl FnOnce() -> Result<()>) -
 }
 
 pub(crate) fn build(shell: &Shell) -> Result<()> {
-    tools::with_wasm_target(shell.clone())?.run("cargo", &COMPILE)?;
+    shell.run("cargo", &COMPILE)?;
 
     let module = root().join(TARGET_DIRECTORY).join(WASM_TARGET).join("wasm/jenkube_wasm.wasm");
     let generated = root().join("js/generated");
-    let optimizer = tools::with_wasm_opt(shell.clone())?;
     Bindgen::new()
         .input_path(module)
         .out_name("jenkube")
@@ -46,12 +44,9 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
         .omit_default_module_path(true)
         .reset_state_function(true)
         // wasm-opt sorts by the names before it removes them.
-        .remove_name_section(optimizer.is_none())
+        .remove_name_section(false)
         .generate(&generated)?;
-    match optimizer {
-        Some(shell) => shrink(&shell, &generated.join("jenkube_bg.wasm").to_string_lossy())?,
-        None => eprintln!("note: without Binaryen's wasm-opt, the module is larger than its limit"),
-    }
+    shrink(shell, &generated.join("jenkube_bg.wasm").to_string_lossy())?;
 
     // With the whole workspace's features, what the tests have compiled serves here too.
     let example = ["--locked", "--workspace", "--exclude", "xtask", "--example", "generate"];
