@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use kube::Resource;
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::Cluster;
@@ -16,36 +18,42 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// The resources of each API version, and when they were read.
 #[derive(Default)]
-pub(super) struct Discovery(Mutex<HashMap<String, (Instant, Value)>>);
+pub(super) struct Discovery(Mutex<HashMap<String, (Instant, APIResourceList)>>);
 
-pub(super) fn escaped(text: &str) -> String {
+/// kube escapes names, but the input may have any text as an API version too.
+fn escaped(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
 impl Cluster {
-    /// The path of a kind's objects in a namespace; `None` if the cluster does not serve it.
+    /// Builds the requests for a kind's objects in a namespace; `None` if the cluster does not serve it.
     pub(super) async fn collection(
         &self,
         api_version: &str,
         kind: &str,
         namespace: &str,
-    ) -> Result<Option<String>, Error> {
-        let root = match api_version.split_once('/') {
-            Some((group, version)) => format!("/apis/{}/{}", escaped(group), escaped(version)),
-            None => format!("/api/{}", escaped(api_version)),
+    ) -> Result<Option<Request>, Error> {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let root = match group {
+            "" => format!("/api/{}", escaped(version)),
+            _ => format!("/apis/{}/{}", escaped(group), escaped(version)),
         };
         let mut known = self.discovery.0.lock().await;
         if known.get(&root).is_none_or(|(read, _)| read.elapsed() > LIFETIME) {
             let list = self.get(&root).await?.unwrap_or_default();
-            known.insert(root.clone(), (Instant::now(), list));
+            known.insert(
+                root.clone(),
+                (Instant::now(), serde_json::from_value(list).unwrap_or_default()),
+            );
         }
-        let mut resources = known[&root].1["resources"].as_array().into_iter().flatten();
-        Ok(resources.find_map(|resource| {
-            let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
-            (resource["kind"] == kind).then(|| match resource["namespaced"] == true {
-                true => format!("{root}/namespaces/{}/{plural}", escaped(namespace)),
-                false => format!("{root}/{plural}"),
-            })
+        let mut resources = known[&root].1.resources.iter();
+        // Subresources have the kind of their object.
+        let found =
+            resources.find(|resource| resource.kind == kind && !resource.name.contains('/'));
+        Ok(found.map(|found| {
+            let gvk = GroupVersionKind::gvk(&escaped(group), &escaped(version), kind);
+            let resource = ApiResource::from_gvk_with_plural(&gvk, &found.name);
+            Request::new(DynamicObject::url_path(&resource, found.namespaced.then_some(namespace)))
         }))
     }
 

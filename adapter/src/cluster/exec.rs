@@ -45,7 +45,8 @@ impl Cluster {
             let _ = stdin.as_mut()?.write_all(input?).await;
             Some(())
         };
-        let (output, errors) = (tail(process.stdout()), tail(process.stderr()));
+        let output = tail(process.stdout());
+        let errors = tail(process.stderr());
         let ending = async { tokio::join!(output, errors, async { status?.await }, feeding) };
         let Ok((output, errors, status, _)) = tokio::time::timeout(timeout, ending).await else {
             process.abort();

@@ -8,7 +8,7 @@ mod write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use http::{Method, Request, header};
+use http::Request;
 use kube::client::retry::RetryPolicy;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
@@ -32,6 +32,8 @@ pub(crate) struct Cluster {
     address: String,
     discovery: Discovery,
 }
+
+type BuiltRequest = Result<Request<Vec<u8>>, kube::core::request::Error>;
 
 /// What the API server made of a request that reached it.
 type ApiResult = Result<Value, Refusal>;
@@ -74,15 +76,7 @@ impl Cluster {
         Ok(Self { client, single_try, is_local, address, discovery: Discovery::default() })
     }
 
-    async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        content_type: &str,
-        body: Vec<u8>,
-    ) -> Result<ApiResult, Error> {
-        let request = Request::builder().method(method).uri(path);
-        let request = request.header(header::CONTENT_TYPE, content_type).body(body);
+    async fn send(&self, request: BuiltRequest) -> Result<ApiResult, Error> {
         let request = request.map_err(|cause| Error::new(ErrorKind::Refused, cause.to_string()))?;
         match self.with_timeout(self.client.request_text(request)).await? {
             Ok(text) => serde_json::from_str(&text).map(Ok).map_err(|_| {
@@ -124,7 +118,8 @@ fn with_retries(client: kube::Client) -> kube::Client {
 
 impl From<Refusal> for Error {
     fn from(Refusal(status): Refusal) -> Self {
-        let (message, details) = (status.message.trim(), status.details.as_ref());
+        let message = status.message.trim();
+        let details = status.details.as_ref();
         let namespace = details.filter(|it| it.kind == "namespaces").map(|it| it.name.as_str());
         let mut causes = details.iter().flat_map(|details| &details.causes);
         match status.code {

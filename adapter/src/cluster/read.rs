@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use futures::future::try_join_all;
-use http::Method;
 use jenkube::reconcile::{Observation, Query};
+use kube::api::{GetParams, ListParams};
+use kube::core::Request;
 use serde_json::Value;
 
-use super::discovery::escaped;
-use super::{ApiResult, Cluster};
+use super::{ApiResult, BuiltRequest, Cluster};
 use crate::{Error, ErrorKind};
 
 impl Cluster {
@@ -37,12 +37,12 @@ impl Cluster {
     }
 
     /// `None` if an optional query is forbidden.
-    async fn find(&self, query: &Query, collection: &str) -> Result<Option<Vec<Value>>, Error> {
-        let path = match &query.name {
-            Some(name) => format!("{collection}/{}", escaped(name)),
-            None => format!("{collection}?labelSelector={}", escaped(&query.labels)),
+    async fn find(&self, query: &Query, collection: &Request) -> Result<Option<Vec<Value>>, Error> {
+        let request = || match &query.name {
+            Some(name) => collection.get(name, &GetParams::default()),
+            None => collection.list(&ListParams::default().labels(&query.labels)),
         };
-        let mut objects = match self.try_get(&path).await? {
+        let mut objects = match self.try_get(request).await? {
             Ok(object) if query.name.is_some() => vec![object],
             Ok(mut list) => serde_json::from_value(list["items"].take()).unwrap_or_default(),
             Err(status) if status.0.code == 404 => Vec::new(),
@@ -67,16 +67,21 @@ impl Cluster {
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
-        match self.try_get(path).await? {
+        let request = || {
+            http::Request::get(path)
+                .body(Vec::new())
+                .map_err(kube::core::request::Error::BuildRequest)
+        };
+        match self.try_get(request).await? {
             Ok(found) => Ok(Some(found)),
             Err(status) if status.0.code == 404 => Ok(None),
             Err(status) => Err(status.into()),
         }
     }
 
-    async fn try_get(&self, path: &str) -> Result<ApiResult, Error> {
+    async fn try_get(&self, request: impl Fn() -> BuiltRequest) -> Result<ApiResult, Error> {
         let attempt = || async {
-            match self.send(Method::GET, path, "application/json", Vec::new()).await? {
+            match self.send(request()).await? {
                 Err(status) if status.0.code >= 500 => Err(status.into()),
                 answer => Ok(answer),
             }

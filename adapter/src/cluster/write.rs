@@ -3,133 +3,110 @@
 
 use std::fmt::Write as _;
 
-use http::Method;
-use jenkube::reconcile::{self, FIELD_MANAGER, ObjectId, Write};
+use jenkube::reconcile::{Answer, FIELD_MANAGER, ObjectId, Write};
+use k8s_openapi::api::core::v1::ServiceAccount;
+use kube::Resource;
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::Request;
 use serde_json::{Value, json};
 
-use super::discovery::escaped;
-use super::{ApiResult, Cluster, Refusal};
+use super::{ApiResult, BuiltRequest, Cluster, Refusal};
 use crate::{Error, ErrorKind};
-
-const JSON: &str = "application/json";
-const MERGE_PATCH: &str = "application/merge-patch+json";
-
-/// The object that a step acts on.
-struct ObjectApi<'a> {
-    cluster: &'a Cluster,
-    collection: String,
-    path: String,
-    is_secret: bool,
-}
 
 impl Cluster {
     pub(crate) async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
-        let object_api = self.object_api(id).await?;
-        let answer = match write {
-            Write::Create(object) => object_api.create(object).await?,
-            Write::Apply(object) => object_api.apply(object).await?,
-            Write::Patch(patch) => object_api.patch(patch).await?,
-            Write::PatchStatus(status) => object_api.patch_status(status).await?,
-            Write::Delete(uid) => object_api.delete(uid).await?,
+        let objects = self.served_collection(id).await?;
+        let name = id.name;
+        let own = PatchParams::apply(FIELD_MANAGER);
+        let request = match write {
+            Write::Create(object) => create(&objects, object, false),
+            Write::Apply(object) => {
+                let params = own.force().validation_strict();
+                let request = objects.patch(name, &params, &Patch::Apply(()));
+                request.map(|request| request.map(|_| safe_json(object).into()))
+            }
+            Write::Patch(patch) => {
+                objects.patch(name, &own.validation_strict(), &Patch::Merge(patch))
+            }
+            // Not strict: under the Jenkins Operator's CRD, the fields that it knows are still of use.
+            Write::PatchStatus(status) => {
+                let patch = Patch::Merge(json!({ "status": status }));
+                objects.patch_subresource("status", name, &own.validation_ignore(), &patch)
+            }
+            Write::Delete(uid) => {
+                let only = Preconditions { uid: uid.map(str::to_owned), resource_version: None };
+                objects.delete(name, &DeleteParams::background().preconditions(only))
+            }
         };
-        Ok(answer?)
+        match self.send_about(id, request).await? {
+            Ok(stored) => Ok(stored),
+            Err(gone) if gone.0.code == 404 && matches!(write, Write::Delete(_)) => Ok(Value::Null),
+            Err(refusal) => Err(refusal.into()),
+        }
     }
 
     pub(crate) async fn dry_run(
         &self,
         id: ObjectId<'_>,
         object: &Value,
-    ) -> Result<Option<reconcile::Answer>, Error> {
-        let refusal = self.object_api(id).await?.dry_run(object).await?.err();
-        Ok(refusal.map(|Refusal(status)| reconcile::Answer::Refusal {
-            reason: status.reason,
-            message: status.message,
-        }))
-    }
-
-    async fn object_api(&self, id: ObjectId<'_>) -> Result<ObjectApi<'_>, Error> {
-        let ObjectId { api_version, kind, namespace, name } = id;
-        let mut collection = self.collection(api_version, kind, namespace).await?;
-        if collection.is_none() {
-            // An earlier step may have brought its CRD.
-            self.forget_discovery().await;
-            collection = self.collection(api_version, kind, namespace).await?;
-        }
-        let collection = collection.ok_or_else(|| {
-            let message = format!("the cluster does not serve {kind} of {api_version}");
-            Error::new(ErrorKind::Refused, message)
-        })?;
-        let path = format!("{collection}/{}", escaped(name));
-        Ok(ObjectApi { cluster: self, collection, path, is_secret: kind == "Secret" })
+    ) -> Result<Option<Answer>, Error> {
+        let request = create(&self.served_collection(id).await?, object, true);
+        let Err(Refusal(status)) = self.send_about(id, request).await? else { return Ok(None) };
+        Ok(Some(Answer::Refusal { reason: status.reason, message: status.message }))
     }
 
     /// A token that expires in ten minutes, the shortest time that the API server allows.
     pub(crate) async fn account_token(&self, namespace: &str, name: &str) -> Result<String, Error> {
-        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
-        let request = json!({ "spec": { "expirationSeconds": 600 } }).to_string();
-        let issued = self.send(Method::POST, &path, JSON, request.into()).await??;
+        let accounts = Request::new(ServiceAccount::url_path(&(), Some(namespace)));
+        let body = json!({ "spec": { "expirationSeconds": 600 } }).to_string();
+        let request =
+            accounts.create_subresource("token", name, &PostParams::default(), body.into());
+        let issued = self.send(request).await?.map_err(Error::from)?;
         Ok(issued["status"]["token"].as_str().unwrap_or_default().to_owned())
+    }
+
+    async fn served_collection(&self, id: ObjectId<'_>) -> Result<Request, Error> {
+        let ObjectId { api_version, kind, namespace, .. } = id;
+        if let Some(collection) = self.collection(api_version, kind, namespace).await? {
+            return Ok(collection);
+        }
+        // An earlier step may have brought its CRD.
+        self.forget_discovery().await;
+        self.collection(api_version, kind, namespace).await?.ok_or_else(|| {
+            let message = format!("the cluster does not serve {kind} of {api_version}");
+            Error::new(ErrorKind::Refused, message)
+        })
+    }
+
+    /// The server quotes the value that it cannot take, so its words about a Secret are dropped.
+    async fn send_about(
+        &self,
+        id: ObjectId<'_>,
+        request: BuiltRequest,
+    ) -> Result<ApiResult, Error> {
+        let mut result = self.send(request).await?;
+        if let Err(Refusal(status)) = &mut result
+            && id.kind == "Secret"
+            && !matches!(status.code, 401 | 403 | 404 | 409)
+        {
+            let causes = status.details.iter().flat_map(|details| &details.causes);
+            let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
+            status.message = format!("it is refused, for a reason that may quote it{fields}");
+            status.code = status.code.min(422);
+        }
+        Ok(result)
     }
 }
 
-impl ObjectApi<'_> {
-    async fn create(&self, object: &Value) -> Result<ApiResult, Error> {
-        self.send(Method::POST, &self.collection, "fieldValidation=Strict", JSON, object).await
+/// kube's parameters for a create have no `fieldValidation`.
+fn create(objects: &Request, object: &Value, dry_run: bool) -> BuiltRequest {
+    let params = PostParams { dry_run, field_manager: Some(FIELD_MANAGER.into()) };
+    let (parts, body) = objects.create(&params, object.to_string().into())?.into_parts();
+    let mut strict = http::Request::post(format!("{}&fieldValidation=Strict", parts.uri));
+    for (name, value) in &parts.headers {
+        strict = strict.header(name, value);
     }
-
-    async fn dry_run(&self, object: &Value) -> Result<ApiResult, Error> {
-        let query = "fieldValidation=Strict&dryRun=All";
-        self.send(Method::POST, &self.collection, query, JSON, object).await
-    }
-
-    async fn apply(&self, object: &Value) -> Result<ApiResult, Error> {
-        let query = "fieldValidation=Strict&force=true";
-        self.send(Method::PATCH, &self.path, query, "application/apply-patch+yaml", object).await
-    }
-
-    async fn patch(&self, patch: &Value) -> Result<ApiResult, Error> {
-        self.send(Method::PATCH, &self.path, "fieldValidation=Strict", MERGE_PATCH, patch).await
-    }
-
-    /// Not strict: under the Jenkins Operator's CRD, the fields that it knows are still of use.
-    async fn patch_status(&self, status: &Value) -> Result<ApiResult, Error> {
-        let (path, patch) = (format!("{}/status", self.path), json!({ "status": status }));
-        self.send(Method::PATCH, &path, "fieldValidation=Ignore", MERGE_PATCH, &patch).await
-    }
-
-    async fn delete(&self, uid: Option<&str>) -> Result<ApiResult, Error> {
-        let options = json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background" });
-        match self
-            .cluster
-            .send(Method::DELETE, &self.path, JSON, options.to_string().into())
-            .await?
-        {
-            Err(status) if status.0.code == 404 => Ok(Ok(Value::Null)),
-            answer => Ok(answer),
-        }
-    }
-
-    async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        query: &str,
-        content_type: &str,
-        body: &Value,
-    ) -> Result<ApiResult, Error> {
-        let path = format!("{path}?fieldManager={FIELD_MANAGER}&{query}");
-        let answer = self.cluster.send(method, &path, content_type, safe_json(body).into()).await?;
-        Ok(answer.map_err(|Refusal(mut status)| {
-            // The server quotes the value that it cannot take.
-            if self.is_secret && !matches!(status.code, 401 | 403 | 404 | 409) {
-                let causes = status.details.iter().flat_map(|details| &details.causes);
-                let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
-                status.message = format!("it is refused, for a reason that may quote it{fields}");
-                status.code = status.code.min(422);
-            }
-            Refusal(status)
-        }))
-    }
+    strict.body(body).map_err(kube::core::request::Error::BuildRequest)
 }
 
 /// An apply request is read as YAML, which takes some raw characters for line breaks.
