@@ -62,7 +62,8 @@ fn read_each<'a>(
     options: &Options,
     each: &mut dyn FnMut(LoadedJenkins<'a>),
 ) -> (Vec<Value>, Vec<Diagnostic>) {
-    let (mut others, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut others = Vec::new();
+    let mut seen = BTreeSet::new();
     let mut diagnostics = validate::options(options);
     diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
     for source in sources {
@@ -100,11 +101,10 @@ fn is_first_of_its_name(
 }
 
 pub(crate) fn no_jenkins(sources: &[Source], is_empty: bool) -> Diagnostic {
-    let diagnostic = match is_empty {
-        true => {
-            Diagnostic::error(Code::NoJenkins, "the input is empty: it has no Jenkins resource")
-        }
-        false => Diagnostic::warning(Code::NoJenkins, "the input has no Jenkins resource"),
+    let diagnostic = if is_empty {
+        Diagnostic::error(Code::NoJenkins, "the input is empty: it has no Jenkins resource")
+    } else {
+        Diagnostic::warning(Code::NoJenkins, "the input has no Jenkins resource")
     };
     Diagnostic {
         file: sources.first().map(|source| source.name().to_owned()),

@@ -15,7 +15,9 @@ pub async fn download(url: &str, most_bytes: usize) -> Result<Vec<u8>, Error> {
         let client = crate::http_client(true).timeout(TIMEOUT).build()?;
         let mut response = client.get(url).send().await?.error_for_status()?;
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await?.filter(|_| body.len() <= most_bytes) {
+        while body.len() <= most_bytes
+            && let Some(chunk) = response.chunk().await?
+        {
             body.extend_from_slice(&chunk);
         }
         Ok::<_, reqwest::Error>(body)

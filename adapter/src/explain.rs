@@ -22,7 +22,8 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
             ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
         let Ok(Ok(found)) = cluster.with_timeout(events.list(&selector)).await else { continue };
         for Event { reason, message, .. } in found {
-            let (reason, message) = (reason.unwrap_or_default(), message.unwrap_or_default());
+            let reason = reason.unwrap_or_default();
+            let message = message.unwrap_or_default();
             let is_known = lines.iter().any(|line| line.contains(message.trim()));
             if !is_known && (depth == Depth::Logs || reason != "Unhealthy") {
                 lines.push(format!("{reason}: {}", message.trim()));
@@ -33,7 +34,8 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
         && depth == Depth::Logs
     {
         let heading = format!("the last lines of {container}:");
-        let (container, tail_lines) = (Some(container), Some(LOG_LINES));
+        let container = Some(container);
+        let tail_lines = Some(LOG_LINES);
         let params = LogParams { container, previous, tail_lines, ..LogParams::default() };
         let pods = Api::<Pod>::namespaced(cluster.client.clone(), &plan.namespace);
         if let Ok(Ok(log)) = cluster.with_timeout(pods.logs(pod, &params)).await

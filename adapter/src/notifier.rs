@@ -49,7 +49,7 @@ impl Notifier {
                 .when(|failure: &Failure| failure.is::<Throttled>())
                 .adjust(|failure, pause| {
                     let asked = failure.downcast_ref::<Throttled>()?.0;
-                    Some(asked.unwrap_or(pause?).min(LONGEST_PAUSE)).filter(|_| pause.is_some())
+                    Some(asked.unwrap_or(pause?).min(LONGEST_PAUSE))
                 });
             let Err(cause) = patient.await else { return Ok(()) };
             let cause = root_cause(&*cause);

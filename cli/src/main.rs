@@ -55,7 +55,8 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Exit, Failure> {
-    let (mut files, mut options) = (Files::default(), Options::default());
+    let mut files = Files::default();
+    let mut options = Options::default();
     options.namespace = cli.namespace.filter(|namespace| !namespace.is_empty());
     options.lenient = cli.lenient;
     if !matches!(cli.command, Command::Plugins(_)) {
@@ -145,10 +146,7 @@ fn report(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
 }
 
 fn require_valid(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
-    match diagnostics.iter().any(Diagnostic::is_error) {
-        true => Err(Failure::InvalidInput),
-        false => Ok(()),
-    }
+    if diagnostics.iter().any(Diagnostic::is_error) { Err(Failure::InvalidInput) } else { Ok(()) }
 }
 
 fn print_manifests(result: &Manifests, format: ManifestFormat) -> Result<(), Failure> {

@@ -23,6 +23,13 @@ test("the module imports nothing but wasm-bindgen's glue", () => {
   assert.deepEqual(imports.filter((entry) => !isGlue(entry)), []);
 });
 
+test("the module has nothing that only a cluster needs", () => {
+  assert.ok(bytes.includes("nothing calls for a restart"), "its texts cannot be searched");
+  for (const text of ["back up as", "remove-agent", "is restarting", "hold-builds", "scale it to 0 first"]) {
+    assert.ok(!bytes.includes(text), `it has "${text}"`);
+  }
+});
+
 test("bad input comes back as diagnostics, and the module stays usable", () => {
   for (const input of ["", "a: [", "[".repeat(100_000), "- ".repeat(127), new Uint8Array([0xff]), "\ud800"]) {
     assert.equal(validate(input).diagnostics[0].severity, "error");

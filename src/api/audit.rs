@@ -26,7 +26,10 @@ pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit 
     diagnostics.retain(|found| found.path != "spec.validateSecurityWarnings" || found.is_error());
     diagnostics.extend(catalog.diagnostics.iter().cloned());
     let mut warnings = Vec::new();
-    for resource in resources.iter().filter(|_| catalog.diagnostics.is_empty()) {
+    if !catalog.diagnostics.is_empty() {
+        return Audit { warnings, diagnostics };
+    }
+    for resource in &resources {
         resource.document.inspect(false, &mut diagnostics, |root| {
             let found = matching(
                 &resource.jenkins.name,

@@ -14,7 +14,8 @@ const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 /// Takes a `ResourceList`, and replaces each Jenkins resource among its items, or that is its
 /// `functionConfig`, with its manifests. [`Manifests::to_resource_list`] gives the reply.
 pub fn krm(input: &Source, options: &Options) -> Manifests {
-    let (mut lists, mut diagnostics) = (Vec::new(), Vec::new());
+    let mut lists = Vec::new();
+    let mut diagnostics = Vec::new();
     read::objects(input, &mut diagnostics, |object, _| lists.push(object.to_value()));
     let list = match &lists[..] {
         [list] if list.kind() == "ResourceList" && !has_errors(&diagnostics) => list,
@@ -27,7 +28,8 @@ pub fn krm(input: &Source, options: &Options) -> Manifests {
         }
     };
     // A generator is given its resource twice.
-    let (config, items) = (&list["functionConfig"], list["items"].items());
+    let config = &list["functionConfig"];
+    let items = list["items"].items();
     let is_config =
         |item: &Value| item.kind() == KIND && config.kind() == KIND && item.name() == config.name();
     let is_local =
@@ -66,7 +68,8 @@ fn after_kustomize(found: Diagnostic) -> Diagnostic {
 impl Manifests {
     /// The manifests as the reply of a Kustomize function.
     pub fn to_resource_list(&self) -> String {
-        let (version, items) = ("config.kubernetes.io/v1", &self.manifests);
+        let version = "config.kubernetes.io/v1";
+        let items = &self.manifests;
         yaml::to_yaml(&json!({ "apiVersion": version, "kind": "ResourceList", "items": items }))
     }
 }

@@ -34,10 +34,15 @@ pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
         Input::require_jenkins(std::slice::from_ref(source), options);
     diagnostics.retain(|found| found.code != Code::FloatingVersion.as_str());
     diagnostics.extend(catalog.diagnostics.iter().cloned());
-    let (original, mut text, mut copied) = (source.text().unwrap_or_default(), String::new(), 0);
-    let is_readable = !has_errors(&diagnostics);
-    for resource in resources.iter().filter(|_| is_readable) {
-        let (document, lenient) = (resource.document.text(), options.lenient);
+    let original = source.text().unwrap_or_default();
+    let mut text = String::new();
+    let mut copied = 0;
+    if has_errors(&diagnostics) {
+        return Locked { text, diagnostics };
+    }
+    for resource in &resources {
+        let document = resource.document.text();
+        let lenient = options.lenient;
         let locked = resource.document.inspect(lenient, &mut diagnostics, |root| {
             let at = root.key("spec").key("master");
             let wanted = pinned(&resource.jenkins.spec.master, catalog, &at)?;
@@ -92,7 +97,8 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
             );
         }
     });
-    let (chosen, mut wanted) = (chosen.ok()?, master.clone());
+    let chosen = chosen.ok()?;
+    let mut wanted = master.clone();
     for plugin in wanted.base_plugins.iter_mut().chain(&mut wanted.plugins) {
         if let Some(version) = chosen.get(&*plugin.name) {
             plugin.version = (*version).to_owned();
@@ -112,7 +118,8 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
 }
 
 fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
-    let (name, releases) = (quoted(&plugin.name), catalog.releases.get(&plugin.name));
+    let name = quoted(&plugin.name);
+    let releases = catalog.releases.get(&plugin.name);
     let is_elsewhere =
         !plugin.download_url.is_empty() || plugin.version.starts_with("incrementals;");
     match releases {
@@ -145,7 +152,8 @@ fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
 }
 
 fn rewritten(resource: &LoadedJenkins<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
-    let (master, mut text) = (&resource.jenkins.spec.master, resource.document.text().to_owned());
+    let master = &resource.jenkins.spec.master;
+    let mut text = resource.document.text().to_owned();
     let path =
         |below: &[Step<'static>]| [&[Step::Key("spec"), Step::Key("master")], below].concat();
     if master.latest_plugins != wanted.latest_plugins {

@@ -82,7 +82,8 @@ pub fn render(sources: &[Source], options: &Options) -> Manifests {
 
 /// Puts any manifests in [`Options::order`], without rendering or validating them.
 pub fn sort(sources: &[Source], options: &Options) -> Manifests {
-    let (mut manifests, mut diagnostics) = (Vec::new(), Vec::new());
+    let mut manifests = Vec::new();
+    let mut diagnostics = Vec::new();
     for source in sources {
         read::objects(source, &mut diagnostics, |object, _| manifests.push(object.to_value()));
     }
@@ -92,7 +93,8 @@ pub fn sort(sources: &[Source], options: &Options) -> Manifests {
 
 /// Rewrites each Jenkins resource as `jenkins.io/v1alpha2`. Objects of other kinds pass through.
 pub fn convert(sources: &[Source], options: &Options) -> Manifests {
-    let (mut manifests, mut diagnostics) = (Vec::new(), Vec::new());
+    let mut manifests = Vec::new();
+    let mut diagnostics = Vec::new();
     for source in sources {
         read::objects(source, &mut diagnostics, |mut object, diagnostics| {
             if object.is_jenkins() {

@@ -14,9 +14,8 @@ pub(crate) fn check_plugins(master: &Master, catalog: &Catalog, at: &Place<'_>) 
     let pins = pins(master);
     let conflicts =
         resolve(catalog, &pins, catalog.jenkins_version(master)).err().unwrap_or_default();
-    let report = |is_certain: bool| match is_certain && master.has_official_image() {
-        true => Place::error,
-        false => Place::warning,
+    let report = |is_certain: bool| {
+        if is_certain && master.has_official_image() { Place::error } else { Place::warning }
     };
     let listed = master.plugins_at(at);
     for (plugin, at) in listed {

@@ -33,7 +33,9 @@ fn class(rest: &mut &str, depth: usize) -> Option<Members> {
         return None;
     }
     let is_negated = skip(rest, "^");
-    let (mut common, mut operand, mut ranges) = (Members::MAX, 0, String::new());
+    let mut common = Members::MAX;
+    let mut operand = 0;
+    let mut ranges = String::new();
     loop {
         if skip(rest, "[") {
             operand |= members(&take(&mut ranges))? | class(rest, depth + 1)?;

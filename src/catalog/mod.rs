@@ -155,7 +155,7 @@ impl Catalog {
         let tagged = || {
             let (_, tag) = master.jenkins()?.image.split('@').next()?.rsplit_once(':')?;
             let version = tag.split('-').next().filter(|version| is_jenkins_version(version));
-            version.filter(|_| master.has_official_image())
+            if master.has_official_image() { version } else { None }
         };
         self.jenkins_version.as_deref().or_else(tagged)
     }

@@ -25,7 +25,9 @@ pub(super) fn matches(pattern: &str, version: &str) -> Option<bool> {
 }
 
 fn position_outside_groups(pattern: &str, wanted: char) -> Option<usize> {
-    let (mut depth, mut is_in_class, mut is_escaped) = (0, false, false);
+    let mut depth = 0;
+    let mut is_in_class = false;
+    let mut is_escaped = false;
     pattern.find(|character| {
         match character {
             _ if std::mem::take(&mut is_escaped) => {}

@@ -105,8 +105,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn closure(&self) -> Closure<'a> {
-        let (mut closure, mut pending) =
-            (Closure::new(), VecDeque::from_iter(self.pins.keys().copied()));
+        let mut closure = Closure::new();
+        let mut pending = VecDeque::from_iter(self.pins.keys().copied());
         while let Some(name) = pending.pop_front() {
             closure.entry(name).or_insert_with(|| {
                 let release = self.choice(name);

@@ -76,9 +76,10 @@ pub(crate) fn matching<'p>(
     let listed = master.plugins_at(&at);
     let plugins = listed.into_iter().filter(|(plugin, _)| seen.insert(&plugin.name)).filter_map(
         |(plugin, at)| {
-            let version = match plugin.floats() {
-                true => &catalog.newest(&plugin.name, |_| true)?.version,
-                false => plugin.version.rsplit(';').next()?,
+            let version = if plugin.floats() {
+                &catalog.newest(&plugin.name, |_| true)?.version
+            } else {
+                plugin.version.rsplit(';').next()?
             };
             Some(("plugin", &*plugin.name, version, at.key("version")))
         },

@@ -31,7 +31,8 @@ fn significant(version: &str) -> String {
 
 fn parse(mut rest: &str) -> Vec<Part> {
     let is_digit = |character: char| character.is_ascii_digit();
-    let (mut parts, mut follows_digit) = (Vec::new(), false);
+    let mut parts = Vec::new();
+    let mut follows_digit = false;
     while !rest.is_empty() {
         let is_number = rest.starts_with(is_digit);
         let end = rest.find(|it| matches!(it, '.' | '-') || is_digit(it) != is_number);
@@ -49,7 +50,7 @@ fn parse(mut rest: &str) -> Vec<Part> {
             "cr" | "ea" => Part::Word("rc".into()),
             word => Part::Word(word.into()),
         });
-        if let Some(tail) = rest.strip_prefix('-').filter(|_| follows_digit) {
+        if follows_digit && let Some(tail) = rest.strip_prefix('-') {
             trim(&mut parts);
             if tail.starts_with(is_digit) {
                 parts.push(Part::List(parse(tail)));

@@ -14,7 +14,8 @@ use crate::pod::diff::{Change, Path};
 use crate::spec::layout::JENKINS_CONTAINER;
 
 pub(super) fn ended(pod: &Value) -> Option<ClassifiedChange> {
-    let (status, path) = (&pod["status"], Path::default().field("status"));
+    let status = &pod["status"];
+    let path = Path::default().field("status");
     // With this policy nothing starts a container again, and the Pod is never ready without it.
     let is_final = pod["spec"]["restartPolicy"] == "Never";
     let containers = status["containerStatuses"].items().iter();
@@ -61,9 +62,10 @@ pub(super) fn failed_plugins(
             from: Some(json!(problem.status)),
             to: Some(json!("active")),
         };
-        match new_defaults.contains(&problem.name) {
-            true => ClassifiedChange::new(change, Verdict::Pending, Rule::Engine, Side::Live),
-            false => ClassifiedChange::new(change, Verdict::Recreate, Rule::Plugins, Side::Live),
+        if new_defaults.contains(&problem.name) {
+            ClassifiedChange::new(change, Verdict::Pending, Rule::Engine, Side::Live)
+        } else {
+            ClassifiedChange::new(change, Verdict::Recreate, Rule::Plugins, Side::Live)
         }
     });
     findings.collect()

@@ -48,9 +48,10 @@ pub(super) fn compare<'a>(
 ) -> Comparison<'a> {
     let jenkins = context.jenkins;
     let render = |intent: &Intent| normalized(template(intent, &jenkins.layout, workload));
-    let wanted = match workload == jenkins.workload {
-        true => normalized(context.template.value.clone()),
-        false => render(&jenkins.intent),
+    let wanted = if workload == jenkins.workload {
+        normalized(context.template.value.clone())
+    } else {
+        render(&jenkins.intent)
     };
     let (record, mut earlier) = match read_record(&jenkins.intent, subject) {
         Some(Ok(read)) => read,

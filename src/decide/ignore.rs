@@ -35,7 +35,8 @@ impl<'a> Ignore<'a> {
             .flat_map(|pod| CONTAINER_LISTS.iter().flat_map(|list| pod["spec"][list].items()));
         for container in containers {
             for mount in container["volumeMounts"].items() {
-                let (volume, path) = (mount["name"].text(), mount["mountPath"].text());
+                let volume = mount["name"].text();
+                let path = mount["mountPath"].text();
                 ignore
                     .mounts
                     .entry([container["name"].text(), path].map(str::to_owned))

@@ -2,7 +2,8 @@
 
 /// Whether `live` is `declared`, give or take a registry, a path prefix and an added digest.
 pub(super) fn is_same(declared: &str, live: &str) -> bool {
-    let (declared, live) = (Reference::of(declared), Reference::of(live));
+    let declared = Reference::of(declared);
+    let live = Reference::of(live);
     let is_same_version = match (declared.digest, live.digest) {
         (Some(_), _) => declared.digest == live.digest,
         // Signature verifiers replace the tag with the digest that they checked.
@@ -14,7 +15,8 @@ pub(super) fn is_same(declared: &str, live: &str) -> bool {
 
 /// Stricter, for a Pod without a record: there, another repository or a lost tag may be an edit.
 pub(super) fn is_mirrored(declared: &str, live: &str) -> bool {
-    let (from, to) = (Reference::of(declared), Reference::of(live));
+    let from = Reference::of(declared);
+    let to = Reference::of(live);
     let is_registry = |part: &str| part.contains(['.', ':']) || part == "localhost";
     let mut owners = from.prefix.rsplit('/').filter(|part| !part.is_empty() && !is_registry(part));
     let mut live_owners = to.prefix.rsplit('/');

@@ -41,7 +41,9 @@ pub(super) fn rule(
     let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
     let has_ended = rules.remove(&Rule::PodEnded);
     let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
-    let (now, is_readable, state) = (context.now(), memory.is_readable(), &mut memory.state);
+    let now = context.now();
+    let is_readable = memory.is_readable();
+    let state = &mut memory.state;
     let covering = state.attempt.as_ref().filter(|attempt| {
         rules.is_subset(&attempt.rules) && (edit.is_none() || attempt.edit == edit)
     });
@@ -56,9 +58,9 @@ pub(super) fn rule(
             return GuardResult::BackOff { seconds };
         }
     } else if rules.is_empty() && edit.is_none() {
-        let is_verified = context.snapshot.plugins.is_some();
+        let verified_at = if context.snapshot.plugins.is_some() { now } else { None };
         return GuardResult::Keep {
-            recheck_after_seconds: forget_once_healthy(state, pod, now.filter(|_| is_verified)),
+            recheck_after_seconds: forget_once_healthy(state, pod, verified_at),
         };
     } else if !is_readable {
         return GuardResult::NoState;
@@ -66,8 +68,9 @@ pub(super) fn rule(
         return GuardResult::TriedAlready;
     }
     if !is_noted && (edit.is_some() || !rules.is_empty()) {
-        let earlier = state.attempt.take().filter(|_| !is_new_edit);
-        rules.extend(earlier.into_iter().flat_map(|earlier| earlier.rules));
+        if !is_new_edit && let Some(earlier) = state.attempt.take() {
+            rules.extend(earlier.rules);
+        }
         state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
     }
     GuardResult::Recreate
@@ -106,8 +109,10 @@ fn forget_once_healthy(
     pod: &Value,
     now: Option<Timestamp>,
 ) -> Option<u32> {
-    let now = now
-        .filter(|_| live::is_ready(pod) && (state.attempt.is_some() || state.backoff.is_some()))?;
+    let now = now?;
+    if !live::is_ready(pod) || (state.attempt.is_none() && state.backoff.is_none()) {
+        return None;
+    }
     let ready = pod["status"]["conditions"].item_where("type", "Ready");
     let times = [
         ready.and_then(|ready| ready["lastTransitionTime"].timestamp()),
@@ -116,7 +121,8 @@ fn forget_once_healthy(
     ];
     let left = seconds_left(PROBATION_SECONDS, times.into_iter().max()??, now);
     if left.is_none() {
-        (state.attempt, state.backoff) = (None, None);
+        state.attempt = None;
+        state.backoff = None;
     }
     left
 }

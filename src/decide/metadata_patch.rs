@@ -28,7 +28,8 @@ pub(super) fn patch(
         Recorded::Unreadable(_) => None,
     };
     let mut patch = precondition(pod, "uid");
-    let (mut is_mended, mut is_stamped) = (false, matches!(comparison.recorded, Recorded::No));
+    let mut is_mended = false;
+    let mut is_stamped = matches!(comparison.recorded, Recorded::No);
     for finding in findings
         .iter()
         .filter(|finding| finding.verdict == Verdict::Patch || finding.is_ignored_edit())
@@ -36,12 +37,14 @@ pub(super) fn patch(
         let Some((section, key)) = finding.metadata_key() else { continue };
         patch["metadata"][section][key] = finding.change.to.clone().unwrap_or_default();
         is_mended = true;
-        if let Some(record) = record.as_mut().filter(|_| finding.is_ignored_edit()) {
+        if finding.is_ignored_edit()
+            && let Some(record) = &mut record
+        {
             record.to_mut().update_metadata(section, key, finding.change.to.as_ref());
             is_stamped = true;
         }
     }
-    if let Some(record) = record.filter(|_| is_stamped) {
+    if is_stamped && let Some(record) = record {
         patch["metadata"]["annotations"][INTENT_ANNOTATION] =
             record.into_owned().into_text().into();
     }
@@ -88,15 +91,17 @@ fn first_record(
         finding.verdict == Verdict::Pending
             && finding.change.path.names() == ["spec", "containers", JENKINS_CONTAINER, "image"]
     });
-    if let Some((running, declared)) =
-        running.zip(intent.master.containers.first_mut()).filter(|_| has_pending_image)
+    if has_pending_image
+        && let Some(running) = running
+        && let Some(declared) = intent.master.containers.first_mut()
     {
         declared.image = running["image"].text().to_owned();
     }
     // Another digest than this release renders keeps what is pending now pending.
-    let digest = match findings.iter().any(|finding| finding.verdict == Verdict::Pending) {
-        true => pod_digest(comparison.live.clone()),
-        false => pod_digest(normalized(template(&intent, &jenkins.layout, jenkins.workload))),
+    let digest = if findings.iter().any(|finding| finding.verdict == Verdict::Pending) {
+        pod_digest(comparison.live.clone())
+    } else {
+        pod_digest(normalized(template(&intent, &jenkins.layout, jenkins.workload)))
     };
     Record::new(&intent, &jenkins.slots, digest)
 }

@@ -111,8 +111,9 @@ pub(crate) fn pod(
 ) -> PodDecision {
     let is_name_collision =
         live.pod_or_template().is_some_and(|subject| !live::is_jenkins(context, subject));
-    if let Some(foreign) = live.controller.or(live.pod).filter(|_| is_name_collision) {
-        let (kind, name) = (foreign.kind(), printable(foreign.name()));
+    if is_name_collision && let Some(foreign) = live.controller.or(live.pod) {
+        let kind = foreign.kind();
+        let name = printable(foreign.name());
         let reason = format!("the {kind} {name} belongs to something else: choose another name");
         return PodDecision {
             is_own: false,
@@ -131,7 +132,7 @@ pub(crate) fn pod(
 
     let mut comparison = compare::compare(context, workload, subject);
     let mut findings = std::mem::take(&mut comparison.findings);
-    if let Some((old, _)) = live.old_workloads.first().filter(|_| is_switching) {
+    if is_switching && let Some((old, _)) = live.old_workloads.first() {
         let change = Change {
             path: Path::default().field("workload"),
             from: Some(json!(old)),

@@ -12,6 +12,18 @@ use crate::spec::Workload;
 use crate::spec::layout::JENKINS_CONTAINER;
 use crate::validate::ValidJenkins;
 
+/// The fields of a Pod's `spec` that the operator takes from the resource.
+const OPERATOR_POD_FIELDS: [&str; 8] = [
+    "containers",
+    "hostAliases",
+    "imagePullSecrets",
+    "nodeSelector",
+    "priorityClassName",
+    "securityContext",
+    "tolerations",
+    "volumes",
+];
+
 /// With an unreadable record nothing can be attributed, so everything is pending.
 pub(super) fn findings(
     classifier: &Classifier<'_, '_>,
@@ -85,21 +97,8 @@ fn operator_rendered(workload: Workload, change: &Change) -> bool {
             "httpGet",
             "path" | "scheme",
         ] => false,
-        ["spec", field, ..]
-            if [
-                "affinity",
-                "dnsConfig",
-                "dnsPolicy",
-                "initContainers",
-                "runtimeClassName",
-                "schedulerName",
-                "topologySpreadConstraints",
-            ]
-            .contains(&field) =>
-        {
-            false
-        }
         ["spec", "terminationGracePeriodSeconds"] => workload != Workload::Deployment,
+        ["spec", field, ..] => OPERATOR_POD_FIELDS.contains(&field),
         _ => true,
     }
 }

@@ -94,9 +94,10 @@ pub(crate) fn quoted(text: &str) -> String {
 pub(crate) fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {
-        match character.is_control() {
-            true => printable.extend(character.escape_default()),
-            false => printable.push(character),
+        if character.is_control() {
+            printable.extend(character.escape_default())
+        } else {
+            printable.push(character)
         }
     }
     printable

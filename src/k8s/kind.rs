@@ -12,7 +12,6 @@ pub(crate) struct Kind {
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const NETWORKING: &str = "networking.k8s.io/v1";
 
 impl Kind {
     pub(crate) const JENKINS: Self = Self::new("jenkins.io/v1alpha2", "Jenkins", "jenkins");
@@ -28,20 +27,12 @@ impl Kind {
     pub(crate) const ROLE: Self = Self::new(RBAC, "Role", "roles");
     pub(crate) const ROLE_BINDING: Self = Self::new(RBAC, "RoleBinding", "rolebindings");
     pub(crate) const LEASE: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
-    pub(crate) const INGRESS: Self = Self::new(NETWORKING, "Ingress", "ingresses");
-    pub(crate) const NETWORK_POLICY: Self =
-        Self::new(NETWORKING, "NetworkPolicy", "networkpolicies");
-    pub(crate) const DISRUPTION_BUDGET: Self =
-        Self::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
-    pub(crate) const AUTOSCALER: Self =
-        Self::new("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "verticalpodautoscalers");
-    pub(crate) const ROUTE: Self = Self::new("route.openshift.io/v1", "Route", "routes");
-    pub(crate) const HTTP_ROUTE: Self =
-        Self::new("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
-    pub(crate) const SERVICE_MONITOR: Self =
-        Self::new("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors");
 
-    const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+    pub(crate) const fn new(
+        api_version: &'static str,
+        name: &'static str,
+        plural: &'static str,
+    ) -> Self {
         Self { name, api_version, plural }
     }
 }

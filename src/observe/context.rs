@@ -52,8 +52,9 @@ impl<'a> Index<'a> {
 
     /// The namespaces in which the snapshot has a workload or the credentials of this Jenkins.
     pub(crate) fn namespaces_of(&self, layout: &Layout) -> BTreeSet<&'a str> {
-        let (workload, account, credentials) =
-            (layout.workload(), layout.account(), layout.credentials());
+        let workload = layout.workload();
+        let account = layout.account();
+        let credentials = layout.credentials();
         let searched = [
             ("Pod", &workload),
             ("Pod", &account),

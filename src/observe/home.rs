@@ -29,7 +29,8 @@ pub(crate) fn losses(pod: &Value, is_running: bool) -> Vec<Loss> {
 
 /// Says what the Pod that replaces `old` does not come back with.
 pub(crate) fn note_on_restart(context: &Context<'_>, old: &Value) -> Option<String> {
-    let (intent, was) = (&context.jenkins.intent, claim_of(old));
+    let intent = &context.jenkins.intent;
+    let was = claim_of(old);
     let keeps_home = was == Some(&intent.home_claim);
     if !keeps_home && !intent.master.skip_plugins && intent.master.latest_plugins != Some(false) {
         context.report(|root| {
@@ -40,7 +41,10 @@ pub(crate) fn note_on_restart(context: &Context<'_>, old: &Value) -> Option<Stri
                 .help("`jenkube plugins lock` pins them");
         });
     }
-    was.filter(|_| !keeps_home).map(|claim| {
+    if keeps_home {
+        return None;
+    }
+    was.map(|claim| {
         format!(
             "Jenkins starts with another home. The present one stays in the claim {}.",
             printable(claim)

@@ -48,7 +48,8 @@ fn credential(context: &Context<'_>, key: &str) -> Option<String> {
 /// Until then the password in the Secret is not the one that logs in.
 pub(crate) fn wait_for_credentials(context: &Context<'_>, pod: &Value) -> Option<Step> {
     let seen = context.snapshot.inspection.as_ref()?.credentials.as_ref()?;
-    let (user, password) = (credential(context, "user")?, credential(context, "password")?);
+    let user = credential(context, "user")?;
+    let password = credential(context, "password")?;
     let is_current = seen.ends_with(&digest(&format!("{user}\n{password}")));
     (!is_current).then(|| Step::wait(pod, WaitFor::Credentials))
 }
@@ -67,8 +68,8 @@ pub(crate) fn opening(context: &Context<'_>, pod: &Value) -> Option<String> {
 
 /// Why the login that the spec describes does not work. jenkube itself does without it.
 pub(crate) fn login_problem(context: &Context<'_>) -> Option<String> {
-    let (inspection, secret) =
-        (context.snapshot.inspection.as_ref()?, context.layout().credentials());
+    let inspection = context.snapshot.inspection.as_ref()?;
+    let secret = context.layout().credentials();
     let settings = &context.jenkins.spec.jenkins_api_settings;
     if inspection.credentials.as_ref().is_some_and(|it| it.starts_with("refused")) {
         return Some(format!(

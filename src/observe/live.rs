@@ -22,9 +22,10 @@ impl<'a> LiveWorkload<'a> {
     pub(crate) fn find(context: &Context<'a>) -> Self {
         let mut live = Self { controller: None, pod: None, old_workloads: Vec::new() };
         for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
-            let controller = context
-                .get(workload.kind(), &context.layout().workload())
-                .filter(|_| workload != Workload::Pod);
+            let controller = match workload {
+                Workload::Pod => None,
+                _ => context.get(workload.kind(), &context.layout().workload()),
+            };
             let pods = pods(context, workload);
             if workload == context.jenkins.workload {
                 live.controller = controller;
@@ -162,7 +163,8 @@ pub(crate) fn jenkins_container(pod: &Value) -> Option<Container> {
         value_from: None,
     });
     let words = |field: &str| found[field].items().iter().map(|it| it.text().to_owned()).collect();
-    let (command, args) = (words("command"), words("args"));
+    let command = words("command");
+    let args = words("args");
     Some(Container { env: env.collect(), command, args, ..Container::default() })
 }
 

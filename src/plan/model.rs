@@ -57,7 +57,7 @@ impl Plan {
 
     /// The UIDs of what this plan restarts or deletes, for which a person should be asked.
     pub fn at_stake(&self) -> Vec<&str> {
-        let pod = self.health.as_ref().filter(|_| self.pod.decision == Decision::Recreate);
+        let pod = if self.pod.decision == Decision::Recreate { self.health.as_ref() } else { None };
         let deleted = self.steps.iter().filter_map(|step| match &step.action {
             Action::Delete { uid } => uid.as_deref(),
             _ => None,

@@ -6,9 +6,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Question, WaitFor};
+use crate::diagnostic::printable;
 use crate::json::{ValueExt, compact};
 use crate::render::notice::Delivery;
 use crate::render::script::Script;
+use crate::spec::layout::STATE_PREFIX;
 
 /// An action on one object.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -270,6 +272,35 @@ impl Step {
             generate.push(key.to_owned());
         }
         self
+    }
+
+    /// What the step does, in words that complete "cannot …".
+    pub(crate) fn description(&self) -> String {
+        let target = format!("{} {}", printable(&self.kind), printable(&self.name));
+        match &self.action {
+            _ if self.name.starts_with(STATE_PREFIX) => format!("write {target}"),
+            Action::WriteStatus { .. } | Action::RecordEvent { .. } => format!("write {target}"),
+            Action::Create { .. } => format!("create {target}"),
+            Action::Apply { .. } => format!("update {target}"),
+            Action::Patch { .. } => format!("patch {target}"),
+            Action::Delete { .. } => format!("delete {target}"),
+            Action::DryRun { .. } => "try the new Pod as a dry run".into(),
+            Action::Wait => format!("wait {}", self.reason),
+            Action::MintToken { .. } => "mint an API token".into(),
+            Action::Exec { container, .. } => {
+                format!("{}, in {}", self.reason, printable(container))
+            }
+            Action::Send { destination, .. } => format!("notify {}", printable(destination)),
+            Action::RunScript { files, .. } if !files.is_empty() => "configure Jenkins".into(),
+            Action::RunScript { script_type, key, .. } => {
+                format!("run {} ({script_type})", printable(key))
+            }
+            Action::VerifyPlugins { .. } => "verify the plugins".into(),
+            Action::QuietDown { .. } => {
+                "stop new builds, and wait for those that a restart would break".into()
+            }
+            Action::CancelQuietDown { .. } => "let Jenkins start builds again".into(),
+        }
     }
 
     pub(crate) fn is_wait(&self) -> bool {

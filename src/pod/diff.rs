@@ -45,7 +45,8 @@ impl Path {
 
     /// What `root` holds at this path.
     pub(crate) fn find<'v>(&self, root: &'v Value) -> Option<&'v Value> {
-        let (mut value, mut parent) = (root, "");
+        let mut value = root;
+        let mut parent = "";
         for Segment { name, .. } in &self.0 {
             value = match value {
                 Value::Array(items) => by_identity(parent, items).remove(name)?,
@@ -113,7 +114,8 @@ impl Changes {
             return;
         }
         let both = |is: fn(&Value) -> bool| from.is_none_or(is) && to.is_none_or(is);
-        let (old, new) = (from.unwrap_or(&Value::Null), to.unwrap_or(&Value::Null));
+        let old = from.unwrap_or(&Value::Null);
+        let new = to.unwrap_or(&Value::Null);
         if both(Value::is_object) && old.fields().chain(new.fields()).next().is_some() {
             let keys: BTreeSet<_> = old.fields().chain(new.fields()).map(|(key, _)| key).gather();
             for key in keys {
@@ -132,7 +134,8 @@ impl Changes {
 
     fn compare_items(&mut self, path: &Path, from: &[Value], to: &[Value]) {
         let list = path.last();
-        let (old, new) = (by_identity(list, from), by_identity(list, to));
+        let old = by_identity(list, from);
+        let new = by_identity(list, to);
         for identity in old.keys().chain(new.keys()).gather::<BTreeSet<_>>() {
             match (old.get(identity).copied(), new.get(identity).copied()) {
                 (from, to) if from == to => {}
@@ -182,9 +185,11 @@ fn by_identity<'v>(list: &str, items: &'v [Value]) -> BTreeMap<String, &'v Value
 /// For each variable that uses `$(VAR)`, the references that expand: those defined before it.
 /// This is all that the order of variables means.
 fn expansions<'v>(env: impl Iterator<Item = &'v Value>) -> BTreeMap<&'v str, Value> {
-    let (mut defined, mut expansions) = (BTreeSet::new(), BTreeMap::new());
+    let mut defined = BTreeSet::new();
+    let mut expansions = BTreeMap::new();
     for variable in env {
-        let (name, value) = (variable["name"].text(), variable["value"].text());
+        let name = variable["name"].text();
+        let value = variable["value"].text();
         if value.contains("$(") {
             // `$$` is an escaped dollar sign.
             let value = value.replace("$$", " ");

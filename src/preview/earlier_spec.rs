@@ -57,12 +57,13 @@ fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnos
 /// What a cluster holds once a manifest is applied: the object, and the Pod that it makes.
 fn applied(mut manifest: Value) -> Vec<Value> {
     let made_pod = match manifest.kind() {
+        _ if !manifest["spec"]["template"]["metadata"].is_object() => None,
         "StatefulSet" => Some(("0", "StatefulSet")),
         "Deployment" => Some(("…", "ReplicaSet")),
         _ => None,
     };
     let template = &manifest["spec"]["template"];
-    let pod = made_pod.filter(|_| template["metadata"].is_object()).map(|(suffix, owner)| {
+    let pod = made_pod.map(|(suffix, owner)| {
         let mut metadata = template["metadata"].clone();
         metadata["name"] = format!("{}-{suffix}", manifest.name()).into();
         metadata["namespace"] = manifest.metadata("namespace").clone();

@@ -23,7 +23,8 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
     }
     let mut plans = Vec::new();
     if !has_errors(&diagnostics) {
-        let (index, accompanying) = (Index::new(&snapshot.objects), Index::new(&others));
+        let index = Index::new(&snapshot.objects);
+        let accompanying = Index::new(&others);
         for resource in &resources {
             let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
             let context = Context::new(resource, namespace, snapshot, &index);

@@ -98,7 +98,8 @@ pub(crate) fn objects<'a>(
         Ok(text) => text,
         Err(unreadable) => return diagnostics.push(*unreadable),
     };
-    let (mut counted, mut errors) = (diagnostics.len(), 0);
+    let mut counted = diagnostics.len();
+    let mut errors = 0;
     let mut is_hopeless = |diagnostics: &mut Vec<Diagnostic>| {
         errors += diagnostics[counted..].iter().filter(|found| found.is_error()).count();
         counted = diagnostics.len();

@@ -82,7 +82,8 @@ impl<'a> Reader<'a> {
             Some(Scalar::Text(_)) => {}
             Some(other) => {
                 let kind = if matches!(other, Scalar::Bool(_)) { "boolean" } else { "number" };
-                let (typed, changed) = (quoted(text), serde_json::Value::from(other));
+                let typed = quoted(text);
+                let changed = serde_json::Value::from(other);
                 let message = format!(
                     "{typed} is kept as typed, but kubectl would read it as the {kind} {changed}"
                 );

@@ -36,8 +36,10 @@ const DEFAULT_PLUGIN: (&str, &str) = ("simple-theme-plugin", "0.5.1");
 pub(super) fn upgrade(root: &Place<'_>) -> Node {
     let resource = block(root);
     let is_v1alpha1 = resource.text_of("apiVersion") == V1ALPHA1;
-    let (at_spec, at_master) = (root.key("spec"), root.key("spec").key("master"));
-    let (mut spec, mut master) = (block(&at_spec), block(&at_master));
+    let at_spec = root.key("spec");
+    let at_master = root.key("spec").key("master");
+    let mut spec = block(&at_spec);
+    let mut master = block(&at_master);
     let is_current = !is_v1alpha1 && master.entry("masterAnnotations").is_none();
     if is_current {
         return resource;
@@ -57,11 +59,11 @@ pub(super) fn upgrade(root: &Place<'_>) -> Node {
             );
         }
     }
-    match resource.entry("apiVersion").filter(|_| is_v1alpha1) {
-        Some(old) => resource
+    match resource.entry("apiVersion") {
+        Some(old) if is_v1alpha1 => resource
             .with("apiVersion", Node::string(API_VERSION, old.value.span))
             .with("spec", spec),
-        None => resource.with("spec", spec),
+        _ => resource.with("spec", spec),
     }
 }
 

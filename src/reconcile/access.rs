@@ -80,13 +80,15 @@ impl std::fmt::Debug for Login {
 
 impl Access {
     pub(super) fn of(context: &Context<'_>) -> Self {
-        let (spec, layout) = (&context.jenkins.spec, context.layout());
+        let spec = &context.jenkins.spec;
+        let layout = context.layout();
         let pod = serving_pod(&LiveWorkload::find(context));
         // A Pod that is about to be replaced listens where it did when it started.
         let running = pod.and_then(live::jenkins_container);
         let listeners = running.as_ref().map(Container::listeners);
         let listeners = listeners.as_ref().unwrap_or(&context.jenkins.listeners);
-        let (prefix, service) = (listeners.prefix.clone(), layout.http_service());
+        let prefix = listeners.prefix.clone();
+        let service = layout.http_service();
         let service_port = spec.service.port_or(HTTP_PORT) as u16;
         let ingress = spec.ingress.iter().map(|it| (&it.host, !it.tls_secret_name.is_empty()));
         let mut hosts = ingress.chain(spec.route.iter().map(|route| (&route.host, true)));
@@ -133,8 +135,9 @@ fn logins(context: &Context<'_>, pod: &Value) -> Vec<Login> {
     let read = |key| context.get(Kind::SECRET, &name)?.secret_text(key);
     let Some(user) = read("user") else { return Vec::new() };
     // `echo token | base64` leaves a line break, which no token has. A password may.
-    let token = read("token").filter(|_| may_use_token).map(|token| token.trim().to_owned());
-    let token = token.map(|token| Login::Token { user: user.clone(), token });
+    let token = if may_use_token { read("token") } else { None };
+    let token =
+        token.map(|token| Login::Token { user: user.clone(), token: token.trim().to_owned() });
     let password = read("password").map(|password| Login::Password { user, password });
     token.into_iter().chain(password).collect()
 }

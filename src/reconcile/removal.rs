@@ -1,7 +1,5 @@
 //! The plan that removes a Jenkins.
 
-use serde_json::Value;
-
 use super::{Goal, backup, seed_jobs};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
@@ -18,7 +16,8 @@ use crate::steps::{objects, prune};
 const RECHECK_SECONDS: u32 = 2;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
-    let (layout, live) = (context.layout(), LiveWorkload::find(context));
+    let layout = context.layout();
+    let live = LiveWorkload::find(context);
     let mut out = PlanBuilder::new(context);
     // Once the Pod is going, this would bring back a state that a purge has deleted.
     if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
@@ -43,7 +42,12 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
 
     // The Jenkins resource sorts first, so that no controller puts anything back.
     let mut to_delete = Vec::from_iter(context.stored_resource());
-    to_delete.extend(live.controller.or(live.pod).filter(|_| is_own));
+    let mut running = Vec::new();
+    if is_own {
+        to_delete.extend(live.controller.or(live.pod));
+        running.extend(live.pod);
+    }
+    running.extend(live.old_workloads.iter().map(|(_, old)| *old));
     to_delete.extend(live.to_delete());
     to_delete.extend(rest.into_iter().filter(|object| layout.selects(object)));
     to_delete.extend(prune::droppable(context));
@@ -54,20 +58,20 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     } else {
         to_delete.extend(state)
     }
-    to_delete.extend(data.iter().filter(|_| purges));
+    let loses_data = purges && !data.is_empty();
+    if purges {
+        to_delete.append(&mut data);
+    }
     to_delete.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
     to_delete.dedup_by_key(|object| (object.kind(), object.name()));
 
-    let old_workloads = live.old_workloads.iter().map(|(_, old)| *old);
-    let running: Vec<&Value> =
-        live.pod.filter(|_| is_own).into_iter().chain(old_workloads).collect();
     backup::before_deletion(context, &live, &mut out);
     out.checkpoint();
-    out.extend(data.iter().filter(|_| !purges).filter_map(|it| objects::disown(it)));
+    out.extend(data.iter().filter_map(|it| objects::disown(it)));
     out.extend(to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
     out.extend(running.first().or(to_delete.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
     let steps = out.into_steps();
-    let kept = data.iter().filter(|_| !purges).map(|it| format!("{} {}", it.kind(), it.name()));
+    let kept = data.iter().map(|it| format!("{} {}", it.kind(), it.name()));
     let kept = Some(kept.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
     let reason = if steps.is_empty() {
         "the namespace has nothing of it to delete"
@@ -77,7 +81,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let mut pod = PodPlan::new(Decision::Delete, reason);
     let old = running.iter().find(|object| object.kind() == "Pod");
     pod.loses.extend(old.iter().flat_map(|old| home::losses(old, true)));
-    pod.loses.extend((purges && !data.is_empty()).then_some(Loss::Data));
+    pod.loses.extend(loses_data.then_some(Loss::Data));
     Plan {
         recheck_after_seconds: (!steps.is_empty()).then_some(RECHECK_SECONDS),
         steps,

@@ -180,12 +180,10 @@ fn agent(
 pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Readiness) {
     let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
     let name = context.layout().seed_agent();
-    let agent = context.get(Kind::DEPLOYMENT, &name);
-    let Some(agent) =
-        agent.filter(|_| context.snapshot.inspection.as_ref().is_some_and(is_offline))
-    else {
+    let Some(agent) = context.get(Kind::DEPLOYMENT, &name) else { return };
+    if !context.snapshot.inspection.as_ref().is_some_and(is_offline) {
         return;
-    };
+    }
     let ready = pod["status"]["conditions"].item_where("type", "Ready");
     let ready = ready.and_then(|ready| ready["lastTransitionTime"].timestamp());
     let since = ready.max(agent.metadata("creationTimestamp").timestamp()).zip(context.now());

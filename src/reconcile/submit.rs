@@ -59,8 +59,10 @@ pub(super) fn store_input(
         first.extend(resource(context));
     }
     if is_controlled {
-        stage_from_status(&mut plan, stored.filter(|_| first.is_empty()));
-        if let Some(health) = plan.health.as_mut().filter(|_| stored.is_none() && first.is_empty())
+        stage_from_status(&mut plan, if first.is_empty() { stored } else { None });
+        if stored.is_none()
+            && first.is_empty()
+            && let Some(health) = &mut plan.health
         {
             health.stage = Stage::Stuck;
             health.problems =
@@ -97,7 +99,8 @@ fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
         .filter(|it| it["status"]["observedGeneration"] == *it.metadata("generation"))
         .map_or(&Value::Null, |resource| &resource["status"]);
     let condition = |kind| status["conditions"].item_where("type", kind).unwrap_or(&Value::Null);
-    let (ready, blocked) = (condition("Ready"), condition("Blocked"));
+    let ready = condition("Ready");
+    let blocked = condition("Blocked");
     let is_up = matches!(health.stage, Stage::Configuring | Stage::Ready);
     if blocked["status"] == "True" {
         health.stage = Stage::Stuck;
@@ -117,7 +120,8 @@ fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
 
 fn resource(context: &Context<'_>) -> Option<Step> {
     let declared = context.declared()?;
-    let (labels, annotations) = (&declared.metadata.labels, &declared.metadata.annotations);
+    let labels = &declared.metadata.labels;
+    let annotations = &declared.metadata.annotations;
     let metadata = compact(json!({ "labels": labels, "annotations": annotations }));
     let Some(stored) = context.stored_resource() else {
         let mut object = json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata });

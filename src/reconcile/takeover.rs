@@ -84,7 +84,8 @@ pub(super) fn claim_fields(live: &Value) -> Option<Step> {
     let (own, others): (Vec<_>, Vec<_>) =
         entries.iter().partition(|it| is_inherited(it) || is_own(it));
     let mut entry = first.clone();
-    (entry["manager"], entry["operation"]) = (FIELD_MANAGER.into(), "Apply".into());
+    entry["manager"] = FIELD_MANAGER.into();
+    entry["operation"] = "Apply".into();
     entry["fieldsV1"] = union(own.into_iter());
     let mut patch = precondition(live, "resourceVersion");
     patch["metadata"]["managedFields"] = others.into_iter().cloned().chain([entry]).collect();

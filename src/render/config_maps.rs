@@ -89,14 +89,10 @@ fn base_configuration(jenkins: &ValidJenkins) -> Value {
         "6-configure-views.groovy",
         "7-disable-job-dsl-script-approval.groovy"
     );
-    match jenkins.spec.master.disable_csrf_protection {
-        false => {
-            data["2-enable-csrf.groovy"] = include_str!("scripts/base/2-enable-csrf.groovy").into()
-        }
-        true => {
-            data["2-disable-csrf.groovy"] =
-                include_str!("scripts/base/2-disable-csrf.groovy").into()
-        }
+    if !jenkins.spec.master.disable_csrf_protection {
+        data["2-enable-csrf.groovy"] = include_str!("scripts/base/2-enable-csrf.groovy").into()
+    } else {
+        data["2-disable-csrf.groovy"] = include_str!("scripts/base/2-disable-csrf.groovy").into()
     }
     let settings = BASE64_STANDARD.encode(to_json(&cloud_settings(jenkins)));
     let cloud = include_str!("scripts/base/5-configure-kubernetes-plugin.groovy");

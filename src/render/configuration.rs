@@ -23,7 +23,8 @@ pub(crate) struct ScriptSource<'a> {
 
 /// In the order in which they run.
 pub(crate) fn sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
-    let (layout, spec) = (&jenkins.layout, &jenkins.spec);
+    let layout = &jenkins.layout;
+    let spec = &jenkins.spec;
     let mut sources = vec![ScriptSource {
         script_type: &BASE,
         config_map: layout.base_configuration(),

@@ -8,16 +8,12 @@ use crate::spec::Route;
 use crate::spec::layout::HTTP_PORT;
 use crate::validate::ValidJenkins;
 
-pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
-    let route = jenkins.spec.route.as_ref().map(|declared| route(jenkins, declared));
-    [ingress(jenkins), http_route(jenkins), route].into_iter().flatten()
+fn path(jenkins: &ValidJenkins) -> &str {
+    let prefix = &jenkins.listeners.prefix;
+    if prefix.is_empty() { "/" } else { prefix }
 }
 
-fn path(jenkins: &ValidJenkins) -> String {
-    Some(jenkins.listeners.prefix.clone()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into())
-}
-
-fn ingress(jenkins: &ValidJenkins) -> Option<Value> {
+pub(super) fn ingress(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.ingress.as_ref()?;
     let port = json!({ "number": jenkins.spec.service.port_or(HTTP_PORT) });
     let backend = json!({ "service": { "name": jenkins.layout.http_service(), "port": port } });
@@ -34,11 +30,12 @@ fn ingress(jenkins: &ValidJenkins) -> Option<Value> {
 }
 
 /// With the CRD's defaults written out, so that the stored lists equal these.
-fn http_route(jenkins: &ValidJenkins) -> Option<Value> {
+pub(super) fn http_route(jenkins: &ValidJenkins) -> Option<Value> {
     let declared = jenkins.spec.http_route.as_ref()?;
     let parents = declared.parent_refs.iter().map(|gateway| {
         let mut parent = to_value(gateway);
-        (parent["group"], parent["kind"]) = (json!("gateway.networking.k8s.io"), json!("Gateway"));
+        parent["group"] = json!("gateway.networking.k8s.io");
+        parent["kind"] = json!("Gateway");
         parent
     });
     let backend = json!({
@@ -56,6 +53,10 @@ fn http_route(jenkins: &ValidJenkins) -> Option<Value> {
     });
     let manifest = ManifestBuilder::new(jenkins, &inventory::HTTP_ROUTE).labels(&declared.labels);
     Some(manifest.annotations(&declared.annotations).with("spec", compact(spec)).build())
+}
+
+pub(super) fn declared_route(jenkins: &ValidJenkins) -> Option<Value> {
+    Some(route(jenkins, jenkins.spec.route.as_ref()?))
 }
 
 pub(crate) fn route(jenkins: &ValidJenkins, declared: &Route) -> Value {

@@ -3,9 +3,11 @@
 
 use serde_json::Value;
 
+use super::{exposure, policies, service_monitor, vpa};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::spec::layout::Layout;
+use crate::validate::ValidJenkins;
 
 /// Names the field that asked for an object. Operator users give their own Ingress the same name
 /// and labels, and that one must never be pruned.
@@ -15,8 +17,14 @@ pub(crate) struct Owned {
     pub(crate) kind: Kind,
     pub(crate) name: fn(&Layout) -> String,
     pub(crate) policy: Policy,
-    /// The field of the spec that asks for it, if the cluster need not serve its kind.
-    pub(crate) field: Option<&'static str>,
+    /// `None` unless the cluster need not serve its kind.
+    pub(crate) feature: Option<Feature>,
+}
+
+/// An object that one field of the spec asks for.
+pub(crate) struct Feature {
+    pub(crate) field: &'static str,
+    pub(super) build: fn(&ValidJenkins) -> Option<Value>,
 }
 
 /// How a live object is brought in line with its manifest.
@@ -48,11 +56,16 @@ impl Policy {
 }
 
 const fn owned(kind: Kind, name: fn(&Layout) -> String, policy: Policy) -> Owned {
-    Owned { kind, name, policy, field: None }
+    Owned { kind, name, policy, feature: None }
 }
 
-const fn optional(kind: Kind, field: &'static str) -> Owned {
-    Owned { kind, name: Layout::workload, policy: Policy::ApplyOrPrune, field: Some(field) }
+const fn optional(
+    kind: Kind,
+    field: &'static str,
+    build: fn(&ValidJenkins) -> Option<Value>,
+) -> Owned {
+    let feature = Some(Feature { field, build });
+    Owned { kind, name: Layout::workload, policy: Policy::ApplyOrPrune, feature }
 }
 
 macro_rules! inventory {
@@ -77,13 +90,41 @@ inventory! {
     POD = owned(Kind::POD, Layout::workload, Policy::Workload);
     STATEFUL_SET = owned(Kind::STATEFUL_SET, Layout::workload, Policy::Workload);
     DEPLOYMENT = owned(Kind::DEPLOYMENT, Layout::workload, Policy::Workload);
-    AUTOSCALER = optional(Kind::AUTOSCALER, "vpa");
-    ROUTE = optional(Kind::ROUTE, "route");
-    INGRESS = optional(Kind::INGRESS, "ingress");
-    HTTP_ROUTE = optional(Kind::HTTP_ROUTE, "httpRoute");
-    NETWORK_POLICY = optional(Kind::NETWORK_POLICY, "networkPolicy");
-    DISRUPTION_BUDGET = optional(Kind::DISRUPTION_BUDGET, "podDisruptionBudget");
-    SERVICE_MONITOR = optional(Kind::SERVICE_MONITOR, "serviceMonitor");
+    AUTOSCALER = optional(
+        Kind::new("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "verticalpodautoscalers"),
+        "vpa",
+        vpa::autoscaler,
+    );
+    ROUTE = optional(
+        Kind::new("route.openshift.io/v1", "Route", "routes"),
+        "route",
+        exposure::declared_route,
+    );
+    INGRESS = optional(
+        Kind::new("networking.k8s.io/v1", "Ingress", "ingresses"),
+        "ingress",
+        exposure::ingress,
+    );
+    HTTP_ROUTE = optional(
+        Kind::new("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes"),
+        "httpRoute",
+        exposure::http_route,
+    );
+    NETWORK_POLICY = optional(
+        Kind::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+        "networkPolicy",
+        policies::network_policy,
+    );
+    DISRUPTION_BUDGET = optional(
+        Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+        "podDisruptionBudget",
+        policies::disruption_budget,
+    );
+    SERVICE_MONITOR = optional(
+        Kind::new("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors"),
+        "serviceMonitor",
+        service_monitor::service_monitor,
+    );
     INLINE_CONFIGURATION =
         owned(Kind::CONFIG_MAP, Layout::inline_configuration, Policy::ApplyOrPrune);
     STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal);
@@ -101,7 +142,7 @@ pub(crate) fn policy(layout: &Layout, kind: &str, name: &str) -> Policy {
 impl Owned {
     /// Whether jenkube needs no access to the kind while the spec does not use it. It is not watched.
     pub(crate) fn is_optional(&self) -> bool {
-        self.field.is_some() || self.policy == Policy::GrowOnly
+        self.feature.is_some() || self.policy == Policy::GrowOnly
     }
 
     pub(crate) fn is_own(&self, live: &Value, layout: &Layout) -> bool {
@@ -111,7 +152,10 @@ impl Owned {
 
     /// The value of its [`FIELD_ANNOTATION`]. Autoscalers and the operator's Routes have none.
     pub(super) fn mark(&self) -> Option<&'static str> {
-        if [Kind::AUTOSCALER, Kind::ROUTE].contains(&self.kind) { None } else { self.field }
+        if [AUTOSCALER.kind, ROUTE.kind].contains(&self.kind) {
+            return None;
+        }
+        Some(self.feature.as_ref()?.field)
     }
 }
 

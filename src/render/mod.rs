@@ -20,7 +20,7 @@ pub(crate) mod workload;
 
 use serde_json::{Value, json};
 
-use self::inventory::{FIELD_ANNOTATION, Owned};
+use self::inventory::{FIELD_ANNOTATION, INVENTORY, Owned};
 use self::pod::PodTemplate;
 use crate::json::compact_map;
 use crate::k8s::order::Order;
@@ -49,15 +49,9 @@ pub(crate) fn unordered(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appl
     manifests.extend(config_maps::all(jenkins));
     manifests.extend(rbac::all(jenkins));
     manifests.extend(service::both(jenkins));
-    manifests.extend(exposure::all(jenkins));
-    let optional = [
-        claim::home,
-        vpa::autoscaler,
-        policies::network_policy,
-        policies::disruption_budget,
-        service_monitor::service_monitor,
-    ];
-    manifests.extend(optional.iter().filter_map(|build| build(jenkins)));
+    manifests.extend(claim::home(jenkins));
+    let features = INVENTORY.iter().filter_map(|owned| owned.feature.as_ref());
+    manifests.extend(features.filter_map(|feature| (feature.build)(jenkins)));
     manifests
 }
 

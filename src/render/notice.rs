@@ -122,12 +122,13 @@ pub(crate) fn delivery(
                 server: smtp.server.clone(),
                 port: smtp.port as u16,
                 is_insecure: smtp.tls_insecure_skip_verify,
-                login: match smtp.has_login() {
-                    true => Some([
+                login: if smtp.has_login() {
+                    Some([
                         value(&smtp.username_secret_key_selector)?,
                         value(&smtp.password_secret_key_selector)?,
-                    ]),
-                    false => None,
+                    ])
+                } else {
+                    None
                 },
                 from: smtp.from.clone(),
                 to: smtp.to.clone(),

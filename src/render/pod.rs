@@ -41,9 +41,12 @@ pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> 
         volumes::built_in(intent, layout).into_iter().unzip();
     mounts.extend(volumes::hook(intent));
     volumes.extend(master.volumes.iter().cloned());
-    let containers = master.containers.iter().map(|declared| match declared.is_jenkins() {
-        true => to_value(&jenkins_container(declared, intent, &mounts)),
-        false => to_value(declared),
+    let containers = master.containers.iter().map(|declared| {
+        if declared.is_jenkins() {
+            to_value(&jenkins_container(declared, intent, &mounts))
+        } else {
+            to_value(declared)
+        }
     });
     let mut labels = master.labels.clone();
     labels.extend(layout.selector());

@@ -41,7 +41,8 @@ pub(crate) fn agent_secret(jenkins: &ValidJenkins, home: &str, secret: &str) -> 
 }
 
 pub(crate) fn agent(jenkins: &ValidJenkins, home: &str) -> Value {
-    let (spec, name) = (&jenkins.spec, jenkins.layout.seed_agent());
+    let spec = &jenkins.spec;
+    let name = jenkins.layout.seed_agent();
     let controller =
         pod::template(&jenkins.intent, &jenkins.layout, jenkins.workload)["spec"].take();
     let variable = |name: &str, value: &str| json!({ "name": name, "value": value });

@@ -23,8 +23,8 @@ pub(crate) fn workload(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appli
     spec["replicas"] = json!(1);
     spec["selector"] = json!({ "matchLabels": layout.selector() });
     spec["template"] = recorded_template(jenkins, pod, applier);
-    if let Some(digest) =
-        configuration::settings_digest(jenkins).filter(|_| applier == Applier::Tool)
+    if applier == Applier::Tool
+        && let Some(digest) = configuration::settings_digest(jenkins)
     {
         spec["template"]["metadata"]["annotations"]["jenkube.io/configuration"] = json!(digest);
     }

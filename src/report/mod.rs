@@ -63,13 +63,14 @@ impl Plans {
                     None => format!("{}\n", line.text),
                 });
                 let block = fenced(section.language, &lines.collect::<String>());
-                let _ = match section.is_detail {
-                    true => write!(
+                let _ = if section.is_detail {
+                    write!(
                         text,
                         "\n<details><summary>{}</summary>\n\n{block}\n</details>\n",
                         section.title
-                    ),
-                    false => write!(text, "\n**{}**\n\n{block}", section.title),
+                    )
+                } else {
+                    write!(text, "\n**{}**\n\n{block}", section.title)
                 };
             }
             for note in outline.notes {

@@ -152,13 +152,14 @@ fn difference_line(difference: &Difference, decision: Decision) -> Line {
         (Verdict::Patch, _) => (Tone::Quiet, Some("restored in place")),
         _ => (Tone::Quiet, None),
     };
-    let remarks: Vec<_> = effect
-        .into_iter()
-        .chain(note.filter(|_| effect.is_none() || *origin == Side::Live))
-        .collect();
-    line.remark = Some(match remarks.is_empty() {
-        true => (tone, word(rule)),
-        false => (tone, format!("{} ({})", remarks.join("; "), word(rule))),
+    let mut remarks = Vec::from_iter(effect);
+    if effect.is_none() || *origin == Side::Live {
+        remarks.extend(*note);
+    }
+    line.remark = Some(if remarks.is_empty() {
+        (tone, word(rule))
+    } else {
+        (tone, format!("{} ({})", remarks.join("; "), word(rule)))
     });
     if *verdict > Verdict::Ignored {
         line.tone = Tone::Quiet;

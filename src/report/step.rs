@@ -11,35 +11,6 @@ impl Step {
         lines(self).into_iter().next().map(|line| line.text)
     }
 
-    /// What the step does, in words that complete "cannot …".
-    pub(crate) fn description(&self) -> String {
-        let target = format!("{} {}", printable(&self.kind), printable(&self.name));
-        match &self.action {
-            _ if self.name.starts_with(STATE_PREFIX) => format!("write {target}"),
-            Action::WriteStatus { .. } | Action::RecordEvent { .. } => format!("write {target}"),
-            Action::Create { .. } => format!("create {target}"),
-            Action::Apply { .. } => format!("update {target}"),
-            Action::Patch { .. } => format!("patch {target}"),
-            Action::Delete { .. } => format!("delete {target}"),
-            Action::DryRun { .. } => "try the new Pod as a dry run".into(),
-            Action::Wait => format!("wait {}", self.reason),
-            Action::MintToken { .. } => "mint an API token".into(),
-            Action::Exec { container, .. } => {
-                format!("{}, in {}", self.reason, printable(container))
-            }
-            Action::Send { destination, .. } => format!("notify {}", printable(destination)),
-            Action::RunScript { files, .. } if !files.is_empty() => "configure Jenkins".into(),
-            Action::RunScript { script_type, key, .. } => {
-                format!("run {} ({script_type})", printable(key))
-            }
-            Action::VerifyPlugins { .. } => "verify the plugins".into(),
-            Action::QuietDown { .. } => {
-                "stop new builds, and wait for those that a restart would break".into()
-            }
-            Action::CancelQuietDown { .. } => "let Jenkins start builds again".into(),
-        }
-    }
-
     fn is_bookkeeping(&self) -> bool {
         self.name.starts_with(STATE_PREFIX)
             || matches!(self.action, Action::WriteStatus { .. } | Action::RecordEvent { .. })
@@ -47,7 +18,8 @@ impl Step {
 }
 
 fn file_line(ConfigurationFile { script_type, source, key }: &ConfigurationFile) -> Line {
-    let (key, source) = (printable(key), printable(source));
+    let key = printable(key);
+    let source = printable(source);
     Line::new(Tone::Quiet, format!("    run {key} ({script_type}, from {source})"))
 }
 

@@ -16,9 +16,10 @@ pub(super) fn word(variant: &impl serde::Serialize) -> String {
 
 /// A whole item. Its path names it already, so only what is telling about it is shown.
 pub(super) fn summary(value: &Value) -> String {
-    let telling = ["image", "value", "version"]
-        .iter()
-        .find_map(|key| value.get(key).filter(|_| value.get("name").is_some()));
+    let telling = match value.get("name") {
+        Some(_) => ["image", "value", "version"].iter().find_map(|key| value.get(key)),
+        None => None,
+    };
     let mut rest = telling.unwrap_or(value).clone();
     if let Some(fields) = rest.as_object_mut() {
         let identity = if fields.contains_key("mountPath") { "mountPath" } else { "name" };

@@ -51,9 +51,11 @@ impl Container {
     pub(crate) fn jenkins_option(&self, option: &str) -> Option<String> {
         // A shell that is given a script passes no arguments on.
         let is_shell = self.command.iter().any(|word| word == "-c");
-        let arguments = self.command.iter().chain(&self.args).filter(|_| !is_shell);
-        let words = self.words_of(&["JENKINS_OPTS"]).into_iter().chain(arguments.cloned());
-        words.rev().find_map(|word| word.strip_prefix(option).map(str::to_owned))
+        let mut words = self.words_of(&["JENKINS_OPTS"]);
+        if !is_shell {
+            words.extend(self.command.iter().chain(&self.args).cloned());
+        }
+        words.iter().rev().find_map(|word| word.strip_prefix(option).map(str::to_owned))
     }
 
     /// As the image's entry point finds it.

@@ -16,9 +16,10 @@ pub(crate) fn grow(context: &Context<'_>, wanted: &Value, live: &Value) -> Optio
         context.report(|root| {
             let fact = format!("the claim {} {fact}", live.name());
             let at = root.key("spec").key("persistence").key(field);
-            match context.snapshot.is_release {
-                true => at.error(Code::Conflict, format!("the upgrade would fail halfway: {fact}")),
-                false => at.warning(Code::NoEffect, format!("this has no effect: {fact}")),
+            if context.snapshot.is_release {
+                at.error(Code::Conflict, format!("the upgrade would fail halfway: {fact}"))
+            } else {
+                at.warning(Code::NoEffect, format!("this has no effect: {fact}"))
             }
             .help("to move the home, copy it to an `existingClaim`");
         });
@@ -30,11 +31,10 @@ pub(crate) fn grow(context: &Context<'_>, wanted: &Value, live: &Value) -> Optio
         }
     }
     let size = |claim: &Value| claim["spec"]["resources"]["requests"]["storage"].clone();
-    let (from, to) = (size(live), size(wanted));
-    let (has, wants) = (
-        from.text().parse::<ParsedQuantity>().ok()?,
-        to.text().parse::<ParsedQuantity>().ok()?.rounded_to_milli(),
-    );
+    let from = size(live);
+    let to = size(wanted);
+    let has = from.text().parse::<ParsedQuantity>().ok()?;
+    let wants = to.text().parse::<ParsedQuantity>().ok()?.rounded_to_milli();
     // Helm sends the default too.
     let is_declared = context.snapshot.is_release
         || context.jenkins.spec.persistence.as_ref().is_some_and(|it| it.size.is_some());

@@ -33,7 +33,8 @@ pub(crate) fn scripts(
     out: &mut PlanBuilder<'_>,
 ) -> Result<(), String> {
     let mut configured = run_since_the_start(pod, &out.memory);
-    let (sources, mut files) = (configuration::sources(context.jenkins), Vec::new());
+    let sources = configuration::sources(context.jenkins);
+    let mut files = Vec::new();
     let found = sources.iter().try_for_each(|source| {
         files.extend(files_in(context, source, manifests)?);
         Ok(())
@@ -90,7 +91,9 @@ fn run_since_the_start(pod: &Value, memory: &StateStore<'_>) -> Configured {
 
 /// One step for all files, so that Jenkins can put security back if any of them fails.
 fn step(pod: &Value, due: &[&File<'_>]) -> Step {
-    let (mut scripts, mut secrets, mut files) = (Vec::new(), json!({}), Vec::new());
+    let mut scripts = Vec::new();
+    let mut secrets = json!({});
+    let mut files = Vec::new();
     for File { ran, source, text, secret } in due {
         let secret_path = source.script_type.secret_path;
         scripts.push(json!({

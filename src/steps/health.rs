@@ -70,15 +70,18 @@ impl Health {
         let containers =
             ["initContainerStatuses", "containerStatuses"].map(|it| status[it].items());
         for container in containers.into_iter().flatten() {
-            let (name, state) = (container["name"].text(), &container["state"]);
-            let (waiting, exit) = (&state["waiting"], &state["terminated"]);
+            let name = container["name"].text();
+            let state = &container["state"];
+            let waiting = &state["waiting"];
+            let exit = &state["terminated"];
             if !matches!(waiting["reason"].text(), "" | "ContainerCreating" | "PodInitializing") {
                 problems.push(format!("the container {name} is waiting: {}", explanation(waiting)));
                 if container["lastState"]["terminated"].is_object() {
                     self.log.get_or_insert((name.to_owned(), true));
                 }
             } else if exit.is_object() && (exit["exitCode"] != 0 || name == JENKINS_CONTAINER) {
-                let (code, cause) = (&exit["exitCode"], explanation(exit));
+                let code = &exit["exitCode"];
+                let cause = explanation(exit);
                 problems.push(format!("the container {name} exited with code {code}: {cause}"));
                 self.log.get_or_insert((name.to_owned(), false));
             }

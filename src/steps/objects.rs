@@ -7,7 +7,6 @@ use super::claim;
 use crate::decide::PodDecision;
 use crate::diagnostic::Code;
 use crate::json::{ValueExt, digest, is_blank};
-use crate::k8s::Kind;
 use crate::k8s::order::Order;
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
@@ -15,7 +14,7 @@ use crate::observe::snapshot::Scope;
 use crate::plan::step::precondition;
 use crate::plan::{FieldChange, Step};
 use crate::pod::diff::diff;
-use crate::render::inventory::{INVENTORY, Owned, Policy};
+use crate::render::inventory::{Feature, INVENTORY, Owned, Policy, ROUTE};
 use crate::render::{self, Applier};
 use crate::spec::layout::{FIELD_MANAGER, KIND};
 
@@ -50,13 +49,13 @@ fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
     let moved = moved.map(|listeners| context.jenkins.listening_on(listeners));
     let jenkins = moved.as_ref().unwrap_or(context.jenkins);
     let mut manifests = render::manifests(jenkins, context.template, Applier::Adapter);
-    let is_openshift = context.snapshot.serves(Kind::ROUTE) == Some(true);
+    let is_openshift = context.snapshot.serves(ROUTE.kind) == Some(true);
     if is_openshift && context.jenkins.spec.route.is_none() {
         manifests.push(render::exposure::route(jenkins, &Default::default()));
         Order::Install.sort(&mut manifests);
     }
-    for Owned { kind, field, .. } in INVENTORY {
-        let Some(field) = field else { continue };
+    for Owned { kind, feature, .. } in INVENTORY {
+        let Some(Feature { field, .. }) = feature else { continue };
         let Some(index) = manifests.iter().position(|it| it.kind() == kind.name) else { continue };
         if context.snapshot.serves(*kind) == Some(false) {
             manifests.remove(index);

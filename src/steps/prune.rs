@@ -13,7 +13,7 @@ use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::snapshot::Scope;
 use crate::plan::Step;
-use crate::render::inventory::{INVENTORY, Policy};
+use crate::render::inventory::{INVENTORY, Policy, ROUTE};
 
 /// Deletes what an earlier spec rendered and this one does not.
 pub(crate) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuilder<'_>) {
@@ -22,7 +22,7 @@ pub(crate) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuil
         manifests.map(|manifest| (manifest.kind(), manifest.name())).gather();
     // Without discovery, a Route is not rendered although it may be wanted.
     let is_known = |live: &Value| {
-        live.kind() != Kind::ROUTE.name
+        live.kind() != ROUTE.kind.name
             || context.snapshot.served.is_some()
             || context.scope() == Scope::EarlierSpec
     };

@@ -36,7 +36,7 @@ fn step(
     memory: &StateStore<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
-    let pod = live.running_pod().filter(|_| decided.decision != Decision::Recreate);
+    let pod = if decided.decision == Decision::Recreate { None } else { live.running_pod() };
     let configured = pod.and_then(|pod| memory.configured_before(pod));
     let started = match (pod, decided.decision) {
         (Some(pod), _) => pod.metadata("creationTimestamp").clone(),

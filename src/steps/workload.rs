@@ -96,7 +96,10 @@ fn roll(
     }
     let apply = Step::apply(&object).because("its new template replaces the Pod");
     let has_current_record = live.template_carries(&context.template.record);
-    let Some(pod) = live.pod.filter(|_| has_current_record) else { return vec![apply] };
+    let pod = match live.pod {
+        Some(pod) if has_current_record => pod,
+        _ => return vec![apply],
+    };
     let delete = [Step::delete(pod), Step::wait(pod, WaitFor::PodGone)];
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()
         >= controller.metadata("generation").as_i64();

@@ -16,7 +16,8 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         );
     }
     let Some(persistence) = &jenkins.spec.persistence else { return };
-    let (master, at) = (&jenkins.spec.master, at.key("persistence"));
+    let master = &jenkins.spec.master;
+    let at = at.key("persistence");
     claim(persistence, &at);
     if jenkins.workload == Workload::Deployment
         && !persistence.access_modes.contains(&AccessMode::ReadWriteOncePod)

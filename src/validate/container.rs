@@ -24,7 +24,8 @@ pub(super) const IMAGE: Format = Format {
             let host =
                 r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])(?::[0-9]+)?";
             let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
-            let (tag, digest) = ("[a-zA-Z0-9_][a-zA-Z0-9_.-]*", "[a-z0-9]+:[0-9a-f]{32,}");
+            let tag = "[a-zA-Z0-9_][a-zA-Z0-9_.-]*";
+            let digest = "[a-z0-9]+:[0-9a-f]{32,}";
             Regex::new(&format!("^(?:{host}/)?{part}(?:/{part})*(?::{tag})?(?:@{digest})?$"))
                 .expect("the pattern is valid")
         });
@@ -57,7 +58,8 @@ pub(super) fn first_is_jenkins(master: &mut Master, at: &Place<'_>) {
 pub(super) fn check_all(jenkins: &Resolved, volumes: &BTreeSet<String>, at: &Place<'_>) {
     let master = &jenkins.spec.master;
     let at_master = at;
-    let (mut names, mut host_ports) = (Unique::new("container"), Unique::new("host port"));
+    let mut names = Unique::new("container");
+    let mut host_ports = Unique::new("host port");
     for (container, at) in at.each("initContainers", &master.init_containers) {
         for (key, is_set) in [
             ("startupProbe", container.startup_probe.is_some()),
@@ -100,8 +102,8 @@ pub(super) fn check_all(jenkins: &Resolved, volumes: &BTreeSet<String>, at: &Pla
 
 /// The kubelet can tell that a user is not root only from a number.
 fn non_root(jenkins: &Resolved, container: &Container, at: &Place<'_>, at_master: &Place<'_>) {
-    let (own, pods) =
-        (container.security_context.as_ref(), jenkins.spec.master.security_context.as_ref());
+    let own = container.security_context.as_ref();
+    let pods = jenkins.spec.master.security_context.as_ref();
     let has_user =
         own.and_then(|it| it.run_as_user).or(pods.and_then(|it| it.run_as_user)).is_some();
     let (is_asked, at) = match own.and_then(|it| it.run_as_non_root) {
@@ -119,7 +121,8 @@ fn non_root(jenkins: &Resolved, container: &Container, at: &Place<'_>, at_master
 }
 
 fn ports(container: &Container, host_ports: &mut Unique, at: &Place<'_>) {
-    let (mut names, mut numbers) = (Unique::new("port name"), Unique::new("port"));
+    let mut names = Unique::new("port name");
+    let mut numbers = Unique::new("port");
     for (port, at) in at.each("ports", &container.ports) {
         formats::PORT_NAME.allow(text(&port.name), &at.key("name"));
         names.add(text(&port.name), &at.key("name"));
@@ -169,7 +172,8 @@ fn mounts(container: &Container, volumes: &BTreeSet<String>, at: &Place<'_>) {
 }
 
 fn mount_modes(mount: &VolumeMount, is_privileged: bool, at: &Place<'_>) {
-    let (at_propagation, at_recursive) = (at.key("mountPropagation"), at.key("recursiveReadOnly"));
+    let at_propagation = at.key("mountPropagation");
+    let at_recursive = at.key("recursiveReadOnly");
     checks::strictly_one_of(
         mount.mount_propagation.as_ref(),
         &["None", "HostToContainer", "Bidirectional"],

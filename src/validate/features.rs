@@ -90,7 +90,8 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
 }
 
 fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
-    let (backup, restore) = (&spec.backup, &spec.restore);
+    let backup = &spec.backup;
+    let restore = &spec.restore;
     let containers = spec.master.containers.iter().map(|container| container.name.as_str());
     let halves = [
         ("backup", !is_default(backup), &backup.container_name, &backup.action),

@@ -112,7 +112,7 @@ fn listeners(jenkins: &Resolved, container: &Container, at: &Place<'_>) {
     let is_off = http.as_deref() == Some("-1") && !listeners.is_tls;
     let mut taken: Vec<(&str, Option<i32>)> = Vec::new();
     for (option, declared, number) in [
-        ("--httpPort", http, Some(listeners.web).filter(|_| !listeners.is_tls)),
+        ("--httpPort", http, (!listeners.is_tls).then_some(listeners.web)),
         ("--httpsPort", https, listeners.also_https.or(listeners.is_tls.then_some(listeners.web))),
         (agent_option, container.agent_port(), Some(listeners.agent)),
     ] {

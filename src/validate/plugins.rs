@@ -39,7 +39,8 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
             && !plugin.name.is_empty()
         {
-            let (name, version) = (quoted(&plugin.name), quoted(first.version()));
+            let name = quoted(&plugin.name);
+            let version = quoted(first.version());
             let message = format!(
                 "{name} is listed again with another version or URL: {} has {version}",
                 at_first.path()

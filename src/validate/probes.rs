@@ -39,7 +39,8 @@ pub(super) fn check(
         }
         timing(probe, key == "readinessProbe", &at);
     }
-    let (hooks, at) = (&container.lifecycle, at.key("lifecycle"));
+    let hooks = &container.lifecycle;
+    let at = at.key("lifecycle");
     for (key, declared) in [("postStart", &hooks.post_start), ("preStop", &hooks.pre_stop)] {
         if let Some(declared) = declared {
             hook(declared, served, grace_period, &at.key(key));

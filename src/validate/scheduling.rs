@@ -47,17 +47,13 @@ fn affinity(affinity: &Affinity, at: &Place<'_>) {
         }
     }
     if let Some(near) = &affinity.pod_affinity {
-        let (required, preferred) = (
-            &near.required_during_scheduling_ignored_during_execution,
-            &near.preferred_during_scheduling_ignored_during_execution,
-        );
+        let required = &near.required_during_scheduling_ignored_during_execution;
+        let preferred = &near.preferred_during_scheduling_ignored_during_execution;
         pod_terms(required, preferred, &at.key("podAffinity"));
     }
     if let Some(apart) = &affinity.pod_anti_affinity {
-        let (required, preferred) = (
-            &apart.required_during_scheduling_ignored_during_execution,
-            &apart.preferred_during_scheduling_ignored_during_execution,
-        );
+        let required = &apart.required_during_scheduling_ignored_during_execution;
+        let preferred = &apart.preferred_during_scheduling_ignored_during_execution;
         pod_terms(required, preferred, &at.key("podAntiAffinity"));
     }
 }

@@ -10,7 +10,8 @@ use crate::yaml::{self, Place};
 const MOST_INLINE_BYTES: usize = 1 << 20;
 
 pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
-    let (groovy, casc) = (&spec.groovy_scripts, &spec.configuration_as_code);
+    let groovy = &spec.groovy_scripts;
+    let casc = &spec.configuration_as_code;
     customization(groovy, &GROOVY, "gs-", &at.key("groovyScripts"));
     customization(casc, &CASC, "casc-", &at.key("configurationAsCode"));
     for (name, text) in &casc.inline {
@@ -27,7 +28,8 @@ pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
 }
 
 fn customization(declared: &Customization, of: &ScriptType, volume_prefix: &str, at: &Place<'_>) {
-    let (secret, at_secret) = (&declared.secret.name, at.key("secret").key("name"));
+    let secret = &declared.secret.name;
+    let at_secret = at.key("secret").key("name");
     if !secret.is_empty() && !formats::DNS_SUBDOMAIN.accepts(secret) {
         formats::DNS_SUBDOMAIN.allow(secret, &at_secret);
     } else if !secret.is_empty() && !formats::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))

@@ -75,12 +75,14 @@ fn update_policy(policy: &UpdatePolicy, at: &Place<'_>) {
 }
 
 fn bounds(policy: &ContainerPolicy, at: &Place<'_>) {
-    let (least, most) = (&policy.min_allowed, &policy.max_allowed);
+    let least = &policy.min_allowed;
+    let most = &policy.max_allowed;
     for (name, least, most) in
         [("cpu", &least.cpu, &most.cpu), ("memory", &least.memory, &most.memory)]
     {
         let [least, most] = [("minAllowed", least), ("maxAllowed", most)].map(|(key, quantity)| {
-            let (quantity, at) = (quantity.as_ref()?, at.key(key).key(name));
+            let quantity = quantity.as_ref()?;
+            let at = at.key(key).key(name);
             let amount = resources::amount(quantity, &at)?;
             resolution(name, amount, &quantity.0, &at);
             Some((amount, quoted(&quantity.0)))

@@ -21,7 +21,8 @@ pub(crate) fn documents<'a>(
     file: &'a str,
     mut rest: &'a str,
 ) -> impl Iterator<Item = ParsedDocument<'a>> {
-    let (mut lines_before, mut aliased_weight) = (0, 0);
+    let mut lines_before = 0;
+    let mut aliased_weight = 0;
     std::iter::from_fn(move || {
         let text;
         (text, rest) = rest.split_at(first_document_length(rest));
@@ -37,7 +38,8 @@ pub(crate) fn documents<'a>(
 
 /// `---` at the start of a line always starts a document, even inside a quoted or block scalar.
 fn first_document_length(text: &str) -> usize {
-    let (mut length, mut has_content) = (0, false);
+    let mut length = 0;
+    let mut has_content = false;
     for line in text.split_inclusive('\n') {
         let is_marker = line
             .strip_prefix("---")
@@ -77,9 +79,9 @@ impl<'a> DocumentText<'a> {
         *aliased_weight = tree.aliased_weight;
         let (roots, errors) = match outcome {
             Ok(()) => (tree.roots, tree.duplicate_keys),
-            Err(error) => match self.as_json().filter(|_| error.code == Code::Syntax) {
-                Some(roots) => (roots, Vec::new()),
-                None => (Vec::new(), vec![self.leftover_template(&error).unwrap_or(error)]),
+            Err(error) => match self.as_json() {
+                Some(roots) if error.code == Code::Syntax => (roots, Vec::new()),
+                _ => (Vec::new(), vec![self.leftover_template(&error).unwrap_or(error)]),
             },
         };
         ParsedDocument {
@@ -119,7 +121,7 @@ impl<'a> DocumentText<'a> {
                 // The parser may point at the value before the tab.
                 let tab = self.find(|number, line| {
                     let indentation = &line[..line.len() - line.trim_start().len()];
-                    indentation.find('\t').filter(|_| number >= span.line)
+                    if number >= span.line { indentation.find('\t') } else { None }
                 });
                 let message = "a tab in indentation: YAML indents with spaces only";
                 SyntaxError::new(Code::TabIndentation, message, tab.unwrap_or(span))
@@ -140,7 +142,7 @@ impl<'a> DocumentText<'a> {
         let span = self.find(|number, line| {
             let is_suspect = number == error.span.line
                 || (number.abs_diff(error.span.line) == 1 && line.trim_start().starts_with("{{"));
-            line.find("{{").filter(|_| is_suspect)
+            if is_suspect { line.find("{{") } else { None }
         })?;
         let span = Span { end: span.start + 2, ..span };
         Some(SyntaxError::new(Code::TemplateSyntax, "a leftover `{{ }}` is not valid YAML", span))
@@ -163,7 +165,8 @@ impl<'a> DocumentText<'a> {
         let mut offset = 0;
         for (line, number) in self.origin.text.split_inclusive('\n').zip(self.lines_before + 1..) {
             if let Some(at) = column_in(number, line) {
-                let (start, column) = ((offset + at) as u32, line[..at].chars().count() as u32 + 1);
+                let start = (offset + at) as u32;
+                let column = line[..at].chars().count() as u32 + 1;
                 return Some(Span { line: number, column, start, end: start });
             }
             offset += line.len();

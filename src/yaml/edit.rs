@@ -39,7 +39,9 @@ struct Editor<'a>(&'a str);
 impl Editor<'_> {
     fn edit(&self, path: &[Step<'_>], value: &Value, appends: bool) -> Option<String> {
         let root = self.parse()?;
-        let (mut parent, mut key, mut node) = (&root, &root, &root);
+        let mut parent = &root;
+        let mut key = &root;
+        let mut node = &root;
         for (depth, step) in path.iter().enumerate() {
             let rest = || nested(&path[depth..], value);
             if node.is_alias {
@@ -77,7 +79,8 @@ impl Editor<'_> {
         let mut open = vec![Written::default()];
         for event in Parser::new_from_str(self.0) {
             let (event, span) = event.ok()?;
-            let (start, end) = (span.start.byte_offset()?, span.end.byte_offset()?);
+            let start = span.start.byte_offset()?;
+            let end = span.end.byte_offset()?;
             let node = Written { start, end, ..Written::default() };
             let finished = match event {
                 Event::Scalar { value, .. } => Written { text: Some(value.into()), ..node },
@@ -135,11 +138,12 @@ impl Editor<'_> {
             // The parser puts a list that is not indented at its first item, not at the dash.
             let starts_line = |at: &usize| self.0[..*at].trim_end_matches(' ').ends_with('\n');
             let mut dashes = self.0[..first.start].rmatch_indices('-').map(|(at, _)| at);
-            let dash = dashes.find(starts_line).filter(|_| more.is_array());
+            let dash = if more.is_array() { dashes.find(starts_line) } else { None };
             let column = self.column(dash.unwrap_or(first.start));
-            let lines = match more.is_array() && self.is_flow(first) {
-                true => self.flow_entries(more).iter().map(|item| format!("- {item}")).collect(),
-                false => block(more),
+            let lines = if more.is_array() && self.is_flow(first) {
+                self.flow_entries(more).iter().map(|item| format!("- {item}")).collect()
+            } else {
+                block(more)
             };
             (self.block_end(first.start, column, more.is_array()), self.lines(&lines, column))
         };
@@ -148,7 +152,8 @@ impl Editor<'_> {
 
     /// The end of the last line of a block whose keys or dashes stand in `column`.
     fn block_end(&self, start: usize, column: usize, is_list: bool) -> usize {
-        let (mut end, mut offset) = (self.line_end(start), start);
+        let mut end = self.line_end(start);
+        let mut offset = start;
         for (index, line) in self.0[start..].split_inclusive('\n').enumerate() {
             let content = line.trim_start_matches(' ');
             let indent = line.len() - content.len();
@@ -194,9 +199,12 @@ impl Editor<'_> {
     /// JSON stays JSON.
     fn flow_entries(&self, collection: &Value) -> Vec<String> {
         let is_json = self.0.contains("\"apiVersion\"");
-        let entries = collection.fields().map(|(key, value)| match is_json {
-            true => format!("\"{key}\": {}", self.flow(value)),
-            false => format!("{key}: {}", bare(key, value).unwrap_or_else(|| self.flow(value))),
+        let entries = collection.fields().map(|(key, value)| {
+            if is_json {
+                format!("\"{key}\": {}", self.flow(value))
+            } else {
+                format!("{key}: {}", bare(key, value).unwrap_or_else(|| self.flow(value)))
+            }
         });
         entries.chain(collection.items().iter().map(|item| self.flow(item))).collect()
     }
@@ -216,7 +224,10 @@ fn bare(key: &str, value: &Value) -> Option<String> {
             && text.starts_with(|it: char| it.is_ascii_alphabetic())
             && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
     };
-    value.as_str().filter(is_plain).filter(|_| key == "name").map(str::to_owned)
+    if key != "name" {
+        return None;
+    }
+    value.as_str().filter(is_plain).map(str::to_owned)
 }
 
 fn block(value: &Value) -> Vec<String> {

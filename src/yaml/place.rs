@@ -31,7 +31,7 @@ impl Origin<'_> {
             line: Some(span.line),
             column: Some(span.column),
             end_column: Some(span.column + width as u32),
-            source_line: self.line_at(span).filter(|_| !self.confidential),
+            source_line: if self.confidential { None } else { self.line_at(span) },
             ..diagnostic
         }
     }
@@ -98,7 +98,8 @@ impl<'a> Collector<'a> {
             return Finding { findings: self, index: None };
         }
         let count = if diagnostic.is_error() { &self.errors } else { &self.warnings };
-        let (before, mut found) = (count.replace(count.get() + 1), self.found.borrow_mut());
+        let before = count.replace(count.get() + 1);
+        let mut found = self.found.borrow_mut();
         let index = (before < MOST_FINDINGS).then_some(found.len());
         if before < MOST_FINDINGS {
             found.push(self.origin.locate(diagnostic, span));
@@ -205,7 +206,8 @@ impl<'a> Place<'a> {
     /// The same field, underlining a line and column of its text. `None` unless that text is a
     /// literal block, whose lines are those of the file.
     pub(crate) fn inside_text(&self, line: u32, column: u32) -> Option<Self> {
-        let (node, source) = (self.node?, self.findings.origin.text);
+        let node = self.node?;
+        let source = self.findings.origin.text;
         let lines: Vec<_> = node.text()?.lines().collect();
         let index = (line as usize).clamp(1, lines.len().max(1)) - 1;
         let key_line = source.get(self.key_span.start as usize..)?;
@@ -268,7 +270,8 @@ impl<'a> Place<'a> {
 
     /// Reports a value that is not one of `allowed`.
     pub(crate) fn unknown_value(&self, found: &str, allowed: &[&str]) {
-        let (name, choices) = (self.name(), alternatives(allowed));
+        let name = self.name();
+        let choices = alternatives(allowed);
         let message = format!("{name} must be {choices}, not {}", quoted(found));
         self.error(Code::UnknownValue, message)
             .maybe_help(did_you_mean(found, allowed.iter().copied()));

@@ -40,9 +40,10 @@ fn number(plain: &str) -> Option<Scalar<'static>> {
     // JSON has no infinity, so `.inf` and `1e999` stay text.
     let float = digits.parse::<f64>().ok().filter(|f| f.is_finite())?;
     // A whole number reaches the API server without its fraction.
-    Some(match float.fract() == 0.0 && float.abs() < 1e15 {
-        true => Scalar::Integer(float as i128),
-        false => Scalar::Float(float),
+    Some(if float.fract() == 0.0 && float.abs() < 1e15 {
+        Scalar::Integer(float as i128)
+    } else {
+        Scalar::Float(float)
     })
 }
 

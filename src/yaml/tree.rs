@@ -111,9 +111,10 @@ impl TreeBuilder {
         };
         // A collection is underlined at its first key or item.
         let span = open.children.first().map_or(open.span, |first| first.span);
-        let node = match open.is_map {
-            true => Node::map(self.entries(&open.children)?, span),
-            false => Node::list(open.children, span),
+        let node = if open.is_map {
+            Node::map(self.entries(&open.children)?, span)
+        } else {
+            Node::list(open.children, span)
         };
         self.attach(node, open.extent, open.anchor)
     }
@@ -160,7 +161,8 @@ impl TreeBuilder {
 
     /// A map's entries by precedence: its own, then those that `<<` merges in.
     fn entries(&mut self, children: &[Node]) -> Result<Vec<Entry>, SyntaxError> {
-        let (mut own, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
+        let mut own = Vec::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
         for [key, value] in children.as_chunks().0 {
             match &key.kind {
                 Kind::Plain(text) if &**text == "<<" => {
@@ -202,7 +204,8 @@ impl TreeBuilder {
             }
         }
         path.extend([".", &again.key]);
-        let (key, line) = (quoted(&again.key), first.key_span.line);
+        let key = quoted(&again.key);
+        let line = first.key_span.line;
         let message = format!("duplicate key {key}: line {line} sets it too");
         self.duplicate_keys.push(SyntaxError {
             path: path.trim_start_matches('.').to_owned(),

@@ -12,6 +12,7 @@ mod decisions;
 mod docs;
 mod every_field;
 mod home;
+mod layers;
 mod locking;
 mod notifying;
 mod reading;

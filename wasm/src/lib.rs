@@ -97,7 +97,9 @@ pub fn call(call: &str, mut contents: &[u8]) -> Result<String, JsError> {
     let Call { operation, mut options, files, format, jenkins_version } =
         serde_json::from_str(call)
             .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))?;
-    let (mut inputs, mut catalogs, mut baselines) = (Vec::new(), Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut catalogs = Vec::new();
+    let mut baselines = Vec::new();
     for File { role, name, length } in files {
         let bytes =
             contents.split_off(..length).ok_or_else(|| JsError::new("a file is cut short"))?;

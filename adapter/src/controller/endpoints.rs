@@ -79,9 +79,10 @@ pub(super) async fn serve(
     tracing::info!(address = %listener.local_addr().map_err(unusable)?, "serving health and metrics");
     let readiness = metrics.clone();
     let ready = move || async move {
-        match readiness.has_started.load(Ordering::Relaxed) {
-            true => (StatusCode::OK, "ok\n"),
-            false => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
+        if readiness.has_started.load(Ordering::Relaxed) {
+            (StatusCode::OK, "ok\n")
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, "starting\n")
         }
     };
     let scrape = move || async move { ([(header::CONTENT_TYPE, OPEN_METRICS)], metrics.to_text()) };

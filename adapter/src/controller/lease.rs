@@ -114,7 +114,8 @@ impl<'a> Lease<'a> {
         let sent = Instant::now();
         let mut lease =
             self.cluster.with_timeout(self.api.get_opt(self.name)).await??.unwrap_or_default();
-        let (spec, now) = (lease.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
+        let spec = lease.spec.get_or_insert_default();
+        let now = Some(MicroTime(Timestamp::now()));
         if !self.holds(spec) {
             self.seen.take_if(|(seen, _)| seen != spec);
             let (_, since) = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now()));
@@ -127,7 +128,8 @@ impl<'a> Lease<'a> {
             spec.lease_transitions =
                 Some(spec.lease_transitions.map_or(0, |it| it.saturating_add(1)));
         }
-        (spec.renew_time, spec.lease_duration_seconds) = (now, Some(DURATION.as_secs() as i32));
+        spec.renew_time = now;
+        spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
         let params = PostParams::default();
         match lease.metadata.name.replace(self.name.into()) {
             Some(_) => {

@@ -47,7 +47,9 @@ pub async fn run(
     settings: Settings,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> Result<(), Error> {
-    let (adapter, stop, metrics) = (Arc::new(adapter), stop.shared(), Arc::new(Metrics::default()));
+    let adapter = Arc::new(adapter);
+    let stop = stop.shared();
+    let metrics = Arc::new(Metrics::default());
     let _serving = endpoints::serve(settings.listen, metrics.clone()).await?;
     let mut lease = Lease::new(&adapter.cluster, settings.namespace.as_deref())?;
     let start = async {

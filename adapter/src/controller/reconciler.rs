@@ -55,7 +55,8 @@ impl Reconciler {
 
     /// The names of the Jenkins resources whose plans read an object.
     pub(super) fn readers(&self, namespace: &str, kind: &str, name: &str) -> Vec<String> {
-        let (notes, object) = (self.all_notes(), (kind.to_owned(), name.to_owned()));
+        let notes = self.all_notes();
+        let object = (kind.to_owned(), name.to_owned());
         let from_here = notes.range((namespace.to_owned(), String::new())..);
         let neighbours = from_here.take_while(|((other, _), _)| other == namespace);
         let readers = neighbours.filter(|(_, notes)| notes.reads.contains(&object));
@@ -72,8 +73,10 @@ impl Reconciler {
         cached: Arc<DynamicObject>,
         this: Arc<Self>,
     ) -> Result<Requeue, Error> {
-        let (namespace, name) = (cached.namespace().unwrap_or_default(), cached.name_any());
-        let (started, span) = (Instant::now(), info_span!("jenkins", %namespace, %name));
+        let namespace = cached.namespace().unwrap_or_default();
+        let name = cached.name_any();
+        let started = Instant::now();
+        let span = info_span!("jenkins", %namespace, %name);
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
         let attempt = reconcile::control(&*this.adapter, &namespace, &name, &this.options, report);
         let outcome = attempt.instrument(span).await;
@@ -91,7 +94,8 @@ impl Reconciler {
         error: &Error,
         this: Arc<Self>,
     ) -> Requeue {
-        let (namespace, name) = (resource.namespace().unwrap_or_default(), resource.name_any());
+        let namespace = resource.namespace().unwrap_or_default();
+        let name = resource.name_any();
         let failures = this.note(&namespace, &name, |notes| {
             notes.failures = notes.failures.saturating_add(1);
             notes.failures

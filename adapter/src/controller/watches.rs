@@ -20,12 +20,14 @@ pub(super) fn controller(
     reconciler: &Arc<Reconciler>,
     namespace: Option<&str>,
 ) -> Controller<DynamicObject> {
-    let (client, kind) = (reconciler.adapter.cluster.client.clone(), jenkins_resource());
+    let client = reconciler.adapter.cluster.client.clone();
+    let kind = jenkins_resource();
     let api = match namespace {
         Some(namespace) => Api::<DynamicObject>::namespaced_with(client, namespace, &kind),
         None => Api::all_with(client, &kind),
     };
-    let (writer, forgetful) = (reflector::store::Writer::new(kind.clone()), reconciler.clone());
+    let writer = reflector::store::Writer::new(kind.clone());
+    let forgetful = reconciler.clone();
     let store = writer.as_reader();
     // A reconcile reads the resource afresh, and its own status must not wake it.
     let edits = watcher(api, watcher::Config::default())

@@ -78,8 +78,8 @@ impl Session {
         access: &Access,
     ) -> Result<Self, Error> {
         let (url, tunnel) = locate(adapter, namespace, pod, access).await?;
-        let (place, limits) =
-            (tunnel.as_ref().map(|_| format!("in the Pod {pod}")), Limits::default());
+        let place = tunnel.as_ref().map(|_| format!("in the Pod {pod}"));
+        let limits = Limits::default();
         let mut failure = Error::new(ErrorKind::Unauthorized, "there is no login for Jenkins");
         for login in &access.logins {
             let credentials = credentials(adapter, namespace, login).await?;

@@ -149,7 +149,8 @@ impl Transport {
 
     async fn text(&self, response: Response) -> Result<String, Error> {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let (status, path) = (response.status().as_u16(), response.url().path());
+        let status = response.status().as_u16();
+        let path = response.url().path();
         let (kind, problem) = match status {
             200..=299 if header(CONTENT_TYPE).is_some_and(|it| it.starts_with("text/html")) => (
                 ErrorKind::Jenkins,

@@ -25,8 +25,8 @@ impl Tunnel {
         pod: &str,
         port: u16,
     ) -> Result<Self, Error> {
-        let (pods, pod) =
-            (Api::<Pod>::namespaced(cluster.client.clone(), namespace), pod.to_owned());
+        let pods = Api::<Pod>::namespaced(cluster.client.clone(), namespace);
+        let pod = pod.to_owned();
         // Opened now, while a refusal can still be reported as one.
         let mut first = Some(cluster.with_timeout(pods.portforward(&pod, &[port])).await??);
         let no_port = |cause: std::io::Error| Error::new(ErrorKind::Setup, cause.to_string());

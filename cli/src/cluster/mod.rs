@@ -41,8 +41,8 @@ fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
         signal(kind).map_err(|it| Failure::Other(format!("cannot listen for signals: {it}")))
     };
     let mut interrupt = listen(SignalKind::interrupt())?;
-    let (mut terminate, mut hangup) =
-        (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut hangup = listen(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
     })

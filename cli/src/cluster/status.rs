@@ -39,7 +39,7 @@ pub(crate) async fn status(session: &ClusterSession, args: &StatusArgs) -> Resul
 
 impl<'a> Status<'a> {
     fn of(preview: &'a Preview) -> Self {
-        let plan = &preview.plans.plans[0];
+        let plan = preview.plan();
         let mut problems = preview.explanation.clone();
         problems
             .extend(preview.plugins.iter().filter_map(|it| Some(it.as_ref().err()?.to_string())));
@@ -72,7 +72,7 @@ impl<'a> Status<'a> {
             "Spec",
             &match self.decision {
                 Decision::Recreate => {
-                    format!("`apply` would restart it: {}", preview.plans.plans[0].pod.reason)
+                    format!("`apply` would restart it: {}", preview.plan().pod.reason)
                 }
                 _ if self.has_changes => {
                     "not all of it is in effect; `plan` says what is not".to_owned()

@@ -39,9 +39,10 @@ fn source(place: &str, files: &mut Files) -> Result<Source, Failure> {
         }
         _ => files.read_bytes(place.as_ref())?,
     };
-    let bytes = match bytes.starts_with(&[0x1f, 0x8b]) {
-        true => files::read_up_to_limit(GzDecoder::new(&bytes[..])),
-        false => Ok(bytes),
+    let bytes = if bytes.starts_with(&[0x1f, 0x8b]) {
+        files::read_up_to_limit(GzDecoder::new(&bytes[..]))
+    } else {
+        Ok(bytes)
     };
     let bytes = bytes.map_err(|cause| Failure::Other(format!("cannot unpack {name}: {cause}")))?;
     Ok(Source::from_bytes(name, bytes))

@@ -46,7 +46,7 @@ pub(super) fn verify(
                 .await
         };
         for preview in cluster::block_on(previews)? {
-            let name = &preview.plans.plans[0].name;
+            let name = &preview.plan().name.clone();
             let unreachable = || format!("Jenkins {name} is not ready; `status` says more");
             add(name, preview.plugins.ok_or_else(|| Failure::Other(unreachable()))??);
         }
@@ -70,7 +70,8 @@ pub(super) fn verify(
 }
 
 fn cells(Row { jenkins, check }: &Row) -> [String; 5] {
-    let (installed, problem) = (check.installed.as_deref().unwrap_or("-"), json!(check.problem));
+    let installed = check.installed.as_deref().unwrap_or("-");
+    let problem = json!(check.problem);
     [jenkins, &check.name, &check.wanted, installed, problem.as_str().unwrap_or("ok")]
         .map(str::to_owned)
 }

@@ -42,9 +42,12 @@ pub(super) fn update_state(
     let Some((number, outcome)) = latest_attempt(context) else { return };
     let failure = outcome.err().map(|cause| format!("backup {number} failed: {cause}"));
     if failure.is_none() && number > backups.last {
-        (backups.last, backups.time, backups.failure) = (number, context.now(), None);
+        backups.last = number;
+        backups.time = context.now();
+        backups.failure = None;
     } else if failure.is_some() && failure != backups.failure {
-        (backups.time, backups.failure) = (context.now(), failure);
+        backups.time = context.now();
+        backups.failure = failure;
     }
 }
 
@@ -138,14 +141,16 @@ fn to_be_saved<'a>(
     memory: &StateStore<'_>,
 ) -> Option<&'a Value> {
     let declared = &context.jenkins.spec.backup;
-    let pod = live
-        .any_pod()
-        .filter(|_| is_configured(context) && declared.make_backup_before_pod_deletion)?;
+    if !is_configured(context) || !declared.make_backup_before_pod_deletion {
+        return None;
+    }
+    let pod = live.any_pod()?;
     let sidecar =
         pod["status"]["containerStatuses"].item_where("name", &declared.container_name)?;
     let has_ended =
         live::has_ended(pod) || pod.is_terminating() || sidecar["state"]["terminated"].is_object();
-    let (backups, home) = (memory.state.backups.as_ref()?, Some(home::identity(context, pod)));
+    let backups = memory.state.backups.as_ref()?;
+    let home = Some(home::identity(context, pod));
     let has_history = backups.home == home || backups.inherited == home || !memory.is_readable();
     (has_history && !has_ended).then_some(pod)
 }
@@ -183,5 +188,8 @@ pub(super) fn before_deletion(
 }
 
 pub(super) fn failure(context: &Context<'_>, memory: &StateStore<'_>) -> Option<String> {
-    memory.state.backups.as_ref().filter(|_| is_configured(context))?.failure.clone()
+    if !is_configured(context) {
+        return None;
+    }
+    memory.state.backups.as_ref()?.failure.clone()
 }

@@ -63,7 +63,8 @@ pub(in crate::reconcile) fn restore_if_needed(
     if !is_configured(context) || !out.memory.is_readable() {
         return Ok(true);
     }
-    let (declared, home) = (&context.jenkins.spec.restore, Some(home::identity(context, pod)));
+    let declared = &context.jenkins.spec.restore;
+    let home = Some(home::identity(context, pod));
     let backups = out.memory.state.backups.get_or_insert_default();
     let recovery = Some(declared.recovery_once).filter(|it| ![0, backups.recovered].contains(it));
     if backups.home == home && recovery.is_none() {
@@ -109,9 +110,13 @@ pub(in crate::reconcile) fn restore_if_needed(
     }
     let backups = out.memory.state.backups.get_or_insert_default();
     backups.taken = backups.taken.max(latest).max(number);
-    (backups.last, backups.restored, backups.recovered) = (latest, number, declared.recovery_once);
-    (backups.home, backups.inherited, backups.failure) = (home, None, None);
-    backups.time = context.now().filter(|_| recovery.is_none());
+    backups.last = latest;
+    backups.restored = number;
+    backups.recovered = declared.recovery_once;
+    backups.home = home;
+    backups.inherited = None;
+    backups.failure = None;
+    backups.time = if recovery.is_none() { context.now() } else { None };
     out.checkpoint();
     Ok(false)
 }

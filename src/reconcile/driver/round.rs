@@ -65,6 +65,13 @@ pub struct Preview {
     pub explanation: Vec<String>,
 }
 
+impl Preview {
+    /// The one plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plans.plans[0]
+    }
+}
+
 impl RoundResult {
     pub(super) fn into_plans(self) -> Plans {
         Plans { plans: vec![self.plan], diagnostics: self.diagnostics }

@@ -72,9 +72,10 @@ impl FakeCluster {
         let mut hasher = DefaultHasher::new();
         controller["spec"]["template"].hash(&mut hasher);
         let hash = format!("{:x}", hasher.finish());
-        let (suffix, owner, hash_label) = match controller["kind"] == "StatefulSet" {
-            true => ("0".to_owned(), "StatefulSet", "controller-revision-hash"),
-            false => (format!("{hash}-{}", self.serial), "ReplicaSet", "pod-template-hash"),
+        let (suffix, owner, hash_label) = if controller["kind"] == "StatefulSet" {
+            ("0".to_owned(), "StatefulSet", "controller-revision-hash")
+        } else {
+            (format!("{hash}-{}", self.serial), "ReplicaSet", "pod-template-hash")
         };
         let is_own = |pod: &&Value| {
             pod["kind"] == "Pod"
