@@ -21,6 +21,8 @@ const JARS: [Jar; 2] = [
     },
 ];
 
+const COPY_GOAL: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy";
+
 struct Jar {
     variable: &'static str,
     artifact: &'static str,
@@ -45,7 +47,7 @@ pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
         if !path.is_file() {
             let artifact = format!("-Dartifact={}", jar.artifact);
             let destination = format!("-DoutputDirectory={}", directory("jars").display());
-            let copy = ["--batch-mode", "--quiet", "dependency:copy", &artifact, &destination];
+            let copy = ["--batch-mode", "--quiet", COPY_GOAL, &artifact, &destination];
             shell.run("mvn", &copy)?;
         }
         shell = shell.with_variable(jar.variable, path);
