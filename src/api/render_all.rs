@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::input::{Input, LoadedJenkins};
-use crate::json::ValueExt;
+use crate::k8s::Identity;
 use crate::k8s::order::SortKey;
 use crate::model::Options;
 use crate::render::{self, Applier, inventory};
@@ -26,18 +26,18 @@ pub(crate) fn render<T>(
             (jenkins.layout.clone(), document, rendered)
         });
     let mut is_users = BTreeMap::new();
-    let mut claim = |[kind, name, namespace]: [&str; 3], by_user| {
+    let mut claim = |Identity { kind, name, namespace }: Identity<'_>, by_user| {
         let named = Some(namespace).filter(|named| !named.is_empty());
         let namespace = named.or(options.fallback_namespace()).unwrap_or_default();
         is_users.insert([kind, name, namespace].join("\0"), by_user)
     };
     for other in &others {
-        claim([other.kind(), other.name(), other.namespace()], true);
+        claim(Identity::of(other), true);
     }
     let mut kept = Vec::new();
     for (layout, document, rendered) in resources {
         for (position, content) in rendered {
-            let identity @ [kind, name, _] = position.identity();
+            let identity @ Identity { kind, name, .. } = position.identity();
             match claim(identity, false) {
                 None => kept.push((position, content)),
                 // jenkube only makes sure that these exist, so the user's own take their place.

@@ -1,4 +1,4 @@
-//! The one patch that mends a kept Pod's labels, annotations and intent record.
+//! The one patch that corrects a kept Pod's labels, annotations and intent record.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,7 @@ pub(super) fn patch(
         Recorded::Unreadable(_) => None,
     };
     let mut patch = precondition(pod, "uid");
-    let mut is_mended = false;
+    let mut is_corrected = false;
     let mut is_stamped = matches!(comparison.recorded, Recorded::No);
     for finding in findings
         .iter()
@@ -36,7 +36,7 @@ pub(super) fn patch(
     {
         let Some((section, key)) = finding.metadata_key() else { continue };
         patch["metadata"][section][key] = finding.change.to.clone().unwrap_or_default();
-        is_mended = true;
+        is_corrected = true;
         if finding.is_ignored_edit()
             && let Some(record) = &mut record
         {
@@ -48,9 +48,9 @@ pub(super) fn patch(
         patch["metadata"]["annotations"][INTENT_ANNOTATION] =
             record.into_owned().into_text().into();
     }
-    let reason = if is_mended { "labels and annotations" } else { "to record what it runs" };
-    (is_mended || is_stamped)
-        .then(|| Step::patch(pod, patch).because(reason).housekeeping_if(!is_mended))
+    let reason = if is_corrected { "labels and annotations" } else { "to record what it runs" };
+    (is_corrected || is_stamped)
+        .then(|| Step::patch(pod, patch).because(reason).housekeeping_if(!is_corrected))
 }
 
 /// The record for a Pod that had none. It must not claim what the Pod does not run.

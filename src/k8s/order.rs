@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Identity;
 use crate::json::ValueExt;
 
 /// The order of a list of manifests.
@@ -125,9 +126,8 @@ impl Order {
 pub(crate) struct SortKey(usize, [Box<str>; 4]);
 
 impl SortKey {
-    /// The kind, the name and the namespace.
-    pub(crate) fn identity(&self) -> [&str; 3] {
+    pub(crate) fn identity(&self) -> Identity<'_> {
         let [_, kind, name, namespace] = &self.1;
-        [kind, name, namespace]
+        Identity { kind, name, namespace }
     }
 }

@@ -11,7 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::input::LoadedJenkins;
 use crate::json::ValueExt;
 use crate::json::gather::Gather;
-use crate::k8s::Kind;
+use crate::k8s::{Identity, Kind};
 use crate::plan::{Plan, PodPlan};
 use crate::read::{self, Document};
 use crate::render::inventory::{self, Owned, Policy};
@@ -22,7 +22,7 @@ use crate::validate::ValidJenkins;
 use crate::yaml::Place;
 
 /// Objects by kind, name and namespace, so that a fleet is planned in linear time.
-pub(crate) struct Index<'a>(BTreeMap<[&'a str; 3], &'a Value>);
+pub(crate) struct Index<'a>(BTreeMap<Identity<'a>, &'a Value>);
 
 impl<'a> Index<'a> {
     pub(crate) fn new(objects: &'a [Value]) -> Self {
@@ -33,18 +33,20 @@ impl<'a> Index<'a> {
 
     /// A later object takes the place of an earlier one.
     pub(crate) fn extend(&mut self, objects: &'a [Value]) {
-        self.0.extend(objects.iter().map(|it| ([it.kind(), it.name(), it.namespace()], it)));
+        self.0.extend(objects.iter().map(|it| (Identity::of(it), it)));
     }
 
     /// An object without a namespace, as `render` may write it, is in every namespace.
     pub(crate) fn get(&self, kind: &str, name: &str, namespace: &str) -> Option<&'a Value> {
-        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
-        objects.get(&[kind, name, namespace]).or_else(|| objects.get(&[kind, name, ""])).copied()
+        let objects: &BTreeMap<Identity<'_>, &'a Value> = &self.0;
+        let in_namespace = |namespace| objects.get(&Identity { kind, name, namespace });
+        in_namespace(namespace).or_else(|| in_namespace("")).copied()
     }
 
     fn with_prefix(&self, kind: &str, prefix: &str) -> Vec<&'a Value> {
-        let objects: &BTreeMap<[&str; 3], &'a Value> = &self.0;
-        let following = objects.range([kind, prefix, ""]..).map(|(_, object)| *object);
+        let objects: &BTreeMap<Identity<'_>, &'a Value> = &self.0;
+        let first = Identity { kind, name: prefix, namespace: "" };
+        let following = objects.range(first..).map(|(_, object)| *object);
         following
             .take_while(|object| object.kind() == kind && object.name().starts_with(prefix))
             .collect()

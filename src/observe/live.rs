@@ -81,7 +81,7 @@ impl<'a> LiveWorkload<'a> {
         Some((workload, old["spec"].get("template").unwrap_or(old)))
     }
 
-    /// The strays to delete: each controller, and each Pod that no controller will take with it.
+    /// The old workloads to delete: each controller, and each Pod that no controller will take with it.
     pub(crate) fn to_delete(&self) -> Vec<&'a Value> {
         let has_controller = |workload| {
             self.old_workloads
@@ -172,7 +172,7 @@ fn has_record(pod: &Value) -> bool {
     !record(pod).is_null()
 }
 
-/// Whether a Pod or template is a Jenkins in the operator's layout, rather than a namesake.
+/// Whether a Pod or template is a Jenkins in the operator's layout, rather than something else of that name.
 pub(crate) fn is_jenkins(context: &Context<'_>, pod: &Value) -> bool {
     has_record(pod)
         || context.layout().selects(pod)

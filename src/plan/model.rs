@@ -164,7 +164,7 @@ pub struct Difference {
 pub enum Verdict {
     /// It calls for a new Pod.
     Recreate,
-    /// It is mended in place.
+    /// It is corrected in place.
     Patch,
     /// The spec says not to restart for it.
     Ignored,

@@ -37,7 +37,7 @@ impl Snapshot {
 
 /// What a cluster would hold after `kubectl apply` of the earlier spec's manifests.
 fn installation(earlier: &Source, options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
-    // The edit being planned may be the one that mends a misspelt field.
+    // The edit being planned may be the one that fixes a misspelt field.
     let options = Options { lenient: true, catalog: None, ..options.clone() };
     let Input { resources, mut diagnostics, .. } =
         Input::load(std::slice::from_ref(earlier), &options);

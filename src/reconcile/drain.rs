@@ -56,7 +56,7 @@ pub(super) fn steps(
     let step = match answer.map(|output| output.ok()?.trim().parse::<usize>().ok()) {
         None => stop_builds(context, pod),
         Some(Some(0)) => return,
-        // A Jenkins that never answers may be just what the edit is to mend.
+        // A Jenkins that never answers may be just what the edit is to fix.
         Some(None) if !draining.saw_builds => return,
         Some(_) => {
             draining.saw_builds = true;

@@ -114,16 +114,23 @@ impl Line {
         Self { tone, text: text.into(), remark: None }
     }
 
-    pub(super) fn change(path: &str, before: &Value, after: &Value) -> Self {
+    /// Says whether the field is added, removed or changed.
+    pub(super) fn field(path: &str, before: &Value, after: &Value) -> Self {
         match (before, after) {
-            (Value::Null, added) => Self::new(Tone::Added, format!("+ {path}: {}", summary(added))),
-            (removed, Value::Null) => {
-                Self::new(Tone::Removed, format!("- {path}: {}", summary(removed)))
-            }
-            _ => {
-                Self::new(Tone::Changed, format!("~ {path}: {}", pair(before, after).join(" -> ")))
-            }
+            (Value::Null, _) => Self::new(Tone::Added, format!("+ {path}")),
+            (_, Value::Null) => Self::new(Tone::Removed, format!("- {path}")),
+            _ => Self::new(Tone::Changed, format!("~ {path}")),
         }
+    }
+
+    /// The same, with the values.
+    pub(super) fn change(path: &str, before: &Value, after: &Value) -> Self {
+        let values = match (before, after) {
+            (Value::Null, value) | (value, Value::Null) => summary(value),
+            _ => pair(before, after).join(" -> "),
+        };
+        let Self { tone, text, .. } = Self::field(path, before, after);
+        Self::new(tone, format!("{text}: {values}"))
     }
 }
 

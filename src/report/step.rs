@@ -47,11 +47,13 @@ pub(super) fn lines(step: &Step) -> Vec<Line> {
     }
     let remark = (!step.reason.is_empty()).then(|| (Tone::Quiet, step.reason.clone()));
     let changes = step.changes.iter().map(|change| {
-        let mut line = Line::change(&printable(&change.path), &change.from, &change.to);
+        let path = printable(&change.path);
         // Of a file there is only a digest.
-        if change.path.starts_with("data[") {
-            line.text.truncate(line.text.rfind("]: ").map_or(line.text.len(), |end| end + 1));
-        }
+        let line = if change.path.starts_with("data[") {
+            Line::field(&path, &change.from, &change.to)
+        } else {
+            Line::change(&path, &change.from, &change.to)
+        };
         Line::new(line.tone, format!("    {}", line.text))
     });
     [Line { tone, text, remark }].into_iter().chain(changes).collect()

@@ -81,7 +81,7 @@ fn step(
 pub enum Failure {
     /// The spec has errors.
     Invalid,
-    /// A step failed in a way that someone has to mend.
+    /// A step failed in a way that someone has to fix.
     Failed,
     /// A step failed in a way that may pass.
     Retrying,

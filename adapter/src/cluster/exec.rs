@@ -25,9 +25,7 @@ impl Cluster {
         // By a retry another Pod may have the name, and its empty home would be the latest backup.
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
         // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
-        if self.with_timeout(pods.get_metadata(name)).await??.metadata.uid.as_deref()
-            != Some(pod_uid)
-        {
+        if self.call(pods.get_metadata(name)).await?.metadata.uid.as_deref() != Some(pod_uid) {
             return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
         }
         let params = AttachParams::default().container(container).stdin(input.is_some());

@@ -88,6 +88,14 @@ impl Cluster {
         }
     }
 
+    /// A call of kube's, for which a refusal is an error like any other.
+    pub(crate) async fn call<T>(
+        &self,
+        call: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, Error> {
+        self.with_timeout(call).await?.map_err(Error::from)
+    }
+
     /// Bounds a call of kube's, and parts the server's refusals from failures to reach it.
     pub(crate) async fn with_timeout<T>(
         &self,

@@ -91,12 +91,10 @@ impl<'a> Lease<'a> {
     }
 
     async fn try_release(&self) -> Result<(), Error> {
-        let mut lease = self.cluster.with_timeout(self.api.get(self.name)).await??;
+        let mut lease = self.cluster.call(self.api.get(self.name)).await?;
         if let Some(spec) = lease.spec.as_mut().filter(|spec| self.holds(spec)) {
             spec.holder_identity = None;
-            self.cluster
-                .with_timeout(self.api.replace(self.name, &PostParams::default(), &lease))
-                .await??;
+            self.cluster.call(self.api.replace(self.name, &PostParams::default(), &lease)).await?;
         }
         Ok(())
     }
@@ -112,8 +110,7 @@ impl<'a> Lease<'a> {
 
     async fn try_claim(&mut self) -> Result<bool, Error> {
         let sent = Instant::now();
-        let mut lease =
-            self.cluster.with_timeout(self.api.get_opt(self.name)).await??.unwrap_or_default();
+        let mut lease = self.cluster.call(self.api.get_opt(self.name)).await?.unwrap_or_default();
         let spec = lease.spec.get_or_insert_default();
         let now = Some(MicroTime(Timestamp::now()));
         if !self.holds(spec) {
@@ -132,10 +129,8 @@ impl<'a> Lease<'a> {
         spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
         let params = PostParams::default();
         match lease.metadata.name.replace(self.name.into()) {
-            Some(_) => {
-                self.cluster.with_timeout(self.api.replace(self.name, &params, &lease)).await??
-            }
-            None => self.cluster.with_timeout(self.api.create(&params, &lease)).await??,
+            Some(_) => self.cluster.call(self.api.replace(self.name, &params, &lease)).await?,
+            None => self.cluster.call(self.api.create(&params, &lease)).await?,
         };
         self.renewed = sent;
         Ok(true)

@@ -28,7 +28,7 @@ impl Tunnel {
         let pods = Api::<Pod>::namespaced(cluster.client.clone(), namespace);
         let pod = pod.to_owned();
         // Opened now, while a refusal can still be reported as one.
-        let mut first = Some(cluster.with_timeout(pods.portforward(&pod, &[port])).await??);
+        let mut first = Some(cluster.call(pods.portforward(&pod, &[port])).await?);
         let no_port = |cause: std::io::Error| Error::new(ErrorKind::Setup, cause.to_string());
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(no_port)?;
         let address = listener.local_addr().map_err(no_port)?;
