@@ -7,7 +7,6 @@ dependencies:
   - kustomize
   - kubernetes-helm=4
   - openjdk=21
-  - maven
   - bubblewrap
   - openssl
   - socat

@@ -1,4 +1,4 @@
-//! Installs the tools into `.tools/`, each in one way: from conda-forge, with micromamba.
+//! Installs the tools into `.tools/`: programs with micromamba, and Java libraries with Maven.
 
 use std::fs;
 use std::path::PathBuf;
@@ -35,24 +35,26 @@ pub(crate) fn for_building(shell: Shell) -> Result<Shell> {
     Ok(shell.with_programs(programs))
 }
 
-pub(crate) fn for_tests(shell: Shell) -> Result<Shell> {
-    let programs = install(&shell, "tests")?;
-    let helm3 = install(&shell, "helm3")?.join("helm");
-    let mut shell = shell
-        .with_variable("JENKUBE_TEST_HELM3", helm3)
-        .with_variable("JENKUBE_TEST_HELM4", programs.join("helm"))
-        .with_programs(programs);
+pub(crate) fn for_tests(mut shell: Shell) -> Result<Shell> {
+    // First, so that Maven runs on the system's Java, which has the system's certificates.
     for jar in JARS {
         let path = directory("jars").join(jar.file);
         if !path.is_file() {
+            shell
+                .find("mvn")
+                .context("the tests need `mvn` on PATH: on Debian, run `apt-get install maven`")?;
             let artifact = format!("-Dartifact={}", jar.artifact);
             let destination = format!("-DoutputDirectory={}", directory("jars").display());
-            let copy = ["--batch-mode", "--quiet", COPY_GOAL, &artifact, &destination];
-            shell.run("mvn", &copy)?;
+            shell.run("mvn", &["--batch-mode", "--quiet", COPY_GOAL, &artifact, &destination])?;
         }
         shell = shell.with_variable(jar.variable, path);
     }
-    Ok(shell)
+    let programs = install(&shell, "tests")?;
+    let helm3 = install(&shell, "helm3")?.join("helm");
+    Ok(shell
+        .with_variable("JENKUBE_TEST_HELM3", helm3)
+        .with_variable("JENKUBE_TEST_HELM4", programs.join("helm"))
+        .with_programs(programs))
 }
 
 /// conda-forge has no Chromium.
