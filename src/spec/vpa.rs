@@ -73,7 +73,7 @@ spec_enums! {
     #[serde(rename_all = "lowercase")]
     pub(crate) enum ScaledResource {
         Cpu,
-        StateStore,
+        Memory,
     }
 
     pub(crate) enum ChangeRequirement {
@@ -97,7 +97,7 @@ impl Vpa {
     pub(crate) fn controls(&self, container: &str, section: &str, resource: &str) -> bool {
         let resource = match resource {
             "cpu" => ScaledResource::Cpu,
-            "memory" => ScaledResource::StateStore,
+            "memory" => ScaledResource::Memory,
             _ => return false,
         };
         let policies = &self.resource_policy.container_policies;
