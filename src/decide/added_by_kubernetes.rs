@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::json::ValueExt;
+use crate::k8s::LAST_APPLIED;
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, OWN_PREFIX};
 
@@ -17,8 +18,7 @@ const CONTROLLER_LABELS: [&str; 6] = [
     "topology.kubernetes.io/region",
     "topology.kubernetes.io/zone",
 ];
-const KUBECTL_ANNOTATIONS: [&str; 2] =
-    [crate::steps::objects::LAST_APPLIED, "kubectl.kubernetes.io/restartedAt"];
+const KUBECTL_ANNOTATIONS: [&str; 2] = [LAST_APPLIED, "kubectl.kubernetes.io/restartedAt"];
 const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const NODE_TAINTS: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];

@@ -7,3 +7,6 @@ pub(crate) mod quantity;
 
 pub(crate) use self::identity::Identity;
 pub(crate) use self::kind::Kind;
+
+/// The annotation in which `kubectl apply` keeps what it last sent.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -6,12 +6,12 @@ use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::input::{Input, LoadedJenkins};
 use crate::json::gather::Gather;
 use crate::json::{ValueExt, compact, to_json};
+use crate::k8s::LAST_APPLIED;
 use crate::model::Options;
 use crate::observe::snapshot::{Scope, Snapshot};
 use crate::plan::Plan;
 use crate::render::{self, Applier};
 use crate::spec::layout::{API_VERSION, KIND};
-use crate::steps::objects::LAST_APPLIED;
 
 impl Snapshot {
     /// A cluster that runs exactly what an earlier spec renders.

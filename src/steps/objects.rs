@@ -7,6 +7,7 @@ use super::claim;
 use crate::decide::PodDecision;
 use crate::diagnostic::Code;
 use crate::json::{ValueExt, digest, is_blank};
+use crate::k8s::LAST_APPLIED;
 use crate::k8s::order::Order;
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
@@ -17,8 +18,6 @@ use crate::pod::diff::diff;
 use crate::render::inventory::{Feature, INVENTORY, Owned, Policy, ROUTE};
 use crate::render::{self, Applier};
 use crate::spec::layout::{FIELD_MANAGER, KIND};
-
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The manifests in install order, as this cluster can take them.
 pub(crate) struct Desired {
