@@ -176,7 +176,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     // No watch tells it that Jenkins has recovered.
     let failures = || metric(&standby, r#"jenkube_reconciles_total{result="failure"}"#);
     let before = failures();
-    world.jenkins().state().fault = Some(Fault::Html);
+    world.jenkins().state().fault = Some(Fault::Starting(usize::MAX));
     poke(&world);
     wait_until("it has failed twice", || failures() >= before + 2);
     world.jenkins().state().fault = None;
