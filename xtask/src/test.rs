@@ -10,12 +10,13 @@ use crate::shell::Shell;
 use crate::{build_js, packaging, tools, wasm};
 
 const WORKSPACE: [&str; 4] = ["--locked", "--workspace", "--exclude", "xtask"];
-/// Each makes further passes of the scenario that the two tests with kills go through.
-const ONLY_WHEN_FULL: [&str; 4] = [
+/// Slow tests that repeat a scenario of the quick run, under other faults or with other specs.
+const ONLY_WHEN_FULL: [&str; 5] = [
     "faults::apply_meets_a_bad_network",
     "faults::the_controller_meets_a_bad_network",
     "faults::the_api_server_restarts",
     "faults::the_leader_of_two_is_stopped",
+    "upstream::public_specs_boot_and_take_edits",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -165,7 +165,9 @@ impl<'a> Trial<'a> {
             return;
         }
         let conditions = conditions(self.world, "ci");
-        let has_failed = matches!(conditions[0]["reason"].as_str(), Some("Retrying" | "Stuck"));
+        // A conflict leaves the status as it was.
+        let reason = conditions[0]["reason"].as_str();
+        let has_failed = matches!(reason, Some("Retrying" | "Stuck" | "Configuring"));
         if has_failed || conditions[1]["status"] == "True" {
             println!("waking the controller: {conditions}");
             poke(self.world);
