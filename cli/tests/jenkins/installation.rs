@@ -68,8 +68,11 @@ impl Installation {
         wait_until("a Pod has started", || self.pods_started() >= count);
         wait_until("the Pod is ready", || {
             let pod = self.get(&format!("pods/{}", self.pod_name()));
+            // Until the kubelet reports, the only condition is `PodScheduled`.
+            let condition = &pod["status"]["conditions"][0];
             pod["metadata"]["uid"] == self.pod()["metadata"]["uid"]
-                && pod["status"]["conditions"][0]["status"] == "True"
+                && condition["type"] == "Ready"
+                && condition["status"] == "True"
         });
     }
 
