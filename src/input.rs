@@ -78,7 +78,7 @@ fn read_each<'a>(
             }
             document.upgrade(diagnostics);
             let jenkins = document.inspect(options.lenient, diagnostics, |root| {
-                let jenkins = ValidJenkins::new(read::jenkins(root)?, options, root)?;
+                let jenkins = ValidJenkins::new(read::jenkins(root), options, root)?;
                 is_first_of_its_name(&jenkins, &mut seen, root).then_some(jenkins)
             });
             if let Some(jenkins) = jenkins {

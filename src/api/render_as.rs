@@ -15,6 +15,8 @@ use crate::yaml;
 
 /// The first piece of a manifest has its name, and is shared with none.
 const SHORTEST_PIECE: usize = 128;
+/// Sharing takes time, and only a fleet gains by it.
+const UNSHARED_MANIFESTS: usize = 100;
 
 /// How manifests are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +41,16 @@ pub struct Listing {
 /// The text of what [`render`](crate::render) gives, without holding a whole fleet's values.
 pub fn render_as(format: Format, sources: &[Source], options: &Options) -> Listing {
     let mut seen = BTreeSet::new();
-    let keep = |manifest: Value| shared_pieces(&format.item(&manifest), &mut seen);
+    let mut count = 0;
+    let keep = |manifest: Value| {
+        let text = format.item(&manifest);
+        count += 1;
+        if count <= UNSHARED_MANIFESTS {
+            vec![text.into()]
+        } else {
+            shared_pieces(&text, &mut seen)
+        }
+    };
     let (mut items, diagnostics) =
         render_all::render(sources, options, Holding::OneAtATime, |_, _| {}, keep);
     if has_errors(&diagnostics) {
@@ -82,10 +93,10 @@ impl Format {
 impl fmt::Display for Listing {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.format == Format::Yaml {
-            return self
-                .items
-                .iter()
-                .try_for_each(|item| write!(formatter, "---\n{}", item.concat()));
+            return self.items.iter().try_for_each(|pieces| {
+                formatter.write_str("---\n")?;
+                pieces.iter().try_for_each(|piece| formatter.write_str(piece))
+            });
         }
         formatter
             .write_str("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [")?;

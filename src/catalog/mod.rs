@@ -69,7 +69,7 @@ struct Warning {
 
 #[derive(Deserialize)]
 struct Affected {
-    pattern: String,
+    pattern: pattern::Pattern,
 }
 
 #[derive(Deserialize)]

@@ -1,27 +1,54 @@
 //! The Java regular expressions by which a security warning names versions.
 
+use std::sync::LazyLock;
+
 use regex_lite::Regex;
+use serde::Deserialize;
 
 use super::classes::flattened;
 
-/// Whether `pattern` matches all of `version`; `None` if it uses what only Java has.
-pub(super) fn matches(pattern: &str, version: &str) -> Option<bool> {
-    let starts_with = |pattern: &str, end: &str| {
+type Matcher = Box<dyn Fn(&str) -> bool + Send + Sync>;
+
+/// It is compiled when it is first used: a catalog has thousands, and a spec needs few.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub(super) struct Pattern(LazyLock<Option<Matcher>, Box<dyn FnOnce() -> Option<Matcher> + Send>>);
+
+impl From<String> for Pattern {
+    fn from(pattern: String) -> Self {
+        Self(LazyLock::new(Box::new(move || compile(&pattern))))
+    }
+}
+
+impl Pattern {
+    /// Whether it matches all of `version`; `None` if it uses what only Java has.
+    pub(super) fn matches(&self, version: &str) -> Option<bool> {
+        self.0.as_ref().map(|matches| matches(version))
+    }
+}
+
+fn compile(pattern: &str) -> Option<Matcher> {
+    let from_the_start = |pattern: &str, end: &str| {
         let compiled = |pattern: &str| Regex::new(&format!("^(?:{pattern}){end}")).ok();
-        Some(compiled(pattern).or_else(|| compiled(&flattened(pattern)?))?.is_match(version))
+        compiled(pattern).or_else(|| compiled(&flattened(pattern)?))
     };
     // Rust would read a possessive quantifier as something else.
     if ["*+", "++", "?+", "}+"].iter().any(|possessive| pattern.contains(possessive)) {
         return None;
     }
     // The update center excepts a backport with a negative lookahead at the very start.
-    let Some(inside) = pattern.strip_prefix("(?!") else { return starts_with(pattern, "$") };
+    let Some(inside) = pattern.strip_prefix("(?!") else {
+        let whole = from_the_start(pattern, "$")?;
+        return Some(Box::new(move |version| whole.is_match(version)));
+    };
     let (exception, rest) = inside.split_at(position_outside_groups(inside, ')')?);
     let rest = &rest[1..];
-    match position_outside_groups(rest, '|') {
-        None => Some(!starts_with(exception, "")? & starts_with(rest, "$")?),
-        Some(_) => None,
+    if position_outside_groups(rest, '|').is_some() {
+        return None;
     }
+    let exception = from_the_start(exception, "")?;
+    let rest = from_the_start(rest, "$")?;
+    Some(Box::new(move |version| !exception.is_match(version) && rest.is_match(version)))
 }
 
 fn position_outside_groups(pattern: &str, wanted: char) -> Option<usize> {
@@ -45,7 +72,9 @@ fn position_outside_groups(pattern: &str, wanted: char) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::matches;
+    fn matches(pattern: &str, version: &str) -> Option<bool> {
+        super::Pattern::from(pattern.to_owned()).matches(version)
+    }
 
     #[test]
     fn classes_nest_and_intersect() {

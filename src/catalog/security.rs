@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Catalog, Warning, pattern};
+use super::{Catalog, Warning};
 use crate::diagnostic::{Code, printable, quoted};
 use crate::spec::Master;
 use crate::yaml::Place;
@@ -108,8 +108,7 @@ pub(crate) fn matching<'p>(
 }
 
 fn affects(warning: &Warning, version: &str, at: &Place<'_>) -> bool {
-    let answers: Vec<_> =
-        warning.versions.iter().map(|it| pattern::matches(&it.pattern, version)).collect();
+    let answers: Vec<_> = warning.versions.iter().map(|it| it.pattern.matches(version)).collect();
     let is_affected = answers.is_empty() || answers.contains(&Some(true));
     if !is_affected && answers.contains(&None) {
         let message =
@@ -123,7 +122,7 @@ fn affects(warning: &Warning, version: &str, at: &Place<'_>) -> bool {
 pub(crate) fn closed(catalog: &Catalog, name: &str, from: &str, to: &str) -> Vec<String> {
     let matches = |warning: &Warning, version: &str| {
         let mut patterns = warning.versions.iter();
-        patterns.any(|it| pattern::matches(&it.pattern, version) == Some(true))
+        patterns.any(|it| it.pattern.matches(version) == Some(true))
     };
     let about =
         catalog.warnings.iter().flatten().filter(|it| it.r#type == "plugin" && it.name == name);

@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::change::ClassifiedChange;
 use super::ignore::Ignore;
 use super::{added_by_kubernetes, image, no_record};
-use crate::json::gather::Gather;
 use crate::json::versioned::Unreadable;
 use crate::json::{ValueExt, to_value};
 use crate::model::defaults;
@@ -130,7 +129,7 @@ pub(super) fn compare<'a>(
         }),
     );
     let plugin_names = |master: &Master| {
-        master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
+        master.all_plugins().map(|plugin| plugin.name.clone()).collect::<BTreeSet<_>>()
     };
     Comparison {
         workload,

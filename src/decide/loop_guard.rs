@@ -7,7 +7,6 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::change::ClassifiedChange;
-use crate::json::gather::Gather;
 use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::live;
@@ -38,7 +37,7 @@ pub(super) fn rule(
     memory: &mut StateStore<'_>,
 ) -> GuardResult {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
-    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
+    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
     // The request goes with the Pod, so it cannot loop.
     if rules.contains(&Rule::Requested) {
         return GuardResult::Recreate;

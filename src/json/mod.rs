@@ -2,7 +2,6 @@
 
 mod digest;
 mod ext;
-pub(crate) mod gather;
 mod text;
 pub(crate) mod versioned;
 

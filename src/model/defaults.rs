@@ -13,7 +13,6 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::json::gather::Gather;
 use crate::json::to_value;
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
@@ -169,7 +168,7 @@ pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequi
             named
                 .map(|(name, amount)| (name.to_owned(), Quantity(amount.into())))
                 .into_iter()
-                .gather(),
+                .collect(),
         )
     };
     ResourceRequirements {

@@ -10,7 +10,6 @@ use super::defaults::{DefaultedFields, HEAP_OPTIONS, REQUIRED_JAVA_OPTIONS, WORK
 use super::home::{HOME_SLOT, SECURITY_CONTEXT_SLOT};
 use super::intent::Intent;
 use crate::hide;
-use crate::json::gather::Gather;
 use crate::json::versioned::{self, Unreadable};
 use crate::json::{DIGEST_PREFIX, ValueExt, digest, to_json, to_value};
 use crate::pod::normalize::normalized;
@@ -31,6 +30,26 @@ pub(crate) struct Record {
     pub(crate) pod: String,
 }
 
+/// The text of a record before its Pod is rendered. Validation needs the length by then.
+#[derive(Clone)]
+pub(crate) struct DraftRecord(String);
+
+impl DraftRecord {
+    pub(crate) fn new(intent: &Intent, slots: &DefaultedFields) -> Self {
+        Self(Record::new(intent, slots, digest("")).into_text())
+    }
+
+    /// A digest of any Pod has the same length.
+    pub(crate) fn length(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn with_pod(&self, pod_digest: &str) -> String {
+        let field = |digest: &str| format!(r#""pod":"{digest}""#);
+        self.0.replacen(&field(&digest("")), &field(pod_digest), 1)
+    }
+}
+
 impl Record {
     pub(crate) fn new(intent: &Intent, slots: &DefaultedFields, pod_digest: String) -> Self {
         Self {
@@ -39,11 +58,6 @@ impl Record {
             defaults: slots.at_default.clone(),
             pod: pod_digest,
         }
-    }
-
-    /// The length of the text. A digest of any Pod has the same.
-    pub(crate) fn length(intent: &Intent, slots: &DefaultedFields) -> usize {
-        Self::new(intent, slots, digest("")).into_text().len()
     }
 
     /// The slots that held the default of the release that wrote the record.
@@ -102,7 +116,7 @@ impl Record {
         if self.has_hashed_values() {
             let candidates = texts(candidates).flat_map(without_added_options);
             let originals: BTreeMap<_, _> =
-                candidates.map(|text| (digest(text), text.to_owned())).gather();
+                candidates.map(|text| (digest(text), text.to_owned())).collect();
             for_each_text(spec.to_mut(), &mut |text| {
                 if let Some(original) = originals.get(text) {
                     text.clone_from(original);

@@ -6,6 +6,7 @@ use super::defaults::{self, DefaultedFields, WORKLOAD_SLOT};
 use super::home::{self, ClusterFacts};
 use super::intent::Intent;
 use super::options::Options;
+use super::record::DraftRecord;
 use crate::spec::layout::{HTTP_PORT, Layout};
 use crate::spec::{Container, IgnoreRules, Jenkins, JenkinsSpec, Listeners, Workload};
 
@@ -22,6 +23,7 @@ pub(crate) struct Resolved {
     pub(crate) spec: JenkinsSpec,
     pub(crate) slots: DefaultedFields,
     pub(crate) intent: Intent,
+    pub(crate) record: DraftRecord,
     /// The rules of `lifecycle` and of `reconciliation`.
     pub(crate) ignore: IgnoreRules,
     /// What the Services, and the rest in front of Jenkins, lead to.
@@ -48,6 +50,7 @@ impl Resolved {
         let workload = spec.workload.or(annotated).or(options.default_workload);
         slots.note(WORKLOAD_SLOT, workload.is_none(), workload == Some(Workload::default()));
         let namespace = metadata.namespace.filter(|named| !named.is_empty());
+        let intent = Intent::of(&spec, home_claim);
         Self {
             name,
             namespace: namespace.or_else(|| options.fallback_namespace().map(str::to_owned)),
@@ -55,7 +58,8 @@ impl Resolved {
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
             workload: workload.unwrap_or_default(),
             listeners: spec.master.jenkins().unwrap_or(&Container::default()).listeners(),
-            intent: Intent::of(&spec, home_claim),
+            record: DraftRecord::new(&intent, &slots),
+            intent,
             ignore,
             spec,
             slots,
@@ -67,6 +71,7 @@ impl Resolved {
         let mut fitted = self.clone();
         let home_claim = home::fill(&mut fitted.spec, &self.layout, facts, &mut fitted.slots);
         fitted.intent = Intent::of(&fitted.spec, home_claim);
+        fitted.record = DraftRecord::new(&fitted.intent, &fitted.slots);
         fitted
     }
 

@@ -12,7 +12,6 @@ use crate::diagnostic::Diagnostic;
 use crate::hide::Visibility;
 use crate::input::LoadedJenkins;
 use crate::json::ValueExt;
-use crate::json::gather::Gather;
 use crate::k8s::{Identity, Kind};
 use crate::model::home::ClusterFacts;
 use crate::model::{AppliedWith, Options};
@@ -70,7 +69,7 @@ impl<'a> Index<'a> {
         ];
         let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
         let own = found.filter(|object| object.name() == workload || layout.selects(object));
-        own.map(ValueExt::namespace).filter(|namespace| !namespace.is_empty()).gather()
+        own.map(ValueExt::namespace).filter(|namespace| !namespace.is_empty()).collect()
     }
 }
 
@@ -203,15 +202,15 @@ impl<'a> Context<'a> {
     }
 
     /// The resource as the user wrote it, with what their options override and no defaults.
-    pub(crate) fn declared(&self) -> Option<Jenkins> {
-        let mut declared = self.document.inspect(true, &mut Vec::new(), read::jenkins)?;
+    pub(crate) fn declared(&self) -> Jenkins {
+        let mut declared = self.document.inspect(true, &mut Vec::new(), read::jenkins);
         declared.spec.workload = self.jenkins.spec.workload;
         declared.spec.lifecycle.clone_from(&self.jenkins.spec.lifecycle);
         // A merge patch cannot store a null, and `{}` would be an edit where the default is not.
         if declared.spec.persistence.as_ref().is_some_and(|it| it.is_null) {
             declared.spec.persistence = declared.spec.has_backups().then(Persistence::default);
         }
-        Some(declared)
+        declared
     }
 
     /// A manifest as it is sent to the cluster.

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::adapter_fields;
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::input::{Input, LoadedJenkins};
-use crate::json::gather::Gather;
 use crate::json::{ValueExt, compact, to_json};
 use crate::k8s::LAST_APPLIED;
 use crate::model::Options;
@@ -84,7 +83,7 @@ pub(super) fn removed(earlier: &[Value], planned: &[Plan]) -> Vec<Diagnostic> {
     let planned: std::collections::BTreeSet<_> = planned
         .iter()
         .flat_map(|plan| [(&*plan.name, &*plan.namespace), (&*plan.name, "")])
-        .gather();
+        .collect();
     let removed = earlier.iter().filter(|object| {
         object.kind() == KIND && !planned.contains(&(object.name(), object.namespace()))
     });

@@ -266,8 +266,8 @@ fn is_object(root: &Place<'_>) -> bool {
 
 /// Reads an upgraded Jenkins resource. A value that cannot be read is reported and replaced
 /// by a blank, so that the rest is still checked.
-pub(crate) fn jenkins(root: &Place<'_>) -> Option<Jenkins> {
-    let mut jenkins: Jenkins = typed::read(root)?;
+pub(crate) fn jenkins(root: &Place<'_>) -> Jenkins {
+    let mut jenkins: Jenkins = typed::read(root);
     empty_blocks::read(&mut jenkins.spec, &root.key("spec"));
     if jenkins.kind != KIND {
         root.key("kind").unknown_value(&jenkins.kind, &[KIND]);
@@ -282,7 +282,7 @@ pub(crate) fn jenkins(root: &Place<'_>) -> Option<Jenkins> {
             )
             .help(format!("write `{meant}`"));
     }
-    Some(jenkins)
+    jenkins
 }
 
 /// Reads JSON that jenkube stored, refusing any field or value that this release does not know.
@@ -292,6 +292,6 @@ pub(crate) fn stored<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     let read = typed::read(&findings.root(&node));
     match findings.take().into_iter().find(Diagnostic::is_error) {
         Some(error) => Err(error.message),
-        None => read.ok_or_else(|| "it has another shape".into()),
+        None => Ok(read),
     }
 }

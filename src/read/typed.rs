@@ -3,20 +3,31 @@
 //! The Rust type drives it: a field's type decides what an unquoted scalar means, and a struct's
 //! field list decides which keys are unknown.
 
-use serde::de::value::{Error, MapDeserializer, StrDeserializer};
+use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::misplaced::{self, FieldIndex};
 use super::refused;
 use crate::diagnostic::{Code, alternatives, closest, did_you_mean, quoted};
 use crate::k8s::quantity::{ParsedQuantity, respell};
-use crate::yaml::{Node, Place, Scalar, TEMPLATE_HELP};
+use crate::yaml::{Entry, Node, Place, Scalar, TEMPLATE_HELP};
 
-pub(super) fn read<T: DeserializeOwned>(root: &Place<'_>) -> Option<T> {
-    let reader = Reader { place: root.clone(), survey: None };
-    T::deserialize(reader).map_err(|error| root.error(Code::WrongType, error.to_string())).ok()
+pub(super) fn read<T: DeserializeOwned>(root: &Place<'_>) -> T {
+    let Ok(value) = T::deserialize(Reader { place: root.clone(), survey: None });
+    value
 }
 
+/// There is none: a mistake is reported at its place, and the type gets a blank that it accepts.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {}
+
+impl de::Error for Error {
+    fn custom<T>(_: T) -> Self {
+        unreachable!("the reader gives each type only what that type accepts")
+    }
+}
+
+#[derive(Clone)]
 pub(super) struct Reader<'a> {
     pub(super) place: Place<'a>,
     /// When set, the type is walked in full to learn its fields. A second deserializer for this
@@ -147,7 +158,7 @@ impl<'a> Reader<'a> {
 
     fn known_keys(&self, block: &str, fields: &'static [&'static str]) -> Vec<&'a str> {
         if let Some(survey) = self.survey {
-            survey.note(self.place.path(), fields);
+            survey.note(&self.place.path(), fields);
             return fields.to_vec();
         }
         let (mut known, unknown): (Vec<_>, Vec<_>) =
@@ -165,7 +176,7 @@ impl<'a> Reader<'a> {
                 })
                 .help_with(|| {
                     did_you_mean(key, fields.iter().copied())
-                        .or_else(|| misplaced::hint(key, self.place.path()))
+                        .or_else(|| misplaced::hint(key, &self.place.path()))
                         .or_else(|| {
                             (fields.len() <= 8)
                                 .then(|| format!("expected {}", alternatives(fields)))
@@ -174,6 +185,17 @@ impl<'a> Reader<'a> {
         }
         known.retain(|key| self.place.node().is_some_and(|node| node.get(key).is_some()));
         known
+    }
+
+    /// The map for a plugin that is written as the plugin tool takes it: `name:version:url`.
+    fn expanded(&self, block: &str, fields: &[&str]) -> Option<Node> {
+        if block != "Plugin" || !matches!(self.scalar(), Some(Scalar::Text(_))) {
+            return None;
+        }
+        let span = self.place.span();
+        let parts = fields.iter().zip(self.text().splitn(3, ':'));
+        let entries = parts.map(|(field, part)| Entry::new(field, Node::string(part, span)));
+        Some(Node::map(entries.collect(), span))
     }
 
     fn entries(self, keys: Vec<&'a str>) -> Entries<'a> {
@@ -262,13 +284,11 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        // As the plugin tool writes one: `name:version:url`.
-        if name == "Plugin" && matches!(self.scalar(), Some(Scalar::Text(_))) {
-            let parts = fields.iter().copied().zip(self.text().splitn(3, ':'));
-            return visitor.visit_map(MapDeserializer::new(parts));
-        }
-        let keys = self.known_keys(name, fields);
-        visitor.visit_map(self.entries(keys))
+        let expanded = self.expanded(name, fields);
+        let reader =
+            expanded.as_ref().map_or(self.clone(), |node| self.at(self.place.holding(node)));
+        let keys = reader.known_keys(name, fields);
+        visitor.visit_map(reader.entries(keys))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

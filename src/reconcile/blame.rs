@@ -43,7 +43,7 @@ impl<'a> Subject<'a> {
             let found = self.find(context, &root.key("spec")).filter(|at| at.node().is_some());
             // A resource from the API server is one line of JSON.
             place = found.map(|at| match at.span().line {
-                ..=1 => at.path().to_owned(),
+                ..=1 => at.path(),
                 line => format!("{}, line {line}", at.path()),
             });
         });

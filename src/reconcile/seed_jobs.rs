@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::printable;
 use crate::json::ValueExt;
-use crate::json::gather::Gather;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home;
@@ -30,7 +29,7 @@ const TYPE_LABEL: &str = "jenkins.io/credentials-type";
 pub(super) fn update_state(context: &Context<'_>, memory: &mut StateStore<'_>) {
     let Some(resource) = context.stored_resource() else { return };
     let created = resource["status"]["createdSeedJobs"].items().iter();
-    let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).gather();
+    let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).collect();
     if !jobs.is_empty() {
         memory.state.seeds.get_or_insert(Seeds { pod_uid: String::new(), jobs });
     }

@@ -123,7 +123,7 @@ fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
 }
 
 fn resource(context: &Context<'_>) -> Option<Step> {
-    let declared = context.declared()?;
+    let declared = context.declared();
     let labels = &declared.metadata.labels;
     let annotations = &declared.metadata.annotations;
     let metadata = compact(json!({ "labels": labels, "annotations": annotations }));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, base_scripts, configuration, inventory, script};
-use crate::json::{ValueExt, compact, is_blank};
+use crate::json::{compact, is_blank};
 use crate::model::defaults;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::HOOK_FILE;
@@ -12,7 +12,7 @@ use crate::validate::ValidJenkins;
 /// The ConfigMap entries for the named files of a folder under `scripts/`.
 macro_rules! script_files {
     ($folder:literal: $($name:literal),+) => {
-        json!({ $($name: include_str!(concat!("scripts/", $folder, "/", $name))),+ })
+        [$(($name, include_str!(concat!("scripts/", $folder, "/", $name)))),+]
     };
 }
 
@@ -42,8 +42,9 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
 
 pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
-    let mut data =
-        script_files!("start": "start.sh", "certificates.sh", "init.sh", "run-script.sh");
+    let mut data = Value::from_iter(
+        script_files!("start": "start.sh", "certificates.sh", "init.sh", "run-script.sh"),
+    );
     data["inbox.groovy"] = script::INBOX.into();
     data["configure.groovy"] = (script::CONFIGURE.concat()
         + script::MOUNTED
@@ -64,7 +65,7 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let chooser = script_files!("start":
         "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
     );
-    chooser.fields().for_each(|(name, text)| data[name] = text.clone());
+    chooser.into_iter().for_each(|(name, text)| data[name] = text.into());
     let lines = jenkins.intent.plugins().map(|plugin| match plugin.download_url.as_str() {
         "" => format!("{}:{}\n", plugin.name, plugin.version()),
         url => format!("{}:{}:{url}\n", plugin.name, plugin.version()),

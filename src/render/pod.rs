@@ -10,7 +10,6 @@ use super::java_options;
 use crate::json::{compact_map, digest, to_json, to_value};
 use crate::model::intent::{Intent, pod_digest};
 use crate::model::ports::jenkins_ports;
-use crate::model::record::Record;
 use crate::model::script_types::CASC;
 use crate::model::volumes;
 use crate::pod::normalize::normalized;
@@ -30,7 +29,7 @@ impl PodTemplate {
     pub(crate) fn of(jenkins: &ValidJenkins) -> Self {
         let value = template(&jenkins.intent, &jenkins.layout, jenkins.workload);
         let digest = pod_digest(normalized(value.clone()));
-        Self { value, record: Record::new(&jenkins.intent, &jenkins.slots, digest).into_text() }
+        Self { value, record: jenkins.record.with_pod(&digest) }
     }
 }
 

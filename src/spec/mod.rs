@@ -6,9 +6,9 @@
 /// Declares structs that read and write as parts of the resource.
 macro_rules! spec_structs {
     ($($block:item)*) => {$(
-        #[serde_with::apply(_ => #[serde(skip_serializing_if = "crate::spec::is_default")])]
+        #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::spec::is_default")])]
         #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
-        #[serde(default, rename_all = "camelCase")]
+        #[serde(rename_all = "camelCase")]
         $block
     )*};
 }

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use crate::hide::Visibility;
 use crate::json::ValueExt;
-use crate::json::gather::Gather;
 use crate::model::script_types::CASC;
 use crate::plan::FieldChange;
 use crate::pod::diff::{Change, Path, diff};
@@ -76,7 +75,7 @@ fn compare(path: &Path, before: &Value, after: &Value, changes: &mut Vec<Change>
     if before == after {
         return;
     } else if both(Value::is_object) {
-        let keys: BTreeSet<_> = before.fields().chain(after.fields()).map(|(key, _)| key).gather();
+        let keys: BTreeSet<_> = before.fields().chain(after.fields()).map(|(key, _)| key).collect();
         for key in keys {
             compare(&path.field(key), &before[key], &after[key], changes);
         }

@@ -1,12 +1,11 @@
 //! What holds for every container: its name, image, ports and mounts.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::{ContainerPort, VolumeMount};
-use regex_lite::Regex;
 
-use super::formats::{self, Format, text};
+use super::formats::{self, text};
+use super::image::IMAGE;
 use super::{Unique, checks, env, jenkins_container, pod_options, probes, resources, security};
 use crate::diagnostic::{Code, quoted};
 use crate::model::ports::jenkins_ports;
@@ -14,24 +13,6 @@ use crate::model::resolved::Resolved;
 use crate::spec::layout::JENKINS_CONTAINER;
 use crate::spec::{AGENT_CONTAINER, Container, Master, is_default};
 use crate::yaml::Place;
-
-pub(super) const IMAGE: Format = Format {
-    code: Code::InvalidImage,
-    longest: 512,
-    shape: "an image reference, such as `registry.example.com/team/image:1.0`",
-    matches: |text| {
-        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-            let host =
-                r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:]+\])(?::[0-9]+)?";
-            let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
-            let tag = "[a-zA-Z0-9_][a-zA-Z0-9_.-]*";
-            let digest = "[a-z0-9]+:[0-9a-f]{32,}";
-            Regex::new(&format!("^(?:{host}/)?{part}(?:/{part})*(?::{tag})?(?:@{digest})?$"))
-                .expect("the pattern is valid")
-        });
-        REFERENCE.is_match(text)
-    },
-};
 
 /// Runs before defaults are filled in. A misnamed Jenkins is then taken for what it is, so that
 /// the one mistake draws one message.

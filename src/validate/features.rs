@@ -1,6 +1,6 @@
 //! What acts on a running Jenkins: seed jobs, backups and notifications.
 
-use super::{Unique, checks, container, formats, probes};
+use super::{Unique, checks, formats, image, probes};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::model::resolved::Resolved;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
@@ -15,7 +15,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         ids.add(&job.id, &at.key("id"));
         seed_job(job, spec, &at);
     }
-    container::IMAGE.allow(&spec.seed_job_agent_image, &at.key("seedJobAgentImage"));
+    image::IMAGE.allow(&spec.seed_job_agent_image, &at.key("seedJobAgentImage"));
     backup_and_restore(spec, at);
     for (declared, at) in at.each("notifications", &spec.notifications) {
         notification(declared, &at);

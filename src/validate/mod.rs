@@ -10,6 +10,7 @@ mod env;
 mod features;
 mod formats;
 mod ignore_rules;
+mod image;
 mod jenkins_container;
 mod legacy_drivers;
 mod network;

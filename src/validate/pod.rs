@@ -5,7 +5,6 @@ use k8s_openapi::api::core::v1::Toleration;
 use super::formats::{self, text};
 use super::{annotations, checks, container, pod_options, scheduling, security, volumes};
 use crate::diagnostic::{Code, quoted};
-use crate::model::record::Record;
 use crate::model::resolved::Resolved;
 use crate::spec::layout::{INTENT_ANNOTATION, Layout, OWN_PREFIX};
 use crate::spec::{Master, StringMap};
@@ -14,7 +13,7 @@ use crate::yaml::Place;
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let master = &jenkins.spec.master;
     labels(&master.labels, &jenkins.layout, &at.key("labels"));
-    let record_bytes = INTENT_ANNOTATION.len() + Record::length(&jenkins.intent, &jenkins.slots);
+    let record_bytes = INTENT_ANNOTATION.len() + jenkins.record.length();
     formats::annotations(&master.annotations, record_bytes, &at.key("annotations"));
     no_own_keys(&master.annotations, &at.key("annotations"));
     annotations::check(master, &at.key("annotations"));

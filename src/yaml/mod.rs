@@ -3,6 +3,7 @@
 mod documents;
 pub(crate) mod edit;
 mod node;
+mod paths;
 mod place;
 mod scalar;
 mod tree;

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
+use super::paths::{PathId, Paths};
 use super::{Node, Span};
 use crate::diagnostic::{
     Code, Diagnostic, Fix, Severity, alternatives, closest, is_invisible, printable, quoted,
@@ -57,6 +58,7 @@ pub(crate) struct Collector<'a> {
     warnings: Cell<usize>,
     /// Paths whose value could not be read. Whatever stands in for it is not worth a second message.
     unreadable: RefCell<BTreeSet<String>>,
+    paths: RefCell<Paths>,
 }
 
 impl<'a> Collector<'a> {
@@ -68,6 +70,7 @@ impl<'a> Collector<'a> {
             errors: Cell::new(0),
             warnings: Cell::new(0),
             unreadable: RefCell::default(),
+            paths: RefCell::default(),
         }
     }
 
@@ -77,7 +80,7 @@ impl<'a> Collector<'a> {
             node: Some(node),
             span: node.span,
             key_span: node.span,
-            path: String::new(),
+            path: PathId::default(),
         }
     }
 
@@ -178,7 +181,7 @@ pub(crate) struct Place<'a> {
     node: Option<&'a Node>,
     span: Span,
     key_span: Span,
-    path: String,
+    path: PathId,
 }
 
 impl<'a> Place<'a> {
@@ -190,8 +193,8 @@ impl<'a> Place<'a> {
         self.span
     }
 
-    pub(crate) fn path(&self) -> &str {
-        &self.path
+    pub(crate) fn path(&self) -> String {
+        self.findings.paths.borrow().text(self.path)
     }
 
     /// Whether anything in this object is wrong so far.
@@ -201,19 +204,18 @@ impl<'a> Place<'a> {
 
     /// The field's own name for a message: "`image`" or "`args[2]`".
     pub(crate) fn name(&self) -> String {
-        quoted(self.path.rsplit('.').next().unwrap_or_default())
+        quoted(self.path().rsplit('.').next().unwrap_or_default())
     }
 
     pub(crate) fn key(&self, key: &str) -> Self {
-        let separator = if self.path.is_empty() { "" } else { "." };
-        let path = [&self.path, separator, key].concat();
+        let path = self.findings.paths.borrow_mut().key(self.path, key);
         let entry = self.node.and_then(|node| node.entry(key));
         self.child(path, entry.map(|entry| (&entry.value, entry.key_span)))
     }
 
     pub(crate) fn index(&self, index: usize) -> Self {
         let item = self.node.and_then(|node| node.items().get(index));
-        let path = format!("{}[{index}]", self.path);
+        let path = self.findings.paths.borrow_mut().index(self.path, index);
         self.child(path, item.map(|item| (item, item.span)))
     }
 
@@ -226,6 +228,11 @@ impl<'a> Place<'a> {
         let list = self.key(key);
         let items = items.into_iter().enumerate();
         items.map(move |(index, item)| (item, list.index(index)))
+    }
+
+    /// The same field, as if it held `node`.
+    pub(crate) fn holding(&self, node: &'a Node) -> Self {
+        Self { node: Some(node), ..self.clone() }
     }
 
     /// The same field, underlining its key instead of its value.
@@ -257,7 +264,7 @@ impl<'a> Place<'a> {
         })
     }
 
-    fn child(&self, path: String, found: Option<(&'a Node, Span)>) -> Self {
+    fn child(&self, path: PathId, found: Option<(&'a Node, Span)>) -> Self {
         let key_span = found.map_or(self.key_span, |(_, key_span)| key_span);
         let node = found.map(|(node, _)| node);
         let scalar = node.filter(|node| node.text().is_some() && !node.span.bytes().is_empty());
@@ -311,12 +318,12 @@ impl<'a> Place<'a> {
     pub(crate) fn mark_unreadable(&self) {
         let mut unreadable = self.findings.unreadable.borrow_mut();
         if unreadable.len() <= MOST_FINDINGS {
-            unreadable.insert(printable(&self.path));
+            unreadable.insert(printable(&self.path()));
         }
     }
 
     fn report(&self, mut diagnostic: Diagnostic) -> Finding<'a> {
-        diagnostic.path = printable(&self.path);
+        diagnostic.path = printable(&self.path());
         self.findings.add(diagnostic, self.span)
     }
 }

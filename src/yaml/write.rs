@@ -1,19 +1,26 @@
-//! Writes values as YAML.
+//! Writes values as YAML that means the same under YAML 1.1, which kubectl reads, and under 1.2.
 //!
-//! serde-saphyr decides how to quote for YAML 1.1, but would take longer than all of rendering. So
-//! the plain cases are laid out here, in the same bytes, and it is given the rest.
+//! A library's serializer takes longer for this than all of rendering. Long lines are not folded,
+//! since that would make diffs harder to read.
+
+use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
-use crate::json::{Ordered, in_key_order, to_json};
+use crate::json::in_key_order;
+
+/// A key before a `:` may have 1024 characters, and an escape takes six.
+const LONGEST_IMPLICIT_KEY: usize = 160;
+/// In any case of letters, each is something other than text to some reader.
+const OTHER_TYPES: [&str; 16] = [
+    "y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", ".nan", ".inf", "~",
+    "<<", "=",
+];
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {
     let mut writer = Writer(String::with_capacity(1024));
-    match value {
-        Value::Object(fields) if !fields.is_empty() => writer.map(fields, 0),
-        other => writer.delegate(other, 0),
-    }
+    writer.item(value, 0);
     writer.0
 }
 
@@ -21,76 +28,94 @@ pub(crate) fn to_yaml(value: &Value) -> String {
 struct Writer(String);
 
 impl Writer {
-    fn map(&mut self, fields: &Map<String, Value>, column: usize) {
-        for (key, value) in in_key_order(fields) {
-            self.indent(column);
-            let start = self.0.len();
-            if !(is_plain_key(key) && self.entry(key, value, column)) {
-                self.0.truncate(start);
-                self.delegate(&Value::from_iter([(key, value.clone())]), column);
+    fn item(&mut self, value: &Value, column: usize) {
+        match value {
+            Value::Object(fields) if !fields.is_empty() => self.map(fields, column),
+            Value::Array(items) if !items.is_empty() => self.list(items, column),
+            Value::String(text) if column > 0 && is_literal(text) => self.literal(text, column),
+            Value::String(text) => {
+                self.text(text);
+                self.0.push('\n');
             }
+            other => drop(writeln!(self.0, "{other}")),
         }
     }
 
-    fn entry(&mut self, key: &str, value: &Value, column: usize) -> bool {
-        self.0.push_str(key);
-        match value {
-            Value::Object(fields) if !fields.is_empty() => {
-                self.0.push_str(":\n");
-                self.map(fields, column + 2);
+    fn map(&mut self, fields: &Map<String, Value>, column: usize) {
+        for (key, value) in in_key_order(fields) {
+            self.indent(column);
+            if key.len() > LONGEST_IMPLICIT_KEY && (key.len() > 1000 || !is_plain(key)) {
+                self.0.push_str("? ");
+                self.text(key);
+                self.0.push('\n');
+                self.indent(column);
+            } else {
+                self.text(key);
             }
-            Value::Array(items) if !items.is_empty() => {
-                self.0.push_str(":\n");
-                self.list(items, column);
+            match value {
+                Value::Array(items) if !items.is_empty() => {
+                    self.0.push_str(":\n");
+                    self.list(items, column);
+                }
+                Value::Object(fields) if !fields.is_empty() => {
+                    self.0.push_str(":\n");
+                    self.map(fields, column + 2);
+                }
+                _ => {
+                    self.0.push_str(": ");
+                    self.item(value, column + 2);
+                }
             }
-            Value::String(text) if is_script(text) => {
-                self.0.push_str(": |\n");
-                self.lines(text, column + 2);
-            }
-            other => return self.scalar(": ", other),
         }
-        true
     }
 
     fn list(&mut self, items: &[Value], column: usize) {
         for item in items {
             self.indent(column);
-            match item {
-                Value::Object(fields) if !fields.is_empty() => {
-                    self.0.push_str("- ");
-                    self.map(fields, column + 2);
-                }
-                _ if self.scalar("- ", item) => {}
-                _ => self.delegate(&Value::from_iter([item.clone()]), column),
-            }
+            self.0.push_str("- ");
+            self.item(item, column + 2);
         }
     }
 
-    /// Whether it was plain how to write it.
-    fn scalar(&mut self, lead: &str, value: &Value) -> bool {
-        let is_as_json = match value {
-            Value::String(text) if is_plain_value(text) => {
-                self.0.extend([lead, text, "\n"]);
-                return true;
-            }
-            Value::String(text) => is_quoted_as_json(text),
-            other => other.is_boolean() || other.is_i64(),
+    fn literal(&mut self, text: &str, column: usize) {
+        // Both count from the parent's column.
+        let indentation =
+            if text.trim_start_matches('\n').starts_with([' ', '\t']) { "2" } else { "" };
+        let ending = match text.strip_suffix('\n') {
+            None => "-",
+            Some(rest) if rest.ends_with('\n') => "+",
+            Some(_) => "",
         };
-        if is_as_json {
-            self.0.extend([lead, &to_json(value), "\n"]);
+        self.0.reserve(text.len() + text.len() / 8);
+        self.0.extend(["|", indentation, ending]);
+        let next_line = format!("\n{:column$}", "");
+        let lines = text.strip_suffix('\n').unwrap_or(text);
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', lines.as_bytes()).chain([lines.len()]) {
+            self.0.push_str(if start == end { "\n" } else { &next_line });
+            self.0.push_str(&lines[start..end]);
+            start = end + 1;
         }
-        is_as_json
+        self.0.push('\n');
     }
 
-    fn delegate(&mut self, value: &Value, column: usize) {
-        self.lines(&by_the_library(value), column);
-    }
-
-    fn lines(&mut self, text: &str, column: usize) {
-        for line in text.split_inclusive('\n') {
-            self.indent(if line == "\n" { 0 } else { column });
-            self.0.push_str(line);
+    fn text(&mut self, text: &str) {
+        if is_plain(text) {
+            return self.0.push_str(text);
         }
+        self.0.push('"');
+        for character in text.chars() {
+            match character {
+                '"' => self.0.push_str("\\\""),
+                '\\' => self.0.push_str("\\\\"),
+                '\n' => self.0.push_str("\\n"),
+                '\r' => self.0.push_str("\\r"),
+                '\t' => self.0.push_str("\\t"),
+                _ if is_printable(character) => self.0.push(character),
+                _ => drop(write!(self.0, "\\u{:04X}", u32::from(character))),
+            }
+        }
+        self.0.push('"');
     }
 
     /// Does nothing in the middle of a line.
@@ -101,52 +126,51 @@ impl Writer {
     }
 }
 
-fn by_the_library(value: &Value) -> String {
-    // Folding long lines would make diffs of the output harder to read.
-    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-    serde_saphyr::to_string_with_options(&Ordered(value), options)
-        .expect("a JSON value serializes as YAML")
+/// YAML 1.1 takes the separators of lines and paragraphs for line breaks.
+fn is_printable(character: char) -> bool {
+    !character.is_control()
+        && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn is_plain_key(text: &str) -> bool {
-    text.len() < 256
-        && is_word(text)
-        && all(text, |byte| byte.is_ascii_alphanumeric() | matches!(byte, b'-'..=b'/' | b'_'))
+/// Whether a literal block holds the text. One of nothing but blanks would be hard to read.
+fn is_literal(text: &str) -> bool {
+    // Without an early exit, many bytes are checked at a time.
+    let is_simple = |all, byte| all & matches!(byte, b' '..=b'~' | b'\n');
+    text.contains('\n')
+        && !text.trim().is_empty()
+        && (text.bytes().fold(true, is_simple)
+            || text.chars().all(|it| is_printable(it) || matches!(it, '\n' | '\t')))
 }
 
-fn is_plain_value(text: &str) -> bool {
-    is_word(text) && !text.ends_with(':') && all(text, |byte| byte.is_ascii_graphic())
+/// Whether the text needs no quotes.
+fn is_plain(text: &str) -> bool {
+    let has_plain_start = match text.as_bytes() {
+        [] | [b'-'] | [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
+        [first, ..] => !b" ?:,[]{}#&*!|>'\"%@`".contains(first),
+    };
+    let is_word = |all, byte: u8| all & (byte.is_ascii_graphic() & (byte != b':'));
+    let has_plain_rest = || {
+        text.chars().all(is_printable)
+            && text.trim() == text
+            && !text.ends_with(':')
+            && !text.contains(": ")
+            && !text.contains(" #")
+    };
+    has_plain_start
+        && !is_of_another_type(text)
+        && (text.bytes().fold(true, is_word) || has_plain_rest())
 }
 
-fn is_word(text: &str) -> bool {
-    const OTHER_TYPES: [&str; 11] =
-        ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"];
-    match text.as_bytes() {
-        // No number or time has one of these letters.
-        [b'0'..=b'9', rest @ ..] => rest.iter().any(|byte| matches!(byte, b'g'..=b'n')),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'/', ..] => {
-            text.len() > 5 || !OTHER_TYPES.iter().any(|word| word.eq_ignore_ascii_case(text))
-        }
-        _ => false,
-    }
-}
-
-/// The intent record, for one.
-fn is_quoted_as_json(text: &str) -> bool {
-    (text.is_empty() || text.starts_with('{')) && all(text, |byte| matches!(byte, b' '..=b'~'))
-}
-
-/// Whether a literal block holds it with no indicator but `|`.
-fn is_script(text: &str) -> bool {
-    text.ends_with('\n')
-        && !text.ends_with("\n\n")
-        && !text.starts_with([' ', '\n'])
-        && all(text, |byte| matches!(byte, b' '..=b'~' | b'\n'))
-}
-
-/// Without an early exit, many bytes are checked at a time.
-fn all(text: &str, holds: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(true, |all, byte| all & holds(byte))
+fn is_of_another_type(text: &str) -> bool {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let is_of_a_number_or_time =
+        |byte: u8| byte.is_ascii_hexdigit() || b"xXoOtTzZ_.,:+- ".contains(&byte);
+    let is_number_or_time = unsigned
+        .starts_with(|it: char| it.is_ascii_digit() || matches!(it, '.' | '_'))
+        && unsigned.bytes().all(is_of_a_number_or_time);
+    is_number_or_time
+        || (unsigned.len() <= 5
+            && OTHER_TYPES.iter().any(|word| word.eq_ignore_ascii_case(unsigned)))
 }
 
 #[cfg(test)]
@@ -162,6 +186,9 @@ mod tests {
             "[a-c \n\t#]{0,5}\n?",
             "(?i-u)y|n|yes|no|on|off|true|false|null|nan|inf|infinity",
             "[-+.0-9_:efinxé\u{85}]{0,5}",
+            "[ -~]{0,4}",
+            "[a \n\r\t\u{0}\u{7f}\u{a0}\u{2028}\u{feff}\u{ffff}😀]{0,5}",
+            "[a\u{1}]{150,170}|a{990,1100}",
         ];
         let scalar = prop_oneof![
             6 => text.clone().prop_map(Value::from),
@@ -185,9 +212,12 @@ mod tests {
         })]
 
         #[test]
-        fn the_bytes_are_the_librarys(value in value()) {
+        fn it_reads_back_under_both_versions_of_yaml(value in value()) {
             let document = json!({ "spec": value });
-            prop_assert_eq!(to_yaml(&document), by_the_library(&document));
+            let text = to_yaml(&document);
+            prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &document, "{}", text);
+            let as_kubectl = crate::yaml::documents("", &text).next().unwrap();
+            prop_assert_eq!(&as_kubectl.roots[0].to_value(), &document, "{}", text);
         }
     }
 }
