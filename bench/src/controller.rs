@@ -54,6 +54,8 @@ struct Requests {
     discovery: f64,
     reads: f64,
     writes: f64,
+    /// Each runs a script in Jenkins.
+    execs: f64,
 }
 
 impl Requests {
@@ -68,6 +70,7 @@ impl Requests {
                 _ if event["objectRef"].is_null() => counts.discovery += 1.0,
                 // An exec is logged when it starts and when it ends.
                 _ if event["stage"] == "ResponseStarted" => {}
+                _ if event["objectRef"]["subresource"] == "exec" => counts.execs += 1.0,
                 Some("list") if is_paged => counts.lists += 1.0,
                 Some("get" | "list") => counts.reads += 1.0,
                 _ => counts.writes += 1.0,
@@ -83,8 +86,8 @@ pub(crate) fn many_resources() {
     let cluster = ControlPlane::start();
     cluster.install_crds(&jenkube::crd());
     cluster.start_controllers();
-    let kubelet = Kubelet::start(&cluster);
-    cluster.kubectl(&["create", "--filename=-"], &specs::fleet(count));
+    let kubelet = Kubelet::for_a_fleet(&cluster);
+    cluster.kubectl(&["create", "--validate=false", "--filename=-"], &specs::fleet(count));
     let mut seen = 0;
 
     let started = Instant::now();
@@ -102,6 +105,7 @@ pub(crate) fn many_resources() {
     let installing = Requests::since(&cluster, &mut seen);
     report("reads for each until then", each(installing.reads), "", Target::AtMost(40.0));
     report("writes for each until then", each(installing.writes), "", Target::None);
+    report("scripts in each Jenkins until then", each(installing.execs), "", Target::None);
     let first_peak = controller.stop();
 
     Requests::since(&cluster, &mut seen);
@@ -118,14 +122,14 @@ pub(crate) fn many_resources() {
     report("its pages of lists", starting.lists, "", Target::None);
     report(
         "its other reads, and its writes",
-        starting.reads + starting.writes,
+        starting.reads + starting.writes + starting.execs,
         "",
         Target::AtMost(0.0),
     );
 
     sleep(REST);
     let resting = Requests::since(&cluster, &mut seen);
-    let requests = resting.lists + resting.reads + resting.writes;
+    let requests = resting.lists + resting.reads + resting.writes + resting.execs;
     report("requests for each in 5 minutes at rest", each(requests), "", Target::AtMost(0.0));
     report("requests for APIs that are not served", resting.discovery, "", Target::None);
 

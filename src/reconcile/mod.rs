@@ -38,7 +38,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::access::{Access, Login};
-pub use self::cache::{Cache, Change, Check};
+pub use self::cache::{Cache, Change, Check, InOrder};
 pub use self::driver::{
     Backend, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId, Observation,
     Outcome, Preview, Progress, Round, RoundResult, Write, control,

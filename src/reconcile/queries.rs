@@ -9,7 +9,7 @@ use super::{Goal, Target, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::{self, home, live};
-use crate::render::inventory::{INGRESS, INVENTORY, Policy, RENAMEABLE};
+use crate::render::inventory::{self, INGRESS, INVENTORY, Policy, RENAMEABLE};
 use crate::spec::Workload;
 use crate::steps::{agent_namespace, chart, references};
 
@@ -32,9 +32,33 @@ pub struct Query {
     pub labels: String,
     /// If false, being forbidden to look is as good as finding nothing.
     pub required: bool,
+    /// For a list of all Pods: the claim that they have to mount.
+    claim: Option<String>,
+}
+
+/// Why a plan needs the answer to a query.
+pub(super) enum Purpose {
+    /// It bears on the Pod, or on what runs in Jenkins.
+    Decision,
+    /// To find out whether Jenkins runs under another kind of workload.
+    OtherWorkload,
+    /// Only to delete what an earlier spec or run has left.
+    Leftover,
+    /// For the Pod of a rehearsal or a copy. No watch reports those.
+    Helper,
+    /// Only to keep those very objects as they are rendered.
+    Upkeep,
 }
 
 impl Query {
+    /// Whether a plan has any use for an object of this list. A list without a selector may be
+    /// long, so read it in pages, and drop the rest.
+    pub fn needs(&self, object: &Value) -> bool {
+        let Some(claim) = &self.claim else { return true };
+        let mut volumes = object["spec"]["volumes"].items().iter();
+        volumes.any(|volume| volume["persistentVolumeClaim"]["claimName"] == *claim)
+    }
+
     pub(super) fn named(kind: Kind, namespace: &str, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..Self::listed(kind, namespace, "") }
     }
@@ -47,6 +71,7 @@ impl Query {
             name: None,
             labels: labels.into(),
             required: true,
+            claim: None,
         }
     }
 
@@ -58,6 +83,7 @@ impl Query {
             name: Some(object.name().into()),
             labels: String::new(),
             required: true,
+            claim: None,
         }
     }
 
@@ -112,6 +138,38 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         *is_required.entry(query.clone().optional()).or_default() |= query.required;
     }
     is_required.into_iter().map(|(query, required)| Query { required, ..query }).collect()
+}
+
+/// The purpose of each of a target's queries.
+pub(super) fn purposes(target: &Target<'_>, queries: &[Query]) -> Vec<Purpose> {
+    let jenkins = &target.resource.jenkins;
+    let layout = &jenkins.layout;
+    let named_by_the_spec = references::all(&target.resource);
+    let of_named = |kind: &str, name: &str| {
+        if named_by_the_spec.iter().any(|it| it.0.name == kind && it.1 == name) {
+            return Purpose::Decision;
+        }
+        let is_unused_agent = name == layout.seed_agent() && jenkins.spec.seed_jobs.is_empty();
+        let is_rehearsal_files = kind == Kind::CONFIG_MAP.name && name == layout.rehearsal();
+        match inventory::entry(layout, kind, name).map(|owned| owned.policy) {
+            Some(Policy::Apply | Policy::ApplyOrPrune) => Purpose::Upkeep,
+            Some(Policy::Workload) if kind != jenkins.workload.kind().name => {
+                Purpose::OtherWorkload
+            }
+            Some(Policy::Internal) if kind == Kind::POD.name => Purpose::Helper,
+            Some(Policy::Internal) if is_unused_agent || is_rehearsal_files => Purpose::Leftover,
+            // Taking the lock fails if it has come to exist.
+            None if kind == Kind::CONFIG_MAP.name && name == layout.lock() => Purpose::Leftover,
+            _ => Purpose::Decision,
+        }
+    };
+    let of_one = |query: &Query| match &query.name {
+        _ if query.namespace != target.namespace() => Purpose::Decision,
+        Some(name) => of_named(&query.kind, name),
+        None if query.kind == Kind::POD.name => Purpose::OtherWorkload,
+        None => Purpose::Upkeep,
+    };
+    queries.iter().map(of_one).collect()
 }
 
 /// The operator's Lease only stops a plan, and its bindings are dealt with by the first plan. So
@@ -169,7 +227,7 @@ fn claims_in_use(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     unread.into_iter().map(|name| Query::named(Kind::CLAIM, target.namespace(), name)).collect()
 }
 
-/// Every Pod of the namespace, but only when Jenkins may be about to mount a claim that exists.
+/// The Pods that mount the claim, but only when it exists and Jenkins may be about to mount it.
 fn other_pods(target: &Target<'_>, found: &[Value]) -> Option<Query> {
     let jenkins = &target.resource.jenkins;
     let claim = jenkins.intent.home_claim.as_str();
@@ -182,5 +240,19 @@ fn other_pods(target: &Target<'_>, found: &[Value]) -> Option<Query> {
             && home::claim_of(pod) == Some(claim)
             && (only_rolls || *live::record(pod) == target.resource.template.record)
     });
-    (exists && !stays_mounted).then(|| Query::listed(Kind::POD, target.namespace(), ""))
+    let all_pods = Query::listed(Kind::POD, target.namespace(), "");
+    let is_needed = exists && !stays_mounted && !awaits_its_pod(target, found);
+    is_needed.then(|| Query { claim: Some(claim.into()), ..all_pods })
+}
+
+/// Whether the workload is as the spec says, and Kubernetes has yet to make its Pod.
+fn awaits_its_pod(target: &Target<'_>, found: &[Value]) -> bool {
+    let jenkins = &target.resource.jenkins;
+    let kinds = [Kind::POD, Kind::STATEFUL_SET, Kind::DEPLOYMENT].map(|kind| kind.name);
+    let mut workloads = found
+        .iter()
+        .filter(|it| kinds.contains(&it.kind()) && it.name() != jenkins.layout.seed_agent());
+    let (Some(only), None) = (workloads.next(), workloads.next()) else { return false };
+    only.kind() == jenkins.workload.kind().name
+        && *live::record(&only["spec"]["template"]) == target.resource.template.record
 }

@@ -27,6 +27,7 @@ pub(crate) const HOOK_FILE: &str = "jenkubeConfigure.groovy";
 pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
 pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
 pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
+const APP: &str = "jenkins-operator";
 
 /// Labels and annotations under this prefix are jenkube's own.
 pub(crate) const OWN_PREFIX: &str = "jenkube.io/";
@@ -169,11 +170,17 @@ impl Layout {
 
     /// The labels on every object, by which Services and workloads select the Pod.
     pub(crate) fn selector(&self) -> BTreeMap<String, String> {
-        let labels = SELECTOR_KEYS.into_iter().zip(["jenkins-operator", &self.name]);
+        let labels = SELECTOR_KEYS.into_iter().zip([APP, &self.name]);
         labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
 
-    /// The same, as kubectl's `--selector` takes it.
+    /// The name of the Jenkins whose selector is among these labels.
+    pub(crate) fn owner_by(labels: &BTreeMap<String, String>) -> Option<&str> {
+        let [app, name] = SELECTOR_KEYS.map(|key| labels.get(key));
+        (app? == APP).then_some(name?)
+    }
+
+    /// The selector, as kubectl's `--selector` takes it.
     pub(crate) fn label_selector(&self) -> String {
         let terms = self.selector().into_iter().map(|(key, value)| format!("{key}={value}"));
         terms.collect::<Vec<_>>().join(",")

@@ -42,10 +42,15 @@ fn step(
     let resource = context.stored_resource()?;
     let pod = if decided.decision == Decision::Recreate { None } else { live.running_pod() };
     let configured = pod.and_then(|pod| memory.configured_before(pod));
+    let noted = &resource["status"]["provisionStartTime"];
+    let is_still_starting = health.stage == Stage::Starting
+        && resource["status"]["conditions"].item_where("reason", "Starting").is_some();
     let started = match (pod, decided.decision) {
+        // That the Pod came a second after its workload is not worth a write.
+        (Some(_), _) if is_still_starting && !noted.is_null() => noted.clone(),
         (Some(pod), _) => pod.metadata("creationTimestamp").clone(),
         (None, Decision::Create) => json!(context.now()),
-        (None, _) => resource["status"]["provisionStartTime"].clone(),
+        (None, _) => noted.clone(),
     };
     let conditions = Conditions { resource, now: context.now() };
     let blocked = match decided.decision {

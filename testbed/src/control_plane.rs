@@ -55,7 +55,7 @@ impl ControlPlane {
             &format!(
                 "--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client}
              --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
-             --initial-cluster=default={peer} --unsafe-no-fsync"
+             --initial-cluster=default={peer} --unsafe-no-fsync --quota-backend-bytes=8000000000"
             ),
         );
         this.api = Api::new(format!("http://{}", this.kubectl_proxy("admin")));
@@ -116,7 +116,7 @@ impl ControlPlane {
     pub fn start_controllers(&self) {
         self.spawn(
             "kube-controller-manager",
-            "--kubeconfig=admin --leader-elect=false --secure-port=0
+            "--kubeconfig=admin --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=500
              --controllers=statefulset,deployment,replicaset,garbagecollector,namespace,pvc-protection",
         );
     }

@@ -14,6 +14,7 @@ use kube::client::retry::RetryPolicy;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use tower::retry::Retry;
 
 use self::discovery::Discovery;
@@ -23,6 +24,8 @@ use crate::{Error, ErrorKind};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// With kube's own retries of a 429, 503 or 504.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
+/// Each read at a time needs a connection of its own, with a TLS handshake and buffers.
+const CONCURRENT_READS: usize = 32;
 
 pub(crate) struct Cluster {
     /// It repeats a request for as long as the server is busy.
@@ -32,6 +35,7 @@ pub(crate) struct Cluster {
     pub(crate) is_local: bool,
     address: String,
     discovery: Discovery,
+    connections: Semaphore,
 }
 
 type BuiltRequest = Result<Request<Vec<u8>>, kube::core::request::Error>;
@@ -74,7 +78,15 @@ impl Cluster {
         let single_try =
             kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))?;
         let client = with_retries(single_try.clone());
-        Ok(Self { client, single_try, is_local, address, discovery: Discovery::default() })
+        let connections = Semaphore::new(CONCURRENT_READS);
+        Ok(Self {
+            client,
+            single_try,
+            is_local,
+            address,
+            discovery: Discovery::default(),
+            connections,
+        })
     }
 
     async fn send(&self, request: BuiltRequest) -> Result<ApiResult, Error> {

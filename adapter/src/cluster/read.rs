@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::{ApiResult, BuiltRequest, Cluster};
 use crate::{Error, ErrorKind};
 
+const PAGE_SIZE: u32 = 100;
+
 impl Cluster {
     pub(crate) async fn observe(&self, queries: &[Query]) -> Result<Observation, Error> {
         let mut collections = Vec::new();
@@ -38,17 +40,32 @@ impl Cluster {
 
     /// `None` if an optional query is forbidden.
     async fn find(&self, query: &Query, collection: &Request) -> Result<Option<Vec<Value>>, Error> {
-        let request = || match &query.name {
-            Some(name) => collection.get(name, &GetParams::default()),
-            None => collection.list(&ListParams::default().labels(&query.labels)),
-        };
-        let mut objects = match self.try_get(request).await? {
-            Ok(object) if query.name.is_some() => vec![object],
-            Ok(mut list) => serde_json::from_value(list["items"].take()).unwrap_or_default(),
-            Err(status) if status.0.code == 404 => Vec::new(),
-            Err(status) if status.0.code == 403 && !query.required => return Ok(None),
-            Err(status) => return Err(status.into()),
-        };
+        let _connection = self.connections.acquire().await;
+        let mut params = ListParams::default().labels(&query.labels);
+        params.limit = query.labels.is_empty().then_some(PAGE_SIZE);
+        let mut objects = Vec::new();
+        loop {
+            let request = || match &query.name {
+                Some(name) => collection.get(name, &GetParams::default()),
+                None => collection.list(&params),
+            };
+            match self.try_get(request).await? {
+                Ok(object) if query.name.is_some() => objects.push(object),
+                Ok(mut page) => {
+                    if let Value::Array(items) = page["items"].take() {
+                        objects.extend(items.into_iter().filter(|item| query.needs(item)));
+                    }
+                    let next = page["metadata"]["continue"].as_str().filter(|it| !it.is_empty());
+                    params.continue_token = next.map(str::to_owned);
+                }
+                Err(status) if status.0.code == 404 => break,
+                Err(status) if status.0.code == 403 && !query.required => return Ok(None),
+                Err(status) => return Err(status.into()),
+            }
+            if params.continue_token.is_none() {
+                break;
+            }
+        }
         // The items of a list come without these.
         for fields in objects.iter_mut().filter_map(Value::as_object_mut) {
             fields.insert("apiVersion".into(), query.api_version.as_str().into());

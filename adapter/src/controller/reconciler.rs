@@ -1,14 +1,16 @@
 //! Runs the core's reconcile for the controller, with its logs, metrics and retries.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jenkube::reconcile::{self, Backend, Cache, Check, Event};
+use jenkube::reconcile::{self, Backend, Cache, Check, Event, InOrder};
 use jenkube::{Action, Options, Step};
 use kube::ResourceExt;
 use kube::runtime::controller::Action as Requeue;
+use tokio::sync::Semaphore;
 use tracing::{Instrument, debug, info, info_span, warn};
 
 use super::Settings;
@@ -19,12 +21,17 @@ use crate::{Adapter, Error, ErrorKind};
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const LONGEST_PAUSE_AFTER_CONFLICT: Duration = Duration::from_secs(20);
+/// With more live reconciles at once, each would take so long that it had to read everything again.
+const TURNS: usize = 4;
+/// A reconcile that takes longer is waiting for its Jenkins, and must not hold up the others.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 
 pub(super) struct Reconciler {
     pub(super) adapter: Arc<Adapter>,
     options: Options,
     metrics: Arc<Metrics>,
     cache: Mutex<Cache>,
+    turns: Semaphore,
     /// By namespace and name. Losing them loses nothing.
     notes: Mutex<BTreeMap<(String, String), Notes>>,
 }
@@ -40,7 +47,14 @@ impl Reconciler {
     pub(super) fn new(adapter: Arc<Adapter>, settings: &Settings, metrics: Arc<Metrics>) -> Self {
         let options = settings.options.clone();
         let cache = Mutex::new(Cache::new(settings.namespace.clone(), options.clone()));
-        Self { adapter, options, metrics, cache, notes: Mutex::default() }
+        Self {
+            adapter,
+            options,
+            metrics,
+            cache,
+            turns: Semaphore::new(TURNS),
+            notes: Mutex::default(),
+        }
     }
 
     fn all_notes(&self) -> MutexGuard<'_, BTreeMap<(String, String), Notes>> {
@@ -67,16 +81,20 @@ impl Reconciler {
         let started = Instant::now();
         let span = info_span!("jenkins", %namespace, %name);
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
-        let check =
-            span.in_scope(|| this.cache().check(&namespace, &name, this.adapter.now(), report));
         let has_failed = this.note(&namespace, &name, |notes| notes.failures > 0);
+        let check = if has_failed {
+            Check::ReadLive(InOrder::default())
+        } else {
+            span.in_scope(|| this.cache().check(&namespace, &name, this.adapter.now(), report))
+        };
         let outcome = match check {
-            Check::Behind if !has_failed => return Ok(Requeue::requeue(FIRST_PAUSE)),
-            Check::Idle(pause) if !has_failed => Ok(Some(pause)),
-            _ => {
-                reconcile::control(&*this.adapter, &namespace, &name, &this.options, report)
-                    .instrument(span)
-                    .await
+            Check::Behind => return Ok(Requeue::requeue(FIRST_PAUSE)),
+            Check::Idle(pause) => Ok(Some(pause)),
+            Check::ReadLive(in_order) => {
+                let Self { adapter, options, .. } = &*this;
+                let work =
+                    reconcile::control(&**adapter, &namespace, &name, options, in_order, report);
+                this.in_turn(work.instrument(span)).await
             }
         };
         this.adapter.notifier.tidy();
@@ -86,6 +104,16 @@ impl Reconciler {
         let Some(pause) = outcome? else { return Ok(Requeue::await_change()) };
         this.note(&namespace, &name, |notes| notes.failures = 0);
         Ok(Requeue::requeue(pause))
+    }
+
+    async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
+        let turn = self.turns.acquire().await;
+        let mut work = pin!(work);
+        if let Ok(outcome) = tokio::time::timeout(LONGEST_TURN, work.as_mut()).await {
+            return outcome;
+        }
+        drop(turn);
+        work.await
     }
 
     pub(super) fn after_failure(resource: Arc<Object>, error: &Error, this: Arc<Self>) -> Requeue {

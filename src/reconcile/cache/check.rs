@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::store::{Key, State};
-use super::{Cache, key_of, resource_key};
+use super::{Cache, InOrder, key_of, resource_key};
 use crate::diagnostic::Source;
+use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::Step;
-use crate::reconcile::driver::control::{conclude, describe};
+use crate::reconcile::driver::control::{RESYNC, conclude, describe};
 use crate::reconcile::{Event, Goal, Observation, Query, Target, queries, targets};
 
 /// How long a watch may take to report what a live reconcile has seen.
@@ -17,14 +18,28 @@ const CATCH_UP_SECONDS: i64 = 10;
 const INSPECTION_SECONDS: i64 = 12 * 3600;
 
 /// The result of [`Cache::check`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Check {
     /// There is nothing to do. Check again after this long, or after a change.
     Idle(Duration),
     /// A watch has yet to catch up. Check again shortly.
     Behind,
     /// There may be something to do: call [`control`](crate::reconcile::control).
-    ReadLive,
+    ReadLive(InOrder),
+}
+
+impl Check {
+    fn read_all() -> Self {
+        Self::ReadLive(InOrder::default())
+    }
+}
+
+/// What the cache has for the queries of one Jenkins.
+#[derive(Default)]
+struct Cached {
+    found: Observation,
+    /// Each query, with the names of its objects.
+    answers: Vec<(Query, Vec<String>)>,
 }
 
 impl Cache {
@@ -37,66 +52,88 @@ impl Cache {
         report: impl FnMut(Event<'_>),
     ) -> Check {
         let key = resource_key(namespace, name);
-        let Some(resource) = self.resources.get_mut(&key) else { return Check::ReadLive };
+        let Some(resource) = self.resources.get_mut(&key) else { return Check::read_all() };
         let is_due = resource.next_inspection.is_some_and(|time| time <= unix_seconds);
-        let needs_live = std::mem::take(&mut resource.is_edited) || is_due;
-        if !needs_live && self.stores.values().any(|store| store.state == State::Listing) {
+        let is_edited = std::mem::take(&mut resource.is_edited);
+        let is_urgent = is_edited || is_due;
+        if self.stores.values().any(|store| store.state == State::Listing) && !is_urgent {
             return Check::Behind;
         }
         let is_first = resource.next_inspection.is_none();
         if is_first || is_due {
-            // By the key, so that a fleet is not asked all at once.
-            let spread = (key.0 as i64).rem_euclid(INSPECTION_SECONDS);
-            resource.next_inspection = Some(unix_seconds + INSPECTION_SECONDS + spread);
-        }
-        if needs_live {
-            return Check::ReadLive;
+            resource.next_inspection =
+                Some(unix_seconds + INSPECTION_SECONDS + key.share_of(INSPECTION_SECONDS));
         }
         let lacks = |(kind, version): (&&str, &u64)| {
             self.stores[kind].state == State::Listed && self.stores[kind].newest < *version
         };
-        if resource.seen.iter().any(lacks) {
-            let is_recent = unix_seconds - resource.seen_at < CATCH_UP_SECONDS;
-            return if is_recent { Check::Behind } else { Check::ReadLive };
+        let is_behind = resource.seen.iter().any(lacks);
+        if is_behind && !is_urgent && unix_seconds - resource.seen_at < CATCH_UP_SECONDS {
+            return Check::Behind;
         }
-        self.pause_if_idle(key, is_first, unix_seconds, report).map_or(Check::ReadLive, Check::Idle)
+        if is_behind || is_due {
+            return Check::read_all();
+        }
+        self.plan(key, is_first, is_edited, unix_seconds, report).unwrap_or_else(Check::read_all)
     }
 
-    fn pause_if_idle(
+    /// `None` if the cache cannot make the plan.
+    fn plan(
         &self,
         key: Key,
         is_first: bool,
+        is_edited: bool,
         unix_seconds: i64,
         report: impl FnMut(Event<'_>),
-    ) -> Option<Duration> {
-        let json = self.stores[Kind::JENKINS.name].entries.get(&key)?.json()?;
+    ) -> Option<Check> {
+        let json =
+            self.stores[Kind::JENKINS.name].entries.get(&key)?.content.as_ref()?.to_json()?;
         let sources = [Source::new(&self.resources[&key].name, json)];
         let input = targets(&sources, &self.options);
         let target = input.targets.first()?;
-        // The last controller may have been killed with the lock.
         let lock = target.resource.jenkins.layout.lock();
-        let lock = Key::object(Kind::CONFIG_MAP.name, target.namespace(), &lock);
-        if is_first && self.stores[Kind::CONFIG_MAP.name].entries.contains_key(&lock) {
+        let lock_key = Key::object(Kind::CONFIG_MAP.name, target.namespace(), &lock);
+        let is_locked = self.stores[Kind::CONFIG_MAP.name].entries.contains_key(&lock_key);
+        // The last controller may have been killed with the lock.
+        if is_first && is_locked {
             return None;
         }
-        let mut found = Observation::default();
-        self.read(target, &target.queries(Goal::Control), &mut found)?;
-        self.read(target, &target.further_queries(&found.objects), &mut found)?;
+        let mut cached = Cached::default();
+        if !is_locked {
+            cached
+                .answers
+                .push((Query::named(Kind::CONFIG_MAP, target.namespace(), lock), Vec::new()));
+        }
+        self.read(target, target.queries(Goal::Control), &mut cached)?;
+        self.read(target, target.further_queries(&cached.found.objects), &mut cached)?;
+        let Cached { found: Observation { objects, served }, answers } = cached;
         let mut snapshot =
-            Snapshot::from_objects(found.objects).with_served(found.served).with_time(unix_seconds);
+            Snapshot::from_objects(objects).with_served(served.clone()).with_time(unix_seconds);
         snapshot.trusts_last_inspection = true;
         let mut planned = target.plan(&snapshot, Goal::Control);
-        let plan = planned.plans.pop().filter(|plan| plan.steps.iter().all(Step::is_wait))?;
+        let plan = planned.plans.pop()?;
+        if is_edited || !plan.steps.iter().all(Step::is_wait) {
+            let resource = snapshot.objects.iter().find(|it| it.kind() == Kind::JENKINS.name)?;
+            return Some(Check::ReadLive(InOrder::of(target, resource, answers, served, &plan)));
+        }
         let warnings = input.diagnostics.iter().chain(&planned.diagnostics).map(describe);
-        Some(conclude(&plan, warnings.collect(), report))
+        let pause = conclude(&plan, warnings.collect(), report);
+        // A new controller checks its whole fleet at once, and would do so again at each resync.
+        let earlier = if pause == RESYNC { key.share_of(RESYNC.as_secs() as i64 / 2) } else { 0 };
+        Some(Check::Idle(pause - Duration::from_secs(earlier.unsigned_abs())))
     }
 
     /// `None` if only the API server can answer a query.
     ///
     /// Of a kind that is watched by its labels, an object without them seems absent. Such an object
     /// matters only to a plan that would create one of that name, and that plan is made again.
-    fn read(&self, target: &Target<'_>, queries: &[Query], found: &mut Observation) -> Option<()> {
-        for query in queries.iter().filter(|query| !queries::is_about_the_operator(query)) {
+    fn read(&self, target: &Target<'_>, queries: Vec<Query>, cached: &mut Cached) -> Option<()> {
+        let Cached { found, answers } = cached;
+        for query in queries {
+            if queries::is_about_the_operator(&query) {
+                answers.push((query, Vec::new()));
+                continue;
+            }
             let store = self.stores.get(&*query.kind)?;
             if store.state == State::NotServed {
                 continue;
@@ -104,11 +141,14 @@ impl Cache {
             if store.state != State::Listed || !self.covers(&query.namespace) {
                 return None;
             }
-            let key = key_of(query, target.name())?;
+            let key = key_of(&query, target.name())?;
+            let first = found.objects.len();
             for key in store.members.get(key).chain([key]) {
                 store.read(key, &mut found.objects)?;
             }
             found.served.insert([query.api_version.clone(), query.kind.clone()]);
+            let names = found.objects[first..].iter().map(|it| it.name().to_owned());
+            answers.push((query, names.collect()));
         }
         Some(())
     }

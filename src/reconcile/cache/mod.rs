@@ -4,6 +4,8 @@
 //! so any plan that writes is made again, by [`control`](super::control), from live reads.
 
 mod check;
+mod content;
+mod in_order;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 pub use self::check::Check;
+use self::content::SharedFiles;
+pub use self::in_order::InOrder;
 use self::store::{Entry, Index, Key, Metadata, State, Store};
 use super::{Goal, Query, Watch, targets, watches};
 use crate::diagnostic::Source;
@@ -45,6 +49,7 @@ pub struct Cache {
     resources: BTreeMap<Key, Resource>,
     /// From an object or a list to the resources that read it.
     readers: Index,
+    files: SharedFiles,
 }
 
 #[derive(Default)]
@@ -69,7 +74,14 @@ impl Cache {
     pub fn new(namespace: Option<String>, options: Options) -> Self {
         let all = watches().into_iter().chain([Watch::resources()]);
         let stores = all.map(|watch| (watch.kind, Store::new(watch))).collect();
-        Self { namespace, options, stores, resources: BTreeMap::new(), readers: Index::default() }
+        Self {
+            namespace,
+            options,
+            stores,
+            resources: BTreeMap::new(),
+            readers: Index::default(),
+            files: SharedFiles::default(),
+        }
     }
 
     /// Returns the namespace and name of each Jenkins resource that the change concerns or removes.
@@ -123,10 +135,10 @@ impl Cache {
             let key = Key::object(object.kind(), object.namespace(), object.name());
             if let Some(entry) = store.entries.get_mut(&key)
                 && *entry.version == *version
-                && !entry.has_content()
+                && entry.content.is_none()
                 && is_read(&self.readers, key, entry)
             {
-                entry.set_content(Some(&object.to_string()));
+                entry.content = Some(self.files.pack(object.kind(), &object.to_string()));
             }
         }
         if let Some(resource) = self.resources.get_mut(&resource_key(namespace, name)) {
@@ -141,7 +153,7 @@ impl Cache {
         self.stores
             .get(kind)
             .and_then(|store| store.entries.get(&key))
-            .is_some_and(Entry::has_content)
+            .is_some_and(|entry| entry.content.is_some())
     }
 
     fn covers(&self, namespace: &str) -> bool {
@@ -169,7 +181,7 @@ impl Cache {
         };
         let list = metadata.owner().map(|owner| Key::list(kind, &metadata.namespace, owner));
         let mut entry = Entry::new(&metadata.resource_version, list);
-        entry.set_content(is_read(&self.readers, key, &entry).then_some(json));
+        entry.content = is_read(&self.readers, key, &entry).then(|| self.files.pack(kind, json));
         let store = self.stores.get_mut(kind)?;
         let mut keys = store.remove(key);
         keys.extend(entry.keys(key));
@@ -202,6 +214,7 @@ impl Cache {
                 reads.extend(kind.zip(key_of(&query, name)));
             }
         }
+        reads.shrink_to_fit();
         let earlier = self.resources.remove(&key).unwrap_or_default();
         self.replace_reads(key, &earlier.reads, &reads);
         let resource = Resource {
@@ -227,7 +240,7 @@ impl Cache {
             for key in store.members.get(*key).chain([*key]) {
                 let entry = store.entries.get_mut(&key);
                 if let Some(entry) = entry.filter(|entry| !is_read(&self.readers, key, entry)) {
-                    entry.set_content(None);
+                    entry.content = None;
                 }
             }
         }

@@ -2,16 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use miniz_oxide::deflate::compress_to_vec;
-use miniz_oxide::inflate::decompress_to_vec;
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::content::Content;
 use crate::reconcile::Watch;
-
-/// The fastest. Scripts and `managedFields` shrink well at any level.
-const COMPRESSION: u8 = 1;
+use crate::spec::layout::Layout;
 
 /// A digest of an object's names, which takes a tenth of their memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,8 +16,17 @@ pub(super) struct Key(pub(super) u128);
 
 impl Key {
     pub(super) fn object(kind: &str, namespace: &str, name: &str) -> Self {
-        let digest: [u8; 32] = Sha256::digest(format!("{kind}/{namespace}/{name}")).into();
+        Self::of(&[kind, namespace, name].join("/"))
+    }
+
+    pub(super) fn of(text: &str) -> Self {
+        let digest: [u8; 32] = Sha256::digest(text).into();
         Self(digest[..16].iter().fold(0, |key, byte| key << 8 | u128::from(*byte)))
+    }
+
+    /// A number below `whole`, by which a fleet's work is spread over time.
+    pub(super) fn share_of(self, whole: i64) -> i64 {
+        (self.0 as i64).rem_euclid(whole)
     }
 
     /// Stands for the objects of a kind that have the labels of one Jenkins.
@@ -64,8 +70,7 @@ impl Metadata {
 
     /// The Jenkins whose labels the object has.
     pub(super) fn owner(&self) -> Option<&str> {
-        let app = self.labels.get("app")?;
-        (app == "jenkins-operator").then_some(self.labels.get("jenkins-cr")?)
+        Layout::owner_by(&self.labels)
     }
 }
 
@@ -82,8 +87,8 @@ pub(super) struct Entry {
     pub(super) version: Box<str>,
     /// The list that has this object.
     pub(super) list: Option<Key>,
-    /// Compressed JSON. `None` for an object that no Jenkins reads.
-    content: Option<Box<[u8]>>,
+    /// `None` for an object that no Jenkins reads.
+    pub(super) content: Option<Content>,
     /// Whether the watch has reported the object since its last list began.
     is_confirmed: bool,
 }
@@ -96,18 +101,6 @@ impl Entry {
     /// The keys under which a Jenkins may read the object `key`.
     pub(super) fn keys(&self, key: Key) -> impl Iterator<Item = Key> + use<> {
         [key].into_iter().chain(self.list)
-    }
-
-    pub(super) fn has_content(&self) -> bool {
-        self.content.is_some()
-    }
-
-    pub(super) fn set_content(&mut self, json: Option<&str>) {
-        self.content = json.map(|json| compress_to_vec(json.as_bytes(), COMPRESSION).into());
-    }
-
-    pub(super) fn json(&self) -> Option<String> {
-        String::from_utf8(decompress_to_vec(self.content.as_ref()?).ok()?).ok()
     }
 }
 
@@ -164,7 +157,7 @@ impl Store {
     /// Adds the object if it exists. `None` if it does, and its content was not kept.
     pub(super) fn read(&self, key: Key, objects: &mut Vec<Value>) -> Option<()> {
         let Some(entry) = self.entries.get(&key) else { return Some(()) };
-        let mut object: Value = serde_json::from_str(&entry.json()?).ok()?;
+        let mut object = entry.content.as_ref()?.to_value()?;
         // The items of a list come without these.
         object["apiVersion"] = self.watch.api_version.into();
         object["kind"] = self.watch.kind.into();

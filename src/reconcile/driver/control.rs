@@ -14,11 +14,11 @@ use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::json::{ValueExt, compact};
 use crate::model::Options;
 use crate::plan::{Action, Decision, Plan, Stage, Step};
-use crate::reconcile::{Failure, Goal, Target, failure, targets};
+use crate::reconcile::{Failure, Goal, InOrder, Target, failure, targets};
 use crate::spec::layout::{API_VERSION, JENKINS_CONTAINER, KIND};
 
 /// For what no watch reports, such as admission that relents. It costs an idle Jenkins no request.
-const RESYNC: Duration = Duration::from_secs(300);
+pub(in crate::reconcile) const RESYNC: Duration = Duration::from_secs(300);
 /// The Pod is watched. Polling for a fleet that starts would keep the API server from starting it.
 const RESYNC_WHILE_STARTING: Duration = Duration::from_secs(120);
 
@@ -42,11 +42,14 @@ pub enum Event<'a> {
 }
 
 /// Returns the time until the next reconcile; `None` if only a change to the resource calls for one.
+///
+/// `in_order` is what [`Cache::check`](crate::reconcile::Cache::check) gave, or else the default.
 pub async fn control<B: Backend>(
     backend: &B,
     namespace: &str,
     name: &str,
     options: &Options,
+    in_order: InOrder,
     mut report: impl FnMut(Event<'_>),
 ) -> Result<Option<Duration>, Error> {
     let Some(text) = backend.read_resource(namespace, name).await? else {
@@ -66,6 +69,9 @@ pub async fn control<B: Backend>(
 
     let mut round = Round::new(backend, target, Goal::Control);
     round.resource = Some(resource.clone());
+    if in_order.is_about(&resource) {
+        round.in_order = in_order;
+    }
     let report_step = |plan: &Plan, progress: Progress<'_>| match progress {
         // The API server takes one Event for each Pod that is replaced.
         Progress::Step(Step { action: Action::RecordEvent { .. }, .. }) => {

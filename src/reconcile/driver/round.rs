@@ -13,7 +13,7 @@ use crate::json::ValueExt;
 use crate::k8s::{Identity, Kind};
 use crate::observe::snapshot::Snapshot;
 use crate::plan::{Action, Answer, Plan, Plans, Question};
-use crate::reconcile::{Access, Goal, PluginCheck, Query, Target};
+use crate::reconcile::{Access, Goal, InOrder, PluginCheck, Query, Target};
 use crate::render::script::Script;
 
 /// Far more than any install takes.
@@ -30,10 +30,12 @@ pub struct Round<'a, B: Backend> {
     goal: Goal,
     /// The Jenkins resource that `target` was read from. A newer one must not get its status.
     pub(super) resource: Option<Value>,
+    /// What need not be read, for as long as the plans are those that the cache foresaw.
+    pub(super) in_order: InOrder,
     observation: Observation,
     /// The queries that its first objects led to.
     further: Vec<Query>,
-    observed_at: i64,
+    observed_at: Option<i64>,
     pub(super) freshness: Freshness,
     /// The Pod for which the answers and the session hold.
     pod_uid: Option<String>,
@@ -107,9 +109,10 @@ impl<'a, B: Backend> Round<'a, B> {
             target,
             goal,
             resource: None,
+            in_order: InOrder::default(),
             observation: Observation::default(),
             further: Vec::new(),
-            observed_at: 0,
+            observed_at: None,
             freshness: Freshness::Stale,
             pod_uid: None,
             answers: BTreeMap::new(),
@@ -153,6 +156,11 @@ impl<'a, B: Backend> Round<'a, B> {
             }
             self.freshness = Freshness::Planned;
             let result = self.plan()?;
+            if !self.in_order.allows(&result.plan, self.target) {
+                self.in_order = InOrder::default();
+                self.freshness = Freshness::Stale;
+                continue;
+            }
             if !allows(&result.plan) {
                 return Ok(result);
             }
@@ -232,10 +240,20 @@ impl<'a, B: Backend> Round<'a, B> {
 
     pub(super) async fn refresh(&mut self, also: Option<Query>) -> Result<(), Error> {
         self.freshness = Freshness::Planned;
-        self.observed_at = self.backend.now();
+        let is_first = self.observed_at.replace(self.backend.now()).is_none();
         let mut queries = self.target.queries(self.goal);
         queries.extend(also);
+        self.in_order.leave_out(&mut queries);
+        // The controller has read it a moment ago.
+        let known = if is_first { self.resource.clone() } else { None };
+        queries.retain(|query| known.is_none() || query.kind != Kind::JENKINS.name);
         self.observation = self.backend.read(&queries).await?;
+        if let Some(resource) = known {
+            let served = [resource.api_version(), resource.kind()].map(str::to_owned);
+            self.observation.served.insert(served);
+            self.observation.objects.push(resource);
+        }
+        self.in_order.add_served(&mut self.observation);
         self.further = self.target.further_queries(&self.observation.objects);
         self.observation.objects.extend(self.backend.read(&self.further).await?.objects);
         self.follow_resource()
@@ -248,7 +266,7 @@ impl<'a, B: Backend> Round<'a, B> {
             further.iter().any(|query| !self.further.contains(query))
         };
         self.goal == Goal::Control
-            && self.backend.now() - self.observed_at <= RECENT_SECONDS
+            && self.observed_at.is_some_and(|time| self.backend.now() - time <= RECENT_SECONDS)
             && !needs_more()
     }
 
@@ -306,6 +324,7 @@ impl<'a, B: Backend> Round<'a, B> {
             .with_served(self.observation.served.clone())
             .with_time(self.backend.now())
             .with_failure(&self.failure);
+        snapshot.in_order.clone_from(self.in_order.objects());
         for (question, answer) in &self.answers {
             snapshot = snapshot.with_answer(*question, answer.clone());
         }

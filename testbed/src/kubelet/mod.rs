@@ -38,6 +38,8 @@ pub struct Kubelet {
 struct Node {
     api: Api,
     machine: Option<Arc<Machine>>,
+    /// Whether it forgets a Pod once that runs.
+    only_starts: bool,
     /// By namespace and the name of the resource. One outlives its Pods, and so keeps its URL.
     jenkinses: Mutex<BTreeMap<(String, String), Arc<Jenkins>>>,
     /// By the Pod's namespace and name.
@@ -98,10 +100,20 @@ impl Kubelet {
 
     /// The same, with a machine to run containers on.
     pub fn on(cluster: &ControlPlane, machine: Option<Arc<Machine>>) -> Self {
+        Self::register(cluster, machine, false)
+    }
+
+    /// One that starts Pods and then leaves them alone. Following thousands would take a core.
+    pub fn for_a_fleet(cluster: &ControlPlane) -> Self {
+        Self::register(cluster, None, true)
+    }
+
+    fn register(cluster: &ControlPlane, machine: Option<Arc<Machine>>, only_starts: bool) -> Self {
         let api = cluster.api.clone();
         let node = Arc::new(Node {
             api: api.clone(),
             machine,
+            only_starts,
             jenkinses: Mutex::default(),
             pods: Mutex::default(),
             history: Mutex::default(),

@@ -22,8 +22,10 @@ type Running = BTreeMap<String, RunningPod>;
 pub(super) fn advance_all(node: &Node, running: &mut Running) {
     let api = &node.api;
     // From the API server's cache, as a real kubelet reads them.
-    let pods = api.get("/api/v1/pods?resourceVersion=0");
-    let secrets = api.get("/api/v1/secrets?resourceVersion=0");
+    let selector = if node.only_starts { "status.phase=Pending" } else { "" };
+    let pods = api.get(&format!("/api/v1/pods?resourceVersion=0&fieldSelector={selector}"));
+    let secrets =
+        if node.only_starts { Value::Null } else { api.get("/api/v1/secrets?resourceVersion=0") };
     let secrets: BTreeMap<_, _> = items(&secrets["items"])
         .map(|it| (["namespace", "name"].map(|key| text(&it["metadata"][key]).to_owned()), it))
         .collect();
@@ -35,8 +37,9 @@ pub(super) fn advance_all(node: &Node, running: &mut Running) {
         let resource = labels[label].as_str().or(is_of_the_chart.then_some(CHART));
         let Some(resource) = resource else { continue };
         let secret = |_: &str, name: &str| {
-            let found = secrets.get(&[text(&metadata["namespace"]).to_owned(), name.to_owned()]);
-            found.map_or(Value::Null, |it| (*it).clone())
+            let namespace = text(&metadata["namespace"]);
+            let found = secrets.get(&[namespace.to_owned(), name.to_owned()]);
+            found.map_or_else(|| objects(api, namespace)("secrets", name), |it| (*it).clone())
         };
         if is_placed(node, pod, running) {
             match &node.machine {

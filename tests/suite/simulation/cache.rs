@@ -22,6 +22,8 @@ struct Stream {
     known: BTreeMap<String, String>,
     /// Each with whether the object was deleted.
     pending: VecDeque<(String, bool)>,
+    /// Whether it has delivered events out of order since its last list.
+    is_jumbled: bool,
 }
 
 struct Controller {
@@ -35,8 +37,12 @@ struct Controller {
 impl Controller {
     fn start(cluster: FakeCluster) -> Self {
         let all = [Watch::resources()].into_iter().chain(watches());
-        let streams =
-            all.map(|watch| Stream { watch, known: BTreeMap::new(), pending: VecDeque::new() });
+        let streams = all.map(|watch| Stream {
+            watch,
+            known: BTreeMap::new(),
+            pending: VecDeque::new(),
+            is_jumbled: false,
+        });
         let cache = Cache::new(None, Options::default());
         let mut this = Self {
             cluster,
@@ -56,7 +62,7 @@ impl Controller {
     /// Turns what has changed in the cluster into pending events.
     fn record(&mut self) {
         let objects = self.cluster.objects();
-        for Stream { watch, known, pending } in &mut self.streams {
+        for Stream { watch, known, pending, .. } in &mut self.streams {
             let is_watched = |it: &&Value| {
                 it["kind"] == watch.kind
                     && (watch.labels.is_empty()
@@ -91,6 +97,7 @@ impl Controller {
     fn relist(&mut self, index: usize) {
         self.record();
         self.streams[index].pending.clear();
+        self.streams[index].is_jumbled = false;
         // The simulator is no OpenShift.
         if self.streams[index].watch.kind == "Route" {
             return self.apply(index, Change::NotServed);
@@ -115,7 +122,7 @@ impl Controller {
         self.is_woken = false;
         let now = self.cluster.clock;
         let check = self.cache.check("build", "ci", now, |_| {});
-        if check == Check::ReadLive {
+        if let Check::ReadLive(in_order) = check.clone() {
             self.live_reconciles += 1;
             let learn = |event: Event<'_>| {
                 if let Event::Observed(objects) = event {
@@ -123,9 +130,16 @@ impl Controller {
                 }
             };
             let simulator = Simulator::new(&mut self.cluster, Fault::default());
-            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), learn))
-                .unwrap()
-                .unwrap();
+            drive(reconcile::control(
+                &simulator,
+                "build",
+                "ci",
+                &Options::default(),
+                in_order,
+                learn,
+            ))
+            .unwrap()
+            .unwrap();
         }
         self.cluster.tick();
         self.record();
@@ -156,7 +170,8 @@ fn settled(resource: &Value, mut cluster: FakeCluster) -> Controller {
 enum Trouble {
     Edit(Spec),
     Evict,
-    DeleteAService,
+    /// Someone deletes the object with this kind and name.
+    Delete(&'static str, &'static str),
     Reconcile,
     /// One watch gets so many of its events through.
     Deliver(Index, usize),
@@ -171,7 +186,9 @@ fn trouble() -> impl Strategy<Value = Trouble> {
     prop_oneof![
         2 => spec().prop_map(Trouble::Edit),
         1 => Just(Trouble::Evict),
-        1 => Just(Trouble::DeleteAService),
+        1 => Just(Trouble::Delete("Service", "jenkins-operator-http-ci")),
+        1 => Just(Trouble::Delete("ConfigMap", "jenkins-operator-scripts-ci")),
+        1 => Just(Trouble::Delete("RoleBinding", "jenkins-operator-ci")),
         8 => Just(Trouble::Reconcile),
         12 => (any::<Index>(), 1..4_usize).prop_map(|(index, count)| Trouble::Deliver(index, count)),
         2 => any::<Index>().prop_map(Trouble::Reverse),
@@ -181,15 +198,31 @@ fn trouble() -> impl Strategy<Value = Trouble> {
     ]
 }
 
-/// Reconciles, and holds the result to that of a controller with no cache.
+/// Reconciles, and holds the result to that of a controller with no cache. A stale cache may only
+/// put off the upkeep of an object around the Pod.
 fn reconcile_and_compare(controller: &mut Controller) -> Result<(), TestCaseError> {
     let mut expected = controller.cluster.clone();
-    if controller.reconcile() == Check::ReadLive {
+    let before = outcome(&expected);
+    let is_current = controller.streams.iter().all(|it| it.pending.is_empty() && !it.is_jumbled);
+    if matches!(controller.reconcile(), Check::ReadLive(_)) {
         expected.control(Fault::default());
     }
     expected.tick();
+    let (found, wanted) = (outcome(&controller.cluster), outcome(&expected));
+    let put_off: Vec<_> = found
+        .keys()
+        .chain(wanted.keys())
+        .filter(|key| found.get(*key) != wanted.get(*key))
+        .collect();
+    for key in &put_off {
+        let is_upkeep =
+            key.starts_with("Service ") || key.contains("-scripts-") || key.contains("Role");
+        prop_assert!(is_upkeep && !is_current, "{key} differs");
+        prop_assert_eq!(found.get(*key), before.get(*key), "{} was written from stale data", key);
+    }
+    prop_assert_eq!(controller.cluster.pods_created, expected.pods_created);
     prop_assert!(
-        controller.cluster.objects() == expected.objects(),
+        !put_off.is_empty() || controller.cluster.objects() == expected.objects(),
         "a write followed from stale data"
     );
     Ok(())
@@ -218,11 +251,7 @@ proptest! {
                     pods_allowed += 1;
                     evict(&mut controller.cluster);
                 }
-                Trouble::DeleteAService => {
-                    if let Some(found) = controller.cluster.objects().iter().find(|it| it["kind"] == "Service") {
-                        controller.cluster.remove("Service", name(found));
-                    }
-                }
+                Trouble::Delete(kind, name) => controller.cluster.remove(kind, name),
                 Trouble::Reconcile => reconcile_and_compare(&mut controller)?,
                 Trouble::Deliver(..) | Trouble::Reverse(_) if busy.is_empty() => {}
                 Trouble::Deliver(index, most) => {
@@ -234,6 +263,7 @@ proptest! {
                 }
                 Trouble::Reverse(index) => {
                     let index = *index.get(&busy);
+                    controller.streams[index].is_jumbled = true;
                     while let Some(event) = controller.streams[index].pending.pop_back() {
                         controller.deliver(index, &event);
                     }
@@ -272,6 +302,44 @@ fn a_settled_jenkins_is_read_live_only_once_a_day() {
 }
 
 #[test]
+fn what_the_cache_finds_in_order_is_read_again_only_for_a_restart() {
+    let plain = by_default("");
+    let controller = settled(&plain, FakeCluster::with(vec![]));
+    let queries_for = |edit: &str, has_cache: bool| {
+        let mut cluster = controller.cluster.clone();
+        cluster.edit(&edited(&plain, edit));
+        cluster.queries_answered = 0;
+        if !has_cache {
+            cluster.control(Fault::default());
+            return cluster.queries_answered;
+        }
+        let mut cached = Controller::start(cluster);
+        cached.reconcile();
+        cached.cluster.queries_answered
+    };
+    let annotation = "service: {annotations: {a: b}}";
+    assert!(queries_for(annotation, true) * 2 < queries_for(annotation, false));
+    let restart = "master: {nodeSelector: {a: b}}";
+    assert_eq!(queries_for(restart, true), queries_for(restart, false));
+}
+
+#[test]
+fn a_restart_that_the_cache_did_not_foresee_is_planned_from_all_objects() {
+    let with_a_bare_pod = by_default("workload: Pod");
+    let mut controller = settled(&with_a_bare_pod, FakeCluster::with(vec![]));
+    controller.cluster.remove("Service", "jenkins-operator-http-ci");
+    controller.catch_up();
+    // The watches have yet to report these.
+    controller.cluster.remove("ConfigMap", "jenkins-operator-scripts-ci");
+    controller.cluster.remove("Pod", "jenkins-ci");
+    controller.reconcile();
+    let objects = controller.cluster.objects();
+    for wanted in ["jenkins-operator-http-ci", "jenkins-operator-scripts-ci", "jenkins-ci"] {
+        assert!(objects.iter().any(|it| name(it) == wanted), "{wanted}");
+    }
+}
+
+#[test]
 fn a_relist_wakes_a_jenkins_only_if_one_of_its_objects_has_changed() {
     let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
     let mut wakes = |change: fn(&mut FakeCluster)| {
@@ -297,7 +365,7 @@ fn what_changed_while_no_controller_ran_is_asked_of_jenkins() {
     for change in changes {
         let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
         change(&mut cluster);
-        assert_eq!(Controller::start(cluster).reconcile(), Check::ReadLive);
+        assert!(matches!(Controller::start(cluster).reconcile(), Check::ReadLive(_)));
     }
 }
 
@@ -330,7 +398,14 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
     let stale_objects = Some(cluster.objects());
     cluster.edit(&with("second"));
     let simulator = Simulator::new(&mut cluster, Fault { stale_objects, ..Fault::default() });
-    let ended = drive(reconcile::control(&simulator, "build", "ci", &Options::default(), |_| {}));
+    let ended = drive(reconcile::control(
+        &simulator,
+        "build",
+        "ci",
+        &Options::default(),
+        Default::default(),
+        |_| {},
+    ));
     assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
     assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
 }

@@ -102,6 +102,7 @@ impl Backend for Simulator<'_> {
         if stale.is_some() && self.cluster.borrow().has_written {
             pending().await
         }
+        self.cluster.borrow_mut().queries_answered += queries.len();
         let cluster = self.cluster.borrow();
         let objects = match &stale {
             // The lock is never stale, or no stale plan would get as far as its steps.

@@ -40,6 +40,7 @@ pub(crate) struct FakeCluster {
     pub(crate) clock: i64,
     pub(crate) pods_created: usize,
     pub(crate) steps_executed: usize,
+    pub(crate) queries_answered: usize,
     /// The kind and UID of everything that a step deleted.
     pub(crate) deleted: Vec<(String, Value)>,
     pub(crate) scripts_run: Vec<String>,
@@ -250,8 +251,14 @@ impl FakeCluster {
         let count = |event: Event<'_>| restarts += usize::from(matches!(event, Event::Restart(_)));
         let is_stale = fault.stale_objects.is_some();
         let simulator = Simulator::new(self, fault);
-        let result =
-            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), count));
+        let result = drive(reconcile::control(
+            &simulator,
+            "build",
+            "ci",
+            &Options::default(),
+            Default::default(),
+            count,
+        ));
         assert!(is_stale || !matches!(result, Some(Err(_))), "{result:?}");
         restarts
     }

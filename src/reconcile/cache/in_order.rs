@@ -1,0 +1,119 @@
+//! The objects about which a plan from the cache has found nothing to do.
+//!
+//! A reconcile leaves those out of its plan, and so need not read them. Nothing of their cached
+//! content goes into that plan. If the cache was behind, its watch will wake the Jenkins again.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::json::ValueExt;
+use crate::plan::{Decision, Plan, Stage, Step};
+use crate::reconcile::queries::{self, Purpose};
+use crate::reconcile::{Goal, Observation, Query, Target};
+
+/// What a reconcile need not read. The default is nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct InOrder {
+    queries: BTreeSet<Query>,
+    /// The kind and name of each object that those found.
+    objects: BTreeSet<[String; 2]>,
+    served: BTreeSet<[String; 2]>,
+    /// The UID and generation of the resource that the plan was made for.
+    edition: [Value; 2],
+    is_first_start: bool,
+}
+
+impl InOrder {
+    /// `answers` has each query of the `plan` from the cache, with the names that it found.
+    pub(super) fn of(
+        target: &Target<'_>,
+        resource: &Value,
+        answers: Vec<(Query, Vec<String>)>,
+        served: BTreeSet<[String; 2]>,
+        plan: &Plan,
+    ) -> Self {
+        let is_first_start = plan.pod.decision == Decision::Create;
+        let is_stuck = plan.health.as_ref().is_none_or(|health| health.stage == Stage::Stuck);
+        if is_stuck || !(is_first_start || plan.pod.decision == Decision::Keep) {
+            return Self::default();
+        }
+        let all: Vec<_> = answers.iter().map(|(query, _)| query.clone()).collect();
+        let purposes = queries::purposes(target, &all);
+        // Each helper Pod is preceded by one of these.
+        let layout = &target.resource.jenkins.layout;
+        let mut found = answers.iter().flat_map(|(_, names)| names);
+        let may_have_helpers = found.any(|it| *it == layout.state() || *it == layout.rehearsal());
+        let mut in_order =
+            Self { served, edition: edition(resource), is_first_start, ..Self::default() };
+        for ((query, names), purpose) in answers.into_iter().zip(purposes) {
+            let is_spare = match purpose {
+                Purpose::Decision => false,
+                Purpose::OtherWorkload => {
+                    let is_read_anyway =
+                        |name: &String| query.name.is_none() && !covers(&query, name, &all);
+                    names.iter().all(is_read_anyway) && !is_first_start
+                }
+                Purpose::Helper => !may_have_helpers,
+                Purpose::Leftover => names.is_empty(),
+                // A new Pod must not start with objects that nobody has looked at.
+                Purpose::Upkeep => names.is_empty() || !is_first_start,
+            };
+            let has_step = plan.steps.iter().any(|step| is_for(step, &query, &all));
+            if is_spare && !has_step {
+                in_order.objects.extend(names.into_iter().map(|name| [query.kind.clone(), name]));
+                in_order.queries.insert(query);
+            }
+        }
+        in_order
+    }
+
+    pub(in crate::reconcile) fn is_about(&self, resource: &Value) -> bool {
+        self.edition == edition(resource)
+    }
+
+    /// Whether a plan that was made without these objects may run.
+    pub(in crate::reconcile) fn allows(&self, plan: &Plan, target: &Target<'_>) -> bool {
+        if self.queries.is_empty() {
+            return true;
+        }
+        let is_foreseen = match plan.pod.decision {
+            Decision::Keep => true,
+            Decision::Create => self.is_first_start,
+            _ => false,
+        };
+        let all = target.queries(Goal::Control);
+        let is_unread = |step: &Step| self.queries.iter().any(|query| is_for(step, query, &all));
+        is_foreseen && !plan.steps.iter().any(is_unread)
+    }
+
+    pub(in crate::reconcile) fn leave_out(&self, queries: &mut Vec<Query>) {
+        queries.retain(|query| !self.queries.contains(query));
+    }
+
+    /// Discovery says nothing of a kind that was not asked for.
+    pub(in crate::reconcile) fn add_served(&self, found: &mut Observation) {
+        let is_left_out = |[_, kind]: &&[String; 2]| self.queries.iter().any(|it| it.kind == *kind);
+        found.served.extend(self.served.iter().filter(is_left_out).cloned());
+    }
+
+    pub(in crate::reconcile) fn objects(&self) -> &BTreeSet<[String; 2]> {
+        &self.objects
+    }
+}
+
+fn edition(resource: &Value) -> [Value; 2] {
+    ["uid", "generation"].map(|key| resource.metadata(key).clone())
+}
+
+fn is_for(step: &Step, query: &Query, all: &[Query]) -> bool {
+    step.kind == query.kind && covers(query, &step.name, all)
+}
+
+/// A list is there for the objects that none of `all` queries names.
+fn covers(query: &Query, name: &str, all: &[Query]) -> bool {
+    match &query.name {
+        Some(own) => own == name,
+        None => !all.iter().any(|it| it.kind == query.kind && it.name.as_deref() == Some(name)),
+    }
+}
