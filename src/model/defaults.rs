@@ -42,6 +42,7 @@ fn operators_default(slot: &str) -> Option<Value> {
     Some(match slot {
         "jenkins-master.image" => json!("jenkins/jenkins:2.541.1-lts"),
         "jenkins-master.command" => json!(["bash", "-c", start]),
+        "jenkins-master.readinessProbe" => to_value(&login_probe(60, 1, 10)),
         "master.basePlugins" => {
             plugins.map(|(name, version)| json!({ "name": name, "version": version })).collect()
         }
@@ -118,7 +119,8 @@ impl Filler<'_> {
             &mut container.resources,
             resources(["1", "500Mi"], ["1500m", "3Gi"]),
         );
-        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(60, 1, 10));
+        // No delay: the startup probe holds it back, and until it passes nobody reaches Jenkins.
+        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(0, 1, 10));
         self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(80, 5, 12));
         self.fill_env(container, "JAVA_OPTS", java_options());
         self.fill_env(container, "JENKINS_HOME", HOME.into());
@@ -186,7 +188,7 @@ fn login_probe(delay: i32, timeout: i32, failures: i32) -> Option<Probe> {
             scheme: Some("HTTP".into()),
             ..HTTPGetAction::default()
         }),
-        initial_delay_seconds: Some(delay),
+        initial_delay_seconds: (delay > 0).then_some(delay),
         timeout_seconds: Some(timeout),
         failure_threshold: Some(failures),
         period_seconds: Some(1),

@@ -43,7 +43,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
 pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
     let mut data = Value::from_iter(
-        script_files!("start": "start.sh", "certificates.sh", "init.sh", "run-script.sh"),
+        script_files!("start": "start.sh", "certificates.sh", "init.sh", "plugins.sh", "run-script.sh"),
     );
     data["inbox.groovy"] = script::INBOX.into();
     data["configure.groovy"] = (script::CONFIGURE.concat()

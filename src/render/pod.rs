@@ -186,16 +186,18 @@ fn following(mut probe: Probe, listeners: &Listeners) -> Probe {
 
 /// The liveness check, given 30 minutes to pass: plugins are downloaded before Jenkins listens.
 fn startup_probe_from(liveness: Probe) -> Probe {
+    // Jenkins is out of its Services for up to this long after it has come up.
+    const PERIOD: i32 = 2;
     // Whoever delays the liveness check longer than that has said how slow their start is.
-    let declared_tries = liveness.initial_delay_seconds.unwrap_or(0) / 10 + 30;
+    let declared_tries = liveness.initial_delay_seconds.unwrap_or(0) / PERIOD + 300 / PERIOD;
     Probe {
         exec: liveness.exec,
         grpc: liveness.grpc,
         http_get: liveness.http_get,
         tcp_socket: liveness.tcp_socket,
         timeout_seconds: liveness.timeout_seconds,
-        period_seconds: Some(10),
-        failure_threshold: Some(declared_tries.max(180)),
+        period_seconds: Some(PERIOD),
+        failure_threshold: Some(declared_tries.max(1800 / PERIOD)),
         ..Probe::default()
     }
 }

@@ -88,7 +88,7 @@ impl Writer {
         };
         self.0.reserve(text.len() + text.len() / 8);
         self.0.extend(["|", indentation, ending]);
-        let next_line = format!("\n{:column$}", "");
+        let next_line = ["\n", &" ".repeat(column)].concat();
         let lines = text.strip_suffix('\n').unwrap_or(text);
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', lines.as_bytes()).chain([lines.len()]) {
@@ -104,17 +104,22 @@ impl Writer {
             return self.0.push_str(text);
         }
         self.0.push('"');
-        for character in text.chars() {
-            match character {
-                '"' => self.0.push_str("\\\""),
-                '\\' => self.0.push_str("\\\\"),
-                '\n' => self.0.push_str("\\n"),
-                '\r' => self.0.push_str("\\r"),
-                '\t' => self.0.push_str("\\t"),
-                _ if is_printable(character) => self.0.push(character),
-                _ => drop(write!(self.0, "\\u{:04X}", u32::from(character))),
+        let mut start = 0;
+        for (index, special) in
+            text.match_indices(|it| matches!(it, '"' | '\\') || !is_printable(it))
+        {
+            self.0.push_str(&text[start..index]);
+            start = index + special.len();
+            match special {
+                "\"" => self.0.push_str("\\\""),
+                "\\" => self.0.push_str("\\\\"),
+                "\n" => self.0.push_str("\\n"),
+                "\r" => self.0.push_str("\\r"),
+                "\t" => self.0.push_str("\\t"),
+                _ => self.0.extend(special.encode_utf16().map(|it| format!("\\u{it:04X}"))),
             }
         }
+        self.0.push_str(&text[start..]);
         self.0.push('"');
     }
 
@@ -128,6 +133,9 @@ impl Writer {
 
 /// YAML 1.1 takes the separators of lines and paragraphs for line breaks.
 fn is_printable(character: char) -> bool {
+    if character.is_ascii() {
+        return matches!(character, ' '..='~');
+    }
     !character.is_control()
         && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

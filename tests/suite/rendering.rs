@@ -181,7 +181,7 @@ fn the_startup_probe_asks_what_the_liveness_probe_asks() {
     let probe = &find(&pod, "Pod", "")["spec"]["containers"][0]["startupProbe"];
     assert_eq!(
         *probe,
-        yaml("{exec: {command: [check]}, periodSeconds: 10, failureThreshold: 180}")
+        yaml("{exec: {command: [check]}, periodSeconds: 2, failureThreshold: 900}")
     );
 }
 
@@ -230,5 +230,5 @@ fn the_startup_probe_outlasts_a_long_liveness_delay() {
     let slow = in_jenkins("livenessProbe: {tcpSocket: {port: 8080}, initialDelaySeconds: 2048}");
     let rendered = manifests(typical(&slow));
     let probe = &find(&rendered, "Pod", "")["spec"]["containers"][0]["startupProbe"];
-    assert_eq!([&probe["periodSeconds"], &probe["failureThreshold"]], [10, 234]);
+    assert_eq!([&probe["periodSeconds"], &probe["failureThreshold"]], [2, 1174]);
 }

@@ -223,6 +223,33 @@ fn with_no_network_the_plugins_come_from_the_image_or_were_copied_into_the_home(
 
 #[test]
 #[ignore = "needs Java: run `cargo xtask test`"]
+fn the_last_choice_is_taken_only_while_nothing_that_it_depends_on_has_changed() {
+    let home = Home::new();
+    home.publish("extra", "1", "2.400", "");
+    let resolves =
+        |plugins| !home.prepare(&listing(plugins)).unwrap().contains("of the last start");
+    assert!(resolves("") && !resolves(""));
+    assert!(resolves("extra") && !resolves("extra"));
+
+    let in_image =
+        home.0.image("jenkins/jenkins:2.568.2-lts").join("usr/share/jenkins/ref/plugins");
+    for (file, content) in [
+        (home.path(".jenkube/plugins/extra.jpi"), b"damaged".to_vec()),
+        (home.path("plugins/by-hand.jpi"), stub("by-hand", "1", "2.400", "")),
+        (in_image.join("own.jpi"), stub("own", "1", "2.400", "")),
+    ] {
+        fs::write(&file, content).unwrap();
+        assert!(resolves("extra") && !resolves("extra"), "{file:?}");
+    }
+    let all = json!({ "by-hand": "1", "extra": "1", "own": "1" });
+    assert_eq!(home.installs(&listing("extra")), all);
+
+    home.0.relabel("jenkins/jenkins:2.568.2-lts", "2.600");
+    assert!(resolves("extra"));
+}
+
+#[test]
+#[ignore = "needs Java: run `cargo xtask test`"]
 fn a_home_of_release_0_1_keeps_its_plugins_and_loses_its_hooks_with_no_network() {
     let home = Home::new();
     for folder in [".jenkube/plugins", "plugins", "init.groovy.d"] {

@@ -113,6 +113,7 @@ fn the_start_installs_what_was_rehearsed_and_an_edit_is_taken_back_with_no_updat
     assert!(
         !rehearsal.contains("has run") && jenkins.log().contains("the script of the user has run")
     );
+    assert!(jenkins.log().contains("they are those of the rehearsal"));
     assert_eq!(jenkins.pods_started(), 2);
 
     // This one installs its plugins, and then never comes up.

@@ -1,6 +1,5 @@
-// The one call into the wasm module. Whoever imports this has to start the module first.
+// The one call into the wasm module.
 import type { Call, Diagnostic, Operation, Options, Role } from "../../generated/api.js";
-import * as wasm from "../../generated/jenkube.js";
 
 export interface File {
   role: Role;
@@ -12,6 +11,19 @@ export type Extras = Omit<Call, "operation" | "options" | "files">;
 
 interface Result {
   diagnostics: Diagnostic[];
+}
+
+/** The glue of either module. The preview's own has only `render`, `validate`, `plan` and `sort`. */
+interface Module {
+  call(request: string, contents: Uint8Array): string;
+  __wbg_reset_state(): void;
+}
+
+let wasm: Module;
+
+/** Each entry point starts a module, and hands it over before the first call. */
+export function use(started: Module): void {
+  wasm = started;
 }
 
 /** `empty` is the rest of the result when the module runs out of memory. */

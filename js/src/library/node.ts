@@ -2,8 +2,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { initSync } from "../../generated/jenkube.js";
+import * as wasm from "../../generated/jenkube.js";
+import { use } from "./engine.js";
 
-initSync({ module: readFileSync(join(__dirname, "jenkube.wasm")) });
+wasm.initSync({ module: readFileSync(join(__dirname, "jenkube.wasm")) });
+use(wasm);
 
 export * from "./api.js";

@@ -73,7 +73,7 @@ fn another_spelling_is_no_edit_and_leaves_the_record_as_it_was() {
         &in_jenkins("env: [{name: JENKINS_HOME, value: /var/lib/jenkins}]"),
         &in_jenkins(
             "readinessProbe: {httpGet: {path: login, port: http}, \
-                 initialDelaySeconds: 60, periodSeconds: 1, failureThreshold: 10}",
+                 initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 10}",
         ),
         &in_jenkins("volumeMounts: [{mountPath: /etc/company-ca, readOnly: false}]"),
         "master: {volumes: [{name: certificates, configMap: {defaultMode: 420}}]}",

@@ -1,7 +1,8 @@
 // The dialog that turns values for the official Helm chart into a spec.
 import { type Diagnostic, importValues } from "../../library/api.js";
-import { byId, element, html } from "../dom.js";
+import { byId, element, html, toast } from "../dom.js";
 import { explained, MOST_SHOWN } from "../editor/problems.js";
+import { startWholeEngine } from "../modules.js";
 
 export function startImport(openSpec: (spec: string) => void): void {
   const dialog = byId("import", HTMLDialogElement);
@@ -9,6 +10,7 @@ export function startImport(openSpec: (spec: string) => void): void {
   const release = byId("import-release", HTMLInputElement);
   const namespace = byId("import-namespace", HTMLInputElement);
   const accept = byId("import-accept", HTMLButtonElement);
+  const opener = byId("import-open", HTMLButtonElement);
   let spec = "";
 
   function update(): void {
@@ -21,10 +23,18 @@ export function startImport(openSpec: (spec: string) => void): void {
     element("import-report").replaceChildren(...(rows.length > 0 ? rows : [html("li", {}, "Every key is carried over.")]));
   }
 
-  element("import-open").addEventListener("click", () => {
-    update();
-    dialog.showModal();
-  });
+  async function open(): Promise<void> {
+    opener.disabled = true;
+    try {
+      await startWholeEngine().finally(() => (opener.disabled = false));
+      update();
+      dialog.showModal();
+    } catch {
+      toast("The importer did not load. Check the connection, and try again.");
+    }
+  }
+
+  opener.addEventListener("click", () => void open());
   dialog.addEventListener("input", update);
   element("import-cancel").addEventListener("click", () => {
     dialog.close();

@@ -6,7 +6,7 @@ shopt -s nullglob
 scripts=$(dirname -- "${BASH_SOURCE[0]}")
 home=${JENKINS_HOME:?must name the Jenkins home}
 image_plugins=${REF:-/usr/share/jenkins/ref}/plugins
-# `plugins` has the archives that were chosen; `installed` names those put into the home.
+# `plugins`, the store, has the archives that were chosen; `installed` names those put into the home.
 own=$home/.jenkube
 war=${JENKINS_WAR:-/usr/share/jenkins/jenkins.war}
 
@@ -42,12 +42,16 @@ end_the_copy() {
   rm -rf -- "$home/.jenkube-copy"
 }
 
+jenkins_version() {
+  unzip -p "$war" META-INF/MANIFEST.MF | sed -n 's|^Jenkins-Version: \([0-9.]*\).*|\1|p'
+}
+
 # An older Jenkins drops the settings that it does not know.
 refuse_a_downgrade() {
   [[ -f $home/config.xml && ! -f $scripts/allow-downgrade ]] || return 0
   local written running
   written=$(sed -n 's|^  <version>\([0-9][0-9.]*\).*|\1|p' -- "$home/config.xml")
-  running=$(unzip -p "$war" META-INF/MANIFEST.MF | sed -n 's|^Jenkins-Version: \([0-9.]*\).*|\1|p')
+  running=$(jenkins_version)
   if [[ $written && $running ]] && ! printf '%s\n' "$written" "$running" | sort -C -V; then
     echo "jenkube: FAILED to start: this is Jenkins $running, and Jenkins $written last wrote the home." >&2
     echo "Use an image with $written or later, or set spec.lifecycle.allowDowngrade to true." >&2
@@ -64,75 +68,7 @@ install_hook() {
   chmod +x -- "$home/scripts/init.sh"
 }
 
-is_preinstalled() {
-  local in_image=("$image_plugins/$1".[jh]pi) in_home=("$home/plugins/$1".[jh]pi)
-  ((${#in_image[@]} > 0)) || { ((${#in_home[@]} > 0)) && ! grep -qxF -- "$1" "$own/installed"; }
-}
-
-# Looks at the files first, because the plugin tool needs the update center even to list them.
-use_preinstalled_plugins() {
-  local plugin listed status=0 archives=("$image_plugins"/*.jpi)
-  while IFS= read -r plugin; do
-    is_preinstalled "$plugin" && continue
-    listed=${listed-$(jenkins-plugin-cli --list 2>&1 || true)}
-    if [[ $'\n'$listed != *$'\n'"$plugin "* ]]; then
-      echo "skipPlugins is set, but neither the image nor the home has the base plugin $plugin" >&2
-      status=1
-    fi
-  done <"$scripts/preinstalled-plugins.txt"
-  ((status == 0)) || exit "$status"
-  rm -f -- "$own"/plugins/*
-  ((${#archives[@]} == 0)) || cp -- "${archives[@]}" "$own/plugins/"
-}
-
-# Runs on the Groovy in Jenkins' own archive, which is the one language that every image has.
-choose_plugins() {
-  local work=$own/next
-  rm -rf -- "$work"
-  unzip -q -j "$war" 'WEB-INF/lib/groovy-all-*.jar' 'WEB-INF/lib/version-number-*.jar' -d "$work"
-  CACHE_DIR=${CACHE_DIR:-$work/cache} java -Xmx256m -XX:+UseSerialGC -cp "$scripts:$work/*" \
-    groovy.ui.GroovyMain "$scripts/plugins.groovy" "$scripts" "$home" "$image_plugins" "$war" "$work"
-  rm -rf -- "$work"
-}
-
-remove_plugin() {
-  rm -rf -- "$home/plugins/${1:?}"{,.bak,.jpi,.hpi}
-}
-
-# Plugins that were installed in another way are left alone.
-install_plugins() {
-  local name archive target names=()
-  while IFS= read -r name; do
-    if [[ $name =~ ^[[:alnum:]_][[:alnum:]._-]*$ && ! -f $own/plugins/$name.jpi ]]; then
-      echo "Removing the plugin $name."
-      remove_plugin "$name"
-      rm -f -- "$home/plugins/$name".jpi.*
-    fi
-  done <"$own/installed"
-  for archive in "$own"/plugins/*.jpi; do
-    name=${archive##*/}
-    names+=("${name%.jpi}")
-  done
-  printf '%s\n' "${names[@]}" >"$own/installed"
-
-  for name in "${names[@]}"; do
-    archive=$own/plugins/$name.jpi target=$home/plugins/$name.jpi
-    if ! [[ -f $target && $(sha256sum <"$archive") == $(sha256sum <"$target") ]]; then
-      [[ ! -e $target ]] || echo "Replacing the plugin $name."
-      remove_plugin "$name"
-      cp -- "$archive" "$target"
-    fi
-    # With this marker, the image's entry point may put its own version back.
-    rm -f -- "$target.version_from_image"
-  done
-}
-
-enable_listed_plugins() {
-  local name
-  while IFS=: read -r name _; do
-    rm -f -- "$home/plugins/$name".[jh]pi.disabled
-  done <"$scripts/plugins.txt"
-}
+source "$scripts/plugins.sh"
 
 if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home ]]; then
   explain_unwritable_home >&2

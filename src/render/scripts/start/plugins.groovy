@@ -1,9 +1,8 @@
-// Chooses the plugins for this image's Jenkins, and leaves their archives in `.jenkube/plugins`.
+// Chooses the plugins for this image's Jenkins, and leaves the result for plugins.sh.
 // The plugin tool cannot choose: for a Jenkins older than 400 days, the update center offers it
 // plugins that are too new. It is asked only when the archives at hand do not suffice.
 import hudson.util.VersionNumber
 import java.nio.file.Files
-import java.nio.file.StandardCopyOption
 import java.security.MessageDigest
 
 def (File scripts, File home, File imagePlugins, File war, File work) = args.collect { new File(it) }
@@ -112,23 +111,13 @@ try {
     System.exit(1)
 }
 
-// Only now that nothing can fail for want of a network, so that taking an edit back needs none.
-Closure move = { File file, File folder -> Files.move(file.toPath(), new File(folder, file.name).toPath(), StandardCopyOption.REPLACE_EXISTING) }
-List<File> added = chosen.values().findAll { it.archive.parentFile != store }.collect { Release release ->
-    Files.copy(release.archive.toPath(), new File(work, "${release.name}.jpi").toPath()).toFile()
+File result = new File(work, 'result')
+result.mkdir()
+chosen.each { String name, Release release ->
+    if (release.archive != new File(store, "${name}.jpi")) {
+        Files.copy(release.archive.toPath(), new File(result, "${name}.jpi").toPath())
+    }
 }
-List<File> leaving = store.listFiles().findAll { !chosen[it.name - ~/\.jpi$/] || it.name in added*.name }
-// A set of plugins that Jenkins never loaded is nothing to go back to.
-File unproven = new File(home, '.jenkube/unproven')
-if (listedIn(store) != listedNow && unproven.createNewFile()) {
-    previous.deleteDir()
-    previous.mkdir()
-    leaving.each { move(it, previous) }
-}
-leaving*.delete()
-added.each { move(it, store) }
-new File(store, 'core').text = core.toString()
-new File(store, 'listed').text = listedNow.join('\n')
-if (isRehearsed) {
-    staged.deleteDir()
-}
+new File(result, 'chosen').setText(chosen.keySet().collect { "${it}.jpi\n" }.join(), 'UTF-8')
+new File(result, 'core').text = core.toString()
+new File(result, 'listed').text = listedNow.join('\n')
