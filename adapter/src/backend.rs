@@ -59,6 +59,7 @@ impl Backend for Adapter {
     }
 
     async fn exec(&self, pod: ObjectId<'_>, command: Command<'_>) -> Result<Answer, Error> {
+        self.cluster.require_pod(pod.namespace, pod.name, command.pod_uid).await?;
         let outcome = self.cluster.exec(pod.namespace, pod.name, command, None).await?;
         Ok(outcome.map_or_else(Answer::Failure, Answer::Output))
     }

@@ -36,7 +36,12 @@ pub(crate) fn render() {
     report("text to YAML, native", native, "µs", Target::AtMost(200.0));
     report("text to YAML and objects, wasm in Node", wasm, "µs", Target::None);
     report("  times as long", wasm / native, "×", Target::AtMost(3.0));
-    report("the module that the preview loads first, gzipped", bytes / 1e3, "KB", Target::AtMost(400.0));
+    report(
+        "the module that the preview loads first, gzipped",
+        bytes / 1e3,
+        "KB",
+        Target::AtMost(400.0),
+    );
 }
 
 pub(crate) fn plan() {

@@ -42,7 +42,7 @@ pub(super) enum Purpose {
     Decision,
     /// To find out whether Jenkins runs under another kind of workload.
     OtherWorkload,
-    /// Only to delete what an earlier spec or run has left.
+    /// To find what an earlier spec or run has left.
     Leftover,
     /// For the Pod of a rehearsal or a copy. No watch reports those.
     Helper,
@@ -106,7 +106,7 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         Query::listed(Kind::ROLE_BINDING, namespace, &own_labels),
         Query::listed(Kind::ROLE_BINDING, namespace, OPERATOR_BINDINGS),
     ];
-    for owned in INVENTORY.iter().filter(|owned| owned.policy != Policy::Binding) {
+    for owned in INVENTORY {
         let query = Query::named(owned.kind, namespace, (owned.name)(layout));
         let required = !owned.is_optional() || owned.is_asked_for(jenkins);
         queries.push(Query { required, ..query });
@@ -115,6 +115,8 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         let query = Query::listed(owned.kind, namespace, &own_labels);
         queries.push(Query { required: !owned.is_optional(), ..query });
     }
+    let bindings = jenkins.spec.roles.iter().map(|role| layout.role_binding(role));
+    queries.extend(bindings.map(|name| Query::named(Kind::ROLE_BINDING, namespace, name)));
     let extras = jenkins.spec.extra_ingresses.iter();
     queries.extend(extras.map(|extra| Query::named(INGRESS.kind, namespace, &extra.name)));
     if let Some(name) = observe::chart::workload_name(jenkins) {
@@ -152,7 +154,7 @@ pub(super) fn purposes(target: &Target<'_>, queries: &[Query]) -> Vec<Purpose> {
         let is_unused_agent = name == layout.seed_agent() && jenkins.spec.seed_jobs.is_empty();
         let is_rehearsal_files = kind == Kind::CONFIG_MAP.name && name == layout.rehearsal();
         match inventory::entry(layout, kind, name).map(|owned| owned.policy) {
-            Some(Policy::Apply | Policy::ApplyOrPrune) => Purpose::Upkeep,
+            Some(Policy::Apply | Policy::ApplyOrPrune | Policy::Binding) => Purpose::Upkeep,
             Some(Policy::Workload) if kind != jenkins.workload.kind().name => {
                 Purpose::OtherWorkload
             }
@@ -166,7 +168,7 @@ pub(super) fn purposes(target: &Target<'_>, queries: &[Query]) -> Vec<Purpose> {
     let of_one = |query: &Query| match &query.name {
         _ if query.namespace != target.namespace() => Purpose::Decision,
         Some(name) => of_named(&query.kind, name),
-        None if query.kind == Kind::POD.name => Purpose::OtherWorkload,
+        None if query.kind == Kind::POD.name => Purpose::Leftover,
         None => Purpose::Upkeep,
     };
     queries.iter().map(of_one).collect()

@@ -179,10 +179,7 @@ fn the_startup_probe_asks_what_the_liveness_probe_asks() {
         "livenessProbe: {exec: {command: [check]}, initialDelaySeconds: 5}",
     )));
     let probe = &find(&pod, "Pod", "")["spec"]["containers"][0]["startupProbe"];
-    assert_eq!(
-        *probe,
-        yaml("{exec: {command: [check]}, periodSeconds: 2, failureThreshold: 900}")
-    );
+    assert_eq!(*probe, yaml("{exec: {command: [check]}, periodSeconds: 2, failureThreshold: 900}"));
 }
 
 #[test]

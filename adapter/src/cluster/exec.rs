@@ -15,16 +15,32 @@ const KEPT_BYTES: usize = 512 << 10;
 const LINES_OF_A_FAILURE: usize = 5;
 
 impl Cluster {
+    /// Exec takes no precondition, so this goes before it. A Pod of the same name takes far longer
+    /// to start than the gap between the two.
+    pub(crate) async fn require_pod(
+        &self,
+        namespace: &str,
+        name: &str,
+        uid: &str,
+    ) -> Result<(), Error> {
+        let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
+        if self.call(pods.get_metadata(name)).await?.metadata.uid.as_deref() != Some(uid) {
+            return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
+        }
+        Ok(())
+    }
+
     /// What the command printed, or why it failed. Older API servers cannot close its `input`.
+    /// Call [`Self::require_pod`] first.
     pub(crate) async fn exec(
         &self,
         namespace: &str,
         name: &str,
-        Command { pod_uid, container, words, timeout }: Command<'_>,
+        Command { container, words, timeout, .. }: Command<'_>,
         input: Option<&[u8]>,
     ) -> Result<Result<String, String>, Error> {
         let params = AttachParams::default().container(container).stdin(input.is_some());
-        let mut process = match self.start(namespace, name, pod_uid, words, &params).await? {
+        let mut process = match self.start(namespace, name, words, &params).await? {
             Ok(process) => process,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -51,16 +67,11 @@ impl Cluster {
         &self,
         namespace: &str,
         name: &str,
-        pod_uid: &str,
         words: &[String],
         params: &AttachParams,
     ) -> Result<Result<AttachedProcess, String>, Error> {
         // By a retry another Pod may have the name, and its empty home would be the latest backup.
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
-        // Exec takes no precondition. A Pod of the same name takes far longer to start than this gap.
-        if self.call(pods.get_metadata(name)).await?.metadata.uid.as_deref() != Some(pod_uid) {
-            return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
-        }
         match self.with_timeout(pods.exec(name, words, params)).await? {
             Ok(process) => Ok(Ok(process)),
             // A busy server says nothing of the command, so a new plan tries again.

@@ -28,7 +28,8 @@ impl Cluster {
                 .stdin(!processes.is_empty())
                 .max_stdin_buf_size(PIECE_BYTES)
                 .max_stdout_buf_size(PIECE_BYTES);
-            match self.start(namespace, pod, uid, words, &params).await? {
+            self.require_pod(namespace, pod, uid).await?;
+            match self.start(namespace, pod, words, &params).await? {
                 Ok(process) => processes.push(process),
                 Err(refusal) => return Ok(Answer::Failure(refusal)),
             }

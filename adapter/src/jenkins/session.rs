@@ -1,9 +1,10 @@
 //! Finds a way to run scripts in the Jenkins of a plan.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jenkube::reconcile::{Access, Command, Login, Script};
 use reqwest::Url;
+use tokio::sync::Mutex;
 
 use super::transport::Transport;
 use super::tunnel::Tunnel;
@@ -12,6 +13,8 @@ use crate::{Adapter, Error, ErrorKind};
 
 /// Longer than `run-script.sh` waits for Jenkins, so that its message arrives.
 const EXEC_PING_TIMEOUT: Duration = Duration::from_secs(30);
+/// No Jenkins in another Pod of the same name can have started within this time.
+const SAME_POD_FOR: Duration = Duration::from_secs(1);
 
 /// The way to Jenkins over HTTP.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,9 +33,16 @@ pub struct Session(Channel);
 
 enum Channel {
     /// Through the container, with no login, whatever the security realm.
-    Exec { namespace: String, access: Access },
+    Exec(Container),
     /// For a Pod that started without jenkube's hook, and for someone who may not exec.
     Http { client: Client, _tunnel: Option<Tunnel> },
+}
+
+struct Container {
+    namespace: String,
+    access: Access,
+    /// When the Pod was last found to be the plan's.
+    confirmed: Mutex<Option<Instant>>,
 }
 
 impl Session {
@@ -64,11 +74,16 @@ impl Session {
 
     async fn by_exec(adapter: &Adapter, namespace: &str, access: &Access) -> Result<Self, Error> {
         let ping = Marked::new(&Script::ping().to_groovy())?;
-        match exec(adapter, namespace, access, &ping, EXEC_PING_TIMEOUT).await? {
+        let container = Container {
+            namespace: namespace.into(),
+            access: access.clone(),
+            confirmed: Mutex::default(),
+        };
+        match container.run(adapter, &ping, EXEC_PING_TIMEOUT).await? {
             Ok(output) => ping.outcome(&output)?,
             Err(cause) => return Err(Error::new(ErrorKind::Refused, cause)),
         };
-        Ok(Self(Channel::Exec { namespace: namespace.to_owned(), access: access.clone() }))
+        Ok(Self(Channel::Exec(container)))
     }
 
     async fn by_http(
@@ -108,27 +123,39 @@ impl Session {
     ) -> Result<String, Error> {
         match &self.0 {
             Channel::Http { client, .. } => client.run_script(&script.to_groovy(), timeout).await,
-            Channel::Exec { namespace, access } => {
+            Channel::Exec(container) => {
                 let script = Marked::new(&script.to_groovy())?;
-                let ran = exec(adapter, namespace, access, &script, timeout).await?;
+                let ran = container.run(adapter, &script, timeout).await?;
                 script.outcome(&ran.map_err(|cause| Error::new(ErrorKind::Unavailable, cause))?)
             }
         }
     }
 }
 
-async fn exec(
-    adapter: &Adapter,
-    namespace: &str,
-    access: &Access,
-    script: &Marked,
-    timeout: Duration,
-) -> Result<Result<String, String>, Error> {
-    let pod = access.pod.as_deref().unwrap_or_default();
-    let words = [&access.script_command[..], &[script.text.len().to_string()]].concat();
-    let command =
-        Command { pod_uid: &access.pod_uid, container: access.container, words: &words, timeout };
-    adapter.cluster.exec(namespace, pod, command, Some(script.text.as_bytes())).await
+impl Container {
+    async fn run(
+        &self,
+        adapter: &Adapter,
+        script: &Marked,
+        timeout: Duration,
+    ) -> Result<Result<String, String>, Error> {
+        let Self { namespace, access, confirmed } = self;
+        let pod = access.pod.as_deref().unwrap_or_default();
+        let mut confirmed = confirmed.lock().await;
+        if confirmed.is_none_or(|time| time.elapsed() > SAME_POD_FOR) {
+            let asked = Instant::now();
+            adapter.cluster.require_pod(namespace, pod, &access.pod_uid).await?;
+            *confirmed = Some(asked);
+        }
+        let words = [&access.script_command[..], &[script.text.len().to_string()]].concat();
+        let command = Command {
+            pod_uid: &access.pod_uid,
+            container: access.container,
+            words: &words,
+            timeout,
+        };
+        adapter.cluster.exec(namespace, pod, command, Some(script.text.as_bytes())).await
+    }
 }
 
 /// If either way may work later, so may the whole.

@@ -33,31 +33,31 @@ impl InOrder {
         served: BTreeSet<[String; 2]>,
         plan: &Plan,
     ) -> Self {
-        let is_first_start = plan.pod.decision == Decision::Create;
+        let layout = &target.resource.jenkins.layout;
+        let exists = |name: String| answers.iter().any(|(_, names)| names.contains(&name));
+        let has_state = exists(layout.state());
+        // The operator's objects may lack the labels by which they are watched.
+        let is_takeover = !has_state && resource["status"]["operatorVersion"].is_string();
         let is_stuck = plan.health.as_ref().is_none_or(|health| health.stage == Stage::Stuck);
-        if is_stuck || !(is_first_start || plan.pod.decision == Decision::Keep) {
+        let is_first_start = plan.pod.decision == Decision::Create;
+        if is_takeover || is_stuck || !(is_first_start || plan.pod.decision == Decision::Keep) {
             return Self::default();
         }
+        // One of these is stored before any helper Pod is made.
+        let may_have_helpers = has_state || exists(layout.rehearsal());
         let all: Vec<_> = answers.iter().map(|(query, _)| query.clone()).collect();
         let purposes = queries::purposes(target, &all);
-        // Each helper Pod is preceded by one of these.
-        let layout = &target.resource.jenkins.layout;
-        let mut found = answers.iter().flat_map(|(_, names)| names);
-        let may_have_helpers = found.any(|it| *it == layout.state() || *it == layout.rehearsal());
         let mut in_order =
             Self { served, edition: edition(resource), is_first_start, ..Self::default() };
         for ((query, names), purpose) in answers.into_iter().zip(purposes) {
+            let adds_nothing = names.iter().all(|name| !covers(&query, name, &all));
             let is_spare = match purpose {
                 Purpose::Decision => false,
-                Purpose::OtherWorkload => {
-                    let is_read_anyway =
-                        |name: &String| query.name.is_none() && !covers(&query, name, &all);
-                    names.iter().all(is_read_anyway) && !is_first_start
-                }
                 Purpose::Helper => !may_have_helpers,
-                Purpose::Leftover => names.is_empty(),
-                // A new Pod must not start with objects that nobody has looked at.
-                Purpose::Upkeep => names.is_empty() || !is_first_start,
+                Purpose::Leftover => adds_nothing,
+                // A new Pod must not start beside, or with, an object that nobody has looked at.
+                Purpose::OtherWorkload => adds_nothing && !is_first_start,
+                Purpose::Upkeep => adds_nothing || !is_first_start,
             };
             let has_step = plan.steps.iter().any(|step| is_for(step, &query, &all));
             if is_spare && !has_step {

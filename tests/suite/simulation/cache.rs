@@ -251,7 +251,11 @@ proptest! {
                     pods_allowed += 1;
                     evict(&mut controller.cluster);
                 }
-                Trouble::Delete(kind, name) => controller.cluster.remove(kind, name),
+                Trouble::Delete(kind, which) => {
+                    if controller.cluster.objects().iter().any(|it| it["kind"] == kind && name(it) == which) {
+                        controller.cluster.remove(kind, which);
+                    }
+                }
                 Trouble::Reconcile => reconcile_and_compare(&mut controller)?,
                 Trouble::Deliver(..) | Trouble::Reverse(_) if busy.is_empty() => {}
                 Trouble::Deliver(index, most) => {
