@@ -168,7 +168,11 @@ pub(super) fn purposes(target: &Target<'_>, queries: &[Query]) -> Vec<Purpose> {
     let of_one = |query: &Query| match &query.name {
         _ if query.namespace != target.namespace() => Purpose::Decision,
         Some(name) => of_named(&query.kind, name),
-        None if query.kind == Kind::POD.name => Purpose::Leftover,
+        None if query.kind == Kind::POD.name => match jenkins.workload {
+            // Its Pods have no fixed name.
+            Workload::Deployment => Purpose::Decision,
+            Workload::Pod | Workload::StatefulSet => Purpose::Leftover,
+        },
         None => Purpose::Upkeep,
     };
     queries.iter().map(of_one).collect()

@@ -87,8 +87,8 @@ impl InOrder {
         is_foreseen && !plan.steps.iter().any(is_unread)
     }
 
-    pub(in crate::reconcile) fn leave_out(&self, queries: &mut Vec<Query>) {
-        queries.retain(|query| !self.queries.contains(query));
+    pub(in crate::reconcile) fn has(&self, query: &Query) -> bool {
+        self.queries.contains(query)
     }
 
     /// Discovery says nothing of a kind that was not asked for.

@@ -151,7 +151,8 @@ impl<'a, B: Backend> Round<'a, B> {
             if self.freshness == Freshness::Stale
                 || (self.freshness == Freshness::Written && !self.is_recent())
             {
-                self.refresh(Some(lock.query())).await?;
+                let may_be_locked = lock.is_held() || !self.in_order.has(&lock.query());
+                self.refresh(may_be_locked.then(|| lock.query())).await?;
                 lock.observe(&mut self.observation.objects);
             }
             self.freshness = Freshness::Planned;
@@ -242,8 +243,8 @@ impl<'a, B: Backend> Round<'a, B> {
         self.freshness = Freshness::Planned;
         let is_first = self.observed_at.replace(self.backend.now()).is_none();
         let mut queries = self.target.queries(self.goal);
+        queries.retain(|query| !self.in_order.has(query));
         queries.extend(also);
-        self.in_order.leave_out(&mut queries);
         // The controller has read it a moment ago.
         let known = if is_first { self.resource.clone() } else { None };
         queries.retain(|query| known.is_none() || query.kind != Kind::JENKINS.name);

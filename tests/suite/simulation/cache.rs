@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::backups::evict;
 use super::strategies::{Spec, mutators, spec};
 use super::{config, outcome};
+use crate::backups::with_sidecar;
 use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive};
 use crate::support::json::name;
 use crate::support::{by_default, edited};
@@ -173,6 +174,7 @@ enum Trouble {
     /// Someone deletes the object with this kind and name.
     Delete(&'static str, &'static str),
     Reconcile,
+    AnHourPasses,
     /// One watch gets so many of its events through.
     Deliver(Index, usize),
     /// It does so from the newest to the oldest, and then expires.
@@ -190,6 +192,7 @@ fn trouble() -> impl Strategy<Value = Trouble> {
         1 => Just(Trouble::Delete("ConfigMap", "jenkins-operator-scripts-ci")),
         1 => Just(Trouble::Delete("RoleBinding", "jenkins-operator-ci")),
         8 => Just(Trouble::Reconcile),
+        1 => Just(Trouble::AnHourPasses),
         12 => (any::<Index>(), 1..4_usize).prop_map(|(index, count)| Trouble::Deliver(index, count)),
         2 => any::<Index>().prop_map(Trouble::Reverse),
         2 => any::<Index>().prop_map(Trouble::Relist),
@@ -233,9 +236,11 @@ proptest! {
 
     #[test]
     fn no_write_follows_from_stale_data_and_no_change_is_missed(
-        mut spec in spec(), mutators in mutators(), troubles in prop::collection::vec(trouble(), 0..40),
+        mut spec in spec(), mutators in mutators(), has_backups: bool,
+        troubles in prop::collection::vec(trouble(), 0..40),
     ) {
-        let mut controller = settled(&spec.resource(), FakeCluster::with(mutators.clone()));
+        let resource = |spec: &Spec| if has_backups { with_sidecar(&spec.resource()) } else { spec.resource() };
+        let mut controller = settled(&resource(&spec), FakeCluster::with(mutators.clone()));
         let mut pods_allowed = 1;
         for trouble in troubles {
             controller.record();
@@ -244,7 +249,7 @@ proptest! {
             match trouble {
                 Trouble::Edit(next) => {
                     pods_allowed += usize::from(!next.has_the_pod_of(&spec));
-                    controller.cluster.edit(&next.resource());
+                    controller.cluster.edit(&resource(&next));
                     spec = next;
                 }
                 Trouble::Evict => {
@@ -256,6 +261,7 @@ proptest! {
                         controller.cluster.remove(kind, which);
                     }
                 }
+                Trouble::AnHourPasses => controller.cluster.clock += 3600,
                 Trouble::Reconcile => reconcile_and_compare(&mut controller)?,
                 Trouble::Deliver(..) | Trouble::Reverse(_) if busy.is_empty() => {}
                 Trouble::Deliver(index, most) => {
@@ -285,7 +291,7 @@ proptest! {
         }
         controller.settle();
         prop_assert!(controller.cluster.pods_created <= pods_allowed);
-        let fresh = settled(&spec.resource(), FakeCluster::with(mutators));
+        let fresh = settled(&resource(&spec), FakeCluster::with(mutators));
         prop_assert_eq!(outcome(&controller.cluster), outcome(&fresh.cluster));
         let idle = controller.cluster.objects();
         controller.cluster.control(Fault::default());
@@ -325,6 +331,28 @@ fn what_the_cache_finds_in_order_is_read_again_only_for_a_restart() {
     assert!(queries_for(annotation, true) * 2 < queries_for(annotation, false));
     let restart = "master: {nodeSelector: {a: b}}";
     assert_eq!(queries_for(restart, true), queries_for(restart, false));
+}
+
+#[test]
+fn a_reconcile_that_reads_again_keeps_its_lock() {
+    let mut controller = settled(&with_sidecar(&by_default("")), FakeCluster::with(vec![]));
+    let before = controller.cluster.sidecar.completed.len();
+    // The cluster is read again after a backup.
+    controller.cluster.clock += 7200;
+    controller.reconcile();
+    assert_eq!(controller.cluster.sidecar.completed.len(), before + 1);
+    assert!(controller.cluster.objects().iter().all(|it| name(it) != "jenkube-lock-ci"));
+}
+
+#[test]
+fn a_deployments_pod_is_never_taken_from_the_cache() {
+    let mut controller = settled(&by_default("workload: Deployment"), FakeCluster::with(vec![]));
+    let pod = controller.cluster.pod().to_string();
+    let pods = controller.streams.iter().position(|it| it.watch.kind == "Pod").unwrap();
+    controller.deliver(pods, &(pod, true));
+    let before = controller.cluster.objects();
+    assert!(matches!(controller.reconcile(), Check::ReadLive(_)));
+    assert!(controller.cluster.objects() == before);
 }
 
 #[test]
