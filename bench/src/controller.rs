@@ -87,7 +87,7 @@ pub(crate) fn many_resources() {
     cluster.install_crds(&jenkube::crd());
     cluster.start_controllers();
     let kubelet = Kubelet::for_a_fleet(&cluster);
-    cluster.kubectl(&["create", "--validate=false", "--filename=-"], &specs::fleet(count));
+    create_resources(&cluster, count);
     let mut seen = 0;
 
     let started = Instant::now();
@@ -140,6 +140,16 @@ pub(crate) fn many_resources() {
     report("from an edit to its first write, median", delays[EDITS / 2], "s", Target::None);
     report("at the 99th percentile", delays[EDITS * 99 / 100 - 1], "s", Target::AtMost(1.0));
     report("peak memory", first_peak.max(controller.stop()), "MiB", Target::AtMost(250.0));
+}
+
+/// Not with kubectl, which sends five requests a second.
+fn create_resources(cluster: &ControlPlane, count: usize) {
+    let typical = [jenkube::Source::new("typical", specs::TYPICAL)];
+    let mut resource = jenkube::convert(&typical, &Default::default()).manifests.remove(0);
+    for index in 0..count {
+        resource["metadata"]["name"] = format!("ci-{index}").into();
+        cluster.api.request("POST", RESOURCES, "application/json", &resource).unwrap();
+    }
 }
 
 /// By the controller's metrics, which cost the API server nothing.

@@ -235,3 +235,22 @@ fn whoever_writes_a_resource_gets_neither_its_role_nor_its_memory() {
     world.kubectl("apply -f -", &spec("1", "roles: [{kind: Role, name: deploy}]"));
     wait_until("it has settled", || has_settled(&world));
 }
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_jenkins_gets_ready_while_more_hang_than_are_reconciled_at_a_time() {
+    let world = World::with_crd(true);
+    install(&world, "one-namespace");
+    let controller = start_with(&world, "build", " --via service");
+    let names = (0..6).map(|number| format!("silent-{number}"));
+    let hanging = Vec::from_iter(names.map(|name| {
+        let jenkins = world.kubelet.jenkins("build", &name);
+        jenkins.state().fault = Some(Fault::Silent);
+        world.kubectl("create -f -", &spec("1", "").replace("name: ci", &format!("name: {name}")));
+        jenkins
+    }));
+    wait_until("each has a request", || hanging.iter().all(|it| it.state().requests > 0));
+    world.kubectl("apply -f -", &spec("1", ""));
+    wait_until("it has settled", || has_settled(&world));
+    assert!(!controller.output().contains("trying again"), "a request has timed out first");
+}

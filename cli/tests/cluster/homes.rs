@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use jenkube_testbed::wait_until;
+use serde_json::{Value, json};
 
 use crate::home_files::{FILL, LIST};
 use crate::world::*;
@@ -78,6 +79,29 @@ fn the_home_of_a_stateful_set_that_kubectl_applied_is_carried_over() {
     let files = fill_home(&world);
     world.apply(&by_default("", "", ""));
     assert_home_on_claim(&world, DEFAULT_CLAIM, &files);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_pod_that_has_the_claim_is_found_among_many() {
+    let world = World::start();
+    world.kubectl("create serviceaccount default", "");
+    let create = |plural: &str, name: &str, spec: Value| {
+        let object = json!({ "metadata": { "name": name }, "spec": spec });
+        let path = format!("/api/v1/namespaces/build/{plural}");
+        world.cluster.api.request("POST", &path, "application/json", &object).unwrap();
+    };
+    let resources = json!({ "requests": { "storage": "1Gi" } });
+    let claim = json!({ "accessModes": ["ReadWriteOnce"], "resources": resources });
+    create("persistentvolumeclaims", "mine", claim);
+    for number in 100..=320 {
+        let claim = if number == 320 { "mine" } else { "another" };
+        let volume = json!({ "name": "a", "persistentVolumeClaim": { "claimName": claim } });
+        let spec = json!({ "containers": [{ "name": "a", "image": "a" }], "volumes": [volume] });
+        create("pods", &format!("other-{number}"), spec);
+    }
+    let spec = by_default("", "", "persistence: {existingClaim: mine}");
+    world.run("apply FILE --yes", &spec).says(1, "the Pod other-320 has mounted the claim mine");
 }
 
 #[test]

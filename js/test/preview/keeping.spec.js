@@ -44,6 +44,8 @@ test("a draft outlasts an edit of an example or of a link, and a reload", async 
 test("a second tab does not overwrite the draft of the first", async ({ page, origin }) => {
   const other = await page.context().newPage();
   await other.goto(origin);
+  // A tab that started later would open the draft, and then edit that.
+  await expect(other.locator("#problems")).toHaveText("No problems");
   await write(page, DRAFT);
   await write(other, MINIMAL.replace("ci", "other"));
   await page.reload();

@@ -35,16 +35,16 @@ impl InOrder {
     ) -> Self {
         let layout = &target.resource.jenkins.layout;
         let exists = |name: String| answers.iter().any(|(_, names)| names.contains(&name));
-        let has_state = exists(layout.state());
         // The operator's objects may lack the labels by which they are watched.
-        let is_takeover = !has_state && resource["status"]["operatorVersion"].is_string();
+        let was_the_operators = resource["status"]["operatorVersion"].is_string();
         let is_stuck = plan.health.as_ref().is_none_or(|health| health.stage == Stage::Stuck);
         let is_first_start = plan.pod.decision == Decision::Create;
-        if is_takeover || is_stuck || !(is_first_start || plan.pod.decision == Decision::Keep) {
+        if was_the_operators || is_stuck || !(is_first_start || plan.pod.decision == Decision::Keep)
+        {
             return Self::default();
         }
         // One of these is stored before any helper Pod is made.
-        let may_have_helpers = has_state || exists(layout.rehearsal());
+        let may_have_helpers = exists(layout.state()) || exists(layout.rehearsal());
         let all: Vec<_> = answers.iter().map(|(query, _)| query.clone()).collect();
         let purposes = queries::purposes(target, &all);
         let mut in_order =

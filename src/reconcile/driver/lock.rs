@@ -3,7 +3,9 @@
 //! The lock is a ConfigMap, since every writer may write those already. It exists only while
 //! something is being changed, and is taken over once its holder has stopped renewing it.
 
+use std::future::{pending, poll_fn};
 use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
@@ -132,12 +134,23 @@ impl<'a, B: Backend> Lock<'a, B> {
         &mut self,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
+        self.renew().await?;
         let mut work = pin!(work);
+        let mut renewals = pin!(self.renew_until_lost());
+        // Both at once. Work that stood still could hold something that a renewal has to wait for.
+        poll_fn(|context| match work.as_mut().poll(context) {
+            Poll::Pending => renewals.as_mut().poll(context).map(Err),
+            done => done,
+        })
+        .await
+    }
+
+    async fn renew_until_lost(&mut self) -> Error {
+        let period = Duration::from_secs(RENEWAL_SECONDS.unsigned_abs());
         loop {
-            self.renew().await?;
-            let period = Duration::from_secs(RENEWAL_SECONDS.unsigned_abs());
-            if let Some(outcome) = self.backend.timeout(period, work.as_mut()).await {
-                return outcome;
+            self.backend.timeout(period, pending::<()>()).await;
+            if let Err(lost) = self.renew().await {
+                return lost;
             }
         }
     }

@@ -356,6 +356,16 @@ fn a_deployments_pod_is_never_taken_from_the_cache() {
 }
 
 #[test]
+fn what_the_operator_has_run_is_always_read_whole() {
+    let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
+    cluster.remove("Service", "jenkins-operator-http-ci");
+    let whole = Check::ReadLive(Default::default());
+    assert_ne!(Controller::start(cluster.clone()).reconcile(), whole);
+    cluster.object("Jenkins", "ci")["status"]["operatorVersion"] = "v0.8.1".into();
+    assert_eq!(Controller::start(cluster).reconcile(), whole);
+}
+
+#[test]
 fn a_restart_that_the_cache_did_not_foresee_is_planned_from_all_objects() {
     let with_a_bare_pod = by_default("workload: Pod");
     let mut controller = settled(&with_a_bare_pod, FakeCluster::with(vec![]));
@@ -440,4 +450,25 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
     ));
     assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
     assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
+}
+
+#[test]
+fn a_slow_step_goes_on_while_the_lock_is_renewed() {
+    let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
+    cluster.edit(&by_default("groovyScripts: {inline: {a.groovy: a}}"));
+    let simulator =
+        Simulator::new(&mut cluster, Fault { has_slow_scripts: true, ..Fault::default() });
+    let options = Options::default();
+    let mut work = Box::pin(reconcile::control(
+        &simulator,
+        "build",
+        "ci",
+        &options,
+        Default::default(),
+        |_| {},
+    ));
+    let ended = (0..1000).find_map(|_| drive(work.as_mut()));
+    ended.expect("the renewal and the script wait for each other").unwrap();
+    drop(work);
+    assert!(cluster.object("Jenkins", "ci")["status"].to_string().contains("a.groovy"));
 }

@@ -1,6 +1,6 @@
 //! The fake cluster as a backend of the core's driver.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::atomic::AtomicU64;
@@ -26,11 +26,15 @@ pub(crate) struct Fault {
     pub(crate) stale_objects: Option<Vec<Value>>,
     /// It stops before each step and pause until it is polled again, so that others can act.
     pub(crate) yields: bool,
+    /// Each script outlasts a time limit, and no write goes through meanwhile: a real backend's
+    /// requests share locks.
+    pub(crate) has_slow_scripts: bool,
 }
 
 pub(crate) struct Simulator<'a> {
     cluster: RefCell<&'a mut FakeCluster>,
     fault: RefCell<Fault>,
+    is_in_script: Cell<bool>,
 }
 
 /// The result of `work`, or `None` if it was killed.
@@ -41,10 +45,18 @@ pub(crate) fn drive<T>(work: impl Future<Output = T>) -> Option<T> {
     }
 }
 
+async fn yield_if(mut yields: bool) {
+    poll_fn(|_| if std::mem::take(&mut yields) { Poll::Pending } else { Poll::Ready(()) }).await
+}
+
 impl<'a> Simulator<'a> {
     pub(crate) fn new(cluster: &'a mut FakeCluster, fault: Fault) -> Self {
         cluster.has_written = false;
-        Self { cluster: RefCell::new(cluster), fault: RefCell::new(fault) }
+        Self {
+            cluster: RefCell::new(cluster),
+            fault: RefCell::new(fault),
+            is_in_script: Cell::new(false),
+        }
     }
 
     pub(crate) fn cluster(&self) -> RefMut<'_, &'a mut FakeCluster> {
@@ -52,8 +64,8 @@ impl<'a> Simulator<'a> {
     }
 
     async fn let_others_act(&self) {
-        let mut yields = self.fault.borrow().yields;
-        poll_fn(|_| if std::mem::take(&mut yields) { Poll::Pending } else { Poll::Ready(()) }).await
+        let yields = self.fault.borrow().yields;
+        yield_if(yields).await
     }
 
     /// Counts a step, or never returns.
@@ -93,8 +105,16 @@ impl Backend for Simulator<'_> {
         self.cluster.borrow_mut().tick();
     }
 
-    async fn timeout<T>(&self, _: Duration, work: impl Future<Output = T>) -> Option<T> {
-        Some(work.await)
+    async fn timeout<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
+        if !self.fault.borrow().has_slow_scripts {
+            return Some(work.await);
+        }
+        let outcome = drive(work);
+        if outcome.is_none() {
+            self.cluster.borrow_mut().clock += limit.as_secs() as i64;
+            yield_if(true).await;
+        }
+        outcome
     }
 
     async fn read(&self, queries: &[Query]) -> Result<Observation, Error> {
@@ -129,6 +149,9 @@ impl Backend for Simulator<'_> {
     }
 
     async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
+        while self.is_in_script.get() {
+            yield_if(true).await;
+        }
         self.step().await;
         let mut cluster = self.cluster.borrow_mut();
         let key = (id.kind.to_owned(), id.name.to_owned());
@@ -213,6 +236,13 @@ impl Backend for Simulator<'_> {
         script: &Script,
         _: Duration,
     ) -> Result<String, Error> {
+        if self.fault.borrow().has_slow_scripts {
+            self.is_in_script.set(true);
+            for _ in 0..3 {
+                yield_if(true).await;
+            }
+            self.is_in_script.set(false);
+        }
         if script.action() != "inspect" {
             self.step().await;
         }
