@@ -100,8 +100,6 @@ pub(crate) fn many_resources() {
         Target::None,
     );
     assert_eq!(kubelet.started("build").len(), count);
-    // Its polling would take a core from what is measured next.
-    drop(kubelet);
     let installing = Requests::since(&cluster, &mut seen);
     report("reads for each until then", each(installing.reads), "", Target::AtMost(40.0));
     report("writes for each until then", each(installing.writes), "", Target::None);
@@ -154,7 +152,8 @@ fn create_resources(cluster: &ControlPlane, count: usize) {
 
 /// By the controller's metrics, which cost the API server nothing.
 fn wait_until_ready(cluster: &ControlPlane, count: usize) {
-    let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    let config = ureq::Agent::config_builder().timeout_global(Some(Duration::from_secs(30)));
+    let http: ureq::Agent = config.proxy(None).build().into();
     let ready = || {
         let log = cluster.read("controller.log");
         let first: Value = serde_json::from_str(log.lines().next()?).ok()?;

@@ -135,6 +135,11 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
             Query::named(Kind::LEASE, namespace, name).optional()
         }));
     }
+    // These follow each failure, and leave the objects around the Pod alone.
+    if matches!(goal, Goal::Abandon | Goal::BackUp | Goal::Report) {
+        let mut purposes = purposes(target, &queries).into_iter();
+        queries.retain(|_| !matches!(purposes.next(), Some(Purpose::Upkeep)));
+    }
     let mut is_required = BTreeMap::new();
     for query in queries {
         *is_required.entry(query.clone().optional()).or_default() |= query.required;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jenkube::reconcile::{self, Backend, Cache, Check, Event, InOrder};
+use jenkube::reconcile::{self, Backend, Cache, Check, Event};
 use jenkube::{Action, Options, Step};
 use kube::ResourceExt;
 use kube::runtime::controller::Action as Requeue;
@@ -81,12 +81,8 @@ impl Reconciler {
         let started = Instant::now();
         let span = info_span!("jenkins", %namespace, %name);
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
-        let has_failed = this.note(&namespace, &name, |notes| notes.failures > 0);
-        let check = if has_failed {
-            Check::ReadLive(InOrder::default())
-        } else {
-            span.in_scope(|| this.cache().check(&namespace, &name, this.adapter.now(), report))
-        };
+        let check =
+            span.in_scope(|| this.cache().check(&namespace, &name, this.adapter.now(), report));
         let outcome = match check {
             Check::Behind => return Ok(Requeue::requeue(FIRST_PAUSE)),
             Check::Idle(pause) => Ok(Some(pause)),
@@ -119,6 +115,7 @@ impl Reconciler {
     pub(super) fn after_failure(resource: Arc<Object>, error: &Error, this: Arc<Self>) -> Requeue {
         let namespace = resource.namespace().unwrap_or_default();
         let name = resource.name_any();
+        this.cache().note_failure(&namespace, &name);
         let failures = this.note(&namespace, &name, |notes| {
             notes.failures = notes.failures.saturating_add(1);
             notes.failures

@@ -54,8 +54,8 @@ impl Cache {
         let key = resource_key(namespace, name);
         let Some(resource) = self.resources.get_mut(&key) else { return Check::read_all() };
         let is_due = resource.next_inspection.is_some_and(|time| time <= unix_seconds);
-        let is_edited = std::mem::take(&mut resource.is_edited);
-        let is_urgent = is_edited || is_due;
+        let needs_reconcile = std::mem::take(&mut resource.needs_reconcile);
+        let is_urgent = needs_reconcile || is_due;
         if self.stores.values().any(|store| store.state == State::Listing) && !is_urgent {
             return Check::Behind;
         }
@@ -74,7 +74,8 @@ impl Cache {
         if is_behind || is_due {
             return Check::read_all();
         }
-        self.plan(key, is_first, is_edited, unix_seconds, report).unwrap_or_else(Check::read_all)
+        self.plan(key, is_first, needs_reconcile, unix_seconds, report)
+            .unwrap_or_else(Check::read_all)
     }
 
     /// `None` if the cache cannot make the plan.
@@ -82,7 +83,7 @@ impl Cache {
         &self,
         key: Key,
         is_first: bool,
-        is_edited: bool,
+        needs_reconcile: bool,
         unix_seconds: i64,
         report: impl FnMut(Event<'_>),
     ) -> Option<Check> {
@@ -112,7 +113,7 @@ impl Cache {
         snapshot.trusts_last_inspection = true;
         let mut planned = target.plan(&snapshot, Goal::Control);
         let plan = planned.plans.pop()?;
-        if is_edited || !plan.steps.iter().all(Step::is_wait) {
+        if needs_reconcile || !plan.steps.iter().all(Step::is_wait) {
             let resource = snapshot.objects.iter().find(|it| it.kind() == Kind::JENKINS.name)?;
             return Some(Check::ReadLive(InOrder::of(target, resource, answers, served, &plan)));
         }

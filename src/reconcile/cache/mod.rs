@@ -60,8 +60,8 @@ struct Resource {
     edition: String,
     /// Its keys in `readers`, each with the kind.
     reads: Vec<(&'static str, Key)>,
-    /// Whether a person has edited the resource since the last check.
-    is_edited: bool,
+    /// Since the last check, a person has edited the resource or a reconcile has failed.
+    needs_reconcile: bool,
     /// When Jenkins itself is next asked, whatever the cache says. `None` before the first check.
     next_inspection: Option<i64>,
     /// For each kind, the highest `resourceVersion` that the last live reconcile saw; and when it ended.
@@ -147,6 +147,13 @@ impl Cache {
         }
     }
 
+    /// The next check then asks for a reconcile, whatever its own plan says.
+    pub fn note_failure(&mut self, namespace: &str, name: &str) {
+        if let Some(resource) = self.resources.get_mut(&resource_key(namespace, name)) {
+            resource.needs_reconcile = true;
+        }
+    }
+
     /// Whether the cache holds the content of an object.
     pub fn holds(&self, kind: &str, namespace: &str, name: &str) -> bool {
         let key = Key::object(kind, namespace, name);
@@ -202,7 +209,7 @@ impl Cache {
         if earlier.is_some_and(|it| it.edition == edition) {
             return false;
         }
-        let is_edited = earlier.is_some();
+        let needs_reconcile = earlier.is_some();
         // Even an invalid resource is backed up once its Pod runs.
         let mut reads = vec![
             (Kind::JENKINS.name, key),
@@ -222,7 +229,7 @@ impl Cache {
             name: name.clone(),
             edition,
             reads,
-            is_edited,
+            needs_reconcile,
             ..earlier
         };
         self.resources.insert(key, resource);

@@ -356,6 +356,14 @@ fn a_deployments_pod_is_never_taken_from_the_cache() {
 }
 
 #[test]
+fn a_failure_is_tried_again_without_reading_everything() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    controller.cache.note_failure("build", "ci");
+    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert!(matches!(controller.reconcile(), Check::Idle(_)));
+}
+
+#[test]
 fn what_the_operator_has_run_is_always_read_whole() {
     let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
     cluster.remove("Service", "jenkins-operator-http-ci");
