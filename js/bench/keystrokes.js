@@ -25,6 +25,7 @@ function startTiming() {
 async function measure(view) {
   const page = await browser.newPage();
   await page.goto(server.resolvedUrls.local[0]);
+  await page.getByText("No problems").waitFor();
   await page.getByRole("tab", { name: view }).click();
   await page.locator(".cm-line", { hasText: "Europe/Oslo" }).click();
   await page.keyboard.press("End");
