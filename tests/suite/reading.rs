@@ -231,3 +231,45 @@ fn floods_of_diagnostics_are_cut_short_and_warnings_stay_warnings() {
     assert_no_errors(&found);
     assert_eq!(found.len(), 1001);
 }
+
+/// The reader has no error to return, so a type that refused what it is given would panic.
+#[test]
+fn every_field_takes_a_value_of_any_type() {
+    fn paths(schema: &Value, all: &mut Value, path: &[&str], found: &mut Vec<Vec<String>>) {
+        // Taken out, so that each definition is gone through once.
+        if let Some(name) = schema["$ref"].as_str().and_then(|it| it.rsplit('/').next()) {
+            paths(&all[name].take(), all, path, found);
+        }
+        for choice in ["allOf", "anyOf"].iter().filter_map(|key| schema[key].as_array()).flatten() {
+            paths(choice, all, path, found);
+        }
+        let fields = schema["properties"].as_object().into_iter().flatten();
+        let items = schema.get("items").map(|it| ("[]", it));
+        for (key, below) in fields.map(|(key, it)| (key.as_str(), it)).chain(items) {
+            let path = [path, &[key]].concat();
+            found.push(path.iter().map(|it| it.to_string()).collect());
+            paths(below, all, &path, found);
+        }
+    }
+    let mut schema: Value = jenkube::schema().parse().unwrap();
+    let mut definitions = schema["definitions"].take();
+    let mut found = Vec::new();
+    paths(&schema["properties"]["spec"], &mut definitions, &["spec"], &mut found);
+    assert!(found.len() > 600, "{}", found.len());
+
+    for path in found {
+        let values = [json!(null), json!(-1), json!("a:b"), json!([null]), json!({ "a": [1] })];
+        let is_refused = values.map(|value| {
+            let nest = |inner, key: &String| {
+                if key == "[]" { json!([inner]) } else { json!({ key: inner }) }
+            };
+            let mut resource = path.iter().rev().fold(value, nest);
+            resource["apiVersion"] = "jenkins.io/v1alpha2".into();
+            resource["kind"] = "Jenkins".into();
+            let input = [jenkube::Source::new("spec", resource.to_string())];
+            jenkube::convert(&input, &Default::default()).manifests.is_empty()
+        });
+        let is_ignored = path.last().is_some_and(|key| key == "fieldsV1");
+        assert!(is_refused.contains(&true) || is_ignored, "{path:?} takes anything");
+    }
+}
