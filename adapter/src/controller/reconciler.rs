@@ -90,7 +90,7 @@ impl Reconciler {
                 let Self { adapter, options, .. } = &*this;
                 let work =
                     reconcile::control(&**adapter, &namespace, &name, options, in_order, report);
-                this.in_turn(work.instrument(span)).await
+                this.in_turn(Box::pin(work.instrument(span))).await
             }
         };
         this.adapter.notifier.tidy();

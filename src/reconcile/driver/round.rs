@@ -191,7 +191,8 @@ impl<'a, B: Backend> Round<'a, B> {
                 }
                 return Ok(Next::Plan);
             }
-            let outcome = lock.hold_during(self.execute(step, &mut report)).await;
+            // On the heap: each caller's future would hold it, and a debug build copies those on the stack.
+            let outcome = lock.hold_during(Box::pin(self.execute(step, &mut report))).await;
             let next =
                 outcome.map_err(|error| self.redacted(error.while_trying(&step.description())))?;
             if next != Next::Skipped {
