@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::store::Key;
 use crate::k8s::Kind;
 
-/// Level 1 would take half as much memory again.
+/// Of 10. Each change of an object is compressed, so speed counts too.
 const COMPRESSION: u8 = 4;
 /// Sharing a shorter file would save nothing.
 const SHORTEST_SHARED: usize = 256;
