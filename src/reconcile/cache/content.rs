@@ -55,13 +55,15 @@ impl SharedFiles {
 }
 
 impl Content {
-    /// Of any kind but ConfigMap.
     pub(super) fn to_json(&self) -> Option<String> {
-        decompress(&self.json)
+        if self.files.is_empty() {
+            return decompress(&self.json);
+        }
+        Some(self.to_value()?.to_string())
     }
 
     pub(super) fn to_value(&self) -> Option<Value> {
-        let mut object = serde_json::from_str(&self.to_json()?).ok()?;
+        let mut object = serde_json::from_str(&decompress(&self.json)?).ok()?;
         let taken = data(&mut object).filter(|value| value.is_null());
         for (value, file) in taken.zip(&self.files) {
             *value = decompress(file)?.into();
@@ -101,6 +103,7 @@ mod tests {
         (2..100).for_each(|own| drop(pack(own)));
 
         assert!(Arc::ptr_eq(&kept[0].files[0], &kept[1].files[0]));
+        assert_eq!(kept[0].to_json().unwrap(), config_map(0).to_string());
         assert_eq!(kept.map(|it| it.to_value().unwrap()), [0, 1].map(config_map));
         assert!(shared.files.len() <= 7, "{}", shared.files.len());
     }
