@@ -139,7 +139,7 @@ impl Target<'_> {
 
     /// What a snapshot for `goal` has to hold, as far as the spec tells.
     pub fn queries(&self, goal: Goal) -> Vec<Query> {
-        queries::of(self, goal)
+        queries::of(self, goal).into_iter().map(|(query, _)| query).collect()
     }
 
     /// What else it has to hold, given the objects that [those](Self::queries) `found`.

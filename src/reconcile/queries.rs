@@ -9,9 +9,10 @@ use super::{Goal, Target, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::{self, home, live};
-use crate::render::inventory::{self, INGRESS, INVENTORY, Policy, RENAMEABLE};
+use crate::render::inventory::{INGRESS, INVENTORY, Owned, Part, Policy, RENAMEABLE};
 use crate::spec::Workload;
 use crate::steps::{agent_namespace, chart, references};
+use crate::validate::ValidJenkins;
 
 /// The operator's bindings have no labels.
 const OPERATOR_BINDINGS: &str = "!jenkins-cr";
@@ -36,7 +37,8 @@ pub struct Query {
     claim: Option<String>,
 }
 
-/// Why a plan needs the answer to a query.
+/// Why a plan needs the answer to a query. If there are several reasons, the first of these counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
     /// It bears on the Pod, or on what runs in Jenkins.
     Decision,
@@ -92,33 +94,34 @@ impl Query {
     }
 }
 
-pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
+/// Each query once, with its purpose.
+pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<(Query, Purpose)> {
+    let decisive = for_the_decision(target, goal).into_iter().map(|it| (it, Purpose::Decision));
+    let mut merged = BTreeMap::new();
+    for (query, purpose) in decisive.chain(for_own_objects(target)) {
+        let is_required = query.required;
+        let (required, first) = merged.entry(query.optional()).or_insert((false, purpose));
+        *required |= is_required;
+        *first = purpose.min(*first);
+    }
+    // These follow each failure, and leave the objects around the Pod alone.
+    if matches!(goal, Goal::Abandon | Goal::BackUp | Goal::Report) {
+        merged.retain(|_, (_, purpose)| *purpose != Purpose::Upkeep);
+    }
+    let queries = merged.into_iter();
+    queries.map(|(query, (required, purpose))| (Query { required, ..query }, purpose)).collect()
+}
+
+/// What jenkube does not render: the resource, its Pod, what it names, and other writers.
+fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     let jenkins = &target.resource.jenkins;
-    let layout = &jenkins.layout;
     let namespace = target.namespace();
-    let own_labels = layout.label_selector();
     let mut queries = vec![
         Query::named(Kind::JENKINS, namespace, &jenkins.name).optional(),
         Query::named(Kind::LEASE, namespace, OPERATOR_LEASE).optional(),
         // By name too, because a Pod can lose its labels.
-        Query::named(Kind::POD, namespace, layout.stateful_set_pod()),
-        Query::listed(Kind::POD, namespace, &own_labels),
-        Query::listed(Kind::ROLE_BINDING, namespace, &own_labels),
-        Query::listed(Kind::ROLE_BINDING, namespace, OPERATOR_BINDINGS),
+        Query::named(Kind::POD, namespace, jenkins.layout.stateful_set_pod()),
     ];
-    for owned in INVENTORY {
-        let query = Query::named(owned.kind, namespace, (owned.name)(layout));
-        let required = !owned.is_optional() || owned.is_asked_for(jenkins);
-        queries.push(Query { required, ..query });
-    }
-    for owned in RENAMEABLE {
-        let query = Query::listed(owned.kind, namespace, &own_labels);
-        queries.push(Query { required: !owned.is_optional(), ..query });
-    }
-    let bindings = jenkins.spec.roles.iter().map(|role| layout.role_binding(role));
-    queries.extend(bindings.map(|name| Query::named(Kind::ROLE_BINDING, namespace, name)));
-    let extras = jenkins.spec.extra_ingresses.iter();
-    queries.extend(extras.map(|extra| Query::named(INGRESS.kind, namespace, &extra.name)));
     if let Some(name) = observe::chart::workload_name(jenkins) {
         queries.push(Query::named(Kind::STATEFUL_SET, namespace, name));
         queries.push(Query::named(Kind::POD, namespace, format!("{name}-0")));
@@ -135,52 +138,57 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
             Query::named(Kind::LEASE, namespace, name).optional()
         }));
     }
-    // These follow each failure, and leave the objects around the Pod alone.
-    if matches!(goal, Goal::Abandon | Goal::BackUp | Goal::Report) {
-        let mut purposes = purposes(target, &queries).into_iter();
-        queries.retain(|_| !matches!(purposes.next(), Some(Purpose::Upkeep)));
-    }
-    let mut is_required = BTreeMap::new();
-    for query in queries {
-        *is_required.entry(query.clone().optional()).or_default() |= query.required;
-    }
-    is_required.into_iter().map(|(query, required)| Query { required, ..query }).collect()
+    queries
 }
 
-/// The purpose of each of a target's queries.
-pub(super) fn purposes(target: &Target<'_>, queries: &[Query]) -> Vec<Purpose> {
+fn for_own_objects(target: &Target<'_>) -> Vec<(Query, Purpose)> {
     let jenkins = &target.resource.jenkins;
     let layout = &jenkins.layout;
-    let named_by_the_spec = references::all(&target.resource);
-    let of_named = |kind: &str, name: &str| {
-        if named_by_the_spec.iter().any(|it| it.0.name == kind && it.1 == name) {
-            return Purpose::Decision;
-        }
-        let is_unused_agent = name == layout.seed_agent() && jenkins.spec.seed_jobs.is_empty();
-        let is_rehearsal_files = kind == Kind::CONFIG_MAP.name && name == layout.rehearsal();
-        match inventory::entry(layout, kind, name).map(|owned| owned.policy) {
-            Some(Policy::Apply | Policy::ApplyOrPrune | Policy::Binding) => Purpose::Upkeep,
-            Some(Policy::Workload) if kind != jenkins.workload.kind().name => {
-                Purpose::OtherWorkload
-            }
-            Some(Policy::Internal) if kind == Kind::POD.name => Purpose::Helper,
-            Some(Policy::Internal) if is_unused_agent || is_rehearsal_files => Purpose::Leftover,
-            // Taking the lock fails if it has come to exist.
-            None if kind == Kind::CONFIG_MAP.name && name == layout.lock() => Purpose::Leftover,
-            _ => Purpose::Decision,
-        }
+    let namespace = target.namespace();
+    let own_labels = layout.label_selector();
+    // A Deployment's Pods have no fixed name.
+    let of_pods = if jenkins.workload == Workload::Deployment {
+        Purpose::Decision
+    } else {
+        Purpose::Leftover
     };
-    let of_one = |query: &Query| match &query.name {
-        _ if query.namespace != target.namespace() => Purpose::Decision,
-        Some(name) => of_named(&query.kind, name),
-        None if query.kind == Kind::POD.name => match jenkins.workload {
-            // Its Pods have no fixed name.
-            Workload::Deployment => Purpose::Decision,
-            Workload::Pod | Workload::StatefulSet => Purpose::Leftover,
-        },
-        None => Purpose::Upkeep,
-    };
-    queries.iter().map(of_one).collect()
+    let mut queries = vec![
+        (Query::listed(Kind::POD, namespace, &own_labels), of_pods),
+        (Query::listed(Kind::ROLE_BINDING, namespace, &own_labels), Purpose::Upkeep),
+        (Query::listed(Kind::ROLE_BINDING, namespace, OPERATOR_BINDINGS), Purpose::Upkeep),
+    ];
+    for owned in INVENTORY {
+        let query = Query::named(owned.kind, namespace, (owned.name)(layout));
+        let required = !owned.is_optional() || owned.is_asked_for(jenkins);
+        queries.push((Query { required, ..query }, purpose_of(owned, jenkins)));
+    }
+    for owned in RENAMEABLE {
+        let query = Query::listed(owned.kind, namespace, &own_labels);
+        queries.push((Query { required: !owned.is_optional(), ..query }, Purpose::Upkeep));
+    }
+    for role in &jenkins.spec.roles {
+        let query = Query::named(Kind::ROLE_BINDING, namespace, layout.role_binding(role));
+        queries.push((query, Purpose::Upkeep));
+    }
+    for extra in &jenkins.spec.extra_ingresses {
+        queries.push((Query::named(INGRESS.kind, namespace, &extra.name), Purpose::Upkeep));
+    }
+    queries
+}
+
+fn purpose_of(owned: &Owned, jenkins: &ValidJenkins) -> Purpose {
+    match owned.policy {
+        Policy::Apply | Policy::ApplyOrPrune | Policy::Binding => Purpose::Upkeep,
+        Policy::Workload if owned.kind != jenkins.workload.kind() => Purpose::OtherWorkload,
+        Policy::Internal(Part::HelperPod) => Purpose::Helper,
+        Policy::Internal(Part::RehearsalFiles) => Purpose::Leftover,
+        Policy::Internal(Part::SeedAgent) if jenkins.spec.seed_jobs.is_empty() => Purpose::Leftover,
+        Policy::Internal(Part::State | Part::SeedAgent)
+        | Policy::Workload
+        | Policy::KeepUserData
+        | Policy::Credentials
+        | Policy::GrowOnly => Purpose::Decision,
+    }
 }
 
 /// The operator's Lease only stops a plan, and its bindings are dealt with by the first plan. So

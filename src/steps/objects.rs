@@ -155,7 +155,7 @@ pub(crate) fn update(
                 out.extend(claim_fields(live));
                 out.extend(apply_if_changed(context, wanted, live));
             }
-            Policy::Workload | Policy::Internal => {}
+            Policy::Workload | Policy::Internal(_) => {}
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::in_order::Answer;
 use super::store::{Key, State};
 use super::{Cache, InOrder, key_of, resource_key};
 use crate::diagnostic::Source;
@@ -10,7 +11,8 @@ use crate::k8s::Kind;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::Step;
 use crate::reconcile::driver::control::{RESYNC, conclude, describe};
-use crate::reconcile::{Event, Goal, Observation, Query, Target, queries, targets};
+use crate::reconcile::queries::{self, Purpose};
+use crate::reconcile::{Event, Goal, Observation, Query, Target, targets};
 
 /// How long a watch may take to report what a live reconcile has seen.
 const CATCH_UP_SECONDS: i64 = 10;
@@ -38,8 +40,7 @@ impl Check {
 #[derive(Default)]
 struct Cached {
     found: Observation,
-    /// Each query, with the names of its objects.
-    answers: Vec<(Query, Vec<String>)>,
+    answers: Vec<Answer>,
 }
 
 impl Cache {
@@ -101,12 +102,16 @@ impl Cache {
         }
         let mut cached = Cached::default();
         if !is_locked {
-            cached
-                .answers
-                .push((Query::named(Kind::CONFIG_MAP, target.namespace(), lock), Vec::new()));
+            // Taking the lock fails if it has come to exist.
+            let query = Query::named(Kind::CONFIG_MAP, target.namespace(), lock);
+            cached.answers.push(Answer { query, purpose: Purpose::Leftover, names: Vec::new() });
         }
-        self.read(target, target.queries(Goal::Control), &mut cached)?;
-        self.read(target, target.further_queries(&cached.found.objects), &mut cached)?;
+        for (query, purpose) in queries::of(target, Goal::Control) {
+            self.read(target, query, purpose, &mut cached)?;
+        }
+        for query in target.further_queries(&cached.found.objects) {
+            self.read(target, query, Purpose::Decision, &mut cached)?;
+        }
         let Cached { found: Observation { objects, served }, answers } = cached;
         let mut snapshot =
             Snapshot::from_objects(objects).with_served(served.clone()).with_time(unix_seconds);
@@ -124,33 +129,37 @@ impl Cache {
         Some(Check::Idle(pause - Duration::from_secs(earlier.unsigned_abs())))
     }
 
-    /// `None` if only the API server can answer a query.
+    /// `None` if only the API server can answer the query.
     ///
     /// Of a kind that is watched by its labels, an object without them seems absent. Such an object
     /// matters only to a plan that would create one of that name, and that plan is made again.
-    fn read(&self, target: &Target<'_>, queries: Vec<Query>, cached: &mut Cached) -> Option<()> {
+    fn read(
+        &self,
+        target: &Target<'_>,
+        query: Query,
+        purpose: Purpose,
+        cached: &mut Cached,
+    ) -> Option<()> {
         let Cached { found, answers } = cached;
-        for query in queries {
-            if queries::is_about_the_operator(&query) {
-                answers.push((query, Vec::new()));
-                continue;
-            }
-            let store = self.stores.get(&*query.kind)?;
-            if store.state == State::NotServed {
-                continue;
-            }
-            if store.state != State::Listed || !self.covers(&query.namespace) {
-                return None;
-            }
-            let key = key_of(&query, target.name())?;
-            let first = found.objects.len();
-            for key in store.members.get(key).chain([key]) {
-                store.read(key, &mut found.objects)?;
-            }
-            found.served.insert([query.api_version.clone(), query.kind.clone()]);
-            let names = found.objects[first..].iter().map(|it| it.name().to_owned());
-            answers.push((query, names.collect()));
+        if queries::is_about_the_operator(&query) {
+            answers.push(Answer { query, purpose, names: Vec::new() });
+            return Some(());
         }
+        let store = self.stores.get(&*query.kind)?;
+        if store.state == State::NotServed {
+            return Some(());
+        }
+        if store.state != State::Listed || !self.covers(&query.namespace) {
+            return None;
+        }
+        let key = key_of(&query, target.name())?;
+        let first = found.objects.len();
+        for key in store.members.get(key).chain([key]) {
+            store.read(key, &mut found.objects)?;
+        }
+        found.served.insert([query.api_version.clone(), query.kind.clone()]);
+        let names = found.objects[first..].iter().map(|it| it.name().to_owned()).collect();
+        answers.push(Answer { query, purpose, names });
         Some(())
     }
 }

@@ -9,8 +9,16 @@ use serde_json::Value;
 
 use crate::json::ValueExt;
 use crate::plan::{Decision, Plan, Stage, Step};
-use crate::reconcile::queries::{self, Purpose};
-use crate::reconcile::{Goal, Observation, Query, Target};
+use crate::reconcile::queries::Purpose;
+use crate::reconcile::{Observation, Query, Target};
+
+/// What the cache has for one query.
+pub(super) struct Answer {
+    pub(super) query: Query,
+    pub(super) purpose: Purpose,
+    /// Of the objects that it found.
+    pub(super) names: Vec<String>,
+}
 
 /// What a reconcile need not read. The default is nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -18,6 +26,8 @@ pub struct InOrder {
     queries: BTreeSet<Query>,
     /// The kind and name of each object that those found.
     objects: BTreeSet<[String; 2]>,
+    /// The kind and name that each query for one object has, whether it is left out or not.
+    named: BTreeSet<[String; 2]>,
     served: BTreeSet<[String; 2]>,
     /// The UID and generation of the resource that the plan was made for.
     edition: [Value; 2],
@@ -25,16 +35,16 @@ pub struct InOrder {
 }
 
 impl InOrder {
-    /// `answers` has each query of the `plan` from the cache, with the names that it found.
+    /// `plan` is the one that was made of the `answers`.
     pub(super) fn of(
         target: &Target<'_>,
         resource: &Value,
-        answers: Vec<(Query, Vec<String>)>,
+        answers: Vec<Answer>,
         served: BTreeSet<[String; 2]>,
         plan: &Plan,
     ) -> Self {
         let layout = &target.resource.jenkins.layout;
-        let exists = |name: String| answers.iter().any(|(_, names)| names.contains(&name));
+        let exists = |name: String| answers.iter().any(|it| it.names.contains(&name));
         // The operator's objects may lack the labels by which they are watched.
         let was_the_operators = resource["status"]["operatorVersion"].is_string();
         let is_stuck = plan.health.as_ref().is_none_or(|health| health.stage == Stage::Stuck);
@@ -45,12 +55,13 @@ impl InOrder {
         }
         // One of these is stored before any helper Pod is made.
         let may_have_helpers = exists(layout.state()) || exists(layout.rehearsal());
-        let all: Vec<_> = answers.iter().map(|(query, _)| query.clone()).collect();
-        let purposes = queries::purposes(target, &all);
+        let queries = answers.iter().map(|it| &it.query);
+        let named = queries.filter_map(|it| Some([it.kind.clone(), it.name.clone()?])).collect();
         let mut in_order =
-            Self { served, edition: edition(resource), is_first_start, ..Self::default() };
-        for ((query, names), purpose) in answers.into_iter().zip(purposes) {
-            let adds_nothing = names.iter().all(|name| !covers(&query, name, &all));
+            Self { named, served, edition: edition(resource), is_first_start, ..Self::default() };
+        for Answer { query, purpose, mut names } in answers {
+            names.retain(|name| in_order.covers(&query, name));
+            let adds_nothing = names.is_empty();
             let is_spare = match purpose {
                 Purpose::Decision => false,
                 Purpose::Helper => !may_have_helpers,
@@ -59,7 +70,7 @@ impl InOrder {
                 Purpose::OtherWorkload => adds_nothing && !is_first_start,
                 Purpose::Upkeep => adds_nothing || !is_first_start,
             };
-            let has_step = plan.steps.iter().any(|step| is_for(step, &query, &all));
+            let has_step = plan.steps.iter().any(|step| in_order.is_for(step, &query));
             if is_spare && !has_step {
                 in_order.objects.extend(names.into_iter().map(|name| [query.kind.clone(), name]));
                 in_order.queries.insert(query);
@@ -73,7 +84,7 @@ impl InOrder {
     }
 
     /// Whether a plan that was made without these objects may run.
-    pub(in crate::reconcile) fn allows(&self, plan: &Plan, target: &Target<'_>) -> bool {
+    pub(in crate::reconcile) fn allows(&self, plan: &Plan) -> bool {
         if self.queries.is_empty() {
             return true;
         }
@@ -82,8 +93,7 @@ impl InOrder {
             Decision::Create => self.is_first_start,
             _ => false,
         };
-        let all = target.queries(Goal::Control);
-        let is_unread = |step: &Step| self.queries.iter().any(|query| is_for(step, query, &all));
+        let is_unread = |step: &Step| self.queries.iter().any(|query| self.is_for(step, query));
         is_foreseen && !plan.steps.iter().any(is_unread)
     }
 
@@ -100,20 +110,20 @@ impl InOrder {
     pub(in crate::reconcile) fn objects(&self) -> &BTreeSet<[String; 2]> {
         &self.objects
     }
+
+    fn is_for(&self, step: &Step, query: &Query) -> bool {
+        step.kind == query.kind && self.covers(query, &step.name)
+    }
+
+    /// A list is there for the objects that no query names.
+    fn covers(&self, query: &Query, name: &str) -> bool {
+        match &query.name {
+            Some(own) => own == name,
+            None => !self.named.contains(&[query.kind.clone(), name.to_owned()]),
+        }
+    }
 }
 
 fn edition(resource: &Value) -> [Value; 2] {
     ["uid", "generation"].map(|key| resource.metadata(key).clone())
-}
-
-fn is_for(step: &Step, query: &Query, all: &[Query]) -> bool {
-    step.kind == query.kind && covers(query, &step.name, all)
-}
-
-/// A list is there for the objects that none of `all` queries names.
-fn covers(query: &Query, name: &str, all: &[Query]) -> bool {
-    match &query.name {
-        Some(own) => own == name,
-        None => !all.iter().any(|it| it.kind == query.kind && it.name.as_deref() == Some(name)),
-    }
 }

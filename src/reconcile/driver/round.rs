@@ -157,7 +157,7 @@ impl<'a, B: Backend> Round<'a, B> {
             }
             self.freshness = Freshness::Planned;
             let result = self.plan()?;
-            if !self.in_order.allows(&result.plan, self.target) {
+            if !self.in_order.allows(&result.plan) {
                 self.in_order = InOrder::default();
                 self.freshness = Freshness::Stale;
                 continue;
