@@ -26,12 +26,15 @@ export function startImport(openSpec: (spec: string) => void): void {
   async function open(): Promise<void> {
     opener.disabled = true;
     try {
-      await startWholeEngine().finally(() => (opener.disabled = false));
-      update();
-      dialog.showModal();
+      await startWholeEngine();
     } catch {
       toast("The importer did not load. Check the connection, and try again.");
+      return;
+    } finally {
+      opener.disabled = false;
     }
+    update();
+    dialog.showModal();
   }
 
   opener.addEventListener("click", () => void open());
