@@ -58,7 +58,7 @@ impl Manifests {
     }
 
     fn to_text(&self, format: Format) -> String {
-        let items = self.manifests.iter().map(|it| vec![format.item(it).into()]).collect();
+        let items = self.manifests.iter().map(|it| format.item(it)).collect();
         Listing { format, items, diagnostics: Vec::new() }.to_string()
     }
 }

@@ -32,10 +32,16 @@ pub enum Format {
 #[derive(Debug, Clone)]
 pub struct Listing {
     pub(crate) format: Format,
-    /// Each manifest in pieces, which a fleet shares.
-    pub(crate) items: Vec<Vec<Arc<str>>>,
+    pub(crate) items: Vec<Item>,
     /// Errors and warnings, in the order of the input.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The text of one manifest: its own start, and then pieces that a fleet shares.
+#[derive(Debug, Clone)]
+pub(crate) struct Item {
+    start: String,
+    shared: Vec<Arc<str>>,
 }
 
 /// The text of what [`render`](crate::render) gives, without holding a whole fleet's values.
@@ -43,13 +49,9 @@ pub fn render_as(format: Format, sources: &[Source], options: &Options) -> Listi
     let mut seen = BTreeSet::new();
     let mut count = 0;
     let keep = |manifest: Value| {
-        let text = format.item(&manifest);
+        let item = format.item(&manifest);
         count += 1;
-        if count <= UNSHARED_MANIFESTS {
-            vec![text.into()]
-        } else {
-            shared_pieces(&text, &mut seen)
-        }
+        if count <= UNSHARED_MANIFESTS { item } else { in_pieces(&item.start, &mut seen) }
     };
     let (mut items, diagnostics) =
         render_all::render(sources, options, Holding::OneAtATime, |_, _| {}, keep);
@@ -60,7 +62,7 @@ pub fn render_as(format: Format, sources: &[Source], options: &Options) -> Listi
 }
 
 /// Most of a Jenkins' manifests is scripts, which are the same for the next Jenkins.
-fn shared_pieces(text: &str, seen: &mut BTreeSet<Arc<str>>) -> Vec<Arc<str>> {
+fn in_pieces(text: &str, seen: &mut BTreeSet<Arc<str>>) -> Item {
     let is_key = |line: &str| {
         let rest = line.strip_prefix("    \"").or_else(|| line.strip_prefix("  "));
         rest.is_some_and(|rest| !rest.starts_with([' ', '\n'])) || line.starts_with("data:")
@@ -72,37 +74,49 @@ fn shared_pieces(text: &str, seen: &mut BTreeSet<Arc<str>>) -> Vec<Arc<str>> {
         let length = starts.find(|start| *start >= SHORTEST_PIECE && is_key(&rest[*start..]));
         let piece;
         (piece, rest) = rest.split_at(length.unwrap_or(rest.len()));
-        let shared = seen.get(piece).cloned().unwrap_or_else(|| piece.into());
-        if !pieces.is_empty() {
-            seen.insert(shared.clone());
-        }
-        pieces.push(shared);
+        pieces.push(piece);
     }
-    pieces
+    let mut pieces = pieces.into_iter();
+    let start = pieces.next().unwrap_or_default().to_owned();
+    let shared = pieces.map(|piece| {
+        let shared = seen.get(piece).cloned().unwrap_or_else(|| piece.into());
+        seen.insert(shared.clone());
+        shared
+    });
+    Item { start, shared: shared.collect() }
+}
+
+impl Item {
+    fn pieces(&self) -> impl Iterator<Item = &str> {
+        [self.start.as_str()].into_iter().chain(self.shared.iter().map(|piece| &**piece))
+    }
 }
 
 impl Format {
-    pub(crate) fn item(self, manifest: &Value) -> String {
-        match self {
+    pub(crate) fn item(self, manifest: &Value) -> Item {
+        let start = match self {
             Self::Yaml => yaml::to_yaml(manifest),
             Self::Json => to_pretty_json(manifest).trim_end().into(),
-        }
+        };
+        Item { start, shared: Vec::new() }
     }
 }
 
 impl fmt::Display for Listing {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.format == Format::Yaml {
-            return self.items.iter().try_for_each(|pieces| {
+            return self.items.iter().try_for_each(|item| {
                 formatter.write_str("---\n")?;
-                pieces.iter().try_for_each(|piece| formatter.write_str(piece))
+                item.pieces().try_for_each(|piece| formatter.write_str(piece))
             });
         }
         formatter
             .write_str("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [")?;
         for (index, item) in self.items.iter().enumerate() {
             formatter.write_str(if index == 0 { "" } else { "," })?;
-            item.concat().split('\n').try_for_each(|line| write!(formatter, "\n    {line}"))?;
+            String::from_iter(item.pieces())
+                .split('\n')
+                .try_for_each(|line| write!(formatter, "\n    {line}"))?;
         }
         formatter.write_str(if self.items.is_empty() { "]\n}\n" } else { "\n  ]\n}\n" })
     }

@@ -26,16 +26,16 @@ pub(super) fn looks_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
-/// A field that Kubernetes or jenkube defines.
-pub(super) fn field(name: &str, text: &str) -> String {
+/// A field that Kubernetes or jenkube defines. `None` stands for all of it.
+pub(super) fn field(name: &str, text: &str) -> Option<String> {
     let is_free_text = matches!(name, "gmsaCredentialSpec" | "hash" | "description")
         || matches!(name, "downloadURL" | "repositoryUrl" | "repository" | "apiURL")
         || matches!(name, "command" | "args" | "env");
     match text.split_once('?') {
-        _ if text.contains("://") && name != "message" => url(text),
-        _ if is_free_text && !text.is_empty() => HIDDEN.into(),
-        Some((path, _)) if name == "path" => format!("{path}?{HIDDEN}"),
-        _ => text.into(),
+        _ if text.contains("://") && name != "message" => Some(url(text)),
+        _ if is_free_text && !text.is_empty() => Some(HIDDEN.into()),
+        Some((path, _)) if name == "path" => Some(format!("{path}?{HIDDEN}")),
+        _ => None,
     }
 }
 
@@ -102,11 +102,11 @@ fn is_flag(word: &str) -> bool {
 }
 
 fn is_harmless(name: &str, text: &str) -> bool {
-    let is_listed = NAMES.split_whitespace().any(|listed| listed == name);
+    let is_listed = || NAMES.split_ascii_whitespace().any(|listed| listed == name);
     matches!(text, "" | "true" | "false")
         || is_reference(text)
         || (is_number(text) && !looks_secret(name))
-        || (is_listed && !text.contains("://"))
+        || (is_listed() && !text.contains("://"))
 }
 
 /// With a sign, a fraction or a unit of one letter.

@@ -74,7 +74,8 @@ fn offer(name: &str, value: &mut Value, shown: Value, visit: &mut Visit<'_>) {
 }
 
 fn walk(field: &str, value: &mut Value, visit: &mut Visit<'_>) {
-    let item_name = value["name"].text().to_owned();
+    let has_variables = matches!(field, "env" | "httpHeaders");
+    let item_name = if has_variables { value["name"].text().to_owned() } else { String::new() };
     match value {
         Value::Array(words) if matches!(field, "command" | "args") => {
             let mut previous = String::new();
@@ -94,7 +95,7 @@ fn walk(field: &str, value: &mut Value, visit: &mut Visit<'_>) {
         }
         Value::Object(fields) => {
             for (key, below) in fields {
-                let is_variable = matches!(field, "env" | "httpHeaders") && key != "name";
+                let is_variable = has_variables && key != "name";
                 if is_variable && !below.is_object() {
                     let name = if item_name.is_empty() { key } else { &item_name };
                     at_path(&["env", name, "value"], below, visit);
@@ -106,8 +107,9 @@ fn walk(field: &str, value: &mut Value, visit: &mut Visit<'_>) {
             }
         }
         Value::String(text) => {
-            let shown = harmless::field(field, text);
-            offer(field, value, shown.into(), visit)
+            if let Some(shown) = harmless::field(field, text) {
+                offer(field, value, shown.into(), visit)
+            }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }

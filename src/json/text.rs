@@ -3,12 +3,21 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-/// Keys that a reader looks for first. The rest follow alphabetically.
-const LEADING_KEYS: [&str; 7] =
-    ["apiVersion", "kind", "name", "namespace", "metadata", "version", "image"];
+/// Keys that a reader looks for come first. The rest follow alphabetically.
+fn rank(key: &str) -> u8 {
+    match key {
+        "apiVersion" => 0,
+        "kind" => 1,
+        "name" => 2,
+        "namespace" => 3,
+        "metadata" => 4,
+        "version" => 5,
+        "image" => 6,
+        _ => 7,
+    }
+}
 
 pub(crate) fn in_key_order(fields: &Map<String, Value>) -> impl Iterator<Item = (&str, &Value)> {
-    let rank = |key: &str| LEADING_KEYS.iter().take_while(|leading| **leading != key).count();
     let mut fields: Vec<_> = fields.iter().map(|(key, value)| (rank(key), &**key, value)).collect();
     fields.sort_unstable_by_key(|(rank, key, _)| (*rank, *key));
     fields.into_iter().map(|(_, key, value)| (key, value))

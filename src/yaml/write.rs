@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
-use crate::json::in_key_order;
+use crate::json::{ValueExt, in_key_order};
 
 /// A key before a `:` may have 1024 characters, and an escape takes six.
 const LONGEST_IMPLICIT_KEY: usize = 160;
@@ -19,9 +19,15 @@ const OTHER_TYPES: [&str; 16] = [
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {
-    let mut writer = Writer(String::with_capacity(1024));
+    let mut writer = Writer(String::with_capacity(estimated_length(value)));
     writer.item(value, 0);
     writer.0
+}
+
+/// A little more than the text takes, so that a ConfigMap's scripts are not moved as it grows.
+fn estimated_length(value: &Value) -> usize {
+    let files = value["data"].fields().map(|(_, file)| file.text().len());
+    1024 + files.sum::<usize>() * 9 / 8
 }
 
 /// Each method starts where the text ends, and puts further lines at `column`.
@@ -86,7 +92,6 @@ impl Writer {
             Some(rest) if rest.ends_with('\n') => "+",
             Some(_) => "",
         };
-        self.0.reserve(text.len() + text.len() / 8);
         self.0.extend(["|", indentation, ending]);
         let next_line = ["\n", &" ".repeat(column)].concat();
         let lines = text.strip_suffix('\n').unwrap_or(text);
@@ -104,22 +109,17 @@ impl Writer {
             return self.0.push_str(text);
         }
         self.0.push('"');
-        let mut start = 0;
-        for (index, special) in
-            text.match_indices(|it| matches!(it, '"' | '\\') || !is_printable(it))
-        {
-            self.0.push_str(&text[start..index]);
-            start = index + special.len();
-            match special {
-                "\"" => self.0.push_str("\\\""),
-                "\\" => self.0.push_str("\\\\"),
-                "\n" => self.0.push_str("\\n"),
-                "\r" => self.0.push_str("\\r"),
-                "\t" => self.0.push_str("\\t"),
-                _ => self.0.extend(special.encode_utf16().map(|it| format!("\\u{it:04X}"))),
+        for character in text.chars() {
+            match character {
+                '"' => self.0.push_str("\\\""),
+                '\\' => self.0.push_str("\\\\"),
+                '\n' => self.0.push_str("\\n"),
+                '\r' => self.0.push_str("\\r"),
+                '\t' => self.0.push_str("\\t"),
+                _ if is_printable(character) => self.0.push(character),
+                _ => drop(write!(self.0, "\\u{:04X}", u32::from(character))),
             }
         }
-        self.0.push_str(&text[start..]);
         self.0.push('"');
     }
 
@@ -154,7 +154,7 @@ fn is_literal(text: &str) -> bool {
 fn is_plain(text: &str) -> bool {
     let has_plain_start = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
-        [first, ..] => !b" ?:,[]{}#&*!|>'\"%@`".contains(first),
+        [first, ..] => first.is_ascii_alphabetic() || !b" ?:,[]{}#&*!|>'\"%@`".contains(first),
     };
     let is_word = |all, byte: u8| all & (byte.is_ascii_graphic() & (byte != b':'));
     let has_plain_rest = || {
