@@ -10,6 +10,10 @@ mod specs;
 
 use std::process::ExitCode;
 
+/// The same as in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const BENCHMARKS: [(&str, fn()); 9] = [
     ("command", command::beside_helm),
     ("render", engine::render),

@@ -17,6 +17,10 @@ use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFo
 use self::cluster::ClusterSession;
 use self::files::Files;
 
+/// Manifests are made of many small allocations, at which musl's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Clone, Copy)]
 enum Exit {
     Success = 0,

@@ -16,7 +16,7 @@ pub(crate) fn wants_color() -> bool {
 
 /// A reader that has seen enough, as `head` does, is no failure.
 pub(crate) fn print(text: &(impl Display + ?Sized)) -> Result<(), Failure> {
-    let mut stdout = BufWriter::with_capacity(1 << 16, AutoStream::always(io::stdout().lock()));
+    let mut stdout = BufWriter::new(AutoStream::always(io::stdout().lock()));
     match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::Other(format!("cannot write the output: {cause}")))

@@ -38,7 +38,7 @@ pub(crate) enum Via {
     PortForward,
 }
 
-/// A spec, and the way to its Jenkins.
+// A spec, and the way to its Jenkins. As a doc comment, this would replace the help of each command.
 #[derive(Args, Default)]
 pub(crate) struct SpecArgs {
     /// The spec; `-` is standard input

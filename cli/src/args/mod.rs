@@ -31,7 +31,9 @@ pub(crate) struct Cli {
     pub(crate) catalog: CatalogArgs,
 }
 
+// Only the subcommand that is named gets its arguments built, so that the command starts sooner.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Print a first spec, with comments
     Init {
