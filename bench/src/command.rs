@@ -1,45 +1,75 @@
 //! `jenkube render` as a whole process.
 
 use std::fs;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
 use jenkube_testbed::project_path;
 
-use crate::measure::{Target, jenkube, medians, peak_memory, report, run};
+use crate::measure::{Target, built_command, medians, peak_memory, program, report, run};
 use crate::specs;
 
 const CHART: &str = "{apiVersion: v2, name: floor, version: 1.0.0}";
 const OBJECT: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: floor}}";
 
+/// Copies of both builds, as users install them. The file that a linker has just written starts more slowly.
+fn installed_in(folder: &Path) -> [(&'static str, PathBuf); 2] {
+    let release = std::env::var_os("JENKUBE_BENCH_STATIC").expect("`cargo xtask bench` builds it");
+    [("the static binary", release.into()), ("cargo's build", built_command())].map(
+        |(name, built)| {
+            fs::copy(built, folder.join(name)).unwrap();
+            (name, folder.join(name))
+        },
+    )
+}
+
 pub(crate) fn beside_helm() {
-    let chart = tempfile::tempdir().unwrap();
-    fs::create_dir(chart.path().join("templates")).unwrap();
-    fs::write(chart.path().join("Chart.yaml"), CHART).unwrap();
-    fs::write(chart.path().join("templates/one.yaml"), OBJECT).unwrap();
-    let render = || {
-        let mut command = jenkube();
-        command.arg("render").arg(project_path("fixtures/specs/typical.yaml"));
+    let folder = tempfile::tempdir().unwrap();
+    let chart = folder.path().join("chart");
+    fs::create_dir_all(chart.join("templates")).unwrap();
+    fs::write(chart.join("Chart.yaml"), CHART).unwrap();
+    fs::write(chart.join("templates/one.yaml"), OBJECT).unwrap();
+    for (name, jenkube) in installed_in(folder.path()) {
+        for major in [3, 4] {
+            println!("  {name}, beside Helm {major}");
+            let helm = std::env::var_os(format!("JENKUBE_TEST_HELM{major}"));
+            compare(&jenkube, helm.expect("`cargo xtask bench` names Helm").as_ref(), &chart);
+        }
+    }
+}
+
+fn compare(jenkube: &Path, helm: &Path, chart: &Path) {
+    let with = |path: &Path, subcommand: &str, argument: &Path| {
+        let mut command = program(path);
+        command.arg(subcommand).arg(argument);
         command
     };
-    for major in [3, 4] {
-        let template = || {
-            let helm = std::env::var_os(format!("JENKUBE_TEST_HELM{major}"));
-            let mut command = Command::new(helm.expect("`cargo xtask bench` names Helm"));
-            command.arg("template").arg(chart.path());
-            command
-        };
-        let [own, helm] = medians(101, [&|| run(&mut render()), &|| run(&mut template())]);
-        report("jenkube render", own * 1e3, "ms", Target::None);
-        report(&format!("helm {major} template"), helm * 1e3, "ms", Target::None);
-        report("  times faster", helm / own, "×", Target::AtLeast(20.0));
-        let [own, helm] = [render(), template()].map(|command| {
-            let mut peaks = [(); 11].map(|()| peak_memory(&command));
-            *peaks.select_nth_unstable_by(5, f64::total_cmp).1
-        });
-        report("jenkube render", own, "MiB", Target::None);
-        report(&format!("helm {major} template"), helm, "MiB", Target::None);
-        report("  times smaller", helm / own, "×", Target::AtLeast(5.0));
-    }
+    let render = || with(jenkube, "render", project_path("fixtures/specs/typical.yaml").as_ref());
+    let template = || with(helm, "template", chart);
+    // Each runs after Helm, so that each finds the processor's caches equally cold.
+    let run_helm = || run(&mut template());
+    let [helm, own, _, start, _, nothing] = medians(
+        51,
+        [
+            &run_helm,
+            &|| run(&mut render()),
+            &run_helm,
+            &|| run(program(jenkube).arg("--version")),
+            &run_helm,
+            &|| run(&mut program("/bin/true".as_ref())),
+        ],
+    );
+    report("  helm template", helm * 1e3, "ms", Target::None);
+    report("  jenkube render", own * 1e3, "ms", Target::None);
+    report("    times faster", helm / own, "×", Target::AtLeast(20.0));
+    report("  jenkube --version", start * 1e3, "ms", Target::None);
+    report("  /bin/true", nothing * 1e3, "ms", Target::None);
+    let [own, helm] = [render(), template()].map(|command| {
+        let mut peaks = [(); 11].map(|()| peak_memory(&command));
+        *peaks.select_nth_unstable_by(5, f64::total_cmp).1
+    });
+    report("  helm template", helm, "MiB", Target::None);
+    report("  jenkube render", own, "MiB", Target::None);
+    report("    times smaller", helm / own, "×", Target::AtLeast(5.0));
 }
 
 pub(crate) fn fleet() {
@@ -49,16 +79,20 @@ pub(crate) fn fleet() {
         fs::write(&file, specs::fleet(count)).unwrap();
         file
     });
-    for format in ["yaml", "json"] {
-        let render = |file| {
-            let mut command = jenkube();
-            command.args(["render", "--output", format]).arg(file);
-            command
-        };
-        let [few, many] = medians(5, [&|| run(&mut render(&small)), &|| run(&mut render(&large))]);
-        report(&format!("1,000 specs to {format}"), few * 1e3, "ms", Target::None);
-        report(&format!("10,000 specs to {format}"), many * 1e3, "ms", Target::None);
-        report("  times as long", many / few, "×", Target::AtMost(12.0));
-        report("  peak memory", peak_memory(&render(&large)), "MiB", Target::AtMost(512.0));
+    for (name, jenkube) in installed_in(folder.path()) {
+        for format in ["yaml", "json"] {
+            println!("  {name}, to {format}");
+            let render = |file| {
+                let mut command = program(&jenkube);
+                command.args(["render", "--output", format]).arg(file);
+                command
+            };
+            let [few, many] =
+                medians(3, [&|| run(&mut render(&small)), &|| run(&mut render(&large))]);
+            report("  1,000 specs", few * 1e3, "ms", Target::None);
+            report("  10,000 specs", many * 1e3, "ms", Target::None);
+            report("    times as long", many / few, "×", Target::AtMost(12.0));
+            report("    peak memory", peak_memory(&render(&large)), "MiB", Target::AtMost(512.0));
+        }
     }
 }

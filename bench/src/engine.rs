@@ -1,5 +1,6 @@
 //! The core within a process: natively, in Node and in Chromium.
 
+use std::hint::black_box;
 use std::process::{Command, Stdio};
 
 use jenkube::{Decision, Format, Options, Snapshot, Source};
@@ -30,10 +31,25 @@ fn node(script: &str) -> Map<String, Value> {
 }
 
 pub(crate) fn render() {
-    let [native] = medians(RUNS, [&|| to_yaml(TYPICAL)]).map(|seconds| seconds * 1e6);
+    let (spec, options) = ([Source::new("spec", TYPICAL)], Options::default());
+    let finished = jenkube::render(&spec, &options);
+    // The last three are a floor: they have no defaults, validation, record or digests.
+    let [native, reading, building, writing] = medians(
+        RUNS,
+        [
+            &|| to_yaml(TYPICAL),
+            &|| drop(black_box(jenkube::sort(&spec, &options))),
+            &|| drop(black_box(finished.clone())),
+            &|| drop(black_box(finished.to_yaml())),
+        ],
+    )
+    .map(|seconds| seconds * 1e6);
     let figures = node("render.js");
     let [wasm, bytes] = ["microseconds", "gzipped"].map(|name| figures[name].as_f64().unwrap());
     report("text to YAML, native", native, "µs", Target::AtMost(200.0));
+    report("  only reading the spec", reading, "µs", Target::None);
+    report("  only copying the finished manifests", building, "µs", Target::None);
+    report("  only writing those as YAML", writing, "µs", Target::None);
     report("text to YAML and objects, wasm in Node", wasm, "µs", Target::None);
     report("  times as long", wasm / native, "×", Target::AtMost(3.0));
     report(

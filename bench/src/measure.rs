@@ -1,6 +1,7 @@
 //! Timing, running programs, and printing a figure.
 
 use std::hint::black_box;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -34,9 +35,17 @@ pub(crate) fn medians<const N: usize>(runs: usize, work: [&dyn Fn(); N]) -> [f64
     samples.map(|mut samples| samples.select_nth_unstable(runs / 2).1.as_secs_f64())
 }
 
-/// The command, which is built beside this program.
+/// The command is built beside this program.
+pub(crate) fn built_command() -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name("jenkube")
+}
+
 pub(crate) fn jenkube() -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap().with_file_name("jenkube"));
+    program(&built_command())
+}
+
+pub(crate) fn program(path: &Path) -> Command {
+    let mut command = Command::new(path);
     // `cargo run` sets it, and the loader would search each of its folders for each library.
     command.env_remove("LD_LIBRARY_PATH");
     command

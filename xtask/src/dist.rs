@@ -20,7 +20,10 @@ pub(crate) fn run(repository: &str, image: &str) -> Result<()> {
     }
     fs::create_dir_all(&folder)?;
     let archive = format!("jenkube-{VERSION}-linux-amd64.tar.gz");
-    let binary = static_binary(&archive)?;
+    let binary = static_binary()?;
+    let pack = ["-czf", &format!("{FOLDER}/{archive}"), "--owner=0", "--group=0"];
+    let contents = ["LICENSE", "-C", &format!("target/{TARGET}/release"), "jenkube"];
+    Shell::new().run("tar", &[pack, contents].concat())?;
     packaging::try_out(&Shell::new(), &binary)?;
 
     let shell = tools::for_tests(with_npm_packages(Shell::new())?)?;
@@ -44,8 +47,8 @@ pub(crate) fn run(repository: &str, image: &str) -> Result<()> {
     Ok(())
 }
 
-/// Builds and packs it, and returns its path. conda-forge has no musl target, so rustup's Rust is used.
-fn static_binary(archive: &str) -> Result<String> {
+/// Builds it, and returns its path. conda-forge has no musl target, so rustup's Rust is used.
+pub(crate) fn static_binary() -> Result<String> {
     let shell = Shell::new();
     shell
         .find("musl-gcc")
@@ -53,10 +56,7 @@ fn static_binary(archive: &str) -> Result<String> {
     shell.run("rustup", &["target", "add", TARGET])?;
     let build = ["build", "--locked", "--release", "--package=jenkube-cli", "--target-dir=target"];
     shell.run("cargo", &[&build[..], &["--target", TARGET]].concat())?;
-    let built = format!("target/{TARGET}/release");
-    let pack = ["-czf", &format!("{FOLDER}/{archive}"), "--owner=0", "--group=0"];
-    shell.run("tar", &[&pack[..], &["LICENSE", "-C", &built, "jenkube"]].concat())?;
-    Ok(root().join(built).join("jenkube").to_string_lossy().into())
+    Ok(root().join(format!("target/{TARGET}/release/jenkube")).to_string_lossy().into())
 }
 
 fn krew_manifest(repository: &str, archive: &str, checksum: &str) -> String {

@@ -48,18 +48,23 @@ fn run() -> Result<()> {
             build_js(&shell)?;
             shell.inside("js").run("npm", &["run", "serve"])
         }
-        ["bench", ref names @ ..] => {
-            let shell = with_npm_packages(tools::with_chromium(shell)?)?;
-            bench(&tools::for_tests(shell)?, names)
-        }
+        ["bench", ref names @ ..] => bench(tools::for_tests(tools::for_building(shell)?)?, names),
         ["with", program, ref arguments @ ..] => tools::for_tests(shell)?.run(program, arguments),
         _ => bail!("{USAGE}"),
     }
 }
 
-/// The command is built alone, so that it has the features with which users get it.
-fn bench(shell: &Shell, names: &[&str]) -> Result<()> {
-    build_js(shell)?;
+/// Builds only what the named benchmarks need.
+fn bench(mut shell: Shell, names: &[&str]) -> Result<()> {
+    let runs = |name| names.is_empty() || names.contains(&name);
+    if runs("render") || runs("preview") {
+        shell = with_npm_packages(tools::with_chromium(shell)?)?;
+        build_js(&shell)?;
+    }
+    if runs("command") || runs("fleet") {
+        shell = shell.with_variable("JENKUBE_BENCH_STATIC", dist::static_binary()?);
+    }
+    // The command is built alone, so that it has the features with which users get it.
     let release = ["--locked", "--release", "--package"];
     shell.run("cargo", &[&["build"][..], &release, &["jenkube-cli"]].concat())?;
     shell.run("cargo", &[&["run"][..], &release, &["jenkube-bench", "--"], names].concat())
