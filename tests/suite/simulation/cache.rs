@@ -334,6 +334,32 @@ fn what_the_cache_finds_in_order_is_read_again_only_for_a_restart() {
 }
 
 #[test]
+fn an_object_that_was_read_live_and_is_gone_is_made_again() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    controller.cluster.edit(&by_default("service: {annotations: {a: b}}"));
+    controller.catch_up();
+    // The cached list of Services still has it.
+    controller.cluster.remove("Service", "jenkins-operator-http-ci");
+    controller.reconcile();
+    let service = controller.cluster.object("Service", "jenkins-operator-http-ci");
+    assert_eq!(service["metadata"]["annotations"]["a"], "b");
+}
+
+#[test]
+fn an_extra_ingress_is_left_alone_while_it_is_in_order_and_mended_when_it_is_not() {
+    let spec = by_default("extraIngresses: [{name: hooks, host: hooks.example.com}]");
+    let mut controller = settled(&spec, FakeCluster::with(vec![]));
+    let before = controller.cluster.objects();
+    controller.cache.note_failure("build", "ci");
+    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert!(controller.cluster.objects() == before);
+    controller.cluster.remove("Ingress", "hooks");
+    controller.settle();
+    let ingress = controller.cluster.object("Ingress", "hooks");
+    assert_eq!(ingress["spec"]["rules"][0]["host"], "hooks.example.com");
+}
+
+#[test]
 fn a_reconcile_that_reads_again_keeps_its_lock() {
     let mut controller = settled(&with_sidecar(&by_default("")), FakeCluster::with(vec![]));
     let before = controller.cluster.sidecar.completed.len();
