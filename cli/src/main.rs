@@ -44,7 +44,8 @@ impl From<jenkube_adapter::Error> for Failure {
 }
 
 fn main() -> ExitCode {
-    let exit = run(Cli::parse()).unwrap_or_else(|failure| match failure {
+    let cli = Cli::try_parse().unwrap_or_else(|error| args::with_upgrade_tip(error).exit());
+    let exit = run(cli).unwrap_or_else(|failure| match failure {
         Failure::InvalidInput => Exit::Failure,
         Failure::Other(message) => {
             terminal::print_error(&message);

@@ -99,3 +99,16 @@ fn upgrade_writes_the_file_and_prints_what_moved() {
     assert!(fs::read_to_string(&file).unwrap().contains("timestamper:1.30"));
     assert_eq!(upgrade(), (0, "### Jenkins ci: no plugin moves\n".into()));
 }
+
+#[test]
+fn a_space_after_upgrade_gets_a_tip() {
+    let has_tip = |rest: &[&str]| {
+        let (code, message) = run(&[&["plugins", "lock"], rest].concat());
+        assert_eq!(code, 2, "{message}");
+        message.contains("write `--upgrade=git,job-dsl`")
+    };
+    assert!(has_tip(&["--upgrade", "git", "ci.yaml"]));
+    assert!(has_tip(&["ci.yaml", "--upgrade", "git"]));
+    assert!(!has_tip(&["ci.yaml", "git"]));
+    assert!(!has_tip(&["ci.yaml", "--upgrade", "--wirte"]));
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::{ReportFormat, SpecArgs};
@@ -36,6 +37,17 @@ pub(crate) struct LockArgs {
     /// The format of the list of moves, which goes to standard output with `--write`
     #[arg(short, long, value_enum, default_value_t, requires = "upgrade")]
     pub(crate) output: SummaryFormat,
+}
+
+/// In `--upgrade git`, clap takes the name for a second file, and does not say why.
+pub(crate) fn with_upgrade_tip(mut error: clap::Error) -> clap::Error {
+    let is_for_a_word = error.kind() == ErrorKind::UnknownArgument
+        && error.get(ContextKind::InvalidArg).is_some_and(|it| !it.to_string().starts_with('-'));
+    if is_for_a_word && std::env::args_os().any(|argument| argument == "--upgrade") {
+        let tip = "to name plugins, write `--upgrade=git,job-dsl`, with no space";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
