@@ -12,6 +12,8 @@ use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::plan::{Answer, Question};
 use crate::read;
+use crate::render::inventory::INVENTORY;
+use crate::yaml::Place;
 
 /// The live objects, what is known of Jenkins, and the time. The default is an empty cluster.
 ///
@@ -68,7 +70,10 @@ impl Snapshot {
             live,
             &mut read::Budget::default(),
             &mut snapshot.diagnostics,
-            |object, _| snapshot.objects.extend(unlisted(object.to_value())),
+            |object, diagnostics| {
+                object.inspect(false, diagnostics, check_kind);
+                snapshot.objects.extend(unlisted(object.to_value()));
+            },
         );
         let is_workload = |object: &Value| {
             matches!(object.kind(), "Pod" | "StatefulSet" | "Deployment" | "ReplicaSet")
@@ -143,6 +148,21 @@ impl Snapshot {
 
     pub(crate) fn serves(&self, kind: Kind) -> Option<bool> {
         Some(self.served.as_ref()?.contains(&[kind.api_version, kind.name].map(str::to_owned)))
+    }
+}
+
+/// An object of a misspelt kind would seem absent, and the plan would be that of another cluster.
+fn check_kind(root: &Place<'_>) {
+    let Some(object) = root.node() else { return };
+    let typed = object.text_of("kind");
+    let letters = typed.replace(|it: char| !it.is_ascii_alphanumeric(), "");
+    let is_meant = |kind: &Kind| {
+        kind.api_version == object.text_of("apiVersion") && kind.name.eq_ignore_ascii_case(&letters)
+    };
+    if let Some(meant) = INVENTORY.iter().map(|owned| owned.kind).find(is_meant)
+        && meant.name != typed
+    {
+        root.key("kind").unknown_value(typed, &[meant.name]);
     }
 }
 

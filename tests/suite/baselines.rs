@@ -65,3 +65,20 @@ fn every_goal_keeps_the_same_spec_and_restarts_for_an_edit() {
         }
     }
 }
+
+#[test]
+fn a_misspelt_kind_in_the_cluster_state_is_an_error() {
+    let spec = source(resource("minimal"));
+    let problems = |api_version: &str, kind: &str| {
+        let object =
+            json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": "a" } });
+        let live = Snapshot::from_live(&list(vec![object]));
+        jenkube::plan(&spec, &live, &Default::default()).diagnostics
+    };
+    for kind in ["statefulset", "StatefulSet.", "Stateful Set"] {
+        let found = problems("apps/v1", kind);
+        assert!(found[0].is_error() && found[0].message.contains("`StatefulSet`"), "{found:?}");
+    }
+    assert!(problems("apps/v1", "StatefulSet").is_empty());
+    assert!(problems("example.com/v1", "Statefulset").is_empty());
+}
