@@ -89,10 +89,16 @@ impl Cluster {
             && id.kind == "Secret"
             && !matches!(status.code, 401 | 403 | 404 | 409)
         {
-            let causes = status.details.iter().flat_map(|details| &details.causes);
-            let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
-            status.message = format!("it is refused, for a reason that may quote it{fields}");
-            status.code = status.code.min(422);
+            // A 500 with no reason is how an apply answers to a value of the wrong type.
+            let is_wrong_type = status.code == 500 && status.reason.is_empty();
+            if matches!(status.code, 429 | 500..) && !is_wrong_type {
+                status.message = "the API server cannot take it at present".into();
+            } else {
+                let causes = status.details.iter().flat_map(|details| &details.causes);
+                let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
+                status.message = format!("it is refused, for a reason that may quote it{fields}");
+                status.code = status.code.min(422);
+            }
         }
         Ok(result)
     }

@@ -60,6 +60,40 @@ fn the_cluster_fails() {
 
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_secret_is_written_again_after_an_outage_but_not_after_a_refusal() {
+    let (world, plain) = (World::start(), spec("1", ""));
+    // A port of the test's own, on which nothing speaks TLS.
+    let webhook = json!({
+        "name": "down.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": { "url": world.jenkins().url().replace("http", "https") },
+        "rules": [{ "apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "operations": ["*"] }],
+    });
+    let configuration = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+        "metadata": { "name": "down" }, "webhooks": [webhook],
+    });
+    world.kubectl("create -f -", &configuration.to_string());
+    let probe = json!({ "metadata": { "generateName": "probe-" } });
+    let path = "/api/v1/namespaces/build/secrets?dryRun=All";
+    let is_down = || world.cluster.api.request("POST", path, "application/json", &probe).is_err();
+    wait_until("the webhook is called", is_down);
+
+    let waiting = world.spawn("apply FILE", &plain);
+    waiting.wait_for("the API server cannot take it at present (500); trying again");
+    world.kubectl("delete validatingwebhookconfiguration down", "");
+    waiting.finish().says(0, "Jenkins is ready");
+
+    for values in ["stringData: {pin: 918273}", "data: {pin: '918273!'}"] {
+        let secret =
+            format!("{{apiVersion: v1, kind: Secret, metadata: {{name: keys}}, {values}}}");
+        let refused = world.run("apply FILE --timeout 20s", &format!("{plain}\n---\n{secret}"));
+        let output = refused.says(1, "it is refused").output;
+        assert!(!output.contains("trying again") && !output.contains("918273"), "{output}");
+    }
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn jenkins_fails() {
     let (world, plain) = (World::start(), spec("1", ""));
     let misbehave = |fault| world.jenkins().state().fault = fault;
