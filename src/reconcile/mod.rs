@@ -40,8 +40,8 @@ use serde_json::Value;
 pub use self::access::{Access, Login};
 pub use self::cache::{Cache, Change, Check, InOrder};
 pub use self::driver::{
-    Backend, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId, Observation,
-    Outcome, Preview, Progress, Round, RoundResult, Write, control,
+    Backend, Backoff, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId,
+    Observation, Outcome, Preview, Progress, Round, RoundResult, Write, control,
 };
 pub use self::lease::lease;
 pub use self::queries::{Query, release_history};

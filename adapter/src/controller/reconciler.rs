@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jenkube::reconcile::{self, Backend, Cache, Check, Event};
+use jenkube::reconcile::{self, Backend, Backoff, Cache, Check, Event};
 use jenkube::{Action, Options, Step};
 use kube::ResourceExt;
 use kube::runtime::controller::Action as Requeue;
@@ -20,7 +20,6 @@ use crate::{Adapter, Error, ErrorKind};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-const LONGEST_PAUSE_AFTER_CONFLICT: Duration = Duration::from_secs(20);
 /// With more live reconciles at once, each would take so long that it had to read everything again.
 const TURNS: usize = 4;
 /// A reconcile that takes longer is waiting for its Jenkins, and must not hold up the others.
@@ -38,7 +37,7 @@ pub(super) struct Reconciler {
 
 #[derive(Default)]
 struct Notes {
-    failures: usize,
+    backoff: Backoff,
     /// What is not to be logged again.
     warnings: BTreeSet<String>,
 }
@@ -98,7 +97,7 @@ impl Reconciler {
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());
         let Some(pause) = outcome? else { return Ok(Requeue::await_change()) };
-        this.note(&namespace, &name, |notes| notes.failures = 0);
+        this.note(&namespace, &name, |notes| notes.backoff = Backoff::default());
         Ok(Requeue::requeue(pause))
     }
 
@@ -116,15 +115,8 @@ impl Reconciler {
         let namespace = resource.namespace().unwrap_or_default();
         let name = resource.name_any();
         this.cache().note_failure(&namespace, &name);
-        let failures = this.note(&namespace, &name, |notes| {
-            notes.failures = notes.failures.saturating_add(1);
-            notes.failures
-        });
-        let mut pause = pause_after_failures(failures);
-        // The status does not show a conflict, so nobody would know why nothing happens.
-        if error.kind() == ErrorKind::Conflict {
-            pause = pause.min(LONGEST_PAUSE_AFTER_CONFLICT);
-        }
+        let level = this.note(&namespace, &name, |notes| notes.backoff.after(error));
+        let pause = pause_after_failures(level);
         match error.kind() {
             ErrorKind::Conflict => info!(namespace, name, ?pause, %error, "planning again"),
             _ => warn!(namespace, name, ?pause, %error, "trying again"),

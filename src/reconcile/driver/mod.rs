@@ -3,6 +3,7 @@
 //! Its futures need no runtime, and may be dropped at any point: that is the same as a crash.
 
 mod backend;
+mod backoff;
 pub(crate) mod control;
 mod convergence;
 mod error;
@@ -12,6 +13,7 @@ mod password;
 mod round;
 
 pub use self::backend::{Backend, Command, Depth, ObjectId, Observation, Write};
+pub use self::backoff::Backoff;
 pub use self::control::{Event, control};
 pub use self::convergence::{Consent, Convergence, Outcome, Progress};
 pub use self::error::{Error, ErrorKind};
