@@ -26,7 +26,7 @@ pub(super) fn looks_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
-/// A field that Kubernetes or jenkube defines. `None` stands for all of it.
+/// A field that Kubernetes or jenkube defines. `None` if all of it may be shown.
 pub(super) fn field(name: &str, text: &str) -> Option<String> {
     let is_free_text = matches!(name, "gmsaCredentialSpec" | "hash" | "description")
         || matches!(name, "downloadURL" | "repositoryUrl" | "repository" | "apiURL")
