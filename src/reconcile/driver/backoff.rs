@@ -2,10 +2,8 @@
 
 use super::{Error, ErrorKind};
 
-/// The status does not show a conflict, so nobody would know why nothing happens.
-const MOST_AFTER_A_CONFLICT: usize = 4;
-/// A restart takes many requests. If each try gets further, Jenkins must not be down for minutes.
-const MOST_AFTER_A_NEW_OUTAGE: usize = 6;
+/// For a failure that the next try may well get past.
+const HIGHEST_SHORT_LEVEL: usize = 4;
 
 /// The failures of one Jenkins since its last success. The default is none.
 #[derive(Debug, Default)]
@@ -18,11 +16,14 @@ impl Backoff {
     /// Takes a failure in, and returns the level: 1 for the first pause, and one more for each doubling.
     pub fn after(&mut self, error: &Error) -> usize {
         let message = error.to_string();
-        let highest = match error.kind() {
-            ErrorKind::Conflict => MOST_AFTER_A_CONFLICT,
-            ErrorKind::Unavailable if message != self.last_error => MOST_AFTER_A_NEW_OUTAGE,
-            _ => usize::MAX,
+        let may_pass = match error.kind() {
+            // The status does not show a conflict, so nobody would know why nothing happens.
+            ErrorKind::Conflict => true,
+            // A restart takes many requests. Jenkins must not be down for minutes while some of them fail.
+            ErrorKind::Unavailable => message != self.last_error,
+            _ => false,
         };
+        let highest = if may_pass { HIGHEST_SHORT_LEVEL } else { usize::MAX };
         self.level = self.level.saturating_add(1).min(highest);
         self.last_error = message;
         self.level
@@ -40,8 +41,8 @@ mod tests {
 
     #[test]
     fn only_an_outage_that_stays_the_same_leads_to_long_pauses() {
-        assert_eq!(levels(ErrorKind::Unavailable, "abcdefgh"), [1, 2, 3, 4, 5, 6, 6, 6]);
-        assert_eq!(levels(ErrorKind::Unavailable, "aaaaaaaab"), [1, 2, 3, 4, 5, 6, 7, 8, 6]);
+        assert_eq!(levels(ErrorKind::Unavailable, "abcdefgh"), [1, 2, 3, 4, 4, 4, 4, 4]);
+        assert_eq!(levels(ErrorKind::Unavailable, "aaaaaaaab"), [1, 2, 3, 4, 5, 6, 7, 8, 4]);
     }
 
     #[test]
