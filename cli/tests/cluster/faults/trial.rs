@@ -13,6 +13,8 @@ use crate::world::*;
 
 /// Longer than a controller's pause after a backup that failed. It ends a test that hangs.
 const PATIENCE: Duration = Duration::from_secs(420);
+/// A long run sits out every pause, and one stage may have several of minutes.
+const PATIENCE_IN_A_LONG_RUN: Duration = Duration::from_secs(1800);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Driver {
@@ -68,6 +70,10 @@ pub(super) fn run(driver: Driver, spoiled: f64, mut disturb: impl FnMut(&mut Tri
     println!(
         "RESULT {driver:?}: {faults} faults in {passes} passes, {relaunches} relaunches, {injected:?}"
     );
+}
+
+fn is_long_run() -> bool {
+    std::env::var_os("JENKUBE_TEST_FAULTS").is_some()
 }
 
 fn undisturbed(driver: Driver) -> Reference {
@@ -130,6 +136,7 @@ impl<'a> Trial<'a> {
     /// False if the stage ends before `holds`.
     fn work_until(&mut self, holds: impl Fn(&Self) -> bool) -> bool {
         let started = Instant::now();
+        let patience = if is_long_run() { PATIENCE_IN_A_LONG_RUN } else { PATIENCE };
         for poll in 1.. {
             let mut process = self.process.take().unwrap_or_else(|| self.launch());
             match process.code() {
@@ -153,7 +160,7 @@ impl<'a> Trial<'a> {
             if poll % 10_000 == 0 {
                 self.end_a_long_pause();
             }
-            assert!(started.elapsed() < PATIENCE, "gave up: {}", conditions(self.world, "ci"));
+            assert!(started.elapsed() < patience, "gave up: {}", conditions(self.world, "ci"));
             std::thread::sleep(Duration::from_millis(1));
         }
         false
@@ -161,7 +168,7 @@ impl<'a> Trial<'a> {
 
     /// After repeated failures the controller pauses for minutes. Only a long run sits that out.
     fn end_a_long_pause(&self) {
-        if self.driver != Driver::Controller || std::env::var_os("JENKUBE_TEST_FAULTS").is_some() {
+        if self.driver != Driver::Controller || is_long_run() {
             return;
         }
         let conditions = conditions(self.world, "ci");
