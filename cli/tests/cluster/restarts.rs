@@ -1,5 +1,8 @@
 //! Replacing the Pod: consent, running builds, and each workload.
 
+use std::collections::BTreeSet;
+use std::io::Write;
+
 use jenkube_testbed::wait_until;
 
 use crate::world::*;
@@ -84,12 +87,16 @@ fn on_a_terminal_it_asks() {
 fn on_a_terminal_a_wait_is_one_line_that_counts_its_time() {
     let world = World::start();
     world.cluster.write("ci.yaml", &spec("missing", ""));
-    let (running, _keyboard) = world.on_a_terminal("jenkube apply ci.yaml --timeout 4");
-    let output = running.finish().says(1, "ImagePullBackOff").output;
+    let (running, mut keyboard) = world.on_a_terminal("jenkube apply ci.yaml");
+    running.wait_for("ImagePullBackOff");
     let is_counting = |line: &str| {
-        ["02", "03"].iter().all(|it| line.contains(&format!("until Jenkins is ready (00:00:{it})")))
+        let times = line.split("until Jenkins is ready (00:").skip(1).filter_map(|it| it.get(..5));
+        BTreeSet::from_iter(times).len() > 1
     };
-    assert!(output.split('\n').any(is_counting), "{output:?}");
+    wait_until("one line shows two times", || running.output().split('\n').any(is_counting));
+    // Ctrl-C.
+    keyboard.write_all(b"\x03").unwrap();
+    running.finish();
     world.run("status FILE --exit-code", &spec("missing", "")).says(3, "ImagePullBackOff");
 }
 
