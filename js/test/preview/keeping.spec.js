@@ -46,8 +46,12 @@ test("a second tab does not overwrite the draft of the first", async ({ page, or
   await other.goto(origin);
   // A tab that started later would open the draft, and then edit that.
   await expect(other.locator("#problems")).toHaveText("No problems");
+  // The browser takes a moment to pass what one tab stores on to the other.
+  const storedIn = (tab) => tab.evaluate(() => localStorage.getItem("jenkube.v1.draft"));
   await write(page, DRAFT);
+  await expect.poll(() => storedIn(other)).toBe(DRAFT);
   await write(other, MINIMAL.replace("ci", "other"));
+  await expect.poll(() => storedIn(page)).toContain("other");
   await page.reload();
   await openDraft(page);
   expect(await written(page)).toBe(DRAFT);
