@@ -1,0 +1,213 @@
+//! What the controller reads and writes in single cases.
+
+use super::*;
+use crate::backups::with_sidecar;
+use crate::support::{by_default, edited};
+
+#[test]
+fn a_settled_jenkins_is_read_live_only_once_a_day() {
+    let mut controller =
+        Controller::start(settled(&by_default(""), FakeCluster::with(vec![])).cluster);
+    let mut live_after = |hours: i64| {
+        controller.cluster.clock += hours * 3600;
+        controller.settle();
+        controller.live_reconciles
+    };
+    assert_eq!([0, 11, 13, 11].map(&mut live_after), [0, 0, 1, 1]);
+}
+
+#[test]
+fn what_the_cache_finds_in_order_is_read_again_only_for_a_restart() {
+    let plain = by_default("");
+    let controller = settled(&plain, FakeCluster::with(vec![]));
+    let queries_for = |edit: &str, has_cache: bool| {
+        let mut cluster = controller.cluster.clone();
+        cluster.edit(&edited(&plain, edit));
+        cluster.queries_answered = 0;
+        if !has_cache {
+            cluster.control(Fault::default());
+            return cluster.queries_answered;
+        }
+        let mut cached = Controller::start(cluster);
+        cached.reconcile();
+        cached.cluster.queries_answered
+    };
+    let annotation = "service: {annotations: {a: b}}";
+    assert!(queries_for(annotation, true) * 2 < queries_for(annotation, false));
+    let restart = "master: {nodeSelector: {a: b}}";
+    assert_eq!(queries_for(restart, true), queries_for(restart, false));
+}
+
+#[test]
+fn an_object_that_was_read_live_and_is_gone_is_made_again() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    controller.cluster.edit(&by_default("service: {annotations: {a: b}}"));
+    controller.catch_up();
+    // The cached list of Services still has it.
+    controller.cluster.remove("Service", "jenkins-operator-http-ci");
+    controller.reconcile();
+    let service = controller.cluster.object("Service", "jenkins-operator-http-ci");
+    assert_eq!(service["metadata"]["annotations"]["a"], "b");
+}
+
+#[test]
+fn an_extra_ingress_is_left_alone_while_it_is_in_order_and_mended_when_it_is_not() {
+    let spec = by_default("extraIngresses: [{name: hooks, host: hooks.example.com}]");
+    let mut controller = settled(&spec, FakeCluster::with(vec![]));
+    let before = controller.cluster.objects();
+    controller.cache.note_failure("build", "ci");
+    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert!(controller.cluster.objects() == before);
+    controller.cluster.remove("Ingress", "hooks");
+    controller.settle();
+    let ingress = controller.cluster.object("Ingress", "hooks");
+    assert_eq!(ingress["spec"]["rules"][0]["host"], "hooks.example.com");
+}
+
+#[test]
+fn a_reconcile_that_reads_again_keeps_its_lock() {
+    let mut controller = settled(&with_sidecar(&by_default("")), FakeCluster::with(vec![]));
+    let before = controller.cluster.sidecar.completed.len();
+    // The cluster is read again after a backup.
+    controller.cluster.clock += 7200;
+    controller.reconcile();
+    assert_eq!(controller.cluster.sidecar.completed.len(), before + 1);
+    assert!(controller.cluster.objects().iter().all(|it| name(it) != "jenkube-lock-ci"));
+}
+
+#[test]
+fn a_deployments_pod_is_never_taken_from_the_cache() {
+    let mut controller = settled(&by_default("workload: Deployment"), FakeCluster::with(vec![]));
+    let pod = controller.cluster.pod().to_string();
+    let pods = controller.streams.iter().position(|it| it.watch.kind == "Pod").unwrap();
+    controller.deliver(pods, &(pod, true));
+    let before = controller.cluster.objects();
+    assert!(matches!(controller.reconcile(), Check::ReadLive(_)));
+    assert!(controller.cluster.objects() == before);
+}
+
+#[test]
+fn a_failure_is_tried_again_without_reading_everything() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    controller.cache.note_failure("build", "ci");
+    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert!(matches!(controller.reconcile(), Check::Idle(_)));
+}
+
+#[test]
+fn what_the_operator_has_run_is_always_read_whole() {
+    let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
+    cluster.remove("Service", "jenkins-operator-http-ci");
+    let whole = Check::ReadLive(Default::default());
+    assert_ne!(Controller::start(cluster.clone()).reconcile(), whole);
+    cluster.object("Jenkins", "ci")["status"]["operatorVersion"] = "v0.8.1".into();
+    assert_eq!(Controller::start(cluster).reconcile(), whole);
+}
+
+#[test]
+fn a_restart_that_the_cache_did_not_foresee_is_planned_from_all_objects() {
+    let with_a_bare_pod = by_default("workload: Pod");
+    let mut controller = settled(&with_a_bare_pod, FakeCluster::with(vec![]));
+    controller.cluster.remove("Service", "jenkins-operator-http-ci");
+    controller.catch_up();
+    // The watches have yet to report these.
+    controller.cluster.remove("ConfigMap", "jenkins-operator-scripts-ci");
+    controller.cluster.remove("Pod", "jenkins-ci");
+    controller.reconcile();
+    let objects = controller.cluster.objects();
+    for wanted in ["jenkins-operator-http-ci", "jenkins-operator-scripts-ci", "jenkins-ci"] {
+        assert!(objects.iter().any(|it| name(it) == wanted), "{wanted}");
+    }
+}
+
+#[test]
+fn a_relist_wakes_a_jenkins_only_if_one_of_its_objects_has_changed() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    let mut wakes = |change: fn(&mut FakeCluster)| {
+        change(&mut controller.cluster);
+        (0..controller.streams.len()).for_each(|index| controller.relist(index));
+        std::mem::take(&mut controller.is_woken)
+    };
+    assert!(!wakes(|_| {}));
+    assert!(!wakes(|cluster| cluster.add_secret("unrelated", &[])));
+    assert!(wakes(|cluster| cluster.remove("Service", "jenkins-operator-http-ci")));
+}
+
+#[test]
+fn what_changed_while_no_controller_ran_is_asked_of_jenkins() {
+    let changes: [fn(&mut FakeCluster); 3] = [
+        |cluster| {
+            cluster.object("Secret", "jenkins-operator-credentials-ci")["metadata"]["resourceVersion"] =
+                "1".into()
+        },
+        |cluster| cluster.pod()["status"]["containerStatuses"][0]["restartCount"] = 1.into(),
+        |cluster| cluster.add_config_map("jenkube-lock-ci", "{holder: controller}"),
+    ];
+    for change in changes {
+        let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
+        change(&mut cluster);
+        assert!(matches!(Controller::start(cluster).reconcile(), Check::ReadLive(_)));
+    }
+}
+
+#[test]
+fn a_secret_is_held_only_while_a_jenkins_names_it() {
+    let without = by_default("");
+    let with = edited(&without, "groovyScripts: {secret: {name: theirs}, inline: {a.groovy: a}}");
+    let mut cluster = FakeCluster::with(vec![]);
+    cluster.add_secret("theirs", &[("key", "value")]);
+    let mut controller = settled(&without, cluster);
+    for (resource, is_held) in [(&without, false), (&with, true), (&without, false)] {
+        controller.cluster.edit(resource);
+        controller.settle();
+        assert_eq!(controller.cache.holds("Secret", "build", "theirs"), is_held);
+    }
+    let credentials = "jenkins-operator-credentials-ci";
+    assert!(controller.cache.holds("Secret", "build", credentials));
+    controller.cluster.remove("Jenkins", "ci");
+    controller.catch_up();
+    assert!(!controller.cache.holds("Secret", "build", credentials));
+}
+
+#[test]
+fn an_edit_between_the_reads_and_the_status_stops_the_round() {
+    let with =
+        |script: &str| by_default(&format!("groovyScripts: {{inline: {{a.groovy: {script}}}}}"));
+    let mut cluster = settled(&with("first"), FakeCluster::with(vec![])).cluster;
+    // As after a kill: the script is due, and the status does not say so yet.
+    cluster.remove("ConfigMap", "jenkube-state-ci");
+    let stale_objects = Some(cluster.objects());
+    cluster.edit(&with("second"));
+    let simulator = Simulator::new(&mut cluster, Fault { stale_objects, ..Fault::default() });
+    let ended = drive(reconcile::control(
+        &simulator,
+        "build",
+        "ci",
+        &Options::default(),
+        Default::default(),
+        |_| {},
+    ));
+    assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
+    assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
+}
+
+#[test]
+fn a_slow_step_goes_on_while_the_lock_is_renewed() {
+    let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
+    cluster.edit(&by_default("groovyScripts: {inline: {a.groovy: a}}"));
+    let simulator =
+        Simulator::new(&mut cluster, Fault { has_slow_scripts: true, ..Fault::default() });
+    let options = Options::default();
+    let mut work = Box::pin(reconcile::control(
+        &simulator,
+        "build",
+        "ci",
+        &options,
+        Default::default(),
+        |_| {},
+    ));
+    let ended = (0..1000).find_map(|_| drive(work.as_mut()));
+    ended.expect("the renewal and the script wait for each other").unwrap();
+    drop(work);
+    assert!(cluster.object("Jenkins", "ci")["status"].to_string().contains("a.groovy"));
+}
