@@ -96,7 +96,7 @@ fn on_a_terminal_a_wait_is_one_line_that_counts_its_time() {
     wait_until("one line shows two times", || running.output().split('\n').any(is_counting));
     // Ctrl-C.
     keyboard.write_all(b"\x03").unwrap();
-    running.finish();
+    running.finish().says(130, "ImagePullBackOff");
     world.run("status FILE --exit-code", &spec("missing", "")).says(3, "ImagePullBackOff");
 }
 
