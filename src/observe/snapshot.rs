@@ -32,7 +32,8 @@ pub struct Snapshot {
     pub(crate) in_order: BTreeSet<[String; 2]>,
     pub(crate) now: Option<Timestamp>,
     pub(crate) answers: BTreeMap<Question, Answer>,
-    pub(crate) failure: String,
+    /// Why the controller cannot apply the spec.
+    pub(crate) failure: Option<String>,
     /// API versions and kinds; `None` when that is not known.
     pub(crate) served: Option<BTreeSet<[String; 2]>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -109,13 +110,6 @@ impl Snapshot {
             return self.with_plugins(&Source::new("Jenkins", text.as_str()));
         }
         self.answers.insert(question, answer);
-        self
-    }
-
-    /// Adds the failure that a plan for [`Goal::Report`](crate::reconcile::Goal::Report) tells of.
-    #[must_use]
-    pub fn with_failure(mut self, message: impl Into<String>) -> Self {
-        self.failure = message.into();
         self
     }
 

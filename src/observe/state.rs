@@ -164,8 +164,10 @@ pub(crate) struct Backups {
     pub(crate) restored: i64,
     /// A home that the operator had settled, until the sidecar has been asked for its latest.
     pub(crate) inherited: Option<String>,
-    /// A home that was there before these counters, and may or may not have the history.
+    /// A home that is neither settled nor new, and so may be newer or older than the backups.
     pub(crate) unknown: Option<String>,
+    /// The name of the empty claim that jenkube made, until the home on that claim is settled.
+    pub(crate) new_claim: Option<String>,
     /// The `recoveryOnce` that was acted on.
     pub(crate) recovered: i64,
 }

@@ -124,7 +124,7 @@ fn stand_still(
     let mut progress = Readiness::at(if is_serving { Stage::Ready } else { Stage::Stuck });
     drain::cancel(live, out);
     if goal == Goal::Control {
-        progress.recheck_within(backup::without_changes(context, live, out));
+        progress.recheck_within(backup::restore_while_blocked(context, live, out));
     }
     if out.memory.exists() || out.memory.state.rehearsal.is_some() {
         out.checkpoint();
@@ -143,6 +143,11 @@ fn change(
 ) -> Readiness {
     if goal == Goal::Control {
         out.extend(finalizer::keep_up(context));
+    }
+    let new_claim = out.memory.state.backups.as_ref().map(|it| it.new_claim.clone());
+    backup::note_new_claim(context, &mut out.memory);
+    if new_claim != out.memory.state.backups.as_ref().map(|it| it.new_claim.clone()) {
+        out.checkpoint();
     }
     objects::provide(context, &desired.before_workload, out);
     prepare_restart(context, live, decided, out);

@@ -20,8 +20,8 @@ mod dry_run;
 mod finalizer;
 mod keys;
 mod lease;
+mod maintain;
 mod notify;
-mod partial;
 mod queries;
 mod quota;
 mod rehearsal;
@@ -94,12 +94,9 @@ pub enum Goal {
     Converge,
     /// Bring Jenkins in line with the spec, as that controller.
     Control,
-    /// Call off a restart that is being prepared.
-    Abandon,
-    /// Make the backup that is due, and leave the rest of the spec aside.
-    BackUp,
-    /// Send word of the snapshot's [failure](Snapshot::with_failure).
-    Report,
+    /// Leave the spec aside, and call off a restart that is being prepared. After a failure, the
+    /// controller also reports that and makes the backup that is due.
+    Maintain,
     /// Remove Jenkins, and keep the user's data.
     Delete,
     /// Remove Jenkins and the user's data.
@@ -162,15 +159,13 @@ impl Target<'_> {
         index.extend(&forecast);
         // A request is stored on the Pod once, or the new Pod would be restarted too.
         let options = match goal {
-            Goal::Apply | Goal::Abandon => self.options.clone(),
+            Goal::Apply | Goal::Maintain => self.options.clone(),
             _ => Options { restart: false, now: false, ..self.options.clone() },
         };
         let plan =
             self.with_context(snapshot, &index, &options, &mut diagnostics, |context| match goal {
                 Goal::Delete | Goal::Purge => removal::plan(context, goal),
-                Goal::Abandon => partial::abandon(context),
-                Goal::BackUp => partial::back_up(context),
-                Goal::Report => partial::report(context),
+                Goal::Maintain => maintain::plan(context),
                 Goal::Apply | Goal::Converge | Goal::Control => {
                     references::check(context, references::Searched::Namespace);
                     submit::store_input(converge::plan(context, goal), other_steps, context, goal)

@@ -49,16 +49,11 @@ pub(super) fn of_health(
     send_once(context, live.any_pod(), &notice, out);
 }
 
-/// Reports the snapshot's failure.
-pub(super) fn of_failure(context: &Context<'_>) -> Vec<Step> {
-    let notice = Notice {
-        is_warning: true,
-        headline: "cannot be brought in line with its spec",
-        details: context.snapshot.failure.clone(),
-    };
-    let mut out = PlanBuilder::new(context);
-    send_once(context, None, &notice, &mut out);
-    out.into_steps()
+/// Says that the spec is invalid, or that a step failed.
+pub(super) fn of_failure(context: &Context<'_>, failure: &str, out: &mut PlanBuilder<'_>) {
+    let headline = "cannot be brought in line with its spec";
+    let notice = Notice { is_warning: true, headline, details: failure.into() };
+    send_once(context, None, &notice, out);
 }
 
 /// Says which destinations get nothing, because the controller would send a Secret to their host.

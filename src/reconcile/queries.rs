@@ -17,6 +17,17 @@ use crate::validate::ValidJenkins;
 /// The operator's bindings have no labels.
 const OPERATOR_BINDINGS: &str = "!jenkins-cr";
 
+/// The kinds that can mount or name a claim, a Secret or a ConfigMap.
+pub(super) const USERS_OF_DATA: [Kind; 7] = [
+    Kind::JENKINS,
+    Kind::STATEFUL_SET,
+    Kind::DEPLOYMENT,
+    Kind::new("apps/v1", "DaemonSet", "daemonsets"),
+    Kind::new("batch/v1", "CronJob", "cronjobs"),
+    Kind::new("batch/v1", "Job", "jobs"),
+    Kind::POD,
+];
+
 /// One object, or the objects of a kind that have certain labels.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -33,8 +44,8 @@ pub struct Query {
     pub labels: String,
     /// If false, being forbidden to look is as good as finding nothing.
     pub required: bool,
-    /// For a list of all Pods: the claim that they have to mount.
-    claim: Option<String>,
+    /// For a list without a selector: only an object whose `spec` has one of these names is needed.
+    mentioning: Vec<String>,
 }
 
 /// Why a plan needs the answer to a query. If there are several reasons, the first of these counts.
@@ -56,9 +67,7 @@ impl Query {
     /// Whether a plan has any use for an object of this list. A list without a selector may be
     /// long, so read it in pages, and drop the rest.
     pub fn needs(&self, object: &Value) -> bool {
-        let Some(claim) = &self.claim else { return true };
-        let mut volumes = object["spec"]["volumes"].items().iter();
-        volumes.any(|volume| volume["persistentVolumeClaim"]["claimName"] == *claim)
+        self.mentioning.is_empty() || self.mentioning.iter().any(|name| mentions(object, name))
     }
 
     pub(super) fn named(kind: Kind, namespace: &str, name: impl Into<String>) -> Self {
@@ -73,7 +82,7 @@ impl Query {
             name: None,
             labels: labels.into(),
             required: true,
-            claim: None,
+            mentioning: Vec::new(),
         }
     }
 
@@ -85,7 +94,7 @@ impl Query {
             name: Some(object.name().into()),
             labels: String::new(),
             required: true,
-            claim: None,
+            mentioning: Vec::new(),
         }
     }
 
@@ -104,8 +113,8 @@ pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<(Query, Purpose)> {
         *required |= is_required;
         *first = purpose.min(*first);
     }
-    // These follow each failure, and leave the objects around the Pod alone.
-    if matches!(goal, Goal::Abandon | Goal::BackUp | Goal::Report) {
+    // That plan follows each failure, and leaves the objects around the Pod alone.
+    if goal == Goal::Maintain {
         merged.retain(|_, (_, purpose)| *purpose != Purpose::Upkeep);
     }
     let queries = merged.into_iter();
@@ -132,6 +141,9 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     if goal == Goal::Apply {
         queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
     }
+    if goal == Goal::Purge {
+        queries.extend(users_of_data(target));
+    }
     if matches!(goal, Goal::Apply | Goal::Converge) {
         queries.extend([Some(namespace), None].map(|watched| {
             let (namespace, name) = lease(watched);
@@ -139,6 +151,27 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
         }));
     }
     queries
+}
+
+/// The objects that mount or name what a purge deletes.
+fn users_of_data(target: &Target<'_>) -> [Query; USERS_OF_DATA.len()] {
+    let layout = &target.resource.jenkins.layout;
+    let data = INVENTORY.iter().filter(|owned| owned.policy.holds_user_data());
+    let mentioning = Vec::from_iter(data.map(|owned| (owned.name)(layout)));
+    USERS_OF_DATA.map(|kind| Query {
+        mentioning: mentioning.clone(),
+        required: [Kind::POD, Kind::STATEFUL_SET, Kind::DEPLOYMENT].contains(&kind),
+        ..Query::listed(kind, target.namespace(), "")
+    })
+}
+
+/// Whether any text in the object's `spec` is this name.
+pub(super) fn mentions(object: &Value, name: &str) -> bool {
+    fn has(value: &Value, name: &str) -> bool {
+        let mut below = value.items().iter().chain(value.fields().map(|(_, field)| field));
+        *value == name || below.any(|it| has(it, name))
+    }
+    has(&object["spec"], name)
 }
 
 fn for_own_objects(target: &Target<'_>) -> Vec<(Query, Purpose)> {
@@ -261,7 +294,7 @@ fn other_pods(target: &Target<'_>, found: &[Value]) -> Option<Query> {
     });
     let all_pods = Query::listed(Kind::POD, target.namespace(), "");
     let is_needed = exists && !stays_mounted && !awaits_its_pod(target, found);
-    is_needed.then(|| Query { claim: Some(claim.into()), ..all_pods })
+    is_needed.then(|| Query { mentioning: vec![claim.into()], ..all_pods })
 }
 
 /// Whether the workload is as the spec says, and Kubernetes has yet to make its Pod.

@@ -1,7 +1,11 @@
 //! The plan that removes a Jenkins.
 
+use serde_json::Value;
+
 use super::backup::{self, Occasion};
+use super::queries::{USERS_OF_DATA, mentions};
 use super::{Goal, carry_over, finalizer, rehearsal, seed_jobs};
+use crate::diagnostic::printable;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::k8s::order::Order;
@@ -11,6 +15,7 @@ use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
 use crate::render::inventory::Policy;
 use crate::render::{self, Applier};
+use crate::spec::layout::OWNER_LABEL;
 use crate::steps::builder::PlanBuilder;
 use crate::steps::{agent_namespace, objects, ownership, prune};
 
@@ -62,9 +67,18 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     } else {
         to_delete.extend(state)
     }
-    let loses_data = purges && !data.is_empty();
+    let mut notes = Vec::new();
+    let mut loses_data = false;
     if purges {
-        to_delete.append(&mut data);
+        for object in std::mem::take(&mut data) {
+            let Some(user) = other_user(context, &live, object) else {
+                loses_data = true;
+                to_delete.push(object);
+                continue;
+            };
+            let [object, user] = [object, user].map(|it| format!("{} {}", it.kind(), it.name()));
+            notes.push(format!("The {object} is kept, because the {} uses it.", printable(&user)));
+        }
     }
     to_delete.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
     to_delete.dedup_by_key(|object| (object.kind(), object.name()));
@@ -91,8 +105,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     pod.loses.extend(old.map(|_| Loss::RunningBuilds));
     let is_throwaway = old.is_some_and(|old| home::claim_of(old).is_none());
     pod.loses.extend((is_throwaway && !is_backed_up).then_some(Loss::Home));
-    let mut notes =
-        Vec::from_iter(kept.map(|list| format!("Kept, unless you give `--purge`: {list}.")));
+    notes.extend(kept.map(|list| format!("Kept, unless you give `--purge`: {list}.")));
     let is_leaving = old.is_none_or(|old| old.is_terminating());
     if finalizer::is_wanted(context) && !is_backed_up && !is_leaving {
         notes.push(backup::NOT_POSSIBLE.into());
@@ -104,4 +117,22 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         notes,
         ..context.plan(pod)
     }
+}
+
+/// An object that is no part of this Jenkins, and that mounts or names `data`.
+fn other_user<'a>(
+    context: &Context<'a>,
+    live: &LiveWorkload<'a>,
+    data: &Value,
+) -> Option<&'a Value> {
+    let name = &context.jenkins.name;
+    let is_own = |object: &Value| {
+        live.all().any(|own| std::ptr::eq(own, object))
+            || (object.kind() == Kind::JENKINS.name && object.name() == name)
+            || object.metadata("labels")[OWNER_LABEL] == *name
+            || (context.layout().selects(object) && object.is_terminating())
+            || live::has_ended(object)
+    };
+    let mut objects = USERS_OF_DATA.into_iter().flat_map(|kind| context.with_prefix(kind, ""));
+    objects.find(|object| !is_own(object) && mentions(object, data.name()))
 }

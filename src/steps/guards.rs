@@ -29,6 +29,7 @@ pub(crate) fn check(
         .or_else(|| unlisted_role(context))
         .or_else(|| unlisted_namespace(context))
         .or_else(|| chart::obstacle(context, live))
+        .or_else(|| deleted_claim(context))
         .or_else(|| missing_reference(context, live, decided))
         .or_else(|| claim_in_use(context, live, decided))
         .or_else(|| downgrade(context, live, decided, memory));
@@ -65,6 +66,16 @@ fn unlisted_namespace(context: &Context<'_>) -> Option<String> {
              `--allow-agent-namespace {namespace}` to `jenkube run`"
         )
     })
+}
+
+/// Kubernetes removes a deleted claim as soon as no Pod mounts it, so the next restart loses the home.
+fn deleted_claim(context: &Context<'_>) -> Option<String> {
+    let name = &context.jenkins.intent.home_claim;
+    context.get(Kind::CLAIM, name).filter(|claim| claim.is_terminating())?;
+    Some(format!(
+        "the claim {name} is being deleted, and the home goes with it when the Pod ends: create \
+         another claim, name it as `spec.persistence.existingClaim`, and apply to copy the home"
+    ))
 }
 
 fn missing_reference(

@@ -9,6 +9,7 @@ mod baselines;
 mod carry_over;
 mod cluster;
 mod configuring;
+mod data_loss;
 mod decisions;
 mod docs;
 mod every_field;

@@ -54,7 +54,7 @@ fn every_restart_is_drained_and_taking_an_edit_back_resumes_jenkins() {
     cluster.running_builds = 1;
     cluster.reconcile(&rome());
     let resume = ["cancel-quiet-down Pod jenkins-ci", "patch ConfigMap jenkube-state-ci"];
-    assert_eq!(steps(&plan_for(Goal::Abandon, rome(), &cluster.snapshot())), resume);
+    assert_eq!(steps(&plan_for(Goal::Maintain, rome(), &cluster.snapshot())), resume);
     assert_eq!(steps(&cluster.reconcile(&typical(""))), resume);
 
     cluster.tamper("spec: {containers: [{name: jenkins-master, image: 'other:1'}]}");

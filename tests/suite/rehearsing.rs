@@ -126,7 +126,7 @@ fn whatever_ends_a_rehearsal_removes_its_pod() {
     let mut rehearsing = FakeCluster::running(&by_default(""));
     rehearsing.round(Goal::Control, &by_default(GOOD));
     assert_eq!(leftovers(&rehearsing).len(), 2);
-    for (goal, spec) in [(Goal::Abandon, GOOD), (Goal::Delete, GOOD), (Goal::Control, "")] {
+    for (goal, spec) in [(Goal::Maintain, GOOD), (Goal::Delete, GOOD), (Goal::Control, "")] {
         let mut cluster = rehearsing.clone();
         cluster.try_round(goal, &by_default(spec), Fault::default()).unwrap().unwrap();
         cluster.tick();

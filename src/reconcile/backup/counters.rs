@@ -18,7 +18,11 @@ pub(in crate::reconcile) fn update_state(
     live: &LiveWorkload<'_>,
     memory: &mut StateStore<'_>,
 ) {
+    if let (Some(backups), Some(moved)) = (&mut memory.state.backups, &memory.state.carry_over) {
+        follow(backups, moved, context, live);
+    }
     if !context.jenkins.spec.has_backups() {
+        memory.state.backups.iter_mut().for_each(|backups| backups.new_claim = None);
         return;
     }
     let stored = memory.state.backups.take();
@@ -26,8 +30,12 @@ pub(in crate::reconcile) fn update_state(
     if context.jenkins.spec.restore.recovery_once == 0 {
         backups.recovered = 0;
     }
-    if let Some((moved, pod)) = memory.state.carry_over.as_ref().zip(live.any_pod()) {
-        follow(&mut backups, moved, context, pod);
+    if let Some(pod) = live.any_pod() {
+        let home = Some(home::identity(context, pod));
+        let is_settled = backups.home == home || backups.inherited == home;
+        if !is_settled && !is_new(context, pod, &backups, memory) {
+            backups.unknown = home;
+        }
     }
     match latest_attempt(context) {
         Some((number, Ok(()))) if number > backups.last => {
@@ -48,12 +56,45 @@ pub(in crate::reconcile) fn update_state(
     memory.state.backups = Some(backups);
 }
 
-/// A home that was carried over has its history, and so has one that was on the claim already.
-fn follow(backups: &mut Backups, moved: &CarryOver, context: &Context<'_>, pod: &Value) {
-    if home::claim_of(pod) != Some(&moved.claim) || moved.stage == CopyStage::Started {
+/// Whether the home of `pod` is known to have had no history. Only such a home is restored unasked.
+fn is_new(context: &Context<'_>, pod: &Value, backups: &Backups, memory: &StateStore<'_>) -> bool {
+    // A Pod is configured, and gets its token, only after its restore.
+    let is_in_use = memory.configured_before(pod).is_some() || token::is_of(context, pod);
+    let is_on_an_empty_volume =
+        home::claim_of(pod).is_none_or(|claim| backups.new_claim.as_deref() == Some(claim));
+    is_on_an_empty_volume && !is_in_use
+}
+
+/// Notes that this plan creates the home's claim empty, so that the latest backup goes into it.
+pub(in crate::reconcile) fn note_new_claim(context: &Context<'_>, memory: &mut StateStore<'_>) {
+    let spec = &context.jenkins.spec;
+    let claim = context.layout().home_claim();
+    let is_created = context.jenkins.intent.home_claim == claim
+        && context.get(Kind::CLAIM, &claim).is_none()
+        && spec.persistence.as_ref().is_none_or(|it| it.data_source.is_none());
+    let gets_a_copy = memory.state.carry_over.is_some();
+    if let Some(backups) = &mut memory.state.backups
+        && spec.has_backups()
+        && is_created
+        && !gets_a_copy
+    {
+        backups.new_claim = Some(claim);
+    }
+}
+
+/// Moves what is known of a home to its new claim, once Jenkins is to start from that claim.
+fn follow(
+    backups: &mut Backups,
+    moved: &CarryOver,
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+) {
+    backups.new_claim.take_if(|claim| *claim == moved.claim);
+    let Some(subject) = live.subject() else { return };
+    if home::claim_of(subject) != Some(&moved.claim) || moved.stage == CopyStage::Started {
         return;
     }
-    let new = home::identity(context, pod);
+    let new = home::identity(context, subject);
     for home in [&mut backups.home, &mut backups.inherited, &mut backups.unknown] {
         if home.as_ref() == Some(&moved.home) {
             *home = Some(new.clone());

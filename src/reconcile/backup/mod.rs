@@ -1,8 +1,8 @@
 //! Backups and restores, through the user's sidecar.
 //!
-//! Two rules keep history safe. A number is stored as taken before its command runs, so none is used
-//! twice. And a home is backed up only once it is settled: the history has been restored into it, or
-//! there was none.
+//! Three rules keep history safe. A number is stored as taken before its command runs, so none is
+//! used twice. A home is backed up only once it is settled: the history has been restored into it,
+//! or there was none. And only a home that is known to be new is restored unasked.
 
 mod counters;
 mod last;
@@ -10,7 +10,7 @@ mod restore;
 
 use serde_json::Value;
 
-pub(super) use self::counters::update_state;
+pub(super) use self::counters::{note_new_claim, update_state};
 pub(super) use self::last::{
     NOT_POSSIBLE, Occasion, before_deletion, correct_forecast, is_possible, veto,
 };
@@ -137,14 +137,27 @@ pub(super) fn on_interval(
     Some(interval(context).min(u32::MAX.into()) as u32)
 }
 
-/// Restores into a new home, and backs up, while the rest of the spec is not applied.
-pub(super) fn without_changes(
+/// Jenkins' own Pod, unless that is being deleted.
+fn own_pod<'a>(context: &Context<'_>, live: &LiveWorkload<'a>) -> Option<&'a Value> {
+    live.any_pod().filter(|pod| !pod.is_terminating() && context.layout().selects(pod))
+}
+
+/// Backs a settled home up while the spec is not applied. Returns the seconds until the next time.
+pub(super) fn while_blocked(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     out: &mut PlanBuilder<'_>,
 ) -> Option<u32> {
-    let pod =
-        live.any_pod().filter(|pod| !pod.is_terminating() && context.layout().selects(pod))?;
+    on_interval(context, own_pod(context, live)?, out)
+}
+
+/// The same for a valid spec, which may first restore into a new home.
+pub(super) fn restore_while_blocked(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    out: &mut PlanBuilder<'_>,
+) -> Option<u32> {
+    let pod = own_pod(context, live)?;
     let recovery = context.jenkins.spec.restore.recovery_once;
     let is_recovering = ![0, out.memory.state.backups.as_ref()?.recovered].contains(&recovery);
     if live::is_ready(pod) && !is_recovering && restore_if_needed(context, pod, out) != Ok(true) {

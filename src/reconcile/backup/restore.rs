@@ -99,12 +99,10 @@ pub(in crate::reconcile) fn restore_if_needed(
             backups.last
         ));
     }
-    let persistence = context.jenkins.spec.persistence.as_ref();
-    let is_users_claim = persistence.is_some_and(|it| !it.existing_claim.is_empty());
-    if latest > 0 && recovery.is_none() && (backups.unknown == home || is_users_claim) {
+    if latest > 0 && recovery.is_none() && backups.unknown == home {
         return Err(format!(
-            "jenkube cannot tell whether this home has the history, so it neither restores nor \
-             backs up: set `spec.restore.recoveryOnce` to -1 to keep the home as it is, or to \
+            "jenkube does not know whether this volume is newer than the last backup, so it neither \
+             restores nor backs up: set `spec.restore.recoveryOnce` to -1 to keep the home as it is, or to \
              {latest} to restore the latest backup over it"
         ));
     }
@@ -135,6 +133,7 @@ pub(in crate::reconcile) fn restore_if_needed(
     backups.home = home;
     backups.inherited = None;
     backups.unknown = None;
+    backups.new_claim = None;
     backups.failure = None;
     backups.time = if recovery.is_none() { context.now() } else { None };
     out.checkpoint();

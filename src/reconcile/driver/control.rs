@@ -11,11 +11,12 @@ use super::execute::object_id;
 use super::lock::Writer;
 use super::{Backend, Error, ErrorKind, Progress, Round, Write};
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::json::{ValueExt, compact};
+use crate::json::ValueExt;
 use crate::model::Options;
 use crate::plan::{Action, Decision, Plan, Stage, Step};
+use crate::reconcile::maintain::ValidPart;
 use crate::reconcile::{Failure, Goal, InOrder, Target, failure, targets};
-use crate::spec::layout::{API_VERSION, JENKINS_CONTAINER, KIND};
+use crate::spec::layout::{API_VERSION, KIND};
 
 /// For what no watch reports, such as admission that relents. It costs an idle Jenkins no request.
 pub(in crate::reconcile) const RESYNC: Duration = Duration::from_secs(300);
@@ -138,18 +139,16 @@ async fn handle_failure<B: Backend>(
     if let Ok(Some(latest)) = backend.read_resource(target.namespace(), target.name()).await {
         resource["status"] = parse(latest, true)["status"].take();
     }
-    let (failure, goals) = match error.kind() {
-        ErrorKind::Unavailable => (Failure::Retrying, &[][..]),
-        _ => (Failure::Failed, &[Goal::Abandon, Goal::Report, Goal::BackUp][..]),
-    };
-    let _ = mark(backend, &resource, failure, &message).await;
-    for goal in goals {
-        let _ = Round::new(backend, target, *goal).clean_up(Writer::controller(), &message).await;
+    if error.kind() == ErrorKind::Unavailable {
+        let _ = mark(backend, &resource, Failure::Retrying, &message).await;
+        return;
     }
+    let _ = mark(backend, &resource, Failure::Failed, &message).await;
+    let round = Round::new(backend, target, Goal::Maintain);
+    let _ = round.clean_up(Writer::controller(), Some(&message)).await;
 }
 
-/// Jenkins must not stay quieted down for an edit that has since become invalid, nor go without
-/// backups. Each goal gets only the fields that it needs, which may well be valid.
+/// Marks the resource as invalid. Jenkins goes on starting builds, and its backups go on.
 async fn handle_invalid<B: Backend>(
     backend: &B,
     resource: &Value,
@@ -158,48 +157,19 @@ async fn handle_invalid<B: Backend>(
 ) -> Result<Option<Duration>, Error> {
     let errors: Vec<_> = diagnostics.iter().filter(|it| it.is_error()).map(describe).collect();
     let mut message = errors.join("\n");
-    let spec = &resource["spec"];
-    let with = |spec: Value| {
-        let metadata = json!({ "name": resource.name(), "namespace": resource.namespace() });
-        let part = json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": compact(spec) });
-        [Source::new("", part.to_string())]
-    };
-    let sidecars = spec["master"]["containers"].items().iter().map(|it| &it["name"]);
-    let sidecars = sidecars.filter(|name| name.is_string() && **name != JENKINS_CONTAINER);
-    let containers = [json!({ "name": JENKINS_CONTAINER })]
-        .into_iter()
-        .chain(sidecars.map(|name| json!({ "name": name, "image": "unused" })));
-    let master = json!({ "containers": containers.collect::<Value>() });
-    let mut backups =
-        with(json!({ "backup": spec["backup"], "restore": spec["restore"], "master": master }));
-    if targets(&backups, options).targets.is_empty() {
-        message += if spec["backup"].is_null() {
-            ""
-        } else {
-            "\nNo backup is made until the spec is corrected."
-        };
-        backups = with(json!({}));
+    let valid = ValidPart::of(resource, options);
+    if valid.lacks_backups {
+        message += "\nNo backup is made until the spec is corrected.";
     }
     mark(backend, resource, Failure::Invalid, &message).await?;
-    // Each round would read the whole of it again.
-    if spec.is_null() && !resource.is_terminating() {
+    // The resource is too large, so it is not read again until it changes.
+    if resource["spec"].is_null() && !resource.is_terminating() {
         return Ok(None);
     }
-    let access =
-        json!({ "jenkinsAPISettings": spec["jenkinsAPISettings"], "service": spec["service"] });
-    let mut pause = None;
-    for (goal, sources) in [
-        (Goal::BackUp, backups),
-        (Goal::Abandon, with(access)),
-        (Goal::Report, with(json!({ "notifications": spec["notifications"] }))),
-    ] {
-        for target in targets(&sources, options).targets {
-            let round = Round::new(backend, &target, goal);
-            pause = pause
-                .or(round.clean_up(Writer::controller(), &message).await?.recheck_after_seconds);
-        }
-    }
-    Ok(pause.map(|seconds| RESYNC.min(Duration::from_secs(seconds.into()))))
+    let Some(target) = targets(&valid.source, options).targets.pop() else { return Ok(None) };
+    let round = Round::new(backend, &target, Goal::Maintain);
+    let plan = round.clean_up(Writer::controller(), Some(&message)).await?;
+    Ok(plan.recheck_after_seconds.map(|seconds| RESYNC.min(Duration::from_secs(seconds.into()))))
 }
 
 async fn mark<B: Backend>(

@@ -118,8 +118,8 @@ impl<'a, B: Backend> Convergence<'a, B> {
     /// Calls off a restart that was being prepared, and releases the lock.
     pub async fn abandon(&self) -> Result<(), Error> {
         if self.has_acted || self.target.options.restart || self.target.options.now {
-            let round = Round::new(self.backend, self.target, Goal::Abandon);
-            round.clean_up(self.writer.clone(), "").await?;
+            let round = Round::new(self.backend, self.target, Goal::Maintain);
+            round.clean_up(self.writer.clone(), None).await?;
         }
         Ok(())
     }

@@ -45,8 +45,8 @@ pub struct Round<'a, B: Backend> {
     pub(super) applied: BTreeSet<String>,
     /// Failures that stopped nothing.
     pub(super) warnings: Vec<Error>,
-    /// The failure that a plan for [`Goal::Report`] sends word of.
-    failure: String,
+    /// The failure that a plan for [`Goal::Maintain`] reports.
+    failure: Option<String>,
     /// Who holds the lock that this round takes.
     pub(super) writer: Writer,
 }
@@ -119,7 +119,7 @@ impl<'a, B: Backend> Round<'a, B> {
             session: None,
             applied: BTreeSet::new(),
             warnings: Vec::new(),
-            failure: String::new(),
+            failure: None,
             writer: if goal == Goal::Control { Writer::controller() } else { Writer::default() },
         }
     }
@@ -234,9 +234,13 @@ impl<'a, B: Backend> Round<'a, B> {
     }
 
     /// Executes a plan that leaves the spec aside, after a `failure`.
-    pub(super) async fn clean_up(mut self, writer: Writer, failure: &str) -> Result<Plan, Error> {
+    pub(super) async fn clean_up(
+        mut self,
+        writer: Writer,
+        failure: Option<&str>,
+    ) -> Result<Plan, Error> {
         self.writer = writer;
-        self.failure = failure.into();
+        self.failure = failure.map(str::to_owned);
         Ok(self.run(|_| true, |_, _| {}).await?.plan)
     }
 
@@ -324,8 +328,8 @@ impl<'a, B: Backend> Round<'a, B> {
         let objects = self.observation.objects.iter().chain(&self.resource).cloned().collect();
         let mut snapshot = Snapshot::from_objects(objects)
             .with_served(self.observation.served.clone())
-            .with_time(self.backend.now())
-            .with_failure(&self.failure);
+            .with_time(self.backend.now());
+        snapshot.failure.clone_from(&self.failure);
         snapshot.in_order.clone_from(self.in_order.objects());
         for (question, answer) in &self.answers {
             snapshot = snapshot.with_answer(*question, answer.clone());
