@@ -6,7 +6,12 @@ permissions:
   contents: write
   packages: write
 jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+    with:
+      full: true
   release:
+    needs: test
     runs-on: ubuntu-24.04
     env:
       GH_TOKEN: ${{ github.token }}

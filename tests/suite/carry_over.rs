@@ -20,7 +20,7 @@ fn has_copy_pod(cluster: &FakeCluster) -> bool {
 }
 
 #[test]
-#[ignore = "slow: run `cargo xtask test --full`"]
+#[ignore = "slow: run `cargo xtask test`"]
 fn a_stop_after_any_step_loses_no_build_and_the_next_apply_finishes() {
     for workload in ["Pod", "StatefulSet", "Deployment"] {
         let before = with_builds(&typical(&format!("workload: {workload}")));

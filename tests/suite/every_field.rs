@@ -158,7 +158,7 @@ fn effects(spec: &Value) -> String {
 }
 
 #[test]
-#[ignore = "slow: run `cargo xtask test --full`"]
+#[ignore = "slow: run `cargo xtask test`"]
 fn changing_a_value_that_only_an_adapter_delivers_changes_what_it_does() {
     let schema: Value = serde_json::from_str(&jenkube::schema()).unwrap();
     let mut before = edited(

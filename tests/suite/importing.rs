@@ -170,7 +170,7 @@ fn every_key() -> Value {
 }
 
 #[test]
-#[ignore = "slow: run `cargo xtask test --full`"]
+#[ignore = "slow: run `cargo xtask test`"]
 fn any_value_under_any_key_changes_the_output_or_draws_a_word() {
     // These say how the chart does what jenkube does in its own way.
     const SAME_EITHER_WAY: [&str; 4] =

@@ -16,14 +16,15 @@ use self::shell::Shell;
 use self::test::Extent;
 
 const USAGE: &str = "usage:
-  cargo xtask test          install the tools into .tools/, then run the checks and tests
-  cargo xtask test --full   the same, with the slow tests and the packaging checks
+  cargo xtask test          install the tools into .tools/, then run every check and test
+  cargo xtask test --quick  only the linters and the tests that need nothing but Rust
+  cargo xtask test --full   every test, with the long runs under faults and the packaging checks
   cargo xtask e2e [NAME]    run the tests that start Jenkins, on a real Jenkins
   cargo xtask js            build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview       the same, then serve the preview
   cargo xtask dist [REPOSITORY_URL IMAGE]
                             make the files of a release in target/dist/
-  cargo xtask bench [NAME]  measure, and print each figure beside its target
+  cargo xtask bench [NAME]  measure, and print each figure beside its budget
   cargo xtask with CMD...   run a command with the test tools at hand";
 
 fn main() -> ExitCode {
@@ -37,9 +38,12 @@ fn run() -> Result<()> {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let shell = Shell::new();
     match arguments[..] {
-        ["test"] => test::run(shell, Extent::Quick),
+        ["test"] => test::run(shell, Extent::Default),
+        ["test", "--quick"] => test::run(shell, Extent::Quick),
         ["test", "--full"] => test::run(shell, Extent::Full),
-        ["e2e", ref names @ ..] => e2e::run(tools::for_tests(shell)?, names),
+        ["e2e", ref names @ ..] => {
+            e2e::run(packaging::with_releases(tools::for_tests(shell)?)?, names)
+        }
         ["dist"] => dist::run("https://example.invalid/jenkube", "registry.invalid/jenkube"),
         ["dist", repository, image] => dist::run(repository, image),
         ["js"] => build_js(&with_npm_packages(shell)?),

@@ -1,12 +1,15 @@
-//! Checks the two ways in which the Rust code leaves this checkout.
+//! Builds the packed crate, and the command of any commit.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Shell, root};
 
 const FOLDER: &str = "target/packaging";
-const FIRST_RELEASE: &str = "c2312c0";
-const RELEASED: &str = "JENKUBE_TEST_RELEASED";
+/// The variable that names each release's command for the tests, and that release's commit.
+const RELEASES: [(&str, &str); 2] =
+    [("JENKUBE_TEST_RELEASE_0_1", "c2312c0"), ("JENKUBE_TEST_RELEASE_0_2", "29a52f5")];
 
 /// Fails if the crate cannot be packed. Nothing is compiled.
 pub(crate) fn list(shell: &Shell) -> Result<()> {
@@ -16,8 +19,8 @@ pub(crate) fn list(shell: &Shell) -> Result<()> {
 
 pub(crate) fn check(shell: &Shell) -> Result<()> {
     shell.run("cargo", &["package", "--locked", "--allow-dirty", "--package", "jenkube"])?;
-    let installed = install(shell, "HEAD", "target")?;
-    try_out(shell, &installed)
+    install(shell, "HEAD", "target")?;
+    try_out(shell, &installed("HEAD"))
 }
 
 /// Runs a newcomer's first commands, in an empty folder outside the checkout.
@@ -31,22 +34,31 @@ pub(crate) fn try_out(shell: &Shell, program: &str) -> Result<()> {
     Ok(())
 }
 
-/// For the tests of an upgrade. A program that the variable names already is used as it is.
-pub(crate) fn with_first_release(shell: Shell) -> Result<Shell> {
-    if std::env::var_os(RELEASED).is_some() {
-        return Ok(shell);
+/// Builds the earlier releases for the tests of an upgrade, unless their variables name builds.
+pub(crate) fn with_releases(mut shell: Shell) -> Result<Shell> {
+    for (variable, commit) in RELEASES {
+        if std::env::var_os(variable).is_some() {
+            continue;
+        }
+        if !Path::new(&installed(commit)).is_file() {
+            install(&shell, commit, "target/released")?;
+        }
+        shell = shell.with_variable(variable, installed(commit));
     }
-    let installed = install(&shell, FIRST_RELEASE, "target/released")?;
-    Ok(shell.with_variable(RELEASED, &installed))
+    Ok(shell)
 }
 
-/// Returns the path of a commit's command. A debug build can use what the tests have compiled.
-fn install(shell: &Shell, commit: &str, target: &str) -> Result<String> {
+fn installed(commit: &str) -> String {
+    root().join(FOLDER).join(commit).join("bin/jenkube").to_string_lossy().into()
+}
+
+/// Builds a commit's command. A debug build can use what the tests have compiled.
+fn install(shell: &Shell, commit: &str, target: &str) -> Result<()> {
     let url = format!("file://{}", root().display());
     let folder = format!("{FOLDER}/{commit}");
-    let commit = shell.output("git", &["rev-parse", commit])?;
+    let commit = shell.output("git", &["rev-parse", commit]);
+    let commit = commit.context("the tests need the whole history: run `git fetch --unshallow`")?;
     let source = ["install", "--locked", "--git", &url, "--rev", commit.trim(), "jenkube-cli"];
     let output = ["--force", "--root", &folder, "--debug", "--target-dir", target];
-    shell.run("cargo", &[&source[..], &output].concat())?;
-    Ok(root().join(folder).join("bin/jenkube").to_string_lossy().into())
+    shell.run("cargo", &[&source[..], &output].concat())
 }

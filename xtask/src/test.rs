@@ -11,29 +11,21 @@ use crate::shell::Shell;
 use crate::{packaging, tools, wasm};
 
 const WORKSPACE: [&str; 4] = ["--locked", "--workspace", "--exclude", "xtask"];
-/// Of the ignored tests, which start servers or Java or are slow, those that fit into the quick run.
-const QUICK: [&str; 10] = [
-    // The core against a real API server, and against other projects' files.
-    "cluster::",
-    // The command and the controller.
-    "apply::the_commands_that_only_look",
-    "controller::the_controller_keeps_the_guarantees",
-    "getting_started::",
-    "homes::a_home_is_carried_over",
-    "restarts::on_a_terminal",
-    // The Pod's own scripts.
-    "plugins::a_home_of_release",
-    "plugins::a_home_that_cannot",
-    "plugins::with_no_network",
-    "rehearsals::each_edit_that_would_not_start",
+/// Makes the random tests try more cases, and the tests under faults run long.
+const FULL: [(&str, &str); 4] = [
+    ("PROPTEST_CASES", "48"),
+    ("JENKUBE_TEST_MUTANTS", "3000"),
+    ("JENKUBE_TEST_STEPS", "3000"),
+    ("JENKUBE_TEST_LONG", "true"),
 ];
-/// How many cases the random tests try in the full run.
-const MORE_CASES: [(&str, &str); 3] =
-    [("PROPTEST_CASES", "48"), ("JENKUBE_TEST_MUTANTS", "3000"), ("JENKUBE_TEST_STEPS", "3000")];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent {
+    /// The linters and the tests that need only Rust.
     Quick,
+    /// Every test of behaviour.
+    Default,
+    /// The same with the long runs, and a build of what a release ships.
     Full,
 }
 
@@ -44,17 +36,20 @@ pub(crate) fn run(shell: Shell, extent: Extent) -> Result<()> {
     eprintln!("note: no real Jenkins takes part in these tests; `cargo xtask e2e` runs one");
     if extent == Extent::Quick {
         eprintln!(
-            "note: of the tests that are slow or start a server or Java, this run had only {}. `cargo xtask \
-             test --full` runs the rest, such as those under faults; tries more random cases; \
-             builds the packaged crate; and installs the command from git",
-            QUICK.join(", ")
+            "note: this run left out each test that is slow or needs a server, Java or Node; \
+             `cargo xtask test` runs those"
         );
     }
     outcome
 }
 
 fn run_stages(shell: Shell, extent: Extent, stages: &Stages) -> Result<()> {
-    let shell = stages.time("build tools", || tools::for_building(tools::with_chromium(shell)?))?;
+    let shell = stages.time("build tools", || tools::for_building(shell))?;
+    if extent == Extent::Quick {
+        stages.time("rustfmt, clippy and build", || lint_and_build(&shell))?;
+        return stages.time("Rust tests", || cargo_test(&with_clippy(&shell), &[]));
+    }
+    let shell = tools::with_chromium(shell)?;
     // Downloads leave the processors to the compiler.
     let shell = thread::scope(|scope| {
         let downloads = scope.spawn(|| {
@@ -64,10 +59,7 @@ fn run_stages(shell: Shell, extent: Extent, stages: &Stages) -> Result<()> {
         stages.time("rustfmt, clippy and build", || lint_and_build(&shell))?;
         stages.time("test tools", || downloads.join().unwrap_or_else(|it| resume_unwind(it)))
     })?;
-    let shell = match extent {
-        Extent::Quick => shell,
-        Extent::Full => stages.time("first release", || packaging::with_first_release(shell))?,
-    };
+    let shell = stages.time("earlier releases", || packaging::with_releases(shell))?;
     // Both sides wait for much of their time.
     thread::scope(|scope| {
         let others = scope.spawn(|| {
@@ -87,7 +79,7 @@ fn run_stages(shell: Shell, extent: Extent, stages: &Stages) -> Result<()> {
         rust.and(others.join().unwrap_or_else(|it| resume_unwind(it)))
     })?;
     stages.time("packaging", || match extent {
-        Extent::Quick => packaging::list(&shell),
+        Extent::Quick | Extent::Default => packaging::list(&shell),
         Extent::Full => packaging::check(&shell),
     })
 }
@@ -118,18 +110,15 @@ fn lint_the_rest(shell: &Shell) -> Result<()> {
     shell.run("cargo", &[&fuzzer[..], &deny].concat())
 }
 
+fn cargo_test(shell: &Shell, arguments: &[&str]) -> Result<()> {
+    shell.run("cargo", &[&["test", "--no-fail-fast"][..], &WORKSPACE, arguments].concat())
+}
+
 fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
-    // Tests that need an API server or Groovy are ignored by a plain `cargo test`.
-    let mut ignored = vec!["--", "--ignored", "--test-threads=4", "--skip", "real_only::"];
-    let mut shell = shell.clone();
-    match extent {
-        Extent::Quick => ignored.extend(QUICK),
-        Extent::Full => {
-            for (name, count) in MORE_CASES {
-                shell = shell.with_variable(name, count);
-            }
-        }
-    }
+    // A plain `cargo test` ignores the tests that are slow or need an API server or Groovy.
+    let mut ignored = vec!["--tests", "--", "--ignored", "--test-threads=4"];
+    ignored.extend(["--skip", "real_only::"]);
+    ignored.extend(without_the_chart());
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(
             "note: JENKUBE_TEST_DATA is not set, so the tests against other projects' files are \
@@ -137,9 +126,14 @@ fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
         );
         ignored.extend(["--skip", "upstream::"]);
     }
-    let test = [&["test"][..], &WORKSPACE].concat();
-    shell.run("cargo", &test)?;
-    shell.run("cargo", &[&test[..], &["--tests"], &ignored, without_the_chart()].concat())
+    let mut shell = shell.clone();
+    if extent == Extent::Full {
+        for (name, value) in FULL {
+            shell = shell.with_variable(name, value);
+        }
+    }
+    cargo_test(&shell, &[])?;
+    cargo_test(&shell, &ignored)
 }
 
 /// The options that leave out the tests of the real chart, unless the user has named that.

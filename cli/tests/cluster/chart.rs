@@ -108,7 +108,7 @@ fn a_release_of_helm_4_is_taken_over_in_one_restart_and_given_back() {
 }
 
 #[test]
-#[ignore = "needs kube-apiserver: run `cargo xtask test --full`"]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn with_helm_3_too() {
     take_over_and_go_back(3);
 }

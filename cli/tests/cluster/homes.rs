@@ -117,7 +117,7 @@ fn without_a_default_storage_class_the_message_says_what_to_set() {
 }
 
 #[test]
-#[ignore = "needs kube-apiserver: run `cargo xtask test --full`"]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn apply_is_killed_at_20_points_of_a_carry_over() {
     let world = World::start();
     const BEGINS: &str = "check that the claim holds no other home";

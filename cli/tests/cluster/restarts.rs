@@ -87,7 +87,8 @@ fn on_a_terminal_it_asks() {
 fn on_a_terminal_a_wait_is_one_line_that_counts_its_time() {
     let world = World::start();
     world.cluster.write("ci.yaml", &spec("missing", ""));
-    let (running, mut keyboard) = world.on_a_terminal("jenkube apply ci.yaml");
+    // With `exec`, the exit code is jenkube's and not that of the shell, which Ctrl-C also reaches.
+    let (running, mut keyboard) = world.on_a_terminal("exec jenkube apply ci.yaml");
     running.wait_for("ImagePullBackOff");
     let is_counting = |line: &str| {
         let times = line.split("until Jenkins is ready (00:").skip(1).filter_map(|it| it.get(..5));
@@ -96,7 +97,7 @@ fn on_a_terminal_a_wait_is_one_line_that_counts_its_time() {
     wait_until("one line shows two times", || running.output().split('\n').any(is_counting));
     // Ctrl-C.
     keyboard.write_all(b"\x03").unwrap();
-    running.finish().says(130, "ImagePullBackOff");
+    running.finish().says(1, "interrupted: run the same command again");
     world.run("status FILE --exit-code", &spec("missing", "")).says(3, "ImagePullBackOff");
 }
 

@@ -1,4 +1,4 @@
-//! What the first release installed, under this release's controller.
+//! What an earlier release installed, under this release's controller.
 
 use jenkube_testbed::wait_until;
 
@@ -7,21 +7,22 @@ use crate::homes::{DEFAULT_CLAIM, assert_home_on_claim, fill_home};
 use crate::world::*;
 
 #[test]
-#[ignore = "needs the first release: run `cargo xtask test --full`"]
+#[ignore = "needs earlier releases: run `cargo xtask test`"]
 fn the_controller_restarts_nothing_and_the_first_edit_keeps_the_home() {
-    for (master, rest) in RELEASED_SETUPS {
+    for (release, master, rest) in RELEASED_SETUPS {
         let world = World::start();
-        world.cluster.install_crds(&world.run_released("crd", ""));
+        world.cluster.install_crds(&world.run_released(release, "crd", ""));
         let spec = by_default("", master, rest);
         world.kubectl("apply -f -", &spec);
-        world.run_released("apply FILE --no-wait", &spec);
+        world.run_released(release, "apply FILE --no-wait", &spec);
         wait_until("its Pod runs", || world.pods_started() == 1);
         let files = fill_home(&world);
 
         world.kubectl("apply --server-side --force-conflicts -f -", &jenkube::crd());
         wait_until("the CRD is published", || {
             let schema = world.cluster.api.get("/openapi/v3/apis/jenkins.io/v1alpha2");
-            schema.to_string().contains("homeVolume")
+            let schema = &schema["components"]["schemas"]["io.jenkins.v1alpha2.Jenkins"];
+            jenkube::reconcile::pruned_fields(schema).is_empty()
         });
         controller::install(&world, "one-namespace");
         let running = controller::start(&world, "build");

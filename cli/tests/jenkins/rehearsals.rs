@@ -128,7 +128,7 @@ fn the_start_installs_what_was_rehearsed_and_an_edit_is_taken_back_with_no_updat
 }
 
 #[test]
-#[ignore = "starts Jenkins: run `cargo xtask test --full`"]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
 fn a_throwaway_home_gets_the_versions_that_were_rehearsed() {
     let jenkins = Installation::start();
     let throwaway = |plugins| {

@@ -1,21 +1,21 @@
-//! A Jenkins that the first release installed and configured, under this release's `apply`.
+//! A Jenkins that an earlier release installed and configured, under this release's `apply`.
 
 use crate::home_files::{FILL, LIST};
 use crate::installation::*;
 use crate::world::*;
 
-/// That release's default versions do not start.
+/// The first release's default versions do not start.
 const PLUGINS: &str = "basePlugins: [{name: configuration-as-code}, {name: git}, {name: job-dsl},
     {name: kubernetes}, {name: kubernetes-credentials-provider}, {name: workflow-aggregator}],";
 const FOLDER: &str = "mkdir -p $JENKINS_HOME/userContent/a && cd $JENKINS_HOME/userContent/a";
 
 #[test]
-#[ignore = "needs the first release: run `cargo xtask test --full`"]
+#[ignore = "needs earlier releases: run `cargo xtask test`"]
 fn apply_restarts_nothing_and_the_first_edit_keeps_the_home() {
-    for (master, rest) in RELEASED_SETUPS {
+    for (release, master, rest) in RELEASED_SETUPS {
         let spec = |edit: &str| by_default("", &format!("{PLUGINS} {master} {edit}"), rest);
         let jenkins = Installation::start();
-        jenkins.run_released("apply FILE", &spec(""));
+        jenkins.run_released(release, "apply FILE", &spec(""));
         jenkins.shell(&format!("set -e; {FOLDER}; {FILL}"));
         let list = format!("{FOLDER}; {LIST} | tr -d '\\377'");
         let files = jenkins.shell(&list);

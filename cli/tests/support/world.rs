@@ -19,11 +19,13 @@ use serde_json::Value;
 pub(crate) const CREDENTIALS: &str = "secrets/jenkins-operator-credentials-ci";
 pub(crate) const USER_CONFIGURATION: &str = "configmaps/jenkins-operator-user-configuration-ci";
 
-/// A bare Pod, a StatefulSet and one with a claim, for the first release: `master`, and the rest.
-pub(crate) const RELEASED_SETUPS: [(&str, &str); 3] = [
-    ("", ""),
-    ("", "workload: StatefulSet"),
-    ("securityContext: {fsGroup: 1000},", "workload: StatefulSet, persistence: {}"),
+/// A release, and what it installs: fields of `master`, and the rest of the spec.
+pub(crate) const RELEASED_SETUPS: [(&str, &str, &str); 5] = [
+    ("0_1", "", ""),
+    ("0_1", "", "workload: StatefulSet"),
+    ("0_1", "securityContext: {fsGroup: 1000},", "workload: StatefulSet, persistence: {}"),
+    ("0_2", "", ""),
+    ("0_2", "", "workload: Pod"),
 ];
 
 pub(crate) struct World {
@@ -194,9 +196,9 @@ impl World {
         self.spawn(line, spec).finish()
     }
 
-    /// Runs the first release's command, which has to succeed.
-    pub(crate) fn run_released(&self, line: &str, spec: &str) -> String {
-        let binary = std::env::var("JENKUBE_TEST_RELEASED").unwrap();
+    /// Runs an earlier release's command, which has to succeed.
+    pub(crate) fn run_released(&self, release: &str, line: &str, spec: &str) -> String {
+        let binary = std::env::var(format!("JENKUBE_TEST_RELEASE_{release}")).unwrap();
         let mut command = self.command_of(&binary, &self.cluster.kubeconfig(), line, spec);
         self.launch(&mut command).finish().says(0, "").output
     }

@@ -1,7 +1,7 @@
 //! Whatever happens to the adapter, Jenkins ends where an undisturbed run ends.
 //!
-//! Each test makes one pass of the scenario. `JENKUBE_TEST_FAULTS` and `JENKUBE_TEST_SEED` ask for more.
-//! The seed fixes the choices, but not the timing.
+//! Each test makes one pass of the scenario. `JENKUBE_TEST_LONG` asks for more.
+//! `JENKUBE_TEST_SEED` fixes the choices, but not the timing.
 
 mod scenario;
 mod trial;
@@ -30,25 +30,25 @@ fn kill_repeatedly(trial: &mut Trial<'_>) -> usize {
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn apply_is_killed() {
-    trial::run(Driver::Apply, 0.0, kill_repeatedly);
+    trial::run(Driver::Apply, 0.0, 50, kill_repeatedly);
 }
 
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn the_controller_is_killed() {
-    trial::run(Driver::Controller, 0.0, kill_repeatedly);
+    trial::run(Driver::Controller, 0.0, 50, kill_repeatedly);
 }
 
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn apply_meets_a_bad_network() {
-    trial::run(Driver::Apply, SPOILED_REQUESTS, |_| 0);
+    trial::run(Driver::Apply, SPOILED_REQUESTS, 200, |_| 0);
 }
 
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn the_controller_meets_a_bad_network() {
-    trial::run(Driver::Controller, SPOILED_REQUESTS, |_| 0);
+    trial::run(Driver::Controller, SPOILED_REQUESTS, 200, |_| 0);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn the_controller_meets_a_bad_network() {
 fn the_api_server_restarts() {
     for driver in [Driver::Apply, Driver::Controller] {
         let mut stages_since = 0;
-        trial::run(driver, 0.0, |trial| {
+        trial::run(driver, 0.0, 4, |trial| {
             stages_since += 1;
             if stages_since < trial.random.usize(1..=4) || !trial.work_for_a_while() {
                 return 0;
@@ -72,7 +72,7 @@ fn the_api_server_restarts() {
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn the_leader_of_two_is_stopped() {
     let mut signals = ["TERM", "KILL", "STOP", "TERM"].into_iter().cycle();
-    trial::run(Driver::Controller, 0.0, |trial| {
+    trial::run(Driver::Controller, 0.0, 10, |trial| {
         let holder =
             |trial: &Trial<'_>| trial.world.cluster.api.get(LEASE)["spec"]["holderIdentity"].take();
         if !trial.work_for_a_while() {

@@ -39,18 +39,23 @@ pub(super) struct Trial<'a> {
 /// For each stage, how an undisturbed run ends, and how many actions it takes.
 type Reference = Vec<(BTreeMap<String, Value>, usize)>;
 
-/// Repeats the scenario, each time in a new cluster, until `disturb` has counted as many faults as
-/// `JENKUBE_TEST_FAULTS` asks for. `spoiled` is the share of requests that the proxy spoils.
-pub(super) fn run(driver: Driver, spoiled: f64, mut disturb: impl FnMut(&mut Trial<'_>) -> usize) {
+/// Makes one pass of the scenario. A long run repeats it, each time in a new cluster, until there
+/// have been `in_a_long_run` faults. `spoiled` is the share of requests that the proxy spoils.
+pub(super) fn run(
+    driver: Driver,
+    spoiled: f64,
+    in_a_long_run: usize,
+    mut disturb: impl FnMut(&mut Trial<'_>) -> usize,
+) {
     static REFERENCES: [OnceLock<Reference>; 2] = [const { OnceLock::new() }; 2];
     let reference = REFERENCES[driver as usize].get_or_init(|| undisturbed(driver));
-    let setting = |name| std::env::var(name).map_or(1, |text| text.parse::<u64>().unwrap());
+    let seed = std::env::var("JENKUBE_TEST_SEED").map_or(1, |text| text.parse::<u64>().unwrap());
+    let wanted = if is_long_run() { in_a_long_run } else { 1 };
     let (mut faults, mut passes, mut relaunches) = (0, 0, 0);
     let mut injected = BTreeMap::<_, usize>::new();
-    while faults < setting("JENKUBE_TEST_FAULTS") as usize {
+    while faults < wanted {
         let (world, before) = (World::with_crd(driver == Driver::Controller), faults);
-        let mut trial =
-            Trial::new(&world, driver, spoiled, setting("JENKUBE_TEST_SEED") * 1000 + passes);
+        let mut trial = Trial::new(&world, driver, spoiled, seed * 1000 + passes);
         for (stage, (expected, actions)) in STAGES.iter().zip(reference) {
             trial.begin(stage, *actions);
             faults += disturb(&mut trial);
@@ -73,7 +78,7 @@ pub(super) fn run(driver: Driver, spoiled: f64, mut disturb: impl FnMut(&mut Tri
 }
 
 fn is_long_run() -> bool {
-    std::env::var_os("JENKUBE_TEST_FAULTS").is_some()
+    std::env::var_os("JENKUBE_TEST_LONG").is_some()
 }
 
 fn undisturbed(driver: Driver) -> Reference {
