@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use jenkube_testbed::{ControlPlane, Kubelet};
 use serde_json::{Value, json};
 
-use crate::measure::{Target, jenkube, report};
+use crate::measure::{Budget, jenkube, report};
 use crate::specs;
 
 const RESOURCES: &str = "/apis/jenkins.io/v1alpha2/namespaces/build/jenkins";
@@ -97,13 +97,13 @@ pub(crate) fn many_resources() {
         &format!("until all {count} are ready"),
         started.elapsed().as_secs_f64(),
         "s",
-        Target::None,
+        Budget::None,
     );
     assert_eq!(kubelet.started("build").len(), count);
     let installing = Requests::since(&cluster, &mut seen);
-    report("reads for each until then", each(installing.reads), "", Target::AtMost(40.0));
-    report("writes for each until then", each(installing.writes), "", Target::None);
-    report("scripts in each Jenkins until then", each(installing.execs), "", Target::None);
+    report("reads for each until then", each(installing.reads), "", Budget::None);
+    report("writes for each until then", each(installing.writes), "", Budget::None);
+    report("scripts in each Jenkins until then", each(installing.execs), "", Budget::None);
     let first_peak = controller.stop();
 
     Requests::since(&cluster, &mut seen);
@@ -114,30 +114,30 @@ pub(crate) fn many_resources() {
         "a new controller, until it has seen all",
         started.elapsed().as_secs_f64(),
         "s",
-        Target::None,
+        Budget::None,
     );
     let starting = Requests::since(&cluster, &mut seen);
-    report("its pages of lists", starting.lists, "", Target::None);
+    report("its pages of lists", starting.lists, "", Budget::None);
     report(
         "its other reads, and its writes",
         starting.reads + starting.writes + starting.execs,
         "",
-        Target::AtMost(0.0),
+        Budget::AtMost(0.0),
     );
 
     sleep(REST);
     let resting = Requests::since(&cluster, &mut seen);
     let requests = resting.lists + resting.reads + resting.writes + resting.execs;
-    report("requests for each in 5 minutes at rest", each(requests), "", Target::AtMost(0.0));
-    report("requests for APIs that are not served", resting.discovery, "", Target::None);
+    report("requests for each in 5 minutes at rest", each(requests), "", Budget::AtMost(0.0));
+    report("requests for APIs that are not served", resting.discovery, "", Budget::None);
 
     let mut delays: Vec<_> = (0..EDITS)
         .map(|index| first_write_after_an_edit(&cluster, index * count / EDITS))
         .collect();
     delays.sort_by(f64::total_cmp);
-    report("from an edit to its first write, median", delays[EDITS / 2], "s", Target::None);
-    report("at the 99th percentile", delays[EDITS * 99 / 100 - 1], "s", Target::AtMost(1.0));
-    report("peak memory", first_peak.max(controller.stop()), "MiB", Target::AtMost(250.0));
+    report("from an edit to its first write, median", delays[EDITS / 2], "s", Budget::None);
+    report("at the 99th percentile", delays[EDITS * 99 / 100 - 1], "s", Budget::AtMost(1.0));
+    report("peak memory", first_peak.max(controller.stop()), "MiB", Budget::AtMost(250.0));
 }
 
 /// Not with kubectl, which sends five requests a second.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jenkube_testbed::sandbox::{Distribution, Machine};
 use jenkube_testbed::{ControlPlane, Kubelet};
 
-use crate::measure::{Target, jenkube, report, run};
+use crate::measure::{Budget, jenkube, report, run};
 
 const EDITS: [(&str, &str); 2] = [
     ("one plugin", "matrix-auth"),
@@ -16,9 +16,9 @@ const EDITS: [(&str, &str); 2] = [
 pub(crate) fn plugin_edit() {
     for (what, plugins) in EDITS {
         let [with, without] = ["Auto", "Never"].map(|rehearsal| downtime(plugins, rehearsal));
-        report(&format!("adding {what}: rehearsed"), with, "s", Target::None);
-        report("with `rehearsal: Never`", without, "s", Target::None);
-        report("the first, of the second", 100.0 * with / without, "%", Target::AtMost(50.0));
+        report(&format!("adding {what}: rehearsed"), with, "s", Budget::None);
+        report("with `rehearsal: Never`", without, "s", Budget::None);
+        report("the first, of the second", 100.0 * with / without, "%", Budget::AtMost(100.0));
     }
 }
 

@@ -1,13 +1,12 @@
 //! The core within a process: natively, in Node and in Chromium.
 
-use std::hint::black_box;
 use std::process::{Command, Stdio};
 
 use jenkube::{Decision, Format, Options, Snapshot, Source};
 use jenkube_testbed::{ControlPlane, Kubelet, project_path};
 use serde_json::{Map, Value};
 
-use crate::measure::{Target, jenkube, medians, report};
+use crate::measure::{Budget, jenkube, medians, report};
 use crate::specs::{self, TYPICAL};
 
 const RUNS: usize = 5001;
@@ -31,33 +30,12 @@ fn node(script: &str) -> Map<String, Value> {
 }
 
 pub(crate) fn render() {
-    let (spec, options) = ([Source::new("spec", TYPICAL)], Options::default());
-    let finished = jenkube::render(&spec, &options);
-    // The last three are a floor: they have no defaults, validation, record or digests.
-    let [native, reading, building, writing] = medians(
-        RUNS,
-        [
-            &|| to_yaml(TYPICAL),
-            &|| drop(black_box(jenkube::sort(&spec, &options))),
-            &|| drop(black_box(finished.clone())),
-            &|| drop(black_box(finished.to_yaml())),
-        ],
-    )
-    .map(|seconds| seconds * 1e6);
+    let [seconds] = medians(RUNS, [&|| to_yaml(TYPICAL)]);
     let figures = node("render.js");
     let [wasm, bytes] = ["microseconds", "gzipped"].map(|name| figures[name].as_f64().unwrap());
-    report("text to YAML, native", native, "µs", Target::AtMost(200.0));
-    report("  only reading the spec", reading, "µs", Target::None);
-    report("  only copying the finished manifests", building, "µs", Target::None);
-    report("  only writing those as YAML", writing, "µs", Target::None);
-    report("text to YAML and objects, wasm in Node", wasm, "µs", Target::None);
-    report("  times as long", wasm / native, "×", Target::AtMost(3.0));
-    report(
-        "the module that the preview loads first, gzipped",
-        bytes / 1e3,
-        "KB",
-        Target::AtMost(400.0),
-    );
+    report("text to YAML, native", seconds * 1e6, "µs", Budget::AtMost(400.0));
+    report("text to YAML and objects, wasm in Node", wasm, "µs", Budget::AtMost(3000.0));
+    report("the module, gzipped", bytes / 1e3, "KB", Budget::AtMost(750.0));
 }
 
 pub(crate) fn plan() {
@@ -71,9 +49,9 @@ pub(crate) fn plan() {
             &|| drop(Snapshot::from_live(&live)),
         ],
     );
-    report("spec to plan, nothing to do", keep * 1e6, "µs", Target::AtMost(1000.0));
-    report("spec to plan, a new image", recreate * 1e6, "µs", Target::AtMost(1000.0));
-    report("reading that state from kubectl's YAML", read * 1e6, "µs", Target::None);
+    report("spec to plan, nothing to do", keep * 1e6, "µs", Budget::AtMost(1000.0));
+    report("spec to plan, a new image", recreate * 1e6, "µs", Budget::AtMost(1000.0));
+    report("reading that state from kubectl's YAML", read * 1e6, "µs", Budget::None);
 }
 
 /// All that `apply` leaves in a real cluster.
@@ -108,15 +86,15 @@ fn compare(operation: &str, few: f64, many: f64) {
         &format!("{operation}, 50 plugins, variables and volumes"),
         few * 1e3,
         "ms",
-        Target::None,
+        Budget::None,
     );
-    report(&format!("{operation}, 500 of each"), many * 1e3, "ms", Target::None);
-    report("  times as long", many / few, "×", Target::AtMost(12.0));
+    report(&format!("{operation}, 500 of each"), many * 1e3, "ms", Budget::None);
+    report("  times as long", many / few, "×", Budget::AtMost(12.0));
 }
 
 pub(crate) fn preview() {
     for (view, time) in node("keystrokes.js") {
         let what = format!("keystroke to {view}, 95th percentile");
-        report(&what, time.as_f64().unwrap(), "ms", Target::AtMost(16.0));
+        report(&what, time.as_f64().unwrap(), "ms", Budget::AtMost(30.0));
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use jenkube_testbed::{ControlPlane, Kubelet};
 
-use crate::measure::{Target, jenkube, peak_memory, report, run};
+use crate::measure::{Budget, jenkube, peak_memory, report, run};
 use crate::specs::TYPICAL;
 
 const FILES: usize = 100_000;
@@ -29,8 +29,8 @@ pub(crate) fn carry_over() {
 
     let started = Instant::now();
     let memory = peak_memory(&apply(TYPICAL));
-    report("apply, with 2 GB in 100,000 files", started.elapsed().as_secs_f64(), "s", Target::None);
-    report("peak memory", memory, "MiB", Target::AtMost(100.0));
+    report("apply, with 2 GB in 100,000 files", started.elapsed().as_secs_f64(), "s", Budget::None);
+    report("peak memory", memory, "MiB", Budget::AtMost(100.0));
     let new = kubelet.home(&kubelet.started("build")[1]);
     assert_ne!(old, new);
     run(Command::new("diff").args(["--recursive", "--exclude=.jenkube-copy"]).args([old, new]));

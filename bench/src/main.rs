@@ -1,4 +1,4 @@
-//! Prints each figure of `docs/internals/performance.md` beside its target. A missed target is no failure.
+//! Prints each figure of `docs/internals/performance.md` beside its budget. A missed budget is no failure.
 
 mod command;
 mod controller;

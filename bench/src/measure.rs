@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-pub(crate) enum Target {
+pub(crate) enum Budget {
     None,
     AtMost(f64),
     AtLeast(f64),
 }
 
-pub(crate) fn report(what: &str, value: f64, unit: &str, target: Target) {
+pub(crate) fn report(what: &str, value: f64, unit: &str, budget: Budget) {
     let verdict =
         |is_met, sign, limit| format!("{sign} {limit}: {}", if is_met { "met" } else { "MISSED" });
-    let verdict = match target {
-        Target::None => String::new(),
-        Target::AtMost(limit) => verdict(value <= limit, "≤", limit),
-        Target::AtLeast(limit) => verdict(value >= limit, "≥", limit),
+    let verdict = match budget {
+        Budget::None => String::new(),
+        Budget::AtMost(limit) => verdict(value <= limit, "≤", limit),
+        Budget::AtLeast(limit) => verdict(value >= limit, "≥", limit),
     };
     println!("{}", format!("  {what:58} {value:9.1} {unit:4} {verdict}").trim_end());
 }

@@ -10,12 +10,10 @@ const spec = "{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {name: 
 
 const bytes = readFileSync(new URL("../generated/jenkube_bg.wasm", import.meta.url));
 
-for (const [name, kilobytes] of [["jenkube", 750], ["preview", 645]]) {
-  test(`the module ${name} has ${kilobytes} KB at most, gzipped`, () => {
-    const { length } = gzipSync(readFileSync(new URL(`../generated/${name}_bg.wasm`, import.meta.url)), { level: 9 });
-    assert.ok(length <= kilobytes * 1000, `it has ${length} bytes`);
-  });
-}
+test("the module has 750 KB at most, gzipped", () => {
+  const { length } = gzipSync(bytes, { level: 9 });
+  assert.ok(length <= 750_000, `it has ${length} bytes`);
+});
 
 test("the module imports nothing but wasm-bindgen's glue", () => {
   const imports = globalThis.WebAssembly.Module.imports(new globalThis.WebAssembly.Module(bytes));

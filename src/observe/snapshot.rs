@@ -28,8 +28,6 @@ pub struct Snapshot {
     /// Plan as if Jenkins had found nothing wrong. The status has [what that was about](super::inspection::subject),
     /// so the plan has a step unless Jenkins did say that of this very Pod and these credentials.
     pub(crate) trusts_last_inspection: bool,
-    /// The kind and name of each object that was not read, since it is known to be in order.
-    pub(crate) in_order: BTreeSet<[String; 2]>,
     pub(crate) now: Option<Timestamp>,
     pub(crate) answers: BTreeMap<Question, Answer>,
     /// Why the controller cannot apply the spec.

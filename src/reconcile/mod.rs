@@ -38,7 +38,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::access::{Access, Login};
-pub use self::cache::{Cache, Change, Check, InOrder};
+pub use self::cache::{Cache, CachedJenkins, Check, WatchEvent};
 pub use self::driver::{
     Backend, Backoff, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId,
     Observation, Outcome, Preview, Progress, Round, RoundResult, Write, control,
@@ -136,7 +136,7 @@ impl Target<'_> {
 
     /// What a snapshot for `goal` has to hold, as far as the spec tells.
     pub fn queries(&self, goal: Goal) -> Vec<Query> {
-        queries::of(self, goal).into_iter().map(|(query, _)| query).collect()
+        queries::of(self, goal)
     }
 
     /// What else it has to hold, given the objects that [those](Self::queries) `found`.

@@ -9,10 +9,9 @@ use super::{Goal, Target, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::{self, home, live};
-use crate::render::inventory::{INGRESS, INVENTORY, Owned, Part, Policy, RENAMEABLE};
+use crate::render::inventory::{INGRESS, INVENTORY, RENAMEABLE};
 use crate::spec::Workload;
 use crate::steps::{agent_namespace, chart, references};
-use crate::validate::ValidJenkins;
 
 /// The operator's bindings have no labels.
 const OPERATOR_BINDINGS: &str = "!jenkins-cr";
@@ -46,21 +45,6 @@ pub struct Query {
     pub required: bool,
     /// For a list without a selector: only an object whose `spec` has one of these names is needed.
     mentioning: Vec<String>,
-}
-
-/// Why a plan needs the answer to a query. If there are several reasons, the first of these counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Purpose {
-    /// It bears on the Pod, or on what runs in Jenkins.
-    Decision,
-    /// To find out whether Jenkins runs under another kind of workload.
-    OtherWorkload,
-    /// To find what an earlier spec or run has left.
-    Leftover,
-    /// For the Pod of a rehearsal or a copy. No watch reports those.
-    Helper,
-    /// Only to keep those very objects as they are rendered.
-    Upkeep,
 }
 
 impl Query {
@@ -103,22 +87,16 @@ impl Query {
     }
 }
 
-/// Each query once, with its purpose.
-pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<(Query, Purpose)> {
-    let decisive = for_the_decision(target, goal).into_iter().map(|it| (it, Purpose::Decision));
+/// Each query once. A query is required if any of its uses requires it.
+pub(super) fn of(target: &Target<'_>, goal: Goal) -> Vec<Query> {
+    let mut queries = for_the_decision(target, goal);
+    queries.extend(for_own_objects(target));
     let mut merged = BTreeMap::new();
-    for (query, purpose) in decisive.chain(for_own_objects(target)) {
+    for query in queries {
         let is_required = query.required;
-        let (required, first) = merged.entry(query.optional()).or_insert((false, purpose));
-        *required |= is_required;
-        *first = purpose.min(*first);
+        *merged.entry(query.optional()).or_insert(false) |= is_required;
     }
-    // That plan follows each failure, and leaves the objects around the Pod alone.
-    if goal == Goal::Maintain {
-        merged.retain(|_, (_, purpose)| *purpose != Purpose::Upkeep);
-    }
-    let queries = merged.into_iter();
-    queries.map(|(query, (required, purpose))| (Query { required, ..query }, purpose)).collect()
+    merged.into_iter().map(|(query, required)| Query { required, ..query }).collect()
 }
 
 /// What jenkube does not render: the resource, its Pod, what it names, and other writers.
@@ -174,54 +152,32 @@ pub(super) fn mentions(object: &Value, name: &str) -> bool {
     has(&object["spec"], name)
 }
 
-fn for_own_objects(target: &Target<'_>) -> Vec<(Query, Purpose)> {
+fn for_own_objects(target: &Target<'_>) -> Vec<Query> {
     let jenkins = &target.resource.jenkins;
     let layout = &jenkins.layout;
     let namespace = target.namespace();
     let own_labels = layout.label_selector();
-    // A Deployment's Pods have no fixed name.
-    let of_pods = if jenkins.workload == Workload::Deployment {
-        Purpose::Decision
-    } else {
-        Purpose::Leftover
-    };
     let mut queries = vec![
-        (Query::listed(Kind::POD, namespace, &own_labels), of_pods),
-        (Query::listed(Kind::ROLE_BINDING, namespace, &own_labels), Purpose::Upkeep),
-        (Query::listed(Kind::ROLE_BINDING, namespace, OPERATOR_BINDINGS), Purpose::Upkeep),
+        Query::listed(Kind::POD, namespace, &own_labels),
+        Query::listed(Kind::ROLE_BINDING, namespace, &own_labels),
+        Query::listed(Kind::ROLE_BINDING, namespace, OPERATOR_BINDINGS),
     ];
     for owned in INVENTORY {
         let query = Query::named(owned.kind, namespace, (owned.name)(layout));
         let required = !owned.is_optional() || owned.is_asked_for(jenkins);
-        queries.push((Query { required, ..query }, purpose_of(owned, jenkins)));
+        queries.push(Query { required, ..query });
     }
     for owned in RENAMEABLE {
         let query = Query::listed(owned.kind, namespace, &own_labels);
-        queries.push((Query { required: !owned.is_optional(), ..query }, Purpose::Upkeep));
+        queries.push(Query { required: !owned.is_optional(), ..query });
     }
     for role in &jenkins.spec.roles {
-        let query = Query::named(Kind::ROLE_BINDING, namespace, layout.role_binding(role));
-        queries.push((query, Purpose::Upkeep));
+        queries.push(Query::named(Kind::ROLE_BINDING, namespace, layout.role_binding(role)));
     }
     for extra in &jenkins.spec.extra_ingresses {
-        queries.push((Query::named(INGRESS.kind, namespace, &extra.name), Purpose::Upkeep));
+        queries.push(Query::named(INGRESS.kind, namespace, &extra.name));
     }
     queries
-}
-
-fn purpose_of(owned: &Owned, jenkins: &ValidJenkins) -> Purpose {
-    match owned.policy {
-        Policy::Apply | Policy::ApplyOrPrune | Policy::Binding => Purpose::Upkeep,
-        Policy::Workload if owned.kind != jenkins.workload.kind() => Purpose::OtherWorkload,
-        Policy::Internal(Part::HelperPod) => Purpose::Helper,
-        Policy::Internal(Part::RehearsalFiles) => Purpose::Leftover,
-        Policy::Internal(Part::SeedAgent) if jenkins.spec.seed_jobs.is_empty() => Purpose::Leftover,
-        Policy::Internal(Part::State | Part::SeedAgent)
-        | Policy::Workload
-        | Policy::KeepUserData
-        | Policy::Credentials
-        | Policy::GrowOnly => Purpose::Decision,
-    }
 }
 
 /// The operator's Lease only stops a plan, and its bindings are dealt with by the first plan. So

@@ -45,16 +45,7 @@ pub(crate) enum Policy {
     /// By the decision on the Pod.
     Workload,
     /// It is no manifest: the phase that needs it writes it.
-    Internal(Part),
-}
-
-/// What an object that is no manifest is there for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Part {
-    State,
-    HelperPod,
-    RehearsalFiles,
-    SeedAgent,
+    Internal,
 }
 
 impl Policy {
@@ -135,13 +126,13 @@ inventory! {
     );
     INLINE_CONFIGURATION =
         owned(Kind::CONFIG_MAP, Layout::inline_configuration, Policy::ApplyOrPrune);
-    STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal(Part::State));
-    COPY_POD = owned(Kind::POD, Layout::copy_pod, Policy::Internal(Part::HelperPod));
-    REHEARSAL_POD = owned(Kind::POD, Layout::rehearsal, Policy::Internal(Part::HelperPod));
+    STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal);
+    COPY_POD = owned(Kind::POD, Layout::copy_pod, Policy::Internal);
+    REHEARSAL_POD = owned(Kind::POD, Layout::rehearsal, Policy::Internal);
     REHEARSAL_FILES =
-        owned(Kind::CONFIG_MAP, Layout::rehearsal, Policy::Internal(Part::RehearsalFiles));
-    SEED_AGENT = owned(Kind::DEPLOYMENT, Layout::seed_agent, Policy::Internal(Part::SeedAgent));
-    SEED_AGENT_SECRET = owned(Kind::SECRET, Layout::seed_agent, Policy::Internal(Part::SeedAgent));
+        owned(Kind::CONFIG_MAP, Layout::rehearsal, Policy::Internal);
+    SEED_AGENT = owned(Kind::DEPLOYMENT, Layout::seed_agent, Policy::Internal);
+    SEED_AGENT_SECRET = owned(Kind::SECRET, Layout::seed_agent, Policy::Internal);
 }
 
 /// The entries whose names a spec can choose. Their objects are also found by their labels.

@@ -102,7 +102,6 @@ pub(crate) fn provide(context: &Context<'_>, manifests: &[Value], out: &mut Plan
         let create = || Step::create(wanted, !policy.holds_user_data());
         match context.counterpart(wanted) {
             _ if is_replaced_by_input(context, wanted) => {}
-            None if is_in_order(context, wanted) => {}
             None if policy == Policy::Credentials => out.push(create().generating("password")),
             None if wanted.name() == context.layout().inline_configuration() => {
                 let files = json!({ "data": wanted["data"] });
@@ -115,10 +114,6 @@ pub(crate) fn provide(context: &Context<'_>, manifests: &[Value], out: &mut Plan
             Some(_) => {}
         }
     }
-}
-
-fn is_in_order(context: &Context<'_>, wanted: &Value) -> bool {
-    context.snapshot.in_order.contains(&[wanted.kind(), wanted.name()].map(str::to_owned))
 }
 
 /// jenkube only makes sure that these exist, so the user's own take their place.
@@ -155,7 +150,7 @@ pub(crate) fn update(
                 out.extend(claim_fields(live));
                 out.extend(apply_if_changed(context, wanted, live));
             }
-            Policy::Workload | Policy::Internal(_) => {}
+            Policy::Workload | Policy::Internal => {}
         }
     }
 }

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
-use crate::json::{ValueExt, in_key_order};
+use crate::json::in_key_order;
 
 /// A key before a `:` may have 1024 characters, and an escape takes six.
 const LONGEST_IMPLICIT_KEY: usize = 160;
@@ -19,15 +19,9 @@ const OTHER_TYPES: [&str; 16] = [
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {
-    let mut writer = Writer(String::with_capacity(estimated_length(value)));
+    let mut writer = Writer(String::new());
     writer.item(value, 0);
     writer.0
-}
-
-/// A little more than the text takes, so that a ConfigMap's scripts are not moved as it grows.
-fn estimated_length(value: &Value) -> usize {
-    let files = value["data"].fields().map(|(_, file)| file.text().len());
-    1024 + files.sum::<usize>() * 9 / 8
 }
 
 /// Each method starts where the text ends, and puts further lines at `column`.

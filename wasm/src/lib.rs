@@ -1,14 +1,8 @@
 //! Converts values between JavaScript and the core. Files come in as bytes, and requests and
 //! results cross as JSON. Bad input is a diagnostic; only a bad request throws.
 
-#![cfg_attr(
-    not(feature = "commands"),
-    expect(dead_code, reason = "both modules take the same calls")
-)]
-
-#[cfg(feature = "commands")]
-mod commands;
 mod files;
+mod operations;
 
 use jenkube::{Diagnostic, Manifests, Options, Plans};
 use schemars::JsonSchema;
@@ -94,24 +88,7 @@ pub fn call(call: &str, contents: &[u8]) -> Result<String, JsError> {
     let call: Call = serde_json::from_str(call)
         .map_err(|cause| JsError::new(&format!("invalid options: {cause}")))?;
     let files = Files::split(&call.files, contents)?;
-    #[cfg(feature = "commands")]
-    return commands::run(call, &files);
-    #[cfg(not(feature = "commands"))]
-    run(call.operation, &files, &call.options)
-}
-
-/// The operations of the preview's editor and views.
-fn run(operation: Operation, files: &Files, options: &Options) -> Result<String, JsError> {
-    match operation {
-        Operation::Render => json(&Rendered::from(jenkube::render(&files.inputs, options))),
-        Operation::Validate => json(&jenkube::validate(&files.inputs, options)),
-        Operation::Sort => json(&Rendered::from(jenkube::sort(&files.inputs, options))),
-        Operation::Plan => {
-            let result = jenkube::plan(&files.inputs, &files.snapshot(options)?, options);
-            json(&Planned { text: result.to_text(false), result })
-        }
-        _ => Err(JsError::new("this module lacks the operation")),
-    }
+    operations::run(call, &files)
 }
 
 impl From<Manifests> for Rendered {

@@ -1,4 +1,4 @@
-//! Builds the wasm modules, their JavaScript glue and the schemas into `js/generated/`.
+//! Builds the wasm module, its JavaScript glue and the schemas into `js/generated/`.
 
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
@@ -21,18 +21,13 @@ const COMPILE: [&str; 9] = [
 ];
 
 pub(crate) fn build(shell: &Shell) -> Result<()> {
-    build_module(shell, "jenkube", &[])?;
-    build_module(shell, "preview", &["--no-default-features"])
-}
-
-fn build_module(shell: &Shell, name: &str, features: &[&str]) -> Result<()> {
-    shell.run("cargo", &[&COMPILE, features].concat())?;
+    shell.run("cargo", &COMPILE)?;
 
     let module = root().join(TARGET_DIRECTORY).join(WASM_TARGET).join("wasm/jenkube_wasm.wasm");
     let generated = root().join("js/generated");
     Bindgen::new()
         .input_path(module)
-        .out_name(name)
+        .out_name("jenkube")
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)
@@ -40,7 +35,7 @@ fn build_module(shell: &Shell, name: &str, features: &[&str]) -> Result<()> {
         // wasm-opt sorts by the names before it removes them.
         .remove_name_section(false)
         .generate(&generated)?;
-    shrink(shell, &generated.join(format!("{name}_bg.wasm")).to_string_lossy())
+    shrink(shell, &generated.join("jenkube_bg.wasm").to_string_lossy())
 }
 
 pub(crate) fn generate_schemas(shell: &Shell) -> Result<()> {

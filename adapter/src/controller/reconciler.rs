@@ -20,7 +20,7 @@ use crate::{Adapter, Error, ErrorKind};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-/// With more live reconciles at once, each would take so long that it had to read everything again.
+/// Limits the reconciles that read at once, so that each gets its answers soon.
 const TURNS: usize = 4;
 /// A reconcile that takes longer is waiting for its Jenkins, and must not hold up the others.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
@@ -80,15 +80,13 @@ impl Reconciler {
         let started = Instant::now();
         let span = info_span!("jenkins", %namespace, %name);
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
-        let check =
-            span.in_scope(|| this.cache().check(&namespace, &name, this.adapter.now(), report));
-        let outcome = match check {
+        let cached = this.cache().copy(&namespace, &name, this.adapter.now());
+        let outcome = match span.in_scope(|| cached.check(report)) {
             Check::Behind => return Ok(Requeue::requeue(FIRST_PAUSE)),
             Check::Idle(pause) => Ok(Some(pause)),
-            Check::ReadLive(in_order) => {
+            Check::Reconcile => {
                 let Self { adapter, options, .. } = &*this;
-                let work =
-                    reconcile::control(&**adapter, &namespace, &name, options, in_order, report);
+                let work = reconcile::control(&**adapter, &namespace, &name, options, report);
                 this.in_turn(Box::pin(work.instrument(span))).await
             }
         };

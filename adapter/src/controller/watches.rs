@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedSender, unbounded};
-use jenkube::reconcile::{Change, Watch, watches};
+use jenkube::reconcile::{Watch, WatchEvent, watches};
 use kube::Api;
 use kube::core::{ApiResource, GroupVersionKind};
 use kube::runtime::reflector::ObjectRef;
@@ -87,9 +87,9 @@ impl Watcher {
             let cluster = &self.reconciler.adapter.cluster;
             let (change, longest_pause) =
                 if self.names.is_none() && cluster.lacks(api_version, kind).await {
-                    (Change::NotServed, Duration::MAX)
+                    (WatchEvent::NotServed, Duration::MAX)
                 } else {
-                    (Change::Unreadable, self.follow().await)
+                    (WatchEvent::Unreadable, self.follow().await)
                 };
             self.deferred.extend(self.reconciler.cache().apply(&self.watch, change));
             // kube's controller would not find a resource of a list that was cut short.
@@ -146,10 +146,10 @@ impl Watcher {
 
     fn take(&mut self, event: Event<Object>) {
         let change = match &event {
-            Event::Init => Change::ListStarted,
-            Event::InitApply(object) | Event::Apply(object) => Change::Stored(&object.json),
-            Event::Delete(object) => Change::Deleted(&object.json),
-            Event::InitDone => Change::ListDone,
+            Event::Init => WatchEvent::ListStarted,
+            Event::InitApply(object) | Event::Apply(object) => WatchEvent::Stored(&object.json),
+            Event::Delete(object) => WatchEvent::Deleted(&object.json),
+            Event::InitDone => WatchEvent::ListDone,
         };
         self.deferred.extend(self.reconciler.cache().apply(&self.watch, change));
         if let Some(names) = &mut self.names {

@@ -1,6 +1,5 @@
 // The entry point for browsers and bundlers. The module is inlined, so no bundler needs setting up.
 import * as wasm from "../../generated/jenkube.js";
-import { use } from "./engine.js";
 
 /** Put in by the build. */
 declare const WASM_BASE64: string;
@@ -9,6 +8,5 @@ const binary = atob(WASM_BASE64);
 const module = new Uint8Array(binary.length);
 for (let index = 0; index < binary.length; index++) module[index] = binary.charCodeAt(index);
 wasm.initSync({ module });
-use(wasm);
 
 export * from "./api.js";

@@ -1,5 +1,6 @@
-// The one call into the wasm module.
+// The one call into the wasm module, which each entry point starts first.
 import type { Call, Diagnostic, Operation, Options, Role } from "../../generated/api.js";
+import * as wasm from "../../generated/jenkube.js";
 
 export interface File {
   role: Role;
@@ -11,19 +12,6 @@ export type Extras = Omit<Call, "operation" | "options" | "files">;
 
 interface Result {
   diagnostics: Diagnostic[];
-}
-
-/** The glue of either module. The preview's own has only `render`, `validate`, `plan` and `sort`. */
-interface Module {
-  call(request: string, contents: Uint8Array): string;
-  __wbg_reset_state(): void;
-}
-
-let wasm: Module;
-
-/** Each entry point starts a module, and hands it over before the first call. */
-export function use(started: Module): void {
-  wasm = started;
 }
 
 /** `empty` is the rest of the result when the module runs out of memory. */

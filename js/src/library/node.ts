@@ -3,9 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import * as wasm from "../../generated/jenkube.js";
-import { use } from "./engine.js";
 
 wasm.initSync({ module: readFileSync(join(__dirname, "jenkube.wasm")) });
-use(wasm);
 
 export * from "./api.js";

@@ -1,4 +1,6 @@
 // Starts the module, and ties the editor to the views.
+import startModule from "../../generated/jenkube.js";
+import moduleUrl from "../../generated/jenkube_bg.wasm?url";
 import { render, validate } from "../library/api.js";
 import { copy, element, toast } from "./dom.js";
 import { Drafts } from "./drafts.js";
@@ -6,7 +8,6 @@ import { Editor } from "./editor/editor.js";
 import { type Example, EXAMPLES, liveState } from "./examples.js";
 import { Gallery } from "./gallery.js";
 import { manifestsOf } from "./manifest.js";
-import { startFirstModule } from "./modules.js";
 import { fromFragment, toFragment } from "./share.js";
 import { recall, remember } from "./storage.js";
 import { Tabs } from "./tabs.js";
@@ -18,7 +19,7 @@ import { PlanView } from "./views/plan.js";
 import { noBaseline, type Workspace } from "./workspace.js";
 
 startTheme();
-await startFirstModule().catch((cause: unknown) => {
+await startModule({ module_or_path: moduleUrl }).catch((cause: unknown) => {
   element("problems").textContent = `The WebAssembly module did not start: ${String(cause)}`;
   throw cause;
 });

@@ -117,18 +117,6 @@ test("the theme follows the system until it is chosen", async ({ page }) => {
   await expect(page.locator("body")).toHaveCSS("background-color", "rgb(255, 255, 255)");
 });
 
-test("the whole engine is fetched only for an import, and only once", async ({ page }) => {
-  const modules = () =>
-    page.evaluate(() => performance.getEntriesByType("resource").flatMap(({ name }) => /(\w+)_bg.*\.wasm$/.exec(name)?.[1] ?? []));
-  for (const tab of ["Diagram", "Manifests", "Plan"]) await openTab(page, tab);
-  expect(await modules()).toEqual(["preview"]);
-  for (let times = 0; times < 2; times++) {
-    await page.locator("#import-open").click();
-    await page.locator("#import-cancel").click();
-  }
-  expect(await modules()).toEqual(["preview", "jenkube"]);
-});
-
 test("the chart's values are imported, with a word on each key that is left out", async ({ page }) => {
   const before = await written(page);
   await page.getByRole("button", { name: "Import…" }).click();

@@ -5,16 +5,14 @@
 
 mod check;
 mod content;
-mod in_order;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-pub use self::check::Check;
+pub use self::check::{CachedJenkins, Check};
 use self::content::SharedFiles;
-pub use self::in_order::InOrder;
 use self::store::{Entry, Index, Key, Metadata, State, Store};
 use super::{Goal, Query, Watch, targets, watches};
 use crate::diagnostic::Source;
@@ -25,7 +23,7 @@ use crate::spec::layout::Layout;
 
 /// What a watch reports. An object is JSON text: it may be too large to hold in any other way.
 #[derive(Clone, Copy)]
-pub enum Change<'a> {
+pub enum WatchEvent<'a> {
     /// A list begins, and each object that exists follows.
     ListStarted,
     /// This object was listed, created or changed.
@@ -56,8 +54,8 @@ pub struct Cache {
 struct Resource {
     namespace: String,
     name: String,
-    /// A digest of what a person edits. The status is not part of that.
-    edition: String,
+    /// A digest of the generation and the metadata that a person edits.
+    generation: String,
     /// Its keys in `readers`, each with the kind.
     reads: Vec<(&'static str, Key)>,
     /// Since the last check, a person has edited the resource or a reconcile has failed.
@@ -84,18 +82,20 @@ impl Cache {
         }
     }
 
-    /// Returns the namespace and name of each Jenkins resource that the change concerns or removes.
-    pub fn apply(&mut self, watch: &Watch, change: Change<'_>) -> Vec<(String, String)> {
+    /// Returns the namespace and name of each Jenkins resource that the event concerns or removes.
+    pub fn apply(&mut self, watch: &Watch, event: WatchEvent<'_>) -> Vec<(String, String)> {
         let Some(store) = self.stores.get_mut(watch.kind) else { return Vec::new() };
         let mut concerned = BTreeSet::new();
         let mut gone = Vec::new();
-        match change {
-            Change::ListStarted => store.start_list(),
-            Change::Stored(json) => concerned = self.store(watch.kind, json).unwrap_or_default(),
-            Change::Deleted(json) => {
+        match event {
+            WatchEvent::ListStarted => store.start_list(),
+            WatchEvent::Stored(json) => {
+                concerned = self.store(watch.kind, json).unwrap_or_default()
+            }
+            WatchEvent::Deleted(json) => {
                 gone.extend(self.identify(watch.kind, json).map(|(key, _)| key));
             }
-            Change::ListDone => {
+            WatchEvent::ListDone => {
                 let was_served = store.state != State::NotServed;
                 store.state = State::Listed;
                 gone = store.unconfirmed();
@@ -104,8 +104,10 @@ impl Cache {
                     concerned.extend(self.resources.keys());
                 }
             }
-            Change::NotServed => *store = Store { state: State::NotServed, ..Store::new(*watch) },
-            Change::Unreadable => store.state = State::Unreadable,
+            WatchEvent::NotServed => {
+                *store = Store { state: State::NotServed, ..Store::new(*watch) }
+            }
+            WatchEvent::Unreadable => store.state = State::Unreadable,
         }
         for key in &gone {
             let keys = self.stores.get_mut(watch.kind).map(|store| store.remove(*key));
@@ -154,15 +156,6 @@ impl Cache {
         }
     }
 
-    /// Whether the cache holds the content of an object.
-    pub fn holds(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        let key = Key::object(kind, namespace, name);
-        self.stores
-            .get(kind)
-            .and_then(|store| store.entries.get(&key))
-            .is_some_and(|entry| entry.content.is_some())
-    }
-
     fn covers(&self, namespace: &str) -> bool {
         self.namespace.as_ref().is_none_or(|watched| watched == namespace)
     }
@@ -204,9 +197,10 @@ impl Cache {
     fn register(&mut self, key: Key, metadata: &Metadata, json: &str) -> bool {
         let Metadata { namespace, name, uid, generation, deletion_timestamp, annotations, .. } =
             metadata;
-        let edition = digest(&format!("{uid} {generation} {deletion_timestamp:?} {annotations:?}"));
+        let generation =
+            digest(&format!("{uid} {generation} {deletion_timestamp:?} {annotations:?}"));
         let earlier = self.resources.get(&key);
-        if earlier.is_some_and(|it| it.edition == edition) {
+        if earlier.is_some_and(|it| it.generation == generation) {
             return false;
         }
         let needs_reconcile = earlier.is_some();
@@ -227,7 +221,7 @@ impl Cache {
         let resource = Resource {
             namespace: namespace.clone(),
             name: name.clone(),
-            edition,
+            generation,
             reads,
             needs_reconcile,
             ..earlier
@@ -269,5 +263,42 @@ fn key_of(query: &Query, jenkins: &str) -> Option<Key> {
         Some(name) => Some(Key::object(kind, namespace, name)),
         None => (*labels == Layout::of(jenkins).label_selector())
             .then(|| Key::list(kind, namespace, jenkins)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_held_only_while_a_jenkins_names_it() {
+        let secrets = watches().into_iter().find(|it| it.kind == "Secret").unwrap();
+        let metadata = |name: &str, version: usize| {
+            let version_text = version.to_string();
+            json!({ "name": name, "namespace": "a", "generation": version, "resourceVersion": version_text })
+        };
+        let resource = |version, secret: &str| {
+            let spec = json!({ "groovyScripts": { "secret": { "name": secret } } });
+            let metadata = metadata("ci", version);
+            json!({ "apiVersion": "jenkins.io/v1alpha2", "kind": "Jenkins", "metadata": metadata, "spec": spec })
+                .to_string()
+        };
+        let secret = json!({ "kind": "Secret", "metadata": metadata("theirs", 1) });
+        let key = Key::object("Secret", "a", "theirs");
+        let is_held = |cache: &Cache| cache.stores["Secret"].entries[&key].content.is_some();
+
+        let mut cache = Cache::new(None, Options::default());
+        cache.apply(&secrets, WatchEvent::Stored(&secret.to_string()));
+        for (version, named, expected) in
+            [(2, "other", false), (3, "theirs", true), (4, "other", false), (5, "theirs", true)]
+        {
+            cache.apply(&Watch::resources(), WatchEvent::Stored(&resource(version, named)));
+            cache.learn("a", "ci", std::slice::from_ref(&secret), 0);
+            assert_eq!(is_held(&cache), expected, "version {version}");
+        }
+        cache.apply(&Watch::resources(), WatchEvent::Deleted(&resource(6, "theirs")));
+        assert!(!is_held(&cache));
     }
 }

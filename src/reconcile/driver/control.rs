@@ -15,7 +15,7 @@ use crate::json::ValueExt;
 use crate::model::Options;
 use crate::plan::{Action, Decision, Plan, Stage, Step};
 use crate::reconcile::maintain::ValidPart;
-use crate::reconcile::{Failure, Goal, InOrder, Target, failure, targets};
+use crate::reconcile::{Failure, Goal, Target, failure, targets};
 use crate::spec::layout::{API_VERSION, KIND};
 
 /// For what no watch reports, such as admission that relents. It costs an idle Jenkins no request.
@@ -43,14 +43,11 @@ pub enum Event<'a> {
 }
 
 /// Returns the time until the next reconcile; `None` if only a change to the resource calls for one.
-///
-/// `in_order` is what [`Cache::check`](crate::reconcile::Cache::check) gave, or else the default.
 pub async fn control<B: Backend>(
     backend: &B,
     namespace: &str,
     name: &str,
     options: &Options,
-    in_order: InOrder,
     mut report: impl FnMut(Event<'_>),
 ) -> Result<Option<Duration>, Error> {
     let Some(text) = backend.read_resource(namespace, name).await? else {
@@ -70,9 +67,6 @@ pub async fn control<B: Backend>(
 
     let mut round = Round::new(backend, target, Goal::Control);
     round.resource = Some(resource.clone());
-    if in_order.is_about(&resource) {
-        round.in_order = in_order;
-    }
     let report_step = |plan: &Plan, progress: Progress<'_>| match progress {
         // The API server takes one Event for each Pod that is replaced.
         Progress::Step(Step { action: Action::RecordEvent { .. }, .. }) => {

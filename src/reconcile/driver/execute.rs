@@ -9,10 +9,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::round::{Freshness, QUESTION_TIMEOUT, Round};
+use super::round::{QUESTION_TIMEOUT, Round};
 use super::{Backend, Command, Error, ErrorKind, ObjectId, Progress, Write};
 use crate::json::ValueExt;
-use crate::k8s::Kind;
 use crate::plan::{Action, Answer, PodCommand, Question, Step};
 use crate::render::script::Script;
 
@@ -114,7 +113,7 @@ impl<B: Backend> Round<'_, B> {
                 if step.asks.is_none() {
                     return Ok(Next::Step);
                 }
-                self.freshness = Freshness::Stale;
+                self.is_stale = true;
                 Ok(self.learn(step, Answer::Output(output)))
             }
             Action::Exec { uid, container, command } => {
@@ -122,12 +121,12 @@ impl<B: Backend> Round<'_, B> {
                 let command = Command { pod_uid: uid, container, words, timeout: COMMAND_TIMEOUT };
                 let answer = self.backend.exec(id, command).await?;
                 // A command may have taken long, so the cluster is read again too.
-                self.freshness = Freshness::Stale;
+                self.is_stale = true;
                 Ok(self.learn(step, answer))
             }
             Action::CopyHome { pipeline } => {
                 let answer = self.copy(pipeline, report).await?;
-                self.freshness = Freshness::Stale;
+                self.is_stale = true;
                 Ok(self.learn(step, answer))
             }
             Action::Send { destination, delivery } => {
@@ -146,12 +145,9 @@ impl<B: Backend> Round<'_, B> {
 
     async fn write(&mut self, object: ObjectId<'_>, write: Write<'_>) -> Result<Next, Error> {
         let stored = self.backend.write(object, write).await?;
-        // A deletion may take its time, and an edit of the resource has to be noticed.
-        if matches!(write, Write::Delete(_)) || object.kind == Kind::JENKINS.name {
-            self.freshness = Freshness::Stale;
-        } else {
+        self.is_stale = true;
+        if !matches!(write, Write::Delete(_)) {
             self.take_in(stored);
-            self.freshness = self.freshness.max(Freshness::Written);
         }
         Ok(Next::Step)
     }

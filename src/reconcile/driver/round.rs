@@ -9,17 +9,14 @@ use super::execute::Next;
 use super::lock::{self, Lock, Writer};
 use super::{Backend, Depth, Error, ErrorKind, Observation, Progress};
 use crate::diagnostic::Diagnostic;
-use crate::json::ValueExt;
-use crate::k8s::{Identity, Kind};
+use crate::k8s::Identity;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::{Action, Answer, Plan, Plans, Question};
-use crate::reconcile::{Access, Goal, InOrder, PluginCheck, Query, Target};
+use crate::reconcile::{Access, Goal, PluginCheck, Query, Target};
 use crate::render::script::Script;
 
 /// Far more than any install takes.
 const MOST_PLANS: usize = 32;
-/// For so long, what was read is as good as a new read would be by the time its plan runs.
-const RECENT_SECONDS: i64 = 2;
 /// For a script that runs nothing of the user's.
 pub(super) const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -30,13 +27,9 @@ pub struct Round<'a, B: Backend> {
     goal: Goal,
     /// The Jenkins resource that `target` was read from. A newer one must not get its status.
     pub(super) resource: Option<Value>,
-    /// What need not be read, for as long as the plans are those that the cache foresaw.
-    pub(super) in_order: InOrder,
     observation: Observation,
-    /// The queries that its first objects led to.
-    further: Vec<Query>,
-    observed_at: Option<i64>,
-    pub(super) freshness: Freshness,
+    /// Whether the cluster has to be read again before the next plan.
+    pub(super) is_stale: bool,
     /// The Pod for which the answers and the session hold.
     pod_uid: Option<String>,
     pub(super) answers: BTreeMap<Question, Answer>,
@@ -49,17 +42,6 @@ pub struct Round<'a, B: Backend> {
     failure: Option<String>,
     /// Who holds the lock that this round takes.
     pub(super) writer: Writer,
-}
-
-/// How the observation stands to the cluster.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Freshness {
-    /// The present plan was made from it.
-    Planned,
-    /// It has taken in the answers to writes since.
-    Written,
-    /// It has to be read again.
-    Stale,
 }
 
 /// How a round ended.
@@ -109,11 +91,8 @@ impl<'a, B: Backend> Round<'a, B> {
             target,
             goal,
             resource: None,
-            in_order: InOrder::default(),
             observation: Observation::default(),
-            further: Vec::new(),
-            observed_at: None,
-            freshness: Freshness::Stale,
+            is_stale: true,
             pod_uid: None,
             answers: BTreeMap::new(),
             session: None,
@@ -148,26 +127,17 @@ impl<'a, B: Backend> Round<'a, B> {
         mut report: impl FnMut(&Plan, Progress<'_>),
     ) -> Result<RoundResult, Error> {
         for _ in 0..MOST_PLANS {
-            if self.freshness == Freshness::Stale
-                || (self.freshness == Freshness::Written && !self.is_recent())
-            {
-                let may_be_locked = lock.is_held() || !self.in_order.has(&lock.query());
-                self.refresh(may_be_locked.then(|| lock.query())).await?;
+            if self.is_stale {
+                self.refresh(Some(lock.query())).await?;
                 lock.observe(&mut self.observation.objects);
             }
-            self.freshness = Freshness::Planned;
             let result = self.plan()?;
-            if !self.in_order.allows(&result.plan) {
-                self.in_order = InOrder::default();
-                self.freshness = Freshness::Stale;
-                continue;
-            }
             if !allows(&result.plan) {
                 return Ok(result);
             }
             let report = |progress: Progress<'_>| report(&result.plan, progress);
             let next = self.run_steps(&result.plan, lock, report).await?;
-            if next == Next::Wait || (next != Next::Plan && self.freshness == Freshness::Planned) {
+            if next == Next::Wait || (next != Next::Plan && !self.is_stale) {
                 return Ok(RoundResult { has_run: true, ..result });
             }
         }
@@ -186,9 +156,8 @@ impl<'a, B: Backend> Round<'a, B> {
                 lock.require_no_command()?;
             } else if needs_lock {
                 lock.acquire().await?;
-                if self.may_have_had_another_writer().await? {
-                    self.freshness = Freshness::Stale;
-                }
+                // Another writer may have acted between the reads and the lock.
+                self.is_stale = true;
                 return Ok(Next::Plan);
             }
             // On the heap: each caller's future would hold it, and a debug build copies those on the stack.
@@ -245,57 +214,16 @@ impl<'a, B: Backend> Round<'a, B> {
     }
 
     pub(super) async fn refresh(&mut self, also: Option<Query>) -> Result<(), Error> {
-        self.freshness = Freshness::Planned;
-        let is_first = self.observed_at.replace(self.backend.now()).is_none();
+        self.is_stale = false;
         let mut queries = self.target.queries(self.goal);
-        queries.retain(|query| !self.in_order.has(query));
         queries.extend(also);
-        // The controller has read it a moment ago.
-        let known = if is_first { self.resource.clone() } else { None };
-        queries.retain(|query| known.is_none() || query.kind != Kind::JENKINS.name);
         self.observation = self.backend.read(&queries).await?;
-        if let Some(resource) = known {
-            let served = [resource.api_version(), resource.kind()].map(str::to_owned);
-            self.observation.served.insert(served);
-            self.observation.objects.push(resource);
-        }
-        self.in_order.add_served(&mut self.observation);
-        self.further = self.target.further_queries(&self.observation.objects);
-        self.observation.objects.extend(self.backend.read(&self.further).await?.objects);
+        let further = self.target.further_queries(&self.observation.objects);
+        self.observation.objects.extend(self.backend.read(&further).await?.objects);
         self.follow_resource()
     }
 
-    /// Only the controller, which has a fleet to read, goes on from what it has just read.
-    fn is_recent(&self) -> bool {
-        let needs_more = || {
-            let further = self.target.further_queries(&self.observation.objects);
-            further.iter().any(|query| !self.further.contains(query))
-        };
-        self.goal == Goal::Control
-            && self.observed_at.is_some_and(|time| self.backend.now() - time <= RECENT_SECONDS)
-            && !needs_more()
-    }
-
-    /// Between the reads and the lock. A command stores the resource, or the state, before it
-    /// does anything that may not be done twice.
-    async fn may_have_had_another_writer(&self) -> Result<bool, Error> {
-        if self.resource.is_none() || !self.is_recent() {
-            return Ok(true);
-        }
-        let state = self.target.resource.jenkins.layout.state();
-        let witnesses = [(Kind::JENKINS, self.target.name()), (Kind::CONFIG_MAP, &state)];
-        let queries =
-            witnesses.map(|(kind, name)| Query::named(kind, self.target.namespace(), name));
-        let versions = |objects: &[Value]| {
-            witnesses.map(|(kind, name)| {
-                let found = objects.iter().find(|it| it.kind() == kind.name && it.name() == name);
-                found.map(|it| it.metadata("resourceVersion").clone())
-            })
-        };
-        Ok(versions(&self.backend.read(&queries).await?.objects) != versions(self.objects()))
-    }
-
-    /// Puts the API server's answer to a write in the place of what was read.
+    /// Notes the API server's answer to a write, so that the cache knows which version to wait for.
     pub(super) fn take_in(&mut self, stored: Value) {
         let is_same = |it: &Value| Identity::of(it) == Identity::of(&stored);
         self.observation.objects.retain(|it| !is_same(it));
@@ -330,7 +258,6 @@ impl<'a, B: Backend> Round<'a, B> {
             .with_served(self.observation.served.clone())
             .with_time(self.backend.now());
         snapshot.failure.clone_from(&self.failure);
-        snapshot.in_order.clone_from(self.in_order.objects());
         for (question, answer) in &self.answers {
             snapshot = snapshot.with_answer(*question, answer.clone());
         }

@@ -1,8 +1,7 @@
 // The dialog that turns values for the official Helm chart into a spec.
 import { type Diagnostic, importValues } from "../../library/api.js";
-import { byId, element, html, toast } from "../dom.js";
+import { byId, element, html } from "../dom.js";
 import { explained, MOST_SHOWN } from "../editor/problems.js";
-import { startWholeEngine } from "../modules.js";
 
 export function startImport(openSpec: (spec: string) => void): void {
   const dialog = byId("import", HTMLDialogElement);
@@ -23,21 +22,10 @@ export function startImport(openSpec: (spec: string) => void): void {
     element("import-report").replaceChildren(...(rows.length > 0 ? rows : [html("li", {}, "Every key is carried over.")]));
   }
 
-  async function open(): Promise<void> {
-    opener.disabled = true;
-    try {
-      await startWholeEngine();
-    } catch {
-      toast("The importer did not load. Check the connection, and try again.");
-      return;
-    } finally {
-      opener.disabled = false;
-    }
+  opener.addEventListener("click", () => {
     update();
     dialog.showModal();
-  }
-
-  opener.addEventListener("click", () => void open());
+  });
   dialog.addEventListener("input", update);
   element("import-cancel").addEventListener("click", () => {
     dialog.close();

@@ -2,40 +2,21 @@
 
 use super::*;
 use crate::backups::with_sidecar;
-use crate::support::{by_default, edited};
+use crate::support::by_default;
 
 #[test]
 fn a_settled_jenkins_is_read_live_only_once_a_day() {
     let mut controller =
         Controller::start(settled(&by_default(""), FakeCluster::with(vec![])).cluster);
+    controller.cluster.queries_answered = 0;
+    controller.settle();
+    assert_eq!(controller.cluster.queries_answered, 0);
     let mut live_after = |hours: i64| {
         controller.cluster.clock += hours * 3600;
         controller.settle();
         controller.live_reconciles
     };
     assert_eq!([0, 11, 13, 11].map(&mut live_after), [0, 0, 1, 1]);
-}
-
-#[test]
-fn what_the_cache_finds_in_order_is_read_again_only_for_a_restart() {
-    let plain = by_default("");
-    let controller = settled(&plain, FakeCluster::with(vec![]));
-    let queries_for = |edit: &str, has_cache: bool| {
-        let mut cluster = controller.cluster.clone();
-        cluster.edit(&edited(&plain, edit));
-        cluster.queries_answered = 0;
-        if !has_cache {
-            cluster.control(Fault::default());
-            return cluster.queries_answered;
-        }
-        let mut cached = Controller::start(cluster);
-        cached.reconcile();
-        cached.cluster.queries_answered
-    };
-    let annotation = "service: {annotations: {a: b}}";
-    assert!(queries_for(annotation, true) * 2 < queries_for(annotation, false));
-    let restart = "master: {nodeSelector: {a: b}}";
-    assert_eq!(queries_for(restart, true), queries_for(restart, false));
 }
 
 #[test]
@@ -56,7 +37,7 @@ fn an_extra_ingress_is_left_alone_while_it_is_in_order_and_mended_when_it_is_not
     let mut controller = settled(&spec, FakeCluster::with(vec![]));
     let before = controller.cluster.objects();
     controller.cache.note_failure("build", "ci");
-    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert_eq!(controller.reconcile(), Check::Reconcile);
     assert!(controller.cluster.objects() == before);
     controller.cluster.remove("Ingress", "hooks");
     controller.settle();
@@ -82,26 +63,16 @@ fn a_deployments_pod_is_never_taken_from_the_cache() {
     let pods = controller.streams.iter().position(|it| it.watch.kind == "Pod").unwrap();
     controller.deliver(pods, &(pod, true));
     let before = controller.cluster.objects();
-    assert!(matches!(controller.reconcile(), Check::ReadLive(_)));
+    assert!(matches!(controller.reconcile(), Check::Reconcile));
     assert!(controller.cluster.objects() == before);
 }
 
 #[test]
-fn a_failure_is_tried_again_without_reading_everything() {
+fn a_failure_is_tried_again_whatever_the_cache_says() {
     let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
     controller.cache.note_failure("build", "ci");
-    assert!(matches!(controller.reconcile(), Check::ReadLive(it) if it != Default::default()));
+    assert_eq!(controller.reconcile(), Check::Reconcile);
     assert!(matches!(controller.reconcile(), Check::Idle(_)));
-}
-
-#[test]
-fn what_the_operator_has_run_is_always_read_whole() {
-    let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
-    cluster.remove("Service", "jenkins-operator-http-ci");
-    let whole = Check::ReadLive(Default::default());
-    assert_ne!(Controller::start(cluster.clone()).reconcile(), whole);
-    cluster.object("Jenkins", "ci")["status"]["operatorVersion"] = "v0.8.1".into();
-    assert_eq!(Controller::start(cluster).reconcile(), whole);
 }
 
 #[test]
@@ -146,27 +117,8 @@ fn what_changed_while_no_controller_ran_is_asked_of_jenkins() {
     for change in changes {
         let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
         change(&mut cluster);
-        assert!(matches!(Controller::start(cluster).reconcile(), Check::ReadLive(_)));
+        assert!(matches!(Controller::start(cluster).reconcile(), Check::Reconcile));
     }
-}
-
-#[test]
-fn a_secret_is_held_only_while_a_jenkins_names_it() {
-    let without = by_default("");
-    let with = edited(&without, "groovyScripts: {secret: {name: theirs}, inline: {a.groovy: a}}");
-    let mut cluster = FakeCluster::with(vec![]);
-    cluster.add_secret("theirs", &[("key", "value")]);
-    let mut controller = settled(&without, cluster);
-    for (resource, is_held) in [(&without, false), (&with, true), (&without, false)] {
-        controller.cluster.edit(resource);
-        controller.settle();
-        assert_eq!(controller.cache.holds("Secret", "build", "theirs"), is_held);
-    }
-    let credentials = "jenkins-operator-credentials-ci";
-    assert!(controller.cache.holds("Secret", "build", credentials));
-    controller.cluster.remove("Jenkins", "ci");
-    controller.catch_up();
-    assert!(!controller.cache.holds("Secret", "build", credentials));
 }
 
 #[test]
@@ -179,14 +131,7 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
     let stale_objects = Some(cluster.objects());
     cluster.edit(&with("second"));
     let simulator = Simulator::new(&mut cluster, Fault { stale_objects, ..Fault::default() });
-    let ended = drive(reconcile::control(
-        &simulator,
-        "build",
-        "ci",
-        &Options::default(),
-        Default::default(),
-        |_| {},
-    ));
+    let ended = drive(reconcile::control(&simulator, "build", "ci", &Options::default(), |_| {}));
     assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
     assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
 }
@@ -198,14 +143,7 @@ fn a_slow_step_goes_on_while_the_lock_is_renewed() {
     let simulator =
         Simulator::new(&mut cluster, Fault { has_slow_scripts: true, ..Fault::default() });
     let options = Options::default();
-    let mut work = Box::pin(reconcile::control(
-        &simulator,
-        "build",
-        "ci",
-        &options,
-        Default::default(),
-        |_| {},
-    ));
+    let mut work = Box::pin(reconcile::control(&simulator, "build", "ci", &options, |_| {}));
     let ended = (0..1000).find_map(|_| drive(work.as_mut()));
     ended.expect("the renewal and the script wait for each other").unwrap();
     drop(work);

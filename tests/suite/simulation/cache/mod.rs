@@ -6,7 +6,7 @@ mod property;
 use std::collections::{BTreeMap, VecDeque};
 
 use jenkube::Options;
-use jenkube::reconcile::{self, Cache, Change, Check, Event, Watch, watches};
+use jenkube::reconcile::{self, Cache, Check, Event, Watch, WatchEvent, watches};
 use serde_json::Value;
 
 use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive};
@@ -19,8 +19,6 @@ struct Stream {
     known: BTreeMap<String, String>,
     /// Each with whether the object was deleted.
     pending: VecDeque<(String, bool)>,
-    /// Whether it has delivered events out of order since its last list.
-    is_jumbled: bool,
 }
 
 struct Controller {
@@ -34,12 +32,8 @@ struct Controller {
 impl Controller {
     fn start(cluster: FakeCluster) -> Self {
         let all = [Watch::resources()].into_iter().chain(watches());
-        let streams = all.map(|watch| Stream {
-            watch,
-            known: BTreeMap::new(),
-            pending: VecDeque::new(),
-            is_jumbled: false,
-        });
+        let streams =
+            all.map(|watch| Stream { watch, known: BTreeMap::new(), pending: VecDeque::new() });
         let cache = Cache::new(None, Options::default());
         let mut this = Self {
             cluster,
@@ -52,7 +46,7 @@ impl Controller {
         this
     }
 
-    fn apply(&mut self, index: usize, change: Change<'_>) {
+    fn apply(&mut self, index: usize, change: WatchEvent<'_>) {
         self.is_woken |= !self.cache.apply(&self.streams[index].watch, change).is_empty();
     }
 
@@ -86,7 +80,7 @@ impl Controller {
     fn deliver(&mut self, index: usize, (object, is_deleted): &(String, bool)) {
         self.apply(
             index,
-            if *is_deleted { Change::Deleted(object) } else { Change::Stored(object) },
+            if *is_deleted { WatchEvent::Deleted(object) } else { WatchEvent::Stored(object) },
         );
     }
 
@@ -94,16 +88,15 @@ impl Controller {
     fn relist(&mut self, index: usize) {
         self.record();
         self.streams[index].pending.clear();
-        self.streams[index].is_jumbled = false;
         // The simulator is no OpenShift.
         if self.streams[index].watch.kind == "Route" {
-            return self.apply(index, Change::NotServed);
+            return self.apply(index, WatchEvent::NotServed);
         }
-        self.apply(index, Change::ListStarted);
+        self.apply(index, WatchEvent::ListStarted);
         for object in self.streams[index].known.clone().values() {
-            self.apply(index, Change::Stored(object));
+            self.apply(index, WatchEvent::Stored(object));
         }
-        self.apply(index, Change::ListDone);
+        self.apply(index, WatchEvent::ListDone);
     }
 
     fn catch_up(&mut self) {
@@ -118,8 +111,8 @@ impl Controller {
     fn reconcile(&mut self) -> Check {
         self.is_woken = false;
         let now = self.cluster.clock;
-        let check = self.cache.check("build", "ci", now, |_| {});
-        if let Check::ReadLive(in_order) = check.clone() {
+        let check = self.cache.copy("build", "ci", now).check(|_| {});
+        if check == Check::Reconcile {
             self.live_reconciles += 1;
             let learn = |event: Event<'_>| {
                 if let Event::Observed(objects) = event {
@@ -127,16 +120,9 @@ impl Controller {
                 }
             };
             let simulator = Simulator::new(&mut self.cluster, Fault::default());
-            drive(reconcile::control(
-                &simulator,
-                "build",
-                "ci",
-                &Options::default(),
-                in_order,
-                learn,
-            ))
-            .unwrap()
-            .unwrap();
+            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), learn))
+                .unwrap()
+                .unwrap();
         }
         self.cluster.tick();
         self.record();

@@ -43,31 +43,15 @@ fn trouble() -> impl Strategy<Value = Trouble> {
     ]
 }
 
-/// Reconciles, and holds the result to that of a controller with no cache. A stale cache may only
-/// put off the upkeep of an object around the Pod.
+/// Reconciles, and holds the result to that of a controller with no cache.
 fn reconcile_and_compare(controller: &mut Controller) -> Result<(), TestCaseError> {
     let mut expected = controller.cluster.clone();
-    let before = outcome(&expected);
-    let is_current = controller.streams.iter().all(|it| it.pending.is_empty() && !it.is_jumbled);
-    if matches!(controller.reconcile(), Check::ReadLive(_)) {
+    if controller.reconcile() == Check::Reconcile {
         expected.control(Fault::default());
     }
     expected.tick();
-    let (found, wanted) = (outcome(&controller.cluster), outcome(&expected));
-    let put_off: Vec<_> = found
-        .keys()
-        .chain(wanted.keys())
-        .filter(|key| found.get(*key) != wanted.get(*key))
-        .collect();
-    for key in &put_off {
-        let is_upkeep =
-            key.starts_with("Service ") || key.contains("-scripts-") || key.contains("Role");
-        prop_assert!(is_upkeep && !is_current, "{key} differs");
-        prop_assert_eq!(found.get(*key), before.get(*key), "{} was written from stale data", key);
-    }
-    prop_assert_eq!(controller.cluster.pods_created, expected.pods_created);
     prop_assert!(
-        !put_off.is_empty() || controller.cluster.objects() == expected.objects(),
+        controller.cluster.objects() == expected.objects(),
         "a write followed from stale data"
     );
     Ok(())
@@ -115,7 +99,6 @@ proptest! {
                 }
                 Trouble::Reverse(index) => {
                     let index = *index.get(&busy);
-                    controller.streams[index].is_jumbled = true;
                     while let Some(event) = controller.streams[index].pending.pop_back() {
                         controller.deliver(index, &event);
                     }
@@ -124,7 +107,7 @@ proptest! {
                 }
                 Trouble::Relist(index) => controller.relist(index.index(count)),
                 Trouble::Forbid(index) => {
-                    controller.apply(index.index(count), Change::Unreadable);
+                    controller.apply(index.index(count), WatchEvent::Unreadable);
                     reconcile_and_compare(&mut controller)?;
                     controller.relist(index.index(count));
                 }

@@ -251,14 +251,8 @@ impl FakeCluster {
         let count = |event: Event<'_>| restarts += usize::from(matches!(event, Event::Restart(_)));
         let is_stale = fault.stale_objects.is_some();
         let simulator = Simulator::new(self, fault);
-        let result = drive(reconcile::control(
-            &simulator,
-            "build",
-            "ci",
-            &Options::default(),
-            Default::default(),
-            count,
-        ));
+        let result =
+            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), count));
         assert!(is_stale || !matches!(result, Some(Err(_))), "{result:?}");
         restarts
     }

@@ -1,4 +1,4 @@
-//! The other operations, and results as the native command prints them.
+//! Runs each operation, and gives its result as objects or as the native command prints it.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use jenkube::{
 use wasm_bindgen::JsError;
 
 use crate::files::Files;
-use crate::{Call, Format, Operation, Printed, Rendered, json};
+use crate::{Call, Format, Operation, Planned, Printed, Rendered, json};
 
 pub(crate) fn run(call: Call, files: &Files) -> Result<String, JsError> {
     let Call { operation, mut options, format, jenkins_version, name, host, .. } = call;
@@ -20,7 +20,7 @@ pub(crate) fn run(call: Call, files: &Files) -> Result<String, JsError> {
     let options = &options;
     let inputs = &files.inputs;
     match (operation, format) {
-        (Operation::Validate, _) | (Operation::Plan, None) => crate::run(operation, files, options),
+        (Operation::Validate, _) => json(&jenkube::validate(inputs, options)),
         (Operation::Init, _) => {
             let Initial { text: output, diagnostics, .. } =
                 jenkube::init(&name.unwrap_or_default(), host.as_deref(), options);
@@ -41,8 +41,12 @@ pub(crate) fn run(call: Call, files: &Files) -> Result<String, JsError> {
         }
         (Operation::Lock, _) => json(&lock(only(inputs)?, &catalog, options, format)),
         (Operation::Audit, _) => json(&audit(inputs, &catalog, options, format)),
-        (Operation::Plan, Some(format)) => {
-            json(&plans(jenkube::plan(inputs, &files.snapshot(options)?, options), format))
+        (Operation::Plan, _) => {
+            let result = jenkube::plan(inputs, &files.snapshot(options)?, options);
+            match format {
+                Some(format) => json(&plans(result, format)),
+                None => json(&Planned { text: result.to_text(false), result }),
+            }
         }
     }
 }
