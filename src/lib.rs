@@ -60,11 +60,11 @@ pub use self::catalog::{Catalog, SecurityWarning};
 pub use self::diagnostic::{Diagnostic, Fix, MAX_INPUT_BYTES, Severity, Source};
 pub use self::hide::Payload;
 pub use self::k8s::order::Order;
-pub use self::model::{Allowed, AppliedWith, Options};
+pub use self::model::{AppliedWith, Options};
 pub use self::observe::snapshot::Snapshot;
 pub use self::plan::{
     Action, ConfigurationFile, Decision, Difference, FieldChange, Health, LastBackup, Loss, Plan,
-    Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side, Stage, Step, Verdict,
+    Plans, PluginProblem, PluginStatus, PodPlan, Problem, Rule, Side, Stage, Step, Verdict,
 };
 pub use self::preview::plan;
 pub use self::report::upgrade::{PluginMove, Upgraded};

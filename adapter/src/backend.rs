@@ -54,7 +54,7 @@ impl Backend for Adapter {
         self.cluster.write(object, write).await
     }
 
-    async fn dry_run(&self, object: ObjectId<'_>, body: &Value) -> Result<Option<Answer>, Error> {
+    async fn dry_run(&self, object: ObjectId<'_>, body: &Value) -> Result<(), Error> {
         self.cluster.dry_run(object, body).await
     }
 

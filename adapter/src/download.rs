@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::root_cause;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -22,7 +22,5 @@ pub async fn download(url: &str, most_bytes: usize) -> Result<Vec<u8>, Error> {
         }
         Ok::<_, reqwest::Error>(body)
     };
-    fetch
-        .await
-        .map_err(|cause| Error::new(ErrorKind::Unavailable, root_cause(&cause.without_url())))
+    fetch.await.map_err(|cause| Error::new(Cause::Network, root_cause(&cause.without_url())))
 }

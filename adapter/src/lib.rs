@@ -12,7 +12,7 @@ mod notifier;
 
 use std::path::PathBuf;
 
-pub use jenkube::reconcile::{Consent, Error, ErrorKind, Outcome, Preview, Progress};
+pub use jenkube::reconcile::{Cause, Consent, Error, Outcome, Preview, Progress};
 use jenkube::reconcile::{Goal, Round, Target};
 
 use self::cluster::Cluster;
@@ -76,7 +76,7 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 fn random_text() -> Result<String, Error> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::new(ErrorKind::Setup, format!("no source of entropy: {cause}")))?;
+        .map_err(|cause| Error::new(Cause::Setup, format!("no source of entropy: {cause}")))?;
     Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
 }
 

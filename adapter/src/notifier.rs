@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use crate::root_cause;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const RETRIES: usize = 3;
@@ -53,7 +53,7 @@ impl Notifier {
                 });
             let Err(cause) = patient.await else { return Ok(()) };
             let cause = root_cause(&*cause);
-            let error = redact(Error::new(ErrorKind::Unavailable, cause))
+            let error = redact(Error::new(Cause::Network, cause))
                 .while_trying(&format!("notify {destination}"));
             tracing::warn!(%error);
             Err(error)

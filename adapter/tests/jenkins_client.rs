@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jenkube_adapter::ErrorKind;
+use jenkube_adapter::Cause;
 use jenkube_adapter::jenkins::{Client, Credentials, Limits};
 use jenkube_testbed::jenkins::{Fault, Jenkins};
 
@@ -46,11 +46,11 @@ fn impatient(url: &str, credentials: Credentials) -> Client {
 #[tokio::test]
 async fn each_way_to_misbehave_has_its_message_and_a_bounded_number_of_tries() {
     for (fault, kind, words, requests) in [
-        (Fault::Starting(99), ErrorKind::Unavailable, "is starting", 4),
-        (Fault::Unauthorized, ErrorKind::Unauthorized, "rejects the login (401)", 1),
-        (Fault::Html, ErrorKind::Jenkins, "with an HTML page", 1),
-        (Fault::Redirect, ErrorKind::Jenkins, "to https://sso.example.com/login; is single", 1),
-        (Fault::Silent, ErrorKind::Unavailable, "does not answer: timed out", 1),
+        (Fault::Starting(99), Cause::Network, "is starting", 4),
+        (Fault::Unauthorized, Cause::Login, "rejects the login (401)", 1),
+        (Fault::Html, Cause::Jenkins, "with an HTML page", 1),
+        (Fault::Redirect, Cause::Jenkins, "to https://sso.example.com/login; is single", 1),
+        (Fault::Silent, Cause::Network, "does not answer: timed out", 1),
     ] {
         let jenkins = stand_in();
         jenkins.state().fault = Some(fault);
@@ -62,7 +62,7 @@ async fn each_way_to_misbehave_has_its_message_and_a_bounded_number_of_tries() {
             error.to_string().contains(words) && !error.to_string().contains(ACCOUNT[1]),
             "{error}"
         );
-        assert_eq!((error.kind(), jenkins.state().requests), (kind, requests), "{error}");
+        assert_eq!((error.cause(), jenkins.state().requests), (kind, requests), "{error}");
     }
 }
 
@@ -93,7 +93,7 @@ async fn a_wrong_url_is_named_as_one() {
     assert!(without_prefix.to_string().contains("`--prefix`"), "{without_prefix}");
     for url in ["localhost:8080", "http://admin:hunter2@localhost"] {
         let refusal = Client::new(url, password(ACCOUNT), Limits::default()).err().unwrap();
-        assert!(refusal.kind() == ErrorKind::Setup && !refusal.to_string().contains("hunter2"));
+        assert!(refusal.cause() == Cause::Setup && !refusal.to_string().contains("hunter2"));
     }
 }
 

@@ -10,7 +10,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use jenkube::reconcile::Goal;
+use jenkube::reconcile::{Cause, Flags, Goal};
 use jenkube::{Diagnostic, Format, Manifests, Options};
 
 use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFormat, SpecArgs};
@@ -39,7 +39,11 @@ enum Failure {
 
 impl From<jenkube_adapter::Error> for Failure {
     fn from(error: jenkube_adapter::Error) -> Self {
-        Self::Other(error.to_string())
+        Self::Other(match error.cause() {
+            // Each of its lines has a code and a next step of its own.
+            Cause::NotReady => error.to_string(),
+            _ => error.to_problem().to_string(),
+        })
     }
 }
 
@@ -64,7 +68,7 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
     let mut options = Options::default();
     options.namespace = cli.namespace.filter(|namespace| !namespace.is_empty());
     options.lenient = cli.lenient;
-    options.restart = matches!(cli.command, Command::Restart(_));
+    let restart = matches!(cli.command, Command::Restart(_));
     if !matches!(cli.command, Command::Plugins(_)) {
         cli.catalog.configure(&mut options)?;
     }
@@ -116,7 +120,12 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
         Command::Plan(args) => return plan::plan(&args, &cli.cluster, options),
         Command::Apply(args) | Command::Restart(args) => {
             args.configure(&mut options);
-            change(&args.change, Goal::Apply, &cli.cluster, options)?;
+            change(
+                &args.change,
+                Goal::Apply(Flags { restart, now: args.now }),
+                &cli.cluster,
+                options,
+            )?;
         }
         Command::Delete { change: args, purge } => {
             change(&args, if purge { Goal::Purge } else { Goal::Delete }, &cli.cluster, options)?

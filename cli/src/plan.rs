@@ -16,7 +16,7 @@ pub(crate) fn plan(
     let result = match offline(args, options.clone())? {
         Some(result) => result,
         None => cluster::block_on(async {
-            ClusterSession::open(&args.subject, cluster, options).await?.plans(Goal::Apply).await
+            ClusterSession::open(&args.subject, cluster, options).await?.plans(Goal::APPLY).await
         })?,
     };
     match args.output {

@@ -46,7 +46,7 @@ pub(super) fn requested(
 ) -> Option<ClassifiedChange> {
     let pod = live.any_pod().filter(|pod| !pod.is_terminating())?;
     let is_asked =
-        context.options.restart || pod.metadata("annotations")[RESTART_ANNOTATION].is_string();
+        context.flags.restart || pod.metadata("annotations")[RESTART_ANNOTATION].is_string();
     let change =
         Change { path: Path::default().field("restart"), from: None, to: Some(true.into()) };
     is_asked.then(|| ClassifiedChange::new(change, Verdict::Recreate, Rule::Requested, Side::Live))

@@ -10,7 +10,7 @@ use super::change::ClassifiedChange;
 use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::live;
-use crate::observe::state::{Attempt, Backoff, StateStore, StoredState};
+use crate::observe::state::{Attempt, EndedPods, StateStore, StoredState};
 use crate::plan::{Rule, Verdict};
 
 const FIRST_DELAY_SECONDS: i64 = 10;
@@ -21,32 +21,50 @@ const PROBATION_SECONDS: i64 = 600;
 
 pub(super) enum GuardResult {
     Keep { recheck_after_seconds: Option<u32> },
-    Recreate,
+    Recreate(RestartRecord),
     BackOff { seconds: u32 },
     TriedAlready,
     NoState,
 }
 
-/// Notes a recreate in `memory`, which is stored before anything is deleted. `is_delivered` says
-/// that `pod` may well have been made from the present spec, whatever it looks like.
+/// What the state has to say of a restart, before the Pod is replaced.
+#[derive(Clone)]
+pub(crate) struct RestartRecord {
+    attempt: Option<Attempt>,
+    backoff: Option<EndedPods>,
+}
+
+impl RestartRecord {
+    fn of(state: &StoredState) -> Self {
+        Self { attempt: state.attempt.clone(), backoff: state.backoff.clone() }
+    }
+
+    pub(crate) fn store(self, state: &mut StoredState) {
+        state.attempt = self.attempt;
+        state.backoff = self.backoff;
+    }
+}
+
+/// Says whether the findings may restart Jenkins. `is_delivered` says that `pod` may well have been
+/// made from the present spec, whatever it looks like.
 pub(super) fn rule(
     context: &Context<'_>,
     pod: &Value,
     findings: &[ClassifiedChange],
     is_delivered: bool,
-    memory: &mut StateStore<'_>,
+    state: &mut StateStore<'_>,
 ) -> GuardResult {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
     let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
     // The request goes with the Pod, so it cannot loop.
     if rules.contains(&Rule::Requested) {
-        return GuardResult::Recreate;
+        return GuardResult::Recreate(RestartRecord::of(state));
     }
     let has_ended = rules.remove(&Rule::PodEnded);
     let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
     let now = context.now();
-    let is_readable = memory.is_readable();
-    let state = &mut memory.state;
+    let is_readable = state.is_readable();
+    let mut record = RestartRecord::of(state);
     let covering = state.attempt.as_ref().filter(|attempt| {
         rules.is_subset(&attempt.rules) && (edit.is_none() || attempt.edit == edit)
     });
@@ -55,9 +73,9 @@ pub(super) fn rule(
     let was_tried = covering.is_some() && !is_noted && (edit.is_none() || is_delivered);
     let is_new_edit = edit.is_some() && !was_tried;
     if is_new_edit {
-        state.backoff = None;
+        record.backoff = None;
     } else if has_ended {
-        if let Some(seconds) = back_off(state, pod, now) {
+        if let Some(seconds) = back_off(&mut record.backoff, pod, now) {
             return GuardResult::BackOff { seconds };
         }
     } else if rules.is_empty() && edit.is_none() {
@@ -71,12 +89,12 @@ pub(super) fn rule(
         return GuardResult::TriedAlready;
     }
     if !is_noted && (edit.is_some() || !rules.is_empty()) {
-        if !is_new_edit && let Some(earlier) = state.attempt.take() {
+        if !is_new_edit && let Some(earlier) = record.attempt.take() {
             rules.extend(earlier.rules);
         }
-        state.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
+        record.attempt = Some(Attempt { pod_uid: pod.uid().to_owned(), rules, edit, time: now });
     }
-    GuardResult::Recreate
+    GuardResult::Recreate(record)
 }
 
 /// Of what the user asked for alone, so that it is the same under every release.
@@ -88,8 +106,8 @@ fn edit_digest(findings: &[ClassifiedChange]) -> String {
 }
 
 /// The seconds left to wait; otherwise counts this Pod.
-fn back_off(state: &mut StoredState, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
-    let (count, since) = match &state.backoff {
+fn back_off(ended: &mut Option<EndedPods>, pod: &Value, now: Option<Timestamp>) -> Option<u32> {
+    let (count, since) = match ended {
         Some(backoff) if backoff.pod_uid == pod.uid() => return None,
         Some(backoff) => (backoff.count, backoff.time),
         None => (0, None),
@@ -97,7 +115,7 @@ fn back_off(state: &mut StoredState, pod: &Value, now: Option<Timestamp>) -> Opt
     let delay = (FIRST_DELAY_SECONDS << count.saturating_sub(1).min(8)).min(LONGEST_DELAY_SECONDS);
     let left = since.zip(now).and_then(|(since, now)| seconds_left(delay, since, now));
     if left.is_none() {
-        state.backoff = Some(Backoff {
+        *ended = Some(EndedPods {
             pod_uid: pod.uid().to_owned(),
             count: count.saturating_add(1),
             time: now,

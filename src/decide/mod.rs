@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::change::ClassifiedChange;
 use self::compare::{Comparison, Recorded};
-use self::loop_guard::GuardResult;
+use self::loop_guard::{GuardResult, RestartRecord};
 use crate::diagnostic::{Code, printable};
 use crate::json::ValueExt;
 use crate::observe::chart::Release;
@@ -23,7 +23,9 @@ use crate::observe::context::Context;
 use crate::observe::home::{self, Fate};
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
-use crate::plan::{Decision, Difference, PluginProblem, PodPlan, Rule, Side, Step, Verdict};
+use crate::plan::{
+    Decision, Difference, PluginProblem, PodPlan, Problem, ProblemCode, Rule, Side, Step, Verdict,
+};
 use crate::pod::diff::{Change, Path};
 use crate::spec::Workload;
 
@@ -38,11 +40,13 @@ pub(crate) struct PodDecision {
     /// Corrects the Pod's metadata in place.
     pub(crate) patch: Option<Step>,
     pub(crate) template_has_drifted: bool,
+    /// What the loop guard notes if the Pod is replaced.
+    pub(crate) record: Option<RestartRecord>,
     /// What the restart does to the home.
     pub(crate) home: Fate,
     pub(crate) recheck_after_seconds: Option<u32>,
     pub(crate) notes: Vec<String>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Problem>,
 }
 
 /// What the Pod needs.
@@ -69,6 +73,11 @@ pub(crate) enum Timing {
 }
 
 impl PodDecision {
+    /// For the gates before Jenkins is removed, which has no difference to decide on.
+    pub(crate) fn none() -> Self {
+        Self::new(Remedy::None, Timing::Now, "")
+    }
+
     fn new(remedy: Remedy, timing: Timing, reason: impl Into<String>) -> Self {
         let decision = match (remedy, timing) {
             (_, Timing::Blocked | Timing::GivenUp) => Decision::Blocked,
@@ -84,6 +93,7 @@ impl PodDecision {
             pod: PodPlan::new(decision, reason),
             patch: None,
             template_has_drifted: false,
+            record: None,
             home: Fate::Kept,
             recheck_after_seconds: None,
             notes: Vec::new(),
@@ -91,29 +101,29 @@ impl PodDecision {
         }
     }
 
+    fn blocked(remedy: Remedy, timing: Timing, problem: Problem) -> Self {
+        Self { pod: PodPlan::blocked(problem), ..Self::new(remedy, timing, "") }
+    }
+
     fn rechecked_after(self, recheck_after_seconds: Option<u32>) -> Self {
         Self { recheck_after_seconds, ..self }
     }
 
     /// Stops a plan that would do harm, or could not succeed.
-    pub(crate) fn block(&mut self, obstacle: &str, memory: &mut StateStore<'_>) {
-        self.pod.reason = if self.restarts_now() {
-            format!("{}, but {obstacle}", self.pod.reason)
-        } else {
-            obstacle.to_owned()
-        };
+    pub(crate) fn block(&mut self, mut obstacle: Problem) {
+        if self.restarts_now() {
+            obstacle.message = format!("{}, but {}", self.pod.reason, obstacle.message);
+        }
+        self.pod.block(obstacle);
         self.timing = Timing::Blocked;
-        self.pod.decision = Decision::Blocked;
         self.recheck_after_seconds = Some(VETO_RECHECK_SECONDS);
-        memory.forget_restart();
     }
 
     /// Puts a restart off until a window opens.
-    pub(crate) fn schedule(&mut self, not_before: String, memory: &mut StateStore<'_>) {
+    pub(crate) fn schedule(&mut self, not_before: String) {
         self.timing = Timing::Scheduled;
         self.pod.decision = Decision::Wait;
         self.pod.not_before = Some(not_before);
-        memory.forget_restart();
     }
 
     /// The differences that the next Pod delivers.
@@ -137,15 +147,16 @@ pub(crate) fn pod(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     plugins: &[PluginProblem],
-    memory: &mut StateStore<'_>,
+    state: &mut StateStore<'_>,
 ) -> PodDecision {
     let is_name_collision =
         live.pod_or_template().is_some_and(|subject| !live::is_jenkins(context, subject));
     if is_name_collision && let Some(foreign) = live.controller.or(live.pod) {
         let kind = foreign.kind();
         let name = printable(foreign.name());
-        let reason = format!("the {kind} {name} belongs to something else: choose another name");
-        return PodDecision::new(Remedy::Create, Timing::Blocked, reason);
+        let message = format!("the {kind} {name} belongs to something else");
+        let problem = Problem::new(ProblemCode::ForeignObject, message).help("choose another name");
+        return PodDecision::blocked(Remedy::Create, Timing::Blocked, problem);
     }
     let is_switching = !live.to_delete().is_empty();
     let is_terminating = live.controller.into_iter().chain(live.pod).any(ValueExt::is_terminating);
@@ -186,13 +197,19 @@ pub(crate) fn pod(
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
     });
 
-    let mut outcome = apply_guard(context, live, subject, &comparison, &findings, memory);
+    let mut outcome = apply_guard(context, live, subject, &comparison, &findings, state);
     outcome.template_has_drifted = template_has_drifted;
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     let differences = findings.into_iter().map(|it| it.into_difference(context.visibility()));
     outcome.pod.differences = differences.collect();
     outcome.home = home::fate(context, subject);
-    add_notes(context, live, &comparison, &mut outcome);
+    add_notes(context, &comparison, &mut outcome);
+    if outcome.leaves_own_pod() && live.is_stopped() {
+        let reason = format!("the {} is scaled to 0", live.workload.kind());
+        let start = PodDecision::new(Remedy::Create, Timing::Now, reason);
+        let pod = PodPlan { differences: outcome.pod.differences, ..start.pod };
+        return PodDecision { pod, notes: outcome.notes, ..start };
+    }
     outcome
 }
 
@@ -240,33 +257,41 @@ fn apply_guard(
     subject: &Value,
     comparison: &Comparison<'_>,
     findings: &[ClassifiedChange],
-    memory: &mut StateStore<'_>,
+    state: &mut StateStore<'_>,
 ) -> PodDecision {
     // Where admission strips the record, or a rollout is held, a new Pod can still lack the edit.
     let is_delivered = match live.controller {
         Some(_) => live.template_carries(&context.template.record),
         None => matches!(comparison.recorded, Recorded::No),
     };
-    let ruling = loop_guard::rule(context, subject, findings, is_delivered, memory);
+    let ruling = loop_guard::rule(context, subject, findings, is_delivered, state);
     let cause = causes::cause(findings);
     let patch = live.pod.and_then(|pod| metadata_patch::patch(context, pod, comparison, findings));
-    let blocked = |reason: String| PodDecision {
+    let given_up = |code, message: String| PodDecision {
         patch: patch.clone(),
-        ..PodDecision::new(Remedy::Restart, Timing::GivenUp, reason)
+        ..PodDecision::blocked(Remedy::Restart, Timing::GivenUp, Problem::new(code, message))
     };
     match ruling {
-        GuardResult::Recreate => PodDecision::new(Remedy::Restart, Timing::Now, cause),
+        GuardResult::Recreate(record) => PodDecision {
+            record: Some(record),
+            ..PodDecision::new(Remedy::Restart, Timing::Now, cause)
+        },
         GuardResult::BackOff { seconds } => {
             let reason = format!("{cause}, again; it is replaced in {seconds} s");
             PodDecision::new(Remedy::Restart, Timing::Deferred, reason)
                 .rechecked_after(Some(seconds))
         }
-        GuardResult::TriedAlready => blocked(format!(
-            "{cause}, and a restart did not fix that; jenkube does not restart Jenkins again until the spec changes"
-        )),
-        GuardResult::NoState => blocked(format!(
-            "{cause}, but jenkube cannot read its state ConfigMap, and so cannot tell whether a restart was tried"
-        )),
+        GuardResult::TriedAlready => given_up(
+            ProblemCode::RestartDidNotHelp,
+            format!("{cause}, and a restart did not fix that"),
+        ),
+        GuardResult::NoState => given_up(
+            ProblemCode::UnreadableState,
+            format!(
+                "{cause}, but jenkube cannot read its state ConfigMap, and so does not know \
+                 whether a restart was tried"
+            ),
+        ),
         GuardResult::Keep { recheck_after_seconds } => {
             let outcome = if patch.as_ref().is_some_and(|patch| !patch.housekeeping) {
                 PodDecision::new(
@@ -282,12 +307,7 @@ fn apply_guard(
     }
 }
 
-fn add_notes(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    comparison: &Comparison<'_>,
-    outcome: &mut PodDecision,
-) {
+fn add_notes(context: &Context<'_>, comparison: &Comparison<'_>, outcome: &mut PodDecision) {
     match &comparison.recorded {
         Recorded::Yes(_) => {}
         Recorded::No => outcome.notes.push(
@@ -303,12 +323,5 @@ fn add_notes(
                  or the annotation `jenkube.io/intent` is removed",
             );
         }),
-    }
-    let replicas = live.controller.and_then(|controller| controller["spec"]["replicas"].as_i64());
-    if let Some(replicas) = replicas.filter(|replicas| *replicas != 1) {
-        outcome.notes.push(format!(
-            "The {} is scaled to {replicas}. That stays until the next restart, which sets it to 1.",
-            context.jenkins.workload.kind(),
-        ));
     }
 }

@@ -10,4 +10,4 @@ pub(crate) mod resolved;
 pub(crate) mod script_types;
 pub(crate) mod volumes;
 
-pub use self::options::{Allowed, AppliedWith, Options};
+pub use self::options::{AppliedWith, ControllerPolicy, Options};

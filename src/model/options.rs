@@ -38,15 +38,6 @@ pub struct Options {
     pub applied_with: AppliedWith,
     /// For `lock`, the pins to move to the newest that fits. An empty list means all.
     pub upgrade: Option<Vec<String>>,
-    /// Makes [`Goal::Apply`](crate::reconcile::Goal::Apply) restart Jenkins, whether or not an edit does.
-    #[serde(skip)]
-    pub restart: bool,
-    /// Makes that goal's restart begin outside a maintenance window.
-    #[serde(skip)]
-    pub now: bool,
-    /// What the controller may do for the author of a Jenkins resource. `None` for no limit.
-    #[serde(skip)]
-    pub allowed: Option<Allowed>,
     /// What `spec.validateSecurityWarnings` checks against.
     #[serde(skip)]
     pub catalog: Option<Arc<Catalog>>,
@@ -64,10 +55,12 @@ pub enum AppliedWith {
     Manifests,
 }
 
-/// What a controller's administrator has listed. The default is nothing.
+/// What a controller's administrator lets the author of a Jenkins resource do. The default is nothing.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Allowed {
+pub struct ControllerPolicy {
+    /// For reading each resource.
+    pub options: Options,
     /// The roles that `spec.roles` may name, each as `Role/NAME` or `ClusterRole/NAME`.
     pub roles: Vec<String>,
     /// The hosts, besides Mailgun's own, to which a notification may log in with a Secret.

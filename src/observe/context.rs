@@ -14,7 +14,7 @@ use crate::input::LoadedJenkins;
 use crate::json::ValueExt;
 use crate::k8s::{Identity, Kind};
 use crate::model::home::ClusterFacts;
-use crate::model::{AppliedWith, Options};
+use crate::model::{AppliedWith, ControllerPolicy, Options};
 use crate::plan::{Plan, PodPlan};
 use crate::read::{self, Document};
 use crate::render::inventory::{self, Owned, Policy};
@@ -73,6 +73,15 @@ impl<'a> Index<'a> {
     }
 }
 
+/// What a command asks for, beside the spec.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Flags {
+    /// Restart Jenkins, whether or not an edit does.
+    pub restart: bool,
+    /// Begin the restart outside a maintenance window.
+    pub now: bool,
+}
+
 /// What the plans for all resources of one input share.
 pub(crate) struct Surroundings<'a> {
     pub(crate) snapshot: &'a Snapshot,
@@ -81,6 +90,9 @@ pub(crate) struct Surroundings<'a> {
     /// The input's objects of other kinds.
     pub(crate) accompanying: &'a Index<'a>,
     pub(crate) options: &'a Options,
+    pub(crate) flags: Flags,
+    /// `None` for a command, which only the user's own permissions limit.
+    pub(crate) controller_policy: Option<&'a ControllerPolicy>,
 }
 
 impl Surroundings<'_> {
@@ -111,6 +123,9 @@ pub(crate) struct Context<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) snapshot: &'a Snapshot,
     pub(crate) options: &'a Options,
+    pub(crate) flags: Flags,
+    /// `None` for a command, which only the user's own permissions limit.
+    pub(crate) controller_policy: Option<&'a ControllerPolicy>,
     /// The input's objects of other kinds.
     accompanying: &'a Index<'a>,
     index: &'a Index<'a>,
@@ -122,7 +137,7 @@ impl<'a> Context<'a> {
     fn new(
         resource: &'a LoadedJenkins<'a>,
         namespace: &'a str,
-        &Surroundings { snapshot, index, accompanying, options }: &Surroundings<'a>,
+        &Surroundings { snapshot, index, accompanying, options, flags, controller_policy }: &Surroundings<'a>,
     ) -> Self {
         Self {
             jenkins: &resource.jenkins,
@@ -130,6 +145,8 @@ impl<'a> Context<'a> {
             namespace,
             snapshot,
             options,
+            flags,
+            controller_policy,
             accompanying,
             index,
             document: &resource.document,

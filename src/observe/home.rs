@@ -101,6 +101,7 @@ fn is_on_default_claim(context: &Context<'_>) -> bool {
     }
     // Between two Pods. The claim may also be left over from before the backups.
     let Some(claim) = context.get_owned(&HOME_CLAIM) else { return false };
-    let backed_up = StateStore::load(context).state.backups.and_then(|backups| backups.home);
+    let backed_up =
+        StateStore::load(context).backups.as_ref().and_then(|backups| backups.home.clone());
     backed_up.is_none_or(|home| home == claim.uid())
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::context::Context;
 use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
-use crate::plan::{Step, WaitFor};
-use crate::render::script::Script;
+use crate::plan::{Problem, ProblemCode, Step, WaitFor};
+use crate::render::script::{Request, Script};
 use crate::render::seed;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::OPERATOR_USER;
@@ -36,10 +36,8 @@ pub(crate) enum SeedAgent {
 }
 
 pub(crate) fn script(context: &Context<'_>) -> Script {
-    Script::new(
-        "inspect",
-        json!({ "user": account(context), "agentMode": seed::agent_mode(context.jenkins) }),
-    )
+    Request::Inspect { user: account(context), agent_mode: seed::agent_mode(context.jenkins) }
+        .into()
 }
 
 /// A digest of what, in the cluster, can make Jenkins answer an inspection differently.
@@ -75,35 +73,32 @@ pub(crate) fn wait_for_credentials(context: &Context<'_>, pod: &Value) -> Option
 }
 
 /// Why this Jenkins is not ready, if anyone can administer it.
-pub(crate) fn opening(context: &Context<'_>, pod: &Value) -> Option<String> {
-    context.snapshot.inspection.as_ref()?.is_open_by_accident.then(|| {
-        format!(
-            "an anonymous visitor is an administrator, and the configuration does not ask for \
-             that: set `jenkins.securityRealm` and `jenkins.authorizationStrategy` under \
-             `spec.configurationAsCode`, or turn security on in the Pod {}",
-            pod.name()
-        )
-    })
+pub(crate) fn opening(context: &Context<'_>) -> Option<Problem> {
+    let message =
+        "an anonymous visitor is an administrator, and the configuration does not ask for that";
+    let is_open = context.snapshot.inspection.as_ref()?.is_open_by_accident;
+    is_open.then(|| Problem::new(ProblemCode::JenkinsOpen, message))
 }
 
 /// Why the login that the spec describes does not work. jenkube itself does without it.
-pub(crate) fn login_problem(context: &Context<'_>) -> Option<String> {
+pub(crate) fn login_problem(context: &Context<'_>) -> Option<Problem> {
     let inspection = context.snapshot.inspection.as_ref()?;
     let secret = context.jenkins.admin_secret();
     let settings = &context.jenkins.spec.jenkins_api_settings;
     if inspection.credentials.as_ref().is_some_and(|it| it.starts_with("refused")) {
-        return Some(format!(
-            "Jenkins refused the credentials in the Secret {secret}, so the earlier ones hold: \
-             a password may have 72 bytes, and some user names are reserved"
-        ));
+        let message = format!(
+            "Jenkins refused the credentials in the Secret {secret}, so the earlier ones hold"
+        );
+        let help = "choose a password of 72 bytes at most, or a user name that is not reserved";
+        return Some(Problem::new(ProblemCode::LoginRefused, message).help(help));
     }
     let wants_bearer = settings.authorization_strategy == AuthorizationStrategy::ServiceAccount;
-    (wants_bearer && settings.existing_secret.is_empty() && inspection.has_local_accounts).then(
-        || {
-            format!(
-                "jenkube cannot log in with the ServiceAccount, because the image has no security \
-             realm that takes its token; Jenkins is locked with the account in the Secret {secret}"
-            )
-        },
-    )
+    if !wants_bearer || !settings.existing_secret.is_empty() || !inspection.has_local_accounts {
+        return None;
+    }
+    let message = "jenkube cannot log in with the ServiceAccount, because the image has no security \
+        realm that takes its token";
+    let help =
+        format!("log in with the account in the Secret {secret}, with which Jenkins is locked");
+    Some(Problem::new(ProblemCode::LoginRefused, message).help(help))
 }

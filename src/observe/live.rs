@@ -137,6 +137,11 @@ impl<'a> LiveWorkload<'a> {
         self.template_carries(wanted) && self.any_pod().is_some_and(|pod| record(pod) != wanted)
     }
 
+    /// Whether the workload exists, has no Pod, and is scaled so that it makes none.
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.pod.is_none() && self.controller.is_some_and(|it| it["spec"]["replicas"] == 0)
+    }
+
     pub(crate) fn template(&self) -> Option<&'a Value> {
         self.controller.map(|controller| &controller["spec"]["template"])
     }

@@ -7,5 +7,6 @@ pub(crate) mod inspection;
 pub(crate) mod live;
 pub(crate) mod plugins;
 mod redact;
+pub(crate) mod reply;
 pub(crate) mod snapshot;
 pub(crate) mod state;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
+use super::reply::{self, Outcome, Reply, Unanswered};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
@@ -29,7 +30,7 @@ pub struct Snapshot {
     /// so the plan has a step unless Jenkins did say that of this very Pod and these credentials.
     pub(crate) trusts_last_inspection: bool,
     pub(crate) now: Option<Timestamp>,
-    pub(crate) answers: BTreeMap<Question, Answer>,
+    pub(crate) answers: BTreeMap<Question, Outcome>,
     /// Why the controller cannot apply the spec.
     pub(crate) failure: Option<String>,
     /// API versions and kinds; `None` when that is not known.
@@ -107,7 +108,7 @@ impl Snapshot {
             self.inspection = serde_json::from_str(text).ok();
             return self.with_plugins(&Source::new("Jenkins", text.as_str()));
         }
-        self.answers.insert(question, answer);
+        self.answers.insert(question, reply::parse(question, answer));
         self
     }
 
@@ -122,16 +123,13 @@ impl Snapshot {
         self.plugins.is_some() || self.trusts_last_inspection
     }
 
-    pub(crate) fn answer(&self, question: Question) -> Option<&Answer> {
-        self.answers.get(&question)
+    pub(crate) fn is_answered(&self, question: Question) -> bool {
+        self.answers.contains_key(&question)
     }
 
-    /// What the script or command printed, or why it failed; `None` if it has not run.
-    pub(crate) fn output(&self, question: Question) -> Option<Result<&str, &str>> {
-        Some(match self.answer(question)? {
-            Answer::Output(text) => Ok(text),
-            Answer::Failure(cause) | Answer::Refusal { message: cause, .. } => Err(cause),
-        })
+    /// `None` if the step has not run.
+    pub(crate) fn reply(&self, question: Question) -> Option<Result<&Reply, &Unanswered>> {
+        self.answers.get(&question).map(Result::as_ref)
     }
 
     pub(crate) fn answered(&self) -> impl Iterator<Item = Question> {

@@ -1,7 +1,8 @@
-//! Memory between plans, kept in the ConfigMap `jenkube-state-<name>`. `docs/reference/stored-formats.md` describes
-//! it.
+//! The state that outlasts a plan, in the ConfigMap `jenkube-state-<name>`.
+//! `docs/reference/stored-formats.md` describes it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,7 @@ const KEY: &str = "state.json";
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StoredState {
     pub(crate) attempt: Option<Attempt>,
-    pub(crate) backoff: Option<Backoff>,
+    pub(crate) backoff: Option<EndedPods>,
     pub(crate) configured: Option<Configured>,
     pub(crate) draining: Option<Draining>,
     pub(crate) carry_over: Option<CarryOver>,
@@ -94,7 +95,7 @@ pub(crate) struct Rehearsal {
 pub(crate) enum Rehearsed {
     Passed,
     Failed(String),
-    /// Its Pod could not be had.
+    /// The rehearsal's Pod could not start.
     Skipped(String),
 }
 
@@ -114,7 +115,7 @@ pub(crate) struct Attempt {
 /// Pods that ended one after another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Backoff {
+pub(crate) struct EndedPods {
     /// The last of them.
     pub(crate) pod_uid: String,
     pub(crate) count: u32,
@@ -182,13 +183,28 @@ pub(crate) struct Seeds {
 }
 
 /// The state as this plan changes it, and the steps that store it.
+#[derive(Clone)]
 pub(crate) struct StateStore<'a> {
-    pub(crate) state: StoredState,
+    state: StoredState,
     /// As the snapshot has it; `None` when it is unreadable, and so must be left alone.
     found: Option<StoredState>,
     /// As the steps so far leave it.
     written: Option<StoredState>,
     live: Option<&'a Value>,
+}
+
+impl Deref for StateStore<'_> {
+    type Target = StoredState;
+
+    fn deref(&self) -> &StoredState {
+        &self.state
+    }
+}
+
+impl DerefMut for StateStore<'_> {
+    fn deref_mut(&mut self) -> &mut StoredState {
+        &mut self.state
+    }
 }
 
 impl<'a> StateStore<'a> {
@@ -215,6 +231,10 @@ impl<'a> StateStore<'a> {
         Self { state: found.clone().unwrap_or_default(), found, written: None, live }
     }
 
+    pub(crate) fn to_stored(&self) -> StoredState {
+        self.state.clone()
+    }
+
     pub(crate) fn is_readable(&self) -> bool {
         self.found.is_some()
     }
@@ -238,10 +258,9 @@ impl<'a> StateStore<'a> {
             .filter(|configured| configured.pod_uid == pod.uid())
     }
 
-    /// Takes back what the loop guard has noted of a restart that does not take place.
-    pub(crate) fn forget_restart(&mut self) {
-        self.state.attempt = self.found.as_ref().and_then(|found| found.attempt.clone());
-        self.state.backoff = self.found.as_ref().and_then(|found| found.backoff.clone());
+    /// Drops the changes of a plan that is to leave nothing behind.
+    pub(crate) fn discard_changes(&mut self) {
+        self.state = self.found.clone().unwrap_or_default();
     }
 
     /// Whether an earlier plan had set out to replace `pod`.
@@ -258,6 +277,10 @@ impl<'a> StateStore<'a> {
             return None;
         }
         let mut document = to_value(&self.state);
+        if let Some(live) = self.live {
+            let stored = live["data"][KEY].text().parse().unwrap_or_default();
+            keep_unknown_fields(&mut document, &stored, &to_value(&self.found));
+        }
         document["version"] = VERSION.into();
         let manifest = ManifestBuilder::new(context.jenkins, &inventory::STATE);
         let mut manifest =
@@ -276,6 +299,19 @@ impl<'a> StateStore<'a> {
             patch["metadata"]["ownerReferences"] = owners.clone();
         }
         Some(Step::patch(&manifest, patch).housekeeping_if(true))
+    }
+}
+
+/// Adds each field that `stored` has and this release did not read, so that a newer release finds
+/// its records again. Such a field goes only with the record that holds it.
+fn keep_unknown_fields(document: &mut Value, stored: &Value, known: &Value) {
+    let Some(fields) = document.as_object_mut() else { return };
+    for (key, value) in stored.fields() {
+        match (known.get(key), fields.get_mut(key)) {
+            (Some(known), Some(below)) => keep_unknown_fields(below, value, known),
+            (None, None) => drop(fields.insert(key.clone(), value.clone())),
+            _ => {}
+        }
     }
 }
 

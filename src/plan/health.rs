@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Problem;
+
 /// The condition of a Jenkins in a cluster.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -11,11 +13,15 @@ use serde::Serialize;
 pub struct Health {
     /// How far it has come.
     pub stage: Stage,
-    /// What holds it up, as far as the objects tell.
+    /// Each of the `causes` as one text.
     pub problems: Vec<String>,
+    /// What holds it up or needs attention, as far as the objects tell.
+    pub causes: Vec<Problem>,
     /// Edits that have been applied, and have yet to take effect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outstanding: Vec<String>,
+    /// The gate at which a restart stands, such as `rehearsal`.
+    pub gate: Option<&'static str>,
     /// The last backup that finished.
     pub last_backup: Option<LastBackup>,
     /// The Pod's name.
@@ -28,6 +34,13 @@ pub struct Health {
     /// The container whose log may tell more, and whether that is the log of its previous run.
     #[serde(skip)]
     pub log: Option<(String, bool)>,
+}
+
+impl Health {
+    pub(crate) fn add(&mut self, problem: Problem) {
+        self.problems.push(problem.to_string());
+        self.causes.push(problem);
+    }
 }
 
 /// A backup that finished.

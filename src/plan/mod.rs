@@ -2,6 +2,7 @@
 
 mod health;
 mod model;
+mod problem;
 mod question;
 pub(crate) mod step;
 
@@ -10,5 +11,7 @@ pub use model::{
     Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
     Verdict,
 };
+pub use problem::Problem;
+pub(crate) use problem::ProblemCode;
 pub use question::{Answer, Question, WaitFor};
 pub use step::{Action, ConfigurationFile, FieldChange, PodCommand, Step};

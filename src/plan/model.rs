@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, Health, Step, WaitFor};
+use super::{Action, Health, Problem, Step, WaitFor};
 use crate::diagnostic::Diagnostic;
 use crate::hide::Payload;
 use crate::spec::layout::JENKINS_CONTAINER;
@@ -46,7 +46,7 @@ pub struct Plan {
     pub(crate) destroys: Vec<String>,
     /// Those of the notes that a command shows as it goes, and that the controller logs.
     #[serde(skip)]
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Problem>,
     /// It is blocked by something that no step may go past.
     #[serde(skip)]
     pub(crate) stands_still: bool,
@@ -72,6 +72,12 @@ impl Plan {
     /// What the steps wait for, before the rest of them is planned again.
     pub(crate) fn first_wait(&self) -> Option<WaitFor> {
         self.steps.iter().find_map(|step| step.waits_for)
+    }
+
+    /// Whether the plan is on its way from one Pod to the next.
+    pub(crate) fn is_restarting(&self) -> bool {
+        matches!(self.pod.decision, Decision::Recreate | Decision::Wait)
+            || self.health.as_ref().is_some_and(|health| health.gate.is_some())
     }
 
     /// The plan as its caller asked to see it.
@@ -114,6 +120,9 @@ pub struct PodPlan {
     pub decision: Decision,
     /// Why, in a sentence.
     pub reason: String,
+    /// For `blocked`, that reason with its code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
     /// When the maintenance window opens for which a restart waits, in that window's time zone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_before: Option<String>,
@@ -131,11 +140,24 @@ impl PodPlan {
         Self {
             decision,
             reason: reason.into(),
+            problem: None,
             not_before: None,
             loses: Vec::new(),
             differences: Vec::new(),
             suggested_ignore: None,
         }
+    }
+
+    pub(crate) fn blocked(problem: Problem) -> Self {
+        let mut pod = Self::new(Decision::Blocked, "");
+        pod.block(problem);
+        pod
+    }
+
+    pub(crate) fn block(&mut self, problem: Problem) {
+        self.decision = Decision::Blocked;
+        self.reason = problem.sentence();
+        self.problem = Some(problem);
     }
 }
 

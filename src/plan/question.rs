@@ -7,7 +7,7 @@ use std::fmt;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Question {
-    /// Whether the cluster would take the new Pod. Only a refusal needs a new plan.
+    /// Whether the cluster would take the new Pod.
     DryRun,
     /// Which plugins Jenkins runs, and how Jenkins is secured.
     Inspection,
@@ -45,15 +45,11 @@ pub enum Question {
 pub enum Answer {
     /// What the script or command printed.
     Output(String),
-    /// Why the script or command failed.
+    /// Why the script or command failed, or why the API server refused a dry run. A failure that
+    /// may pass is never an answer.
     Failure(String),
-    /// The API server refused a dry run.
-    Refusal {
-        /// The `reason` of its Status, such as `Forbidden`.
-        reason: String,
-        /// The `message` of its Status.
-        message: String,
-    },
+    /// Why the API server did not let jenkube run the command.
+    Forbidden(String),
 }
 
 // The output can be a secret.
@@ -62,7 +58,7 @@ impl fmt::Debug for Answer {
         formatter.write_str(match self {
             Self::Output(_) => "Output",
             Self::Failure(_) => "Failure",
-            Self::Refusal { .. } => "Refusal",
+            Self::Forbidden(_) => "Forbidden",
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::hide::{Payload, Visibility};
 use crate::json::{ValueExt, compact};
 use crate::pod::diff::Change;
 use crate::render::notice::Delivery;
-use crate::render::script::Script;
+use crate::render::script::{Request, Script};
 use crate::spec::layout::STATE_PREFIX;
 
 /// An action on one object.
@@ -44,6 +44,9 @@ pub struct Step {
     /// What ends a `wait`.
     #[serde(skip)]
     pub waits_for: Option<WaitFor>,
+    /// A gate before this step has yet to pass, so the driver plans again instead of executing it.
+    #[serde(skip)]
+    pub(crate) is_forecast: bool,
 }
 
 /// A field of an object other than the Pod.
@@ -244,12 +247,12 @@ impl Action {
         }
     }
 
-    pub(crate) fn script(script_type: &str, key: &str, script: Script) -> Self {
+    pub(crate) fn script(script_type: &str, key: &str, request: Request) -> Self {
         Self::RunScript {
             script_type: script_type.into(),
             key: key.into(),
             files: Vec::new(),
-            script,
+            script: request.into(),
         }
     }
 }
@@ -277,6 +280,7 @@ impl Step {
             housekeeping,
             asks: None,
             waits_for: None,
+            is_forecast: false,
         }
     }
 

@@ -48,13 +48,13 @@ pub(super) fn step(context: &Context<'_>) -> Option<Step> {
 /// With no stored resource, only the state tells what was acted on.
 fn has_work_due(context: &Context<'_>) -> bool {
     let spec = &context.jenkins.spec;
-    let memory = StateStore::load(context);
-    let set_up = memory.state.seeds.clone().unwrap_or_default().jobs;
+    let state = StateStore::load(context);
+    let set_up = state.seeds.clone().unwrap_or_default().jobs;
     let has_same_jobs = set_up.len() == spec.seed_jobs.len()
         && spec.seed_jobs.iter().all(|job| {
             let credential = context.get(Kind::SECRET, &job.credential_id);
             set_up.get(&job.id) == Some(&seed::job_digest(job, credential))
         });
-    let recovered = memory.state.backups.as_ref().map_or(0, |backups| backups.recovered);
-    memory.exists() && (!has_same_jobs || ![0, recovered].contains(&spec.restore.recovery_once))
+    let recovered = state.backups.as_ref().map_or(0, |backups| backups.recovered);
+    state.exists() && (!has_same_jobs || ![0, recovered].contains(&spec.restore.recovery_once))
 }

@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, Source, alternatives, has_errors, quot
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
 use crate::model::Options;
-use crate::observe::context::{Index, Surroundings};
+use crate::observe::context::{Flags, Index, Surroundings};
 use crate::observe::snapshot::{Scope, Snapshot};
 use crate::plan::{Decision, Plan, Plans};
 use crate::steps::references;
@@ -28,7 +28,14 @@ pub fn plan(sources: &[Source], snapshot: &Snapshot, options: &Options) -> Plans
     if !has_errors(&diagnostics) {
         let index = Index::new(&snapshot.objects);
         let accompanying = &Index::new(&others);
-        let world = Surroundings { snapshot, index: &index, accompanying, options };
+        let world = Surroundings {
+            snapshot,
+            index: &index,
+            accompanying,
+            options,
+            flags: Flags::default(),
+            controller_policy: None,
+        };
         for resource in &resources {
             let Some(namespace) = namespace(resource, &index, &mut diagnostics) else { continue };
             // As under `apply`, the first Jenkins brings the other objects.

@@ -1,7 +1,5 @@
 //! The plan against a file, an earlier spec or a Helm release. It is all that the wasm module links.
 
-use serde_json::Value;
-
 use super::{adapter_fields, as_manifests};
 use crate::decide::{self, Timing};
 use crate::observe::context::Context;
@@ -56,28 +54,29 @@ fn changes(context: &Context<'_>) -> Plan {
     let live = LiveWorkload::find(context);
     let mut out = PlanBuilder::new(context);
     let plugins = plugins::verify(context, &live);
-    let mut decided = decide::pod(context, &live, &plugins, &mut out.memory);
+    let mut decided = decide::pod(context, &live, &plugins, &mut out.state);
     let desired = objects::desired(context, &live, &decided);
-    guards::check(context, &live, &desired, &mut decided, &mut out.memory);
+    guards::check(context, &live, &desired, &mut decided, &out.state);
     decided.describe_losses(context, &live);
     if !context.is_applied_as_manifests() {
-        recovery::describe_loss(context, &live, &mut decided, &out.memory);
+        recovery::describe_loss(context, &live, &mut decided, &out.state);
     }
 
     let mut progress = Readiness::at(Stage::Stuck);
-    if decided.timing != Timing::Blocked {
+    if decided.timing == Timing::Blocked {
+        out.state.discard_changes();
+    } else {
         objects::provide(context, &desired.before_workload, &mut out);
-        workload::dry_run(context, &decided, &mut out);
+        out.extend(decided.restarts_now().then(|| workload::dry_run(context)));
         agent_namespace::steps(context, &mut out);
         objects::update(context, &desired.before_workload, objects::leave_fields, &mut out);
-        out.checkpoint();
         workload::steps(context, &live, &decided, &desired.workload, &mut out);
         objects::provide(context, &desired.after_workload, &mut out);
         objects::update(context, &desired.after_workload, objects::leave_fields, &mut out);
         prune::steps(context, &desired, &mut out);
         progress = match running::ready_pod(&live, &decided) {
             Some(pod) => {
-                let first_step = out.steps().len();
+                let first_step = out.count();
                 let configured = running::configure(context, pod, &decided, &desired, &mut out);
                 running::progress(context, pod, configured, first_step, &mut out)
             }
@@ -85,8 +84,8 @@ fn changes(context: &Context<'_>) -> Plan {
         };
     }
     decided.notes.extend(chart::notes(context, &live, &desired));
-    let health = Health::new(context, &live, &decided.pod, &progress, &out.memory);
-    status::write(context, &live, &decided.pod, &health, Value::Null, &mut out);
+    let health = Health::new(context, &live, &decided.pod, &progress, &out.state);
+    status::write(context, &live, &decided.pod, &health, None, &mut out);
     Plan { plugins, ..running::finish(context, decided, &progress, out) }
 }
 

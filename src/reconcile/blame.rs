@@ -32,8 +32,7 @@ impl<'a> Subject<'a> {
     pub(super) fn explain(self, context: &Context<'_>, cause: &str) -> String {
         let cause = match self {
             Self::Key(path) => format!(
-                "Jenkins does not know the key {} of Configuration as Code: correct the key, or add \
-                 its plugin",
+                "Jenkins does not know the key {} of Configuration as Code",
                 quoted(&path.replace('\t', "."))
             ),
             _ => context.redact(cause.trim()),

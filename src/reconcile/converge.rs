@@ -1,78 +1,92 @@
 //! The plan against a cluster: objects, the Pod, its history, scripts, seed jobs and status.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::backup::{self, Occasion};
+use super::access::serving_pod;
+use super::restart::stop::{self, Position};
+use super::restart::{Passage, Restart, Verdict, builds, consent, window};
 use super::{
-    Goal, carry_over, consent, drain, dry_run, finalizer, keys, notify, rehearsal, request,
-    seed_jobs, takeover, windows,
+    Goal, backup, carry_over, finalizer, keys, notify, rehearsal, request, seed_jobs, takeover,
 };
 use crate::decide::{self, PodDecision, Remedy, Timing};
 use crate::json::ValueExt;
 use crate::observe::context::Context;
+use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::plugins;
-use crate::observe::state::StateStore;
 use crate::plan::{Decision, Health, Plan, Stage};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::objects::{self, Desired};
 use crate::steps::running::{self, Obstacle, Readiness};
-use crate::steps::{agent_namespace, chart, configure, guards, prune, recovery, status, workload};
+use crate::steps::status::{self, ControllerFields};
+use crate::steps::{agent_namespace, chart, configure, guards, prune, recovery, workload};
 
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
-    let live = LiveWorkload::find(context);
-    if let Some(plan) = takeover::wait_for_operator(context, &live) {
+    let live = &LiveWorkload::find(context);
+    if let Some(plan) = takeover::wait_for_operator(context, live) {
         return plan;
     }
     if goal == Goal::Control
-        && let Some(plan) = finalizer::plan(context, &live)
+        && let Some(plan) = finalizer::plan(context, live)
     {
         return plan;
     }
     let mut out = PlanBuilder::new(context);
-    backup::update_state(context, &live, &mut out.memory);
-    seed_jobs::update_state(context, &mut out.memory);
-    let plugins = plugins::verify(context, &live);
-    let mut decided = decide::pod(context, &live, &plugins, &mut out.memory);
-    let mut desired = objects::desired(context, &live, &decided);
-    guards::check(context, &live, &desired, &mut decided, &mut out.memory);
-    request::include_mounts(context, &live, &mut decided);
-    let until_the_window = windows::defer(context, &live, &mut decided, &mut out.memory);
-    if until_the_window.is_some() {
-        desired = windows::desired_until_then(context, &live, &decided);
+    backup::update_state(context, live, &mut out.state);
+    seed_jobs::update_state(context, &mut out.state);
+    let plugins = plugins::verify(context, live);
+    let mut decided = decide::pod(context, live, &plugins, &mut out.state);
+    let mut desired = objects::desired(context, live, &decided);
+    guards::check(context, live, &desired, &mut decided, &out.state);
+    request::include_mounts(context, live, &mut decided);
+    if decided.timing == Timing::Now && decided.home != Fate::CarriedOver {
+        backup::note_new_claim(context, &mut out.state);
     }
-    let needs_new_plugins = keys::review(context, &live, &desired, &mut decided, &mut out);
-    review_restart(context, goal, &live, &mut decided, &mut out.memory);
-    decided.describe_losses(context, &live);
-    recovery::describe_loss(context, &live, &mut decided, &out.memory);
+    let is_down = serving_pod(live).is_none();
+    let mut passage = ask_the_gates(context, goal, live, is_down, &mut decided, &mut out);
+    let until_the_window = passage.as_ref().and_then(|passage| match &passage.verdict {
+        Verdict::NotBefore(opening) => Some(opening.seconds),
+        _ => None,
+    });
+    if until_the_window.is_some() {
+        desired = window::desired_until_then(context, live, &decided);
+    }
+    if let Some(refused) = passage.take_if(|_| decided.timing != Timing::Now) {
+        refused.enter(&mut out);
+    }
+    let needs_new_plugins = keys::review(context, live, &desired, &mut decided, &mut out);
+    decided.describe_losses(context, live);
+    recovery::describe_loss(context, live, &mut decided, &out.state);
 
     let mut progress = match decided.timing {
-        Timing::Blocked => stand_still(context, goal, &live, &mut out),
+        Timing::Blocked => stand_still(context, goal, live, &mut out),
         Timing::Scheduled
-            if needs_new_plugins || !windows::allows_live_changes(context, &live, &decided) =>
+            if needs_new_plugins || !window::allows_live_changes(context, live, &decided) =>
         {
-            decided.notes.push(windows::ALL_WAITS.into());
-            carry_over::release_claim(context, &mut out);
-            Readiness { stage: Stage::Ready, ..stand_still(context, goal, &live, &mut out) }
+            decided.notes.push(window::ALL_WAITS.into());
+            out.extend(carry_over::release_claim(context));
+            Readiness { stage: Stage::Ready, ..stand_still(context, goal, live, &mut out) }
         }
-        _ => change(context, goal, &live, &decided, &desired, &mut out),
+        _ => {
+            let restart = Restart { context, goal, live, decided: &decided, is_down };
+            change(&restart, passage, &desired, &mut out)
+        }
     };
     progress.recheck_within(until_the_window);
-    progress.problems.extend(backup::problems(context, &live, &out.memory));
+    progress.problems.extend(backup::problems(context, live, &out.state));
     progress.problems.extend(notify::unlisted_hosts(context));
-    let health = Health::new(context, &live, &decided.pod, &progress, &out.memory);
-    notify::of_health(context, &live, &health, &mut out);
-    // Only the controller reads it, and only the controller is sure of a CRD that stores it.
-    let more =
-        if goal == Goal::Control { json!({ "inspected": progress.inspected }) } else { json!({}) };
-    status::write(context, &live, &decided.pod, &health, more, &mut out);
+    let health = Health::new(context, live, &decided.pod, &progress, &out.state);
+    notify::of_health(context, live, &health, &mut out);
+    let more = ControllerFields { inspected: progress.inspected.clone() };
+    let more = (goal == Goal::Control).then_some(more);
+    status::write(context, live, &decided.pod, &health, more, &mut out);
     if decided.timing == Timing::Blocked {
-        carry_over::release_claim(context, &mut out);
+        out.extend(carry_over::release_claim(context));
     }
 
-    decided.notes.extend(chart::notes(context, &live, &desired));
+    decided.notes.extend(chart::notes(context, live, &desired));
     let mut plan = running::finish(context, decided, &progress, out);
     if let Some(kept) = live.controller
         && plan.pod.decision != Decision::Recreate
@@ -80,36 +94,35 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         plan.notes.extend(configure::unmounted_note(context, kept));
     }
     let mut plan = Plan { plugins, health: Some(health), ..plan };
-    consent::note_what_is_destroyed(&mut plan);
+    consent::note_what_is_at_stake(&mut plan);
     plan
 }
 
-/// Blocks a restart that the cluster would refuse, or that would lose the home.
-fn review_restart(
+/// Asks the gates before a restart, or those before a start. `None` if the plan has neither.
+fn ask_the_gates(
     context: &Context<'_>,
     goal: Goal,
     live: &LiveWorkload<'_>,
+    is_down: bool,
     decided: &mut PodDecision,
-    memory: &mut StateStore<'_>,
-) {
-    if decided.leaves_own_pod() {
-        memory.state.carry_over = None;
-    }
+    out: &mut PlanBuilder<'_>,
+) -> Option<Passage> {
     if decided.remedy != Remedy::Restart && decided.timing == Timing::Now {
-        memory.state.rehearsal = None;
+        out.state.rehearsal = None;
     }
-    if !decided.restarts_now() {
-        return;
-    }
-    backup::correct_forecast(context, live, decided, memory);
-    let veto = dry_run::veto(context, live)
-        .or_else(|| carry_over::review(context, goal, live, decided, memory))
-        .or_else(|| backup::veto(context, Occasion::Restart, live, memory))
-        .or_else(|| consent::veto(context, goal, live, decided, memory))
-        .or_else(|| rehearsal::review(context, goal, live, decided, memory));
-    if let Some(veto) = veto {
-        decided.block(&veto, memory);
-    }
+    let passage = match (decided.remedy, decided.timing) {
+        (Remedy::Restart, Timing::Now) => {
+            backup::correct_forecast(context, live, decided, &out.state);
+            carry_over::correct_forecast(context, live, decided, &out.state);
+            Restart { context, goal, live, decided, is_down }.before_stop(&out.state)
+        }
+        (Remedy::Create, Timing::Now) => {
+            Restart { context, goal, live, decided, is_down }.while_stopped(&out.state)
+        }
+        _ => return None,
+    };
+    passage.inform(decided);
+    Some(passage)
 }
 
 /// A blocked plan only calls off what it had begun. The controller goes on making backups.
@@ -119,42 +132,47 @@ fn stand_still(
     live: &LiveWorkload<'_>,
     out: &mut PlanBuilder<'_>,
 ) -> Readiness {
+    if goal != Goal::Control && !out.state.exists() && out.state.rehearsal.is_none() {
+        out.state.discard_changes();
+    }
     let ready = live.any_pod().filter(|pod| live::is_ready(pod) && !pod.is_terminating());
-    let is_serving = ready.is_some_and(|pod| out.memory.configured_before(pod).is_some());
+    let is_serving = ready.is_some_and(|pod| out.state.configured_before(pod).is_some());
     let mut progress = Readiness::at(if is_serving { Stage::Ready } else { Stage::Stuck });
-    drain::cancel(live, out);
+    builds::release(live, out);
     if goal == Goal::Control {
         progress.recheck_within(backup::restore_while_blocked(context, live, out));
     }
-    if out.memory.exists() || out.memory.state.rehearsal.is_some() {
-        out.checkpoint();
-    }
-    rehearsal::remove(context, out);
+    out.extend(rehearsal::remove(context));
     progress
 }
 
+/// The running Jenkins keeps its objects until every gate has passed.
 fn change(
-    context: &Context<'_>,
-    goal: Goal,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
+    restart: &Restart<'_>,
+    passage: Option<Passage>,
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
 ) -> Readiness {
+    let &Restart { context, goal, live, decided, .. } = restart;
     if goal == Goal::Control {
         out.extend(finalizer::keep_up(context));
     }
-    let new_claim = out.memory.state.backups.as_ref().map(|it| it.new_claim.clone());
-    backup::note_new_claim(context, &mut out.memory);
-    if new_claim != out.memory.state.backups.as_ref().map(|it| it.new_claim.clone()) {
-        out.checkpoint();
-    }
     objects::provide(context, &desired.before_workload, out);
-    prepare_restart(context, live, decided, out);
+    let position = passage.map_or(Position::Idle, |passage| passage.enter(out));
+    if decided.leaves_own_pod() {
+        call_off(context, live, out);
+    }
+    let gate = position.gate();
     chart::take_over(context, live, decided, desired, out);
     agent_namespace::steps(context, out);
     objects::update(context, &desired.before_workload, takeover::claim_fields, out);
-    workload(context, live, decided, &desired.workload, out);
+    if decided.restarts_now() {
+        stop::replace_pod(restart, position, &desired.workload, out);
+    } else {
+        notify::of_decision(context, live, decided, out);
+        out.extend(takeover::adopt_workload(live, decided, &desired.workload));
+        workload::steps(context, live, decided, &desired.workload, out);
+    }
     objects::provide(context, &desired.after_workload, out);
     objects::update(context, &desired.after_workload, takeover::claim_fields, out);
     prune::steps(context, desired, out);
@@ -166,48 +184,15 @@ fn change(
     {
         backup::on_interval(context, pod, out);
     }
-    running::wait_for_pod(live, decided, desired, out)
+    Readiness { gate, ..running::wait_for_pod(live, decided, desired, out) }
 }
 
-/// All that can still stop a restart. The running Jenkins keeps its objects until this is through.
-fn prepare_restart(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    out: &mut PlanBuilder<'_>,
-) {
-    // A quota would count the rehearsal's Pod against the new one.
-    if rehearsal::objects(context).is_empty() {
-        workload::dry_run(context, decided, out);
-    }
-    rehearsal::steps(context, live, decided, out);
-    carry_over::first_copy(context, live, decided, out);
-    // After a failure the backup comes first, so that builds go on for as long as it fails.
-    let has_failed = out.memory.state.backups.as_ref().is_some_and(|it| it.failure.is_some());
-    if decided.restarts_now() && has_failed {
-        backup::before_deletion(context, Occasion::Restart, live, out);
-    }
-    drain::steps(context, live, decided, out);
-    if decided.restarts_now() && !has_failed {
-        backup::before_deletion(context, Occasion::Restart, live, out);
-    }
-    carry_over::last_copy(context, live, decided, out);
-}
-
-fn workload(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    wanted: &Value,
-    out: &mut PlanBuilder<'_>,
-) {
-    out.checkpoint();
-    notify::of_decision(context, live, &decided.pod, out);
-    if let Some(steps) = takeover::replace_inherited(live, decided, wanted) {
-        return out.extend(steps);
-    }
-    out.extend(takeover::adopt_workload(live, decided, wanted));
-    workload::steps(context, live, decided, wanted, out);
+/// Takes back what the gates of a restart had begun.
+fn call_off(context: &Context<'_>, live: &LiveWorkload<'_>, out: &mut PlanBuilder<'_>) {
+    out.state.carry_over = None;
+    builds::release(live, out);
+    out.extend(rehearsal::remove_and_wait(context));
+    out.extend(carry_over::release_claim(context));
 }
 
 fn in_ready_pod(
@@ -217,13 +202,13 @@ fn in_ready_pod(
     desired: &Desired,
     out: &mut PlanBuilder<'_>,
 ) -> Readiness {
-    // First, so that neither a failing script nor a Jenkins that hangs keeps a backup from being made.
-    let mut first_step = out.steps().len();
+    // The backup comes first, so that neither a failing script nor a Jenkins that hangs prevents it.
+    let mut first_step = out.count();
     let mut next_backup = None;
     match backup::restore_if_needed(context, pod, out) {
         Ok(true) => {
             next_backup = backup::on_interval(context, pod, out);
-            first_step = out.steps().len();
+            first_step = out.count();
         }
         Ok(false) => {}
         Err(problem) => {
@@ -238,7 +223,7 @@ fn in_ready_pod(
         .and_then(|()| seed_jobs::reconcile(context, pod, out).map_err(Obstacle::MissingInput));
     let mut progress = running::progress(context, pod, configured, first_step, out);
     progress.recheck_within(next_backup);
-    if out.steps().len() == first_step {
+    if out.count() == first_step {
         seed_jobs::check_agent(context, pod, &mut progress);
     }
     progress

@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::backup::{self, Occasion};
+use super::restart::{Restart, Verdict};
+use super::{Goal, backup};
+use crate::decide::PodDecision;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::plan::step::precondition;
-use crate::plan::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor};
-use crate::steps::builder::PlanBuilder;
+use crate::plan::{Decision, Health, Plan, PodPlan, Problem, Stage, Step, WaitFor};
+use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::running::Readiness;
-use crate::steps::status;
+use crate::steps::status::{self, ControllerFields};
 
 const NAME: &str = "jenkube.io/last-backup";
 const RETRY_SECONDS: u32 = 120;
@@ -47,21 +49,35 @@ pub(super) fn plan(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Pla
     let resource = context.stored_resource().filter(|it| it.is_terminating())?;
     let removal = remove(context)?;
     let mut out = PlanBuilder::new(context);
-    backup::update_state(context, live, &mut out.memory);
-    let Some(veto) = backup::veto(context, Occasion::Removal, live, &out.memory) else {
-        backup::before_deletion(context, Occasion::Removal, live, &mut out);
-        out.checkpoint();
-        out.extend([removal, Step::wait(resource, WaitFor::ResourceGone)]);
+    backup::update_state(context, live, &mut out.state);
+    let restart = Restart {
+        context,
+        goal: Goal::Control,
+        live,
+        decided: &PodDecision::none(),
+        is_down: false,
+    };
+    let passage = restart.before_removal(&out.state);
+    let Verdict::Refused(veto) = passage.verdict else {
+        // The garbage collector deletes the Pod as soon as the finalizer is gone.
+        let steps = StopSteps::new(vec![removal, Step::wait(resource, WaitFor::ResourceGone)]);
+        passage.enter(&mut out).stop(steps, &mut out);
         let pod = PodPlan::new(Decision::Delete, "the Jenkins resource is being deleted");
         // The driver keeps the backup's result for as long as the health names the same Pod.
-        let health = Health::new(context, live, &pod, &Readiness::at(Stage::Ready), &out.memory);
+        let health = Health::new(context, live, &pod, &Readiness::at(Stage::Ready), &out.state);
         return Some(Plan { steps: out.into_steps(), health: Some(health), ..context.plan(pod) });
     };
-    let reason = format!("the Jenkins resource is being deleted, but {veto}");
-    let pod = PodPlan::new(Decision::Blocked, reason);
-    let health = Health::new(context, live, &pod, &Readiness::at(Stage::Stuck), &out.memory);
-    out.checkpoint();
-    status::write(context, live, &pod, &health, Value::Null, &mut out);
+    let message = format!("the Jenkins resource is being deleted, but {}", veto.message);
+    let pod = PodPlan::blocked(Problem { message, ..veto });
+    let health = Health::new(context, live, &pod, &Readiness::at(Stage::Stuck), &out.state);
+    status::write(
+        context,
+        live,
+        &pod,
+        &health,
+        Some(ControllerFields { inspected: None }),
+        &mut out,
+    );
     Some(Plan {
         steps: out.into_steps(),
         health: Some(health),

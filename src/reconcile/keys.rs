@@ -1,14 +1,13 @@
 //! Has the running Jenkins check an edit of Configuration as Code, before anything is written.
 
-use serde_json::json;
-
 use super::access::serving_pod;
 use super::blame::Subject;
 use crate::decide::{PodDecision, Timing};
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
-use crate::plan::{Action, Question, Side, Step};
-use crate::render::script::Script;
+use crate::observe::reply::Reply;
+use crate::plan::{Action, Problem, ProblemCode, Question, Side, Step};
+use crate::render::script::Request;
 use crate::steps::builder::PlanBuilder;
 use crate::steps::configure;
 use crate::steps::objects::Desired;
@@ -30,21 +29,22 @@ pub(super) fn review(
         return false;
     }
     let Some(pod) = serving_pod(live) else { return false };
-    let Some(files) = configure::edited_bundle(context, pod, &desired.before_workload, &out.memory)
+    let Some(files) = configure::edited_bundle(context, pod, &desired.before_workload, &out.state)
     else {
         return false;
     };
-    let Some(answer) = context.snapshot.output(Question::UnknownKey) else {
-        let script = Script::new("check-keys", json!({ "scripts": files }));
+    let Some(answer) = context.snapshot.reply(Question::UnknownKey) else {
+        let script = Request::CheckKeys { scripts: files }.into();
         out.push(
             Step::new(pod, Action::CheckConfiguration { script }).asking(Question::UnknownKey),
         );
         return false;
     };
-    let path = answer.unwrap_or_default().trim();
+    let Ok(Reply::Text(path)) = answer else { return false };
     let may_come = changes_plugins && decided.timing == Timing::Scheduled;
     if !path.is_empty() && !may_come {
-        decided.block(&Subject::Key(path).explain(context, ""), &mut out.memory);
+        decided
+            .block(Problem::new(ProblemCode::UnknownKey, Subject::Key(path).explain(context, "")));
     }
     !path.is_empty() && may_come
 }

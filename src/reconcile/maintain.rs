@@ -5,7 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::{backup, carry_over, drain, finalizer, notify, rehearsal, request, targets};
+use super::restart::builds;
+use super::{backup, carry_over, finalizer, notify, rehearsal, request, targets};
 use crate::diagnostic::Source;
 use crate::json::{ValueExt, compact};
 use crate::model::Options;
@@ -30,18 +31,16 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     // The backup comes first, so that a Jenkins that hangs does not keep it from being made.
     if let Some(failure) = failure {
         notify::of_failure(context, failure, &mut out);
-        if out.memory.state.backups.is_some() {
-            backup::update_state(context, &live, &mut out.memory);
+        if out.state.backups.is_some() {
+            backup::update_state(context, &live, &mut out.state);
             recheck_after_seconds = backup::while_blocked(context, &live, &mut out);
-            out.checkpoint();
-            out.extend(status::of_backups(context, &live, &out.memory));
+            out.extend(status::of_backups(context, &live, &out.state));
         }
     }
-    drain::cancel(&live, &mut out);
-    out.checkpoint();
+    builds::release(&live, &mut out);
     out.extend(request::withdraw(context));
-    rehearsal::remove(context, &mut out);
-    carry_over::release_claim(context, &mut out);
+    out.extend(rehearsal::remove(context));
+    out.extend(carry_over::release_claim(context));
     let pod = PodPlan::new(Decision::Keep, "the spec is not applied");
     Plan { steps: out.into_steps(), recheck_after_seconds, ..context.plan(pod) }
 }

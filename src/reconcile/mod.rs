@@ -1,37 +1,30 @@
-//! For programs that execute plans: what to read from a cluster, and how to reach its Jenkins.
+//! The driver behind `apply` and the jenkube controller. Unlike the rest of the crate, this module
+//! is not stable.
 //!
 //! Implement [`Backend`], and [`Convergence`] or [`control`] does the rest. A [`Cache`] spares
 //! a controller the reads while there is nothing to do.
-//!
-//! To do without them: for each [`Target`], fetch its [`queries`](Target::queries) and then its
-//! [`further_queries`](Target::further_queries), put the objects in a [`Snapshot`], and execute the
-//! steps of its [`plan`](Target::plan) up to the first that says to plan again.
 
 mod access;
 mod backup;
 mod blame;
 mod cache;
 mod carry_over;
-mod consent;
 mod converge;
-mod drain;
 mod driver;
-mod dry_run;
 mod finalizer;
 mod keys;
 mod lease;
 mod maintain;
 mod notify;
 mod queries;
-mod quota;
 mod rehearsal;
 mod removal;
 mod request;
+mod restart;
 mod seed_jobs;
 mod submit;
 mod takeover;
 mod watch;
-mod windows;
 
 use std::sync::Arc;
 
@@ -40,8 +33,8 @@ use serde_json::Value;
 pub use self::access::{Access, Login};
 pub use self::cache::{Cache, CachedJenkins, Check, WatchEvent};
 pub use self::driver::{
-    Backend, Backoff, Command, Consent, Convergence, Depth, Error, ErrorKind, Event, ObjectId,
-    Observation, Outcome, Preview, Progress, Round, RoundResult, Write, control,
+    Attempts, Backend, Cause, Command, Consent, Convergence, Depth, Error, Event, ObjectId,
+    Observation, Outcome, Preview, Progress, Retry, Round, RoundResult, Write, control,
 };
 pub use self::lease::lease;
 pub use self::queries::{Query, release_history};
@@ -49,7 +42,9 @@ pub use self::watch::{Watch, watches};
 use crate::diagnostic::{Diagnostic, Source, has_errors};
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
+pub use crate::model::ControllerPolicy;
 use crate::model::Options;
+pub use crate::observe::context::Flags;
 use crate::observe::context::{Context, Index, Surroundings};
 use crate::observe::inspection;
 pub use crate::observe::plugins::PluginCheck;
@@ -60,7 +55,6 @@ pub use crate::render::notice::Delivery;
 pub use crate::render::script::Script;
 pub use crate::spec::schema::pruned_fields;
 use crate::steps::references;
-pub use crate::steps::status::{Failure, failure};
 
 /// The field manager of every write.
 pub const FIELD_MANAGER: &str = crate::spec::layout::FIELD_MANAGER;
@@ -82,6 +76,7 @@ pub struct Target<'a> {
     /// The first target of an input brings those to the cluster.
     is_first: bool,
     options: Options,
+    controller_policy: Option<ControllerPolicy>,
 }
 
 /// What a plan is for.
@@ -89,18 +84,46 @@ pub struct Target<'a> {
 #[non_exhaustive]
 pub enum Goal {
     /// Store the input's other objects and update the Jenkins resource; then [`Self::Converge`].
-    Apply,
+    Apply(Flags),
     /// Bring Jenkins in line with the spec, or watch the controller that holds the Lease do so.
     Converge,
     /// Bring Jenkins in line with the spec, as that controller.
     Control,
     /// Leave the spec aside, and call off a restart that is being prepared. After a failure, the
     /// controller also reports that and makes the backup that is due.
-    Maintain,
+    /// The flags are those of the command whose request is withdrawn.
+    Maintain(Flags),
     /// Remove Jenkins, and keep the user's data.
     Delete,
     /// Remove Jenkins and the user's data.
     Purge,
+}
+
+impl Goal {
+    /// A plain `jenkube apply`.
+    pub const APPLY: Self = Self::Apply(Flags { restart: false, now: false });
+
+    /// Whether the goal stores the input.
+    pub fn is_apply(self) -> bool {
+        matches!(self, Self::Apply(_))
+    }
+
+    /// Only the first plan has flags. It stores them on the Pod, so that they end with that Pod.
+    fn flags(self) -> Flags {
+        match self {
+            Self::Apply(flags) | Self::Maintain(flags) => flags,
+            _ => Flags::default(),
+        }
+    }
+}
+
+impl ControllerPolicy {
+    /// Reads the input as [`targets`] does, for plans that keep to this policy.
+    pub fn targets<'a>(&self, sources: &'a [Source]) -> Targets<'a> {
+        let mut read = targets(sources, &self.options);
+        read.targets.iter_mut().for_each(|target| target.controller_policy = Some(self.clone()));
+        read
+    }
 }
 
 /// Reads the input. What neither it nor `options` puts in a namespace is in `default`.
@@ -117,7 +140,13 @@ pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
     let others = Arc::<[Value]>::from(others);
     let targets = resources.into_iter().enumerate().map(|(index, mut resource)| {
         resource.jenkins.default_namespace_to(namespace);
-        Target { resource, others: others.clone(), is_first: index == 0, options: options.clone() }
+        Target {
+            resource,
+            others: others.clone(),
+            is_first: index == 0,
+            options: options.clone(),
+            controller_policy: None,
+        }
     });
     let targets = if has_errors(&diagnostics) { Vec::new() } else { targets.collect() };
     Targets { targets, diagnostics }
@@ -140,7 +169,7 @@ impl Target<'_> {
     }
 
     /// What else it has to hold, given the objects that [those](Self::queries) `found`.
-    pub fn further_queries(&self, found: &[Value]) -> Vec<Query> {
+    pub(crate) fn further_queries(&self, found: &[Value]) -> Vec<Query> {
         queries::after(self, found)
     }
 
@@ -151,26 +180,32 @@ impl Target<'_> {
             return Plans { plans: Vec::new(), diagnostics };
         }
         let mut index = Index::new(&snapshot.objects);
-        let submitted = if goal == Goal::Apply { &self.others[..] } else { &[] };
+        let submitted = if goal.is_apply() { &self.others[..] } else { &[] };
         let shows_values = self.options.show_values;
         let own = if self.is_first { submitted } else { &[] };
         let other_steps = submit::others(own, &index, shows_values);
         let forecast = submit::after_apply(submitted, &index);
         index.extend(&forecast);
-        // A request is stored on the Pod once, or the new Pod would be restarted too.
-        let options = match goal {
-            Goal::Apply | Goal::Maintain => self.options.clone(),
-            _ => Options { restart: false, now: false, ..self.options.clone() },
-        };
         let plan =
-            self.with_context(snapshot, &index, &options, &mut diagnostics, |context| match goal {
-                Goal::Delete | Goal::Purge => removal::plan(context, goal),
-                Goal::Maintain => maintain::plan(context),
-                Goal::Apply | Goal::Converge | Goal::Control => {
-                    references::check(context, references::Searched::Namespace);
-                    submit::store_input(converge::plan(context, goal), other_steps, context, goal)
-                }
-            });
+            self.with_context(
+                snapshot,
+                &index,
+                goal.flags(),
+                &mut diagnostics,
+                |context| match goal {
+                    Goal::Delete | Goal::Purge => removal::plan(context, goal),
+                    Goal::Maintain(_) => maintain::plan(context),
+                    Goal::Apply(_) | Goal::Converge | Goal::Control => {
+                        references::check(context, references::Searched::Namespace);
+                        submit::store_input(
+                            converge::plan(context, goal),
+                            other_steps,
+                            context,
+                            goal,
+                        )
+                    }
+                },
+            );
         Plans { plans: vec![plan.with_visible_values(shows_values)], diagnostics }
     }
 
@@ -180,7 +215,7 @@ impl Target<'_> {
     }
 
     /// The script that answers [`Question::Inspection`], whatever the plan.
-    pub fn inspection(&self, snapshot: &Snapshot) -> Script {
+    pub(crate) fn inspection(&self, snapshot: &Snapshot) -> Script {
         self.look(snapshot, inspection::script)
     }
 
@@ -196,19 +231,22 @@ impl Target<'_> {
 
     fn look<T>(&self, snapshot: &Snapshot, look: impl FnOnce(&Context<'_>) -> T) -> T {
         let index = Index::new(&snapshot.objects);
-        self.with_context(snapshot, &index, &self.options, &mut Vec::new(), look)
+        self.with_context(snapshot, &index, Flags::default(), &mut Vec::new(), look)
     }
 
     fn with_context<T>(
         &self,
         snapshot: &Snapshot,
         index: &Index<'_>,
-        options: &Options,
+        flags: Flags,
         diagnostics: &mut Vec<Diagnostic>,
         look: impl FnOnce(&Context<'_>) -> T,
     ) -> T {
         let accompanying = &Index::new(&self.others);
-        let surroundings = Surroundings { snapshot, index, accompanying, options };
+        let options = &self.options;
+        let controller_policy = self.controller_policy.as_ref();
+        let surroundings =
+            Surroundings { snapshot, index, accompanying, options, flags, controller_policy };
         surroundings.with_context(&self.resource, self.namespace(), diagnostics, look)
     }
 }

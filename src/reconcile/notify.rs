@@ -2,33 +2,38 @@
 
 use serde_json::{Value, json};
 
+use crate::decide::PodDecision;
 use crate::diagnostic::{Code, printable};
 use crate::hide::Payload;
 use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
-use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
+use crate::plan::{Action, Decision, Health, Problem, Stage, Step};
 use crate::render::notice::{self, Notice};
 use crate::spec::{Level, Notification};
 use crate::steps::builder::PlanBuilder;
+use crate::steps::guards;
 
 /// Announces a start or a restart.
 pub(super) fn of_decision(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
-    decided: &PodPlan,
+    decided: &PodDecision,
     out: &mut PlanBuilder<'_>,
 ) {
-    let headline = match decided.decision {
+    let warnings = decided.warnings.iter().map(|it| it.message.as_str());
+    let details =
+        Vec::from_iter([decided.pod.reason.as_str()].into_iter().chain(warnings)).join("; ");
+    let headline = match decided.pod.decision {
         Decision::Recreate => {
-            out.extend(live.any_pod().and_then(|pod| restart_event(context, pod, &decided.reason)));
+            out.extend(live.any_pod().and_then(|pod| restart_event(context, pod, &details)));
             "is restarting"
         }
         Decision::Create => "is starting",
         _ => return,
     };
-    let notice = Notice { is_warning: false, headline, details: decided.reason.clone() };
+    let notice = Notice { is_warning: !decided.warnings.is_empty(), headline, details };
     send_once(context, live.any_pod(), &notice, out);
 }
 
@@ -57,20 +62,18 @@ pub(super) fn of_failure(context: &Context<'_>, failure: &str, out: &mut PlanBui
 }
 
 /// Says which destinations get nothing, because the controller would send a Secret to their host.
-pub(super) fn unlisted_hosts(context: &Context<'_>) -> Vec<String> {
+pub(super) fn unlisted_hosts(context: &Context<'_>) -> Vec<Problem> {
     let refusals = context.jenkins.spec.notifications.iter().filter_map(|destination| {
         let host = printable(unlisted_host(context, destination)?);
-        Some(format!(
-            "nothing is sent to {}, because the jenkube controller may not log in to {host}: its \
-             administrator can add `--allow-mail-host {host}` to `jenkube run`",
-            printable(&destination.name)
-        ))
+        let action =
+            format!("log in to {host}, so nothing is sent to {}", printable(&destination.name));
+        Some(guards::not_allowed(&action, &format!("--allow-mail-host {host}")))
     });
     refusals.collect()
 }
 
 fn unlisted_host<'a>(context: &Context<'_>, destination: &'a Notification) -> Option<&'a str> {
-    let allowed = &context.options.allowed.as_ref()?.mail_hosts;
+    let allowed = &context.controller_policy?.mail_hosts;
     let host = notice::chosen_host(destination)?;
     (!allowed.iter().any(|listed| listed.eq_ignore_ascii_case(host))).then_some(host)
 }
@@ -83,12 +86,12 @@ fn send_once(
     out: &mut PlanBuilder<'_>,
 ) {
     let destinations = &context.jenkins.spec.notifications;
-    if destinations.is_empty() || !out.memory.is_readable() {
+    if destinations.is_empty() || !out.state.is_readable() {
         return;
     }
     let last_notification =
         Some(digest(&[about.map_or("", ValueExt::uid), notice.headline].concat()));
-    if std::mem::replace(&mut out.memory.state.last_notification, last_notification.clone())
+    if std::mem::replace(&mut out.state.last_notification, last_notification.clone())
         == last_notification
     {
         return;
@@ -115,8 +118,7 @@ fn send_once(
         let action = Action::Send { destination: destination.name.clone(), delivery };
         Some(Step::new(&context.resource_stub(), action).because(notice.headline))
     });
-    // Stored first: a crash may lose a message, but never repeats one.
-    out.checkpoint();
+    // The state is stored first, so a crash may lose a message but never repeats one.
     out.extend(sends);
 }
 

@@ -116,13 +116,13 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     for (kind, name) in references::all(&target.resource) {
         queries.push(Query::named(kind, namespace, name));
     }
-    if goal == Goal::Apply {
+    if goal.is_apply() {
         queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
     }
     if goal == Goal::Purge {
         queries.extend(users_of_data(target));
     }
-    if matches!(goal, Goal::Apply | Goal::Converge) {
+    if matches!(goal, Goal::Apply(_) | Goal::Converge) {
         queries.extend([Some(namespace), None].map(|watched| {
             let (namespace, name) = lease(watched);
             Query::named(Kind::LEASE, namespace, name).optional()

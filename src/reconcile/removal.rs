@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::backup::{self, Occasion};
 use super::queries::{USERS_OF_DATA, mentions};
+use super::restart::{Restart, Verdict};
 use super::{Goal, carry_over, finalizer, rehearsal, seed_jobs};
+use crate::decide::PodDecision;
 use crate::diagnostic::printable;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
@@ -16,7 +18,7 @@ use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
 use crate::render::inventory::Policy;
 use crate::render::{self, Applier};
 use crate::spec::layout::OWNER_LABEL;
-use crate::steps::builder::PlanBuilder;
+use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::{agent_namespace, objects, ownership, prune};
 
 const RECHECK_SECONDS: u32 = 2;
@@ -27,10 +29,13 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let mut out = PlanBuilder::new(context);
     // Once the Pod is going, this would bring back a state that a purge has deleted.
     if live.any_pod().is_some_and(|pod| !pod.is_terminating()) {
-        backup::update_state(context, &live, &mut out.memory);
+        backup::update_state(context, &live, &mut out.state);
     }
-    if let Some(veto) = backup::veto(context, Occasion::Removal, &live, &out.memory) {
-        return context.plan(PodPlan::new(Decision::Blocked, veto));
+    let restart =
+        Restart { context, goal, live: &live, decided: &PodDecision::none(), is_down: false };
+    let passage = restart.before_removal(&out.state);
+    if let Verdict::Refused(problem) = passage.verdict {
+        return context.plan(PodPlan::blocked(problem));
     }
     let manifests = render::manifests(context.jenkins, context.template, Applier::Adapter);
     let around_the_pod = manifests
@@ -62,7 +67,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     to_delete.extend(prune::droppable(context));
     to_delete.extend(seed_jobs::agent_objects(context));
     let state = context.get(Kind::CONFIG_MAP, &layout.state());
-    if out.memory.state.backups.is_some() || context.jenkins.spec.has_backups() {
+    if out.state.backups.is_some() || context.jenkins.spec.has_backups() {
         data.extend(state)
     } else {
         to_delete.extend(state)
@@ -83,14 +88,14 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     to_delete.sort_by_key(|it| (Order::Uninstall.rank(it.kind()), it.kind(), it.name()));
     to_delete.dedup_by_key(|object| (object.kind(), object.name()));
 
-    let is_backed_up = backup::is_possible(context, Occasion::Removal, &live, &out.memory);
-    backup::before_deletion(context, Occasion::Removal, &live, &mut out);
-    out.checkpoint();
+    let is_backed_up = backup::is_possible(context, Occasion::Removal, &live, &out.state);
+    let position = passage.enter(&mut out);
     out.extend(finalizer::remove(context));
     out.extend(data.iter().filter_map(|it| objects::disown(it)));
     let elsewhere = agent_namespace::existing(context).into_iter();
     out.extend(elsewhere.map(|it| Step::delete(it).in_namespace_of(it)));
-    out.extend(to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
+    let deletions = to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it));
+    position.stop(StopSteps::new(deletions.collect()), &mut out);
     out.extend(running.first().or(to_delete.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
     let steps = out.into_steps();
     let kept = data.iter().map(|it| format!("{} {}", it.kind(), it.name()));

@@ -15,7 +15,7 @@ use crate::steps::configure;
 /// `--now` holds for one spec, so that a later edit waits for its window again.
 pub(super) fn is_for_now(context: &Context<'_>, pod: &Value) -> bool {
     let stored = &pod.metadata("annotations")[NOW_ANNOTATION];
-    context.options.now || *stored == digest(&context.template.record)
+    context.flags.now || *stored == digest(&context.template.record)
 }
 
 /// Makes a requested restart update a template that lacks the mount of a ConfigMap.
@@ -35,10 +35,10 @@ pub(super) fn store(context: &Context<'_>, plan: &Plan) -> Option<Step> {
     }
     let pod = LiveWorkload::find(context).any_pod().filter(|pod| !pod.is_terminating())?;
     let mut annotations = json!({});
-    if context.options.restart {
+    if context.flags.restart {
         annotations[RESTART_ANNOTATION] = json!(context.now());
     }
-    if context.options.now {
+    if context.flags.now {
         annotations[NOW_ANNOTATION] = digest(&context.template.record).into();
     }
     annotate(pod, annotations).map(|step| step.because("to note what you asked for"))
@@ -47,8 +47,7 @@ pub(super) fn store(context: &Context<'_>, plan: &Plan) -> Option<Step> {
 /// After a command has failed, its request must not restart Jenkins at some later time.
 pub(super) fn withdraw(context: &Context<'_>) -> Option<Step> {
     let pod = LiveWorkload::find(context).any_pod().filter(|pod| !pod.is_terminating())?;
-    let own =
-        [(RESTART_ANNOTATION, context.options.restart), (NOW_ANNOTATION, context.options.now)];
+    let own = [(RESTART_ANNOTATION, context.flags.restart), (NOW_ANNOTATION, context.flags.now)];
     let stored = own
         .into_iter()
         .filter(|(key, is_own)| *is_own && pod.metadata("annotations")[key].is_string());

@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::diagnostic::printable;
-use crate::json::ValueExt;
+use crate::json::{ValueExt, to_value};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::inspection::{Inspection, SeedAgent};
+use crate::observe::reply::Reply;
 use crate::observe::state::{Seeds, StateStore};
-use crate::plan::{Action, Question, Step};
+use crate::plan::{Action, Problem, ProblemCode, Question, Step};
 use crate::render::inventory::{SEED_AGENT, SEED_AGENT_SECRET};
+use crate::render::script::Request;
 use crate::render::seed::{self, HOME_ANNOTATION};
 use crate::spec::{CredentialType, SeedJob};
 use crate::steps::as_written;
@@ -26,12 +28,12 @@ const AGENT_GRACE_SECONDS: i64 = 120;
 const TYPE_LABEL: &str = "jenkins.io/credentials-type";
 
 /// Learns of the operator's jobs, so that one which has left the spec since is removed.
-pub(super) fn update_state(context: &Context<'_>, memory: &mut StateStore<'_>) {
+pub(super) fn update_state(context: &Context<'_>, state: &mut StateStore<'_>) {
     let Some(resource) = context.stored_resource() else { return };
     let created = resource["status"]["createdSeedJobs"].items().iter();
     let jobs: BTreeMap<_, _> = created.map(|id| (id.text().to_owned(), String::new())).collect();
     if !jobs.is_empty() {
-        memory.state.seeds.get_or_insert(Seeds { pod_uid: String::new(), jobs });
+        state.seeds.get_or_insert(Seeds { pod_uid: String::new(), jobs });
     }
 }
 
@@ -53,32 +55,24 @@ pub(super) fn reconcile(
     context: &Context<'_>,
     pod: &Value,
     out: &mut PlanBuilder<'_>,
-) -> Result<(), String> {
+) -> Result<(), Problem> {
     let wanted = &context.jenkins.spec.seed_jobs;
-    if wanted.is_empty() && out.memory.state.seeds.is_none() {
+    if wanted.is_empty() && out.state.seeds.is_none() {
         return Ok(());
     }
-    let mut seeds = out.memory.state.seeds.clone().unwrap_or_default();
+    let mut seeds = out.state.seeds.clone().unwrap_or_default();
     if std::mem::replace(&mut seeds.pod_uid, pod.uid().into()) != pod.uid() {
         seeds.jobs.values_mut().for_each(String::clear);
     }
-    let run = |action, id: &str, job| {
-        let name = format!("{action} {id}");
-        Step::new(
-            &context.resource_stub(),
-            Action::script(
-                SCRIPT_TYPE,
-                name.trim_end(),
-                seed::script(context.jenkins, action, id, job),
-            ),
-        )
+    let run = |name: &str, request| {
+        Step::new(&context.resource_stub(), Action::script(SCRIPT_TYPE, name, request))
     };
     for (id, _) in seeds.jobs.extract_if(.., |id, _| wanted.iter().all(|job| job.id != *id)) {
-        out.push(run("remove", &id, None));
+        out.push(run(&format!("remove {id}"), Request::Remove { name: seed::job_name(&id) }));
     }
     if wanted.is_empty() {
         let had_agent = agent_objects(context).next().is_some();
-        out.extend(had_agent.then(|| run("remove-agent", "", None)));
+        out.extend(had_agent.then(|| run("remove-agent", Request::RemoveAgent)));
         out.extend(
             agent_objects(context).map(|it| Step::delete(it).because("there is no seed job left")),
         );
@@ -87,26 +81,26 @@ pub(super) fn reconcile(
         for job in wanted.iter().filter(|job| labelled.insert(&job.credential_id)) {
             out.extend(label_credential(context, job)?);
         }
-        agent(context, &home::identity(context, pod), run("add-agent", "", None), out)?;
+        let add_node = Request::AddAgent { agent_mode: seed::agent_mode(context.jenkins) };
+        agent(context, &home::identity(context, pod), run("add-agent", add_node), out)?;
     }
     // Noted before they exist, so that none can be forgotten.
     for job in wanted {
         seeds.jobs.entry(job.id.clone()).or_default();
     }
-    out.memory.state.seeds = Some(seeds.clone());
-    out.checkpoint();
+    out.state.seeds = Some(seeds.clone());
     for job in wanted {
         let hash = seed::job_digest(job, context.get(Kind::SECRET, &job.credential_id));
         if seeds.jobs.insert(job.id.clone(), hash.clone()) != Some(hash) {
-            out.push(run("set-up", &job.id, Some(job)));
-            out.memory.state.seeds = Some(seeds.clone());
-            out.checkpoint();
+            let set_up = Request::SetUp { name: seed::job_name(&job.id), seed: to_value(job) };
+            out.push(run(&format!("set-up {}", job.id), set_up));
+            out.state.seeds = Some(seeds.clone());
         }
     }
     Ok(())
 }
 
-fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>, String> {
+fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>, Problem> {
     // For a GitHub App the plugin spells both the type and the key unlike the operator.
     let (label, keys) = match job.credential_type {
         CredentialType::None | CredentialType::External => return Ok(None),
@@ -119,10 +113,10 @@ fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>
     let secret = secret
         .filter(|secret| keys.iter().all(|key| secret.secret_text(key).is_some()))
         .ok_or_else(|| {
-        format!(
-            "the seed job {id} needs the Secret {}, with `{first}` and `{second}`",
-            job.credential_id
-        )
+        let name = &job.credential_id;
+        let message =
+            format!("the seed job {id} needs the Secret {name}, with `{first}` and `{second}`");
+        Problem::new(ProblemCode::MissingObject, message)
     })?;
     let patch = json!({ "metadata": { "labels": { TYPE_LABEL: label } } });
     let is_labelled = secret.metadata("labels")[TYPE_LABEL] == label;
@@ -135,17 +129,17 @@ fn agent(
     home: &str,
     add_node: Step,
     out: &mut PlanBuilder<'_>,
-) -> Result<(), String> {
+) -> Result<(), Problem> {
     let name = context.layout().seed_agent();
     let stored = context.get(Kind::SECRET, &name);
     if stored.is_none_or(|it| {
         it.metadata("annotations")[HOME_ANNOTATION] != home || it.secret_text("secret").is_none()
     }) {
-        match context.snapshot.output(Question::AgentSecret).map(|it| it.map(str::trim)) {
+        match context.snapshot.reply(Question::AgentSecret) {
             None => {
                 out.push(add_node.asking(Question::AgentSecret).because("for the agent's secret"))
             }
-            Some(Ok(secret)) if !secret.is_empty() => {
+            Some(Ok(Reply::Text(secret))) if !secret.is_empty() => {
                 let secret = context.placed(seed::agent_secret(context.jenkins, home, secret));
                 out.push(if stored.is_some() {
                     Step::apply(&secret)
@@ -153,7 +147,12 @@ fn agent(
                     Step::create(&secret, true)
                 });
             }
-            Some(_) => return Err("Jenkins gave no secret for the agent of the seed jobs".into()),
+            Some(_) => {
+                let message = "Jenkins gave no secret for the agent of the seed jobs";
+                return Err(
+                    Problem::new(ProblemCode::SeedAgentOffline, message).help("read Jenkins' log")
+                );
+            }
         }
     } else if context
         .snapshot
@@ -189,11 +188,12 @@ pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Rea
     let since = ready.max(agent.metadata("creationTimestamp").timestamp()).zip(context.now());
     let is_overdue =
         since.is_some_and(|(since, now)| now.as_second() - since.as_second() > AGENT_GRACE_SECONDS);
-    let problem = format!(
-        "the agent of the seed jobs is not connected, so they cannot run: see \
-         `kubectl -n {} describe deployment {name}`, and its log",
+    let message = "the agent of the seed jobs is not connected, so they cannot run";
+    let help = format!(
+        "run `kubectl -n {} describe deployment {name}`, and read its log",
         context.namespace
     );
+    let problem = Problem::new(ProblemCode::SeedAgentOffline, message).help(help);
     progress.inspected = None;
     progress.problems.extend(is_overdue.then_some(problem));
     progress.recheck_within(Some(AGENT_GRACE_SECONDS as u32));

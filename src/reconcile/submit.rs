@@ -8,7 +8,7 @@ use crate::json::{ValueExt, compact, to_value};
 use crate::model::script_types::BASE;
 use crate::observe::context::{Context, Index};
 use crate::plan::step::precondition;
-use crate::plan::{Action, Plan, Stage, Step, WaitFor};
+use crate::plan::{Action, Plan, Problem, ProblemCode, Stage, Step, WaitFor};
 use crate::read;
 use crate::spec::JenkinsSpec;
 use crate::spec::layout::{API_VERSION, KIND};
@@ -58,7 +58,7 @@ pub(super) fn store_input(
     }
     let stored = context.stored_resource();
     // Even with no controller, so that one that starts later does not undo this.
-    if goal == Goal::Apply && (is_controlled || stored.is_some()) {
+    if goal.is_apply() && (is_controlled || stored.is_some()) {
         first.extend(resource(context));
     }
     first.extend(request::store(context, &plan));
@@ -69,8 +69,8 @@ pub(super) fn store_input(
             && let Some(health) = &mut plan.health
         {
             health.stage = Stage::Stuck;
-            health.problems =
-                vec!["the jenkube controller is running, but the Jenkins resource is gone: run `jenkube apply` again".into()];
+            let message = "the jenkube controller is running, but the Jenkins resource is gone";
+            health.add(Problem::new(ProblemCode::ResourceGone, message));
         }
     }
     let is_settled = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
@@ -108,7 +108,7 @@ fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
     let is_up = matches!(health.stage, Stage::Configuring | Stage::Ready);
     if blocked["status"] == "True" {
         health.stage = Stage::Stuck;
-        health.problems = vec![printable(blocked["message"].text())];
+        health.problems = blocked["message"].text().lines().map(printable).collect();
     } else if ready["status"] == "True" && is_up && !has_scripts_due {
         health.stage = Stage::Ready;
     } else if is_up {

@@ -10,8 +10,9 @@ use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::observe::state::StateStore;
 use crate::plan::step::precondition;
-use crate::plan::{Decision, Health, Plan, PodPlan, Stage, Step, WaitFor};
+use crate::plan::{Decision, Health, Plan, PodPlan, Problem, ProblemCode, Stage, Step, WaitFor};
 use crate::spec::layout::FIELD_MANAGER;
+use crate::steps::builder::StopSteps;
 use crate::steps::objects::is_own;
 use crate::steps::running::{Readiness, WORK_RECHECK_SECONDS};
 
@@ -34,10 +35,13 @@ pub(super) fn wait_for_operator(context: &Context<'_>, live: &LiveWorkload<'_>) 
     let is_running =
         context.get(Kind::POD, holder_pod(lease)).is_some_and(|pod| !pod.is_terminating());
     let (pod, stage, steps) = if is_running {
-        let reason = format!(
-            "the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held: scale it to 0 first"
-        );
-        (PodPlan::new(Decision::Blocked, reason), Stage::Stuck, Vec::new())
+        let message =
+            format!("the Jenkins Operator is running, since its Lease {OPERATOR_LEASE} is held");
+        (
+            PodPlan::blocked(Problem::new(ProblemCode::OperatorRunning, message)),
+            Stage::Stuck,
+            Vec::new(),
+        )
     } else {
         // The operator does not release its Lease when it stops.
         let reason = "the Jenkins Operator has stopped, but its Lease has yet to expire";
@@ -116,17 +120,11 @@ pub(super) fn claim_fields(live: &Value) -> Option<Step> {
 }
 
 /// The steps of a restart through a StatefulSet or Deployment whose fields are a predecessor's.
-pub(super) fn replace_inherited(
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    wanted: &Value,
-) -> Option<[Step; 3]> {
-    if !decided.restarts_now() {
-        return None;
-    }
+pub(super) fn replace_inherited(live: &LiveWorkload<'_>, wanted: &Value) -> Option<StopSteps> {
     let controller = live.sole_controller()?;
     let claim = claim_fields(controller)?;
-    Some([claim, Step::wait(controller, WaitFor::FieldsAdopted), Step::apply(wanted)])
+    let wait = Step::wait(controller, WaitFor::FieldsAdopted);
+    Some(StopSteps::new(vec![claim, wait, Step::apply(wanted)]))
 }
 
 /// Gives a workload that stays the Jenkins resource as its owner, or else claims its fields. One

@@ -1,9 +1,10 @@
 //! The Groovy that an adapter has a running Jenkins run. The text is fixed, and the request is data.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::json::{ValueExt, to_json};
+use crate::json::{to_json, to_value};
 
 /// A multiple of 3, so that the pieces can be joined before they are decoded.
 const PIECE_BYTES: usize = 45_000;
@@ -18,55 +19,93 @@ pub(super) const MOUNTED: &str = include_str!("scripts/configure/mounted.groovy"
 pub(super) const KEYS: &str = include_str!("scripts/configure/keys.groovy");
 pub(super) const INBOX: &str = include_str!("scripts/start/inbox.groovy");
 
-/// A request to a running Jenkins. It may hold the user's configuration.
+/// What jenkube asks of a running Jenkins. The Groovy gets it as the map `request`.
+#[derive(Clone, Serialize)]
+#[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub(crate) enum Request {
+    Ping,
+    Inspect {
+        user: String,
+        agent_mode: &'static str,
+    },
+    MintToken {
+        user: String,
+    },
+    Reload,
+    QuietDown,
+    HoldBuilds,
+    ReleaseBuilds,
+    /// `secrets` has the digest that each mounted Secret must have, by its path.
+    Configure {
+        scripts: Vec<Value>,
+        secrets: Value,
+    },
+    CheckKeys {
+        scripts: Vec<Value>,
+    },
+    AddAgent {
+        agent_mode: &'static str,
+    },
+    RemoveAgent,
+    /// Sets a seed job up.
+    SetUp {
+        name: String,
+        seed: Value,
+    },
+    /// Removes a seed job.
+    Remove {
+        name: String,
+    },
+}
+
+/// A request, and the Groovy that carries it out. It may hold the user's configuration.
 #[derive(Clone)]
-pub struct Script(Value);
+pub struct Script(Request);
+
+impl From<Request> for Script {
+    fn from(request: Request) -> Self {
+        Self(request)
+    }
+}
 
 impl Script {
-    /// `fields` is a JSON object.
-    pub(crate) fn new(action: &str, mut fields: Value) -> Self {
-        fields["action"] = action.into();
-        Self(fields)
-    }
-
     /// A script that succeeds only for someone who may run scripts.
     pub fn ping() -> Self {
-        Self::new("ping", json!({}))
-    }
-
-    /// What the script does, such as `inspect` or `quiet-down`.
-    pub fn action(&self) -> &str {
-        self.0["action"].text()
+        Self(Request::Ping)
     }
 
     /// The text for the script console.
     pub fn to_groovy(&self) -> String {
-        let body = match self.action() {
-            "ping" => String::new(),
-            "inspect" => include_str!("scripts/adapter/inspect.groovy").into(),
-            "mint-token" => include_str!("scripts/adapter/token.groovy").into(),
-            "reload" => include_str!("scripts/adapter/reload.groovy").into(),
-            "quiet-down" | "hold-builds" | "release-builds" => {
+        let body = match self.0 {
+            Request::Ping => String::new(),
+            Request::Inspect { .. } => include_str!("scripts/adapter/inspect.groovy").into(),
+            Request::MintToken { .. } => include_str!("scripts/adapter/token.groovy").into(),
+            Request::Reload => include_str!("scripts/adapter/reload.groovy").into(),
+            Request::QuietDown | Request::HoldBuilds | Request::ReleaseBuilds => {
                 include_str!("scripts/adapter/builds.groovy").into()
             }
             // A Pod that started without the inbox gets one before its realm can change.
-            "configure" => {
+            Request::Configure { .. } => {
                 [INBOX, &CONFIGURE.concat(), include_str!("scripts/configure/live.groovy")].concat()
             }
-            "check-keys" => {
+            Request::CheckKeys { .. } => {
                 [&CONFIGURE.concat(), KEYS, include_str!("scripts/adapter/check.groovy")].concat()
             }
-            _ => include_str!("scripts/adapter/seed.groovy").into(),
+            Request::AddAgent { .. }
+            | Request::RemoveAgent
+            | Request::SetUp { .. }
+            | Request::Remove { .. } => include_str!("scripts/adapter/seed.groovy").into(),
         };
-        let request = to_json(&self.0);
+        let request = to_json(&to_value(&self.0));
         let pieces = request.as_bytes().chunks(PIECE_BYTES).map(|it| BASE64_STANDARD.encode(it));
         let pieces = pieces.collect::<Vec<_>>().join("', '");
         include_str!("scripts/adapter/request.groovy").replace("@REQUEST@", &pieces) + &body
     }
 }
 
+// The request may hold the user's configuration, so only its action is shown.
 impl std::fmt::Debug for Script {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(self.action())
+        formatter.write_str(to_value(&self.0)["action"].as_str().unwrap_or_default())
     }
 }

@@ -1,9 +1,8 @@
-//! The agent that runs seed jobs, and the Groovy that sets them up. Only an adapter delivers these.
+//! The agent that runs seed jobs. Only an adapter delivers it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::script::Script;
 use super::{ManifestBuilder, inventory, pod};
 use crate::json::{ValueExt, compact, digest, to_json, to_value};
 use crate::model::defaults;
@@ -29,15 +28,9 @@ pub(super) const INHERITED: [&str; 10] = [
     "securityContext",
 ];
 
-/// `action` is `add-agent`, `remove-agent`, `set-up` or `remove`.
-pub(crate) fn script(
-    jenkins: &ValidJenkins,
-    action: &str,
-    id: &str,
-    job: Option<&SeedJob>,
-) -> Script {
-    let name = format!("{id}-job-dsl-seed");
-    Script::new(action, json!({ "name": name, "seed": job, "agentMode": agent_mode(jenkins) }))
+/// The name of a seed job in Jenkins.
+pub(crate) fn job_name(id: &str) -> String {
+    format!("{id}-job-dsl-seed")
 }
 
 /// By default, other builds do not run beside the seed jobs' checkouts.

@@ -61,6 +61,7 @@ impl<'a> Outline<'a> {
             Decision::Blocked => (Tone::Caution, "is left as it is, and needs attention"),
         };
         let mut facts = vec![("Why", pod.reason.clone())];
+        facts.extend(pod.problem.as_ref().map(|problem| ("Code", problem.code.to_owned())));
         facts.extend(pod.not_before.clone().map(|time| ("When", time)));
         if !pod.loses.is_empty() {
             facts.push((

@@ -9,6 +9,8 @@ spec_structs! {
         pub(crate) observed_generation: i64,
         /// `Ready`; `Blocked` when jenkube refuses a restart; and `Stalled` while someone has to act.
         pub(crate) conditions: Vec<Condition>,
+        /// What is wrong at present. Only the jenkube controller writes this.
+        pub(crate) problems: Vec<StatusProblem>,
         /// A digest of the Pod and the credentials with which Jenkins last reported nothing wrong.
         pub(crate) inspected: String,
         /// When the Pod was created.
@@ -35,6 +37,16 @@ spec_structs! {
         pub(crate) pending_backup: i64,
         /// Whether the backup before the Pod's deletion is done.
         pub(crate) backup_done_before_pod_deletion: bool,
+    }
+
+    /// Something that holds Jenkins up, or needs attention.
+    pub(crate) struct StatusProblem {
+        /// A stable name for the kind of problem, such as `claim-deleted`.
+        pub(crate) code: String,
+        /// What is wrong.
+        pub(crate) message: String,
+        /// The next step.
+        pub(crate) help: String,
     }
 
     /// A script that has run.

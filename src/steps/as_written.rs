@@ -10,7 +10,7 @@ use crate::json::{ValueExt, compact, digest, to_json};
 use crate::k8s::quantity::ParsedQuantity;
 use crate::plan::Step;
 
-/// Nothing else shows that a field has left an item of a list.
+/// A digest of the applied object, to detect a field that was removed from an item of a list.
 const AS_WRITTEN: &str = "jenkube.io/as-written";
 
 /// The step that stores `object`, unless `live` is just that.

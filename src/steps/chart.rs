@@ -13,7 +13,7 @@ use crate::observe::chart::{RELEASE_ANNOTATIONS, Release};
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::plan::step::precondition;
-use crate::plan::{Step, WaitFor};
+use crate::plan::{Problem, ProblemCode, Step, WaitFor};
 use crate::render::inventory::{FIELD_ANNOTATION, INVENTORY, NETWORK_POLICY};
 use crate::spec::layout::FIELD_MANAGER;
 
@@ -21,7 +21,7 @@ const MANAGER_LABEL: &str = "app.kubernetes.io/managed-by";
 
 /// What becomes of one of the chart's objects.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
+enum Handover {
     /// It stays, and is no longer Helm's.
     Adopted,
     /// jenkube makes its own, under another name.
@@ -43,15 +43,16 @@ pub(super) fn is_taken_over(context: &Context<'_>, object: &Value) -> bool {
 }
 
 /// Something such as Argo CD has put the StatefulSet back. Deleting it again would be a fight.
-pub(super) fn obstacle(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<String> {
+pub(super) fn obstacle(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Problem> {
     let workload = live.chart().filter(|it| !it.is_terminating())?;
     live.pod_or_template().map(|_| {
         let object = format!("{} {}", workload.kind().to_lowercase(), printable(workload.name()));
-        format!(
-            "the chart's Jenkins runs beside jenkube's: stop whatever installs the chart, and then \
-             run `kubectl -n {} delete {object}`",
+        let help = format!(
+            "stop whatever installs the chart, and then run `kubectl -n {} delete {object}`",
             context.namespace
-        )
+        );
+        Problem::new(ProblemCode::ChartRunning, "the chart's Jenkins runs beside jenkube's")
+            .help(help)
     })
 }
 
@@ -59,9 +60,9 @@ fn objects<'a>(
     context: &Context<'a>,
     release: &Release<'_>,
     desired: &Desired,
-) -> Vec<(&'a Value, Outcome)> {
+) -> Vec<(&'a Value, Handover)> {
     let named = references::named_by(context);
-    let outcome = |live: &Value| {
+    let handover = |live: &Value| {
         let of_its_kind = || desired.around_workload().filter(|it| it.kind() == live.kind());
         let is_named =
             named.iter().any(|(kind, name)| kind.name == live.kind() && name == live.name());
@@ -71,17 +72,17 @@ fn objects<'a>(
             || of_its_kind().any(|wanted| wanted.name() == live.name())
             || context.in_input(live.kind(), live.name()).is_some()
         {
-            Outcome::Adopted
+            Handover::Adopted
         // The chart's NetworkPolicy for agents goes on protecting them.
         } else if is_feature && live.kind() != NETWORK_POLICY.kind.name && of_its_kind().count() > 0
         {
-            Outcome::Replaced
+            Handover::Replaced
         } else {
-            Outcome::Left
+            Handover::Left
         }
     };
     let found = kinds().flat_map(|kind| context.with_prefix(kind, ""));
-    found.filter(|live| release.has(live)).map(|live| (live, outcome(live))).collect()
+    found.filter(|live| release.has(live)).map(|live| (live, handover(live))).collect()
 }
 
 /// The steps that come just before the chart's StatefulSet is deleted.
@@ -97,22 +98,22 @@ pub(crate) fn take_over(
         return;
     }
     let release = Release::of(workload);
-    let before = out.steps().len();
+    let before = out.count();
     // Helm finds a release by this label, so none of its commands can reach these objects any more.
     for record in context.snapshot.objects.iter().filter(|it| release.is_recorded_in(it)) {
         let patch = json!({ "metadata": { "labels": { "owner": FIELD_MANAGER } } });
         let step = Step::patch(record, patch).because("so that Helm no longer finds the release");
         out.push(step.in_namespace_of(record));
     }
-    for (object, outcome) in objects(context, &release, desired) {
-        match outcome {
-            Outcome::Adopted => out.extend(adopt(context, object, desired)),
-            Outcome::Replaced => out.push(Step::delete(object).because("jenkube's replaces it")),
-            Outcome::Left => {}
+    for (object, handover) in objects(context, &release, desired) {
+        match handover {
+            Handover::Adopted => out.extend(adopt(context, object, desired)),
+            Handover::Replaced => out.push(Step::delete(object).because("jenkube's replaces it")),
+            Handover::Left => {}
         }
     }
     // The next steps need the versions that these patches make.
-    if out.steps().len() > before {
+    if out.count() > before {
         out.push(Step::wait(workload, WaitFor::FieldsAdopted));
     }
 }
@@ -147,14 +148,14 @@ pub(crate) fn notes(
     };
     let release = Release::of(workload);
     let mut objects = objects(context, &release, desired);
-    objects.insert(0, (workload, Outcome::Replaced));
-    let outcomes = [
-        (Outcome::Adopted, "Adopted from the chart"),
-        (Outcome::Replaced, "Replaced"),
-        (Outcome::Left, "Left as they are"),
+    objects.insert(0, (workload, Handover::Replaced));
+    let handovers = [
+        (Handover::Adopted, "Adopted from the chart"),
+        (Handover::Replaced, "Replaced"),
+        (Handover::Left, "Left as they are"),
     ];
-    let lists = outcomes.into_iter().filter_map(|(outcome, words)| {
-        let some = objects.iter().filter(|(_, it)| *it == outcome);
+    let lists = handovers.into_iter().filter_map(|(handover, words)| {
+        let some = objects.iter().filter(|(_, it)| *it == handover);
         let names: Vec<_> = some.map(|(it, _)| format!("{} {}", it.kind(), it.name())).collect();
         (!names.is_empty()).then(|| format!("{words}: {}.", printable(&names.join(", "))))
     });

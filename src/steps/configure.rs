@@ -10,9 +10,9 @@ use crate::k8s::Kind;
 use crate::model::script_types::{BASE, CASC, ScriptType};
 use crate::observe::context::Context;
 use crate::observe::state::{Configured, RanScript, StateStore};
-use crate::plan::{Action, ConfigurationFile, Step};
+use crate::plan::{Action, ConfigurationFile, Problem, ProblemCode, Step};
 use crate::render::configuration::{self, ScriptSource};
-use crate::render::script::Script;
+use crate::render::script::Request;
 use crate::spec::layout::JENKINS_CONTAINER;
 
 struct File<'a> {
@@ -30,8 +30,8 @@ pub(crate) fn scripts(
     pod: &Value,
     manifests: &[Value],
     out: &mut PlanBuilder<'_>,
-) -> Result<(), String> {
-    let mut configured = run_since_the_start(pod, &out.memory);
+) -> Result<(), Problem> {
+    let mut configured = run_since_the_start(pod, &out.state);
     if let Some(inspection) = &context.snapshot.inspection {
         configured.jenkins_version.clone_from(&inspection.version);
     }
@@ -60,10 +60,9 @@ pub(crate) fn scripts(
     });
     if !due.is_empty() {
         // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.
-        let is_housekeeping = !out.memory.exists();
+        let is_housekeeping = !out.state.exists();
         if configured.scripts.len() < noted {
-            out.memory.state.configured = Some(configured.clone());
-            out.checkpoint();
+            out.state.configured = Some(configured.clone());
         }
         out.push(step(pod, &due).housekeeping_if(is_housekeeping));
         configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
@@ -74,8 +73,7 @@ pub(crate) fn scripts(
             configured.user_time = context.now();
         }
     }
-    out.memory.state.configured = Some(configured);
-    out.checkpoint();
+    out.state.configured = Some(configured);
     found
 }
 
@@ -84,9 +82,9 @@ pub(crate) fn edited_bundle(
     context: &Context<'_>,
     pod: &Value,
     manifests: &[Value],
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> Option<Vec<Value>> {
-    let applied = memory.configured_before(pod)?.scripts.iter().filter(|ran| ran.is_of(&CASC));
+    let applied = state.configured_before(pod)?.scripts.iter().filter(|ran| ran.is_of(&CASC));
     let sources = configuration::bundle_sources(context.jenkins);
     let mut files = Vec::new();
     for source in &sources {
@@ -98,9 +96,9 @@ pub(crate) fn edited_bundle(
 }
 
 /// A container can restart within its Pod. What that start has run itself is skipped in Jenkins.
-fn run_since_the_start(pod: &Value, memory: &StateStore<'_>) -> Configured {
+fn run_since_the_start(pod: &Value, state: &StateStore<'_>) -> Configured {
     let nothing = Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() };
-    let mut configured = memory.configured_before(pod).cloned().unwrap_or(nothing);
+    let mut configured = state.configured_before(pod).cloned().unwrap_or(nothing);
     let status = pod["status"]["containerStatuses"].item_where("name", JENKINS_CONTAINER);
     let restarts = status.and_then(|status| status["restartCount"].as_i64()).unwrap_or(0);
     if std::mem::replace(&mut configured.restarts, restarts) != restarts {
@@ -136,7 +134,7 @@ fn step(pod: &Value, due: &[&File<'_>]) -> Step {
         script_type: "configuration".into(),
         key: files.iter().map(|file| &*file.key).collect::<Vec<_>>().join(", "),
         files,
-        script: Script::new("configure", json!({ "scripts": scripts, "secrets": secrets })),
+        script: Request::Configure { scripts, secrets }.into(),
     };
     Step::new(pod, action)
 }
@@ -172,9 +170,10 @@ fn files_in<'a>(
     context: &Context<'a>,
     source: &'a ScriptSource<'a>,
     manifests: &'a [Value],
-) -> Result<Vec<File<'a>>, String> {
+) -> Result<Vec<File<'a>>, Problem> {
     let get = |kind, name| {
-        context.get(kind, name).ok_or_else(|| format!("the {kind} {name} does not exist"))
+        let missing = || format!("the {kind} {name} does not exist");
+        context.get(kind, name).ok_or_else(|| Problem::new(ProblemCode::MissingObject, missing()))
     };
     let secret =
         (!source.secret.is_empty()).then(|| get(Kind::SECRET, source.secret)).transpose()?;

@@ -14,13 +14,14 @@ use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
+use crate::plan::{Problem, ProblemCode};
 
 pub(crate) fn check(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     desired: &Desired,
     decided: &mut PodDecision,
-    memory: &mut StateStore<'_>,
+    state: &StateStore<'_>,
 ) {
     if decided.timing == Timing::Blocked {
         return;
@@ -32,72 +33,69 @@ pub(crate) fn check(
         .or_else(|| deleted_claim(context))
         .or_else(|| missing_reference(context, live, decided))
         .or_else(|| claim_in_use(context, live, decided))
-        .or_else(|| downgrade(context, live, decided, memory));
+        .or_else(|| downgrade(context, live, decided, state));
     if let Some(obstacle) = obstacle {
-        decided.block(&obstacle, memory);
+        decided.block(obstacle);
     }
 }
 
 /// Whoever may write a Jenkins resource must not get the controller's own permissions by it.
-fn unlisted_role(context: &Context<'_>) -> Option<String> {
-    let allowed = &context.options.allowed.as_ref()?.roles;
+fn unlisted_role(context: &Context<'_>) -> Option<Problem> {
+    let allowed = &context.controller_policy?.roles;
     context.jenkins.spec.roles.iter().find_map(|role| {
         let binding = context.get(Kind::ROLE_BINDING, &context.layout().role_binding(role));
         let is_bound = binding.is_some_and(|it| {
             it["roleRef"]["kind"] == role.kind && it["roleRef"]["name"] == role.name
         });
         let name = printable(&format!("{}/{}", role.kind, role.name));
-        (!is_bound && !allowed.contains(&name)).then(|| {
-            format!(
-                "the jenkube controller may not bind {name}: its administrator can add \
-                 `--allow-role {name}` to `jenkube run`"
-            )
-        })
+        let refusal = || not_allowed(&format!("bind {name}"), &format!("--allow-role {name}"));
+        (!is_bound && !allowed.contains(&name)).then(refusal)
     })
 }
 
 /// Whoever can run Pods in a namespace can read its Secrets.
-fn unlisted_namespace(context: &Context<'_>) -> Option<String> {
-    let allowed = &context.options.allowed.as_ref()?.agent_namespaces;
+fn unlisted_namespace(context: &Context<'_>) -> Option<Problem> {
+    let allowed = &context.controller_policy?.agent_namespaces;
     let namespace = context.jenkins.agent_namespace()?;
-    (!allowed.iter().any(|listed| listed == namespace)).then(|| {
-        format!(
-            "the jenkube controller may not let Jenkins run Pods in {namespace}: its administrator can add \
-             `--allow-agent-namespace {namespace}` to `jenkube run`"
-        )
-    })
+    let action = format!("let Jenkins run Pods in {namespace}");
+    let flag = format!("--allow-agent-namespace {namespace}");
+    (!allowed.iter().any(|listed| listed == namespace)).then(|| not_allowed(&action, &flag))
+}
+
+/// `action` completes "may not …", and `flag` would allow it.
+pub(crate) fn not_allowed(action: &str, flag: &str) -> Problem {
+    Problem::new(ProblemCode::NotAllowed, format!("the jenkube controller may not {action}"))
+        .help(format!("its administrator can add `{flag}` to `jenkube run`"))
 }
 
 /// Kubernetes removes a deleted claim as soon as no Pod mounts it, so the next restart loses the home.
-fn deleted_claim(context: &Context<'_>) -> Option<String> {
+fn deleted_claim(context: &Context<'_>) -> Option<Problem> {
     let name = &context.jenkins.intent.home_claim;
     context.get(Kind::CLAIM, name).filter(|claim| claim.is_terminating())?;
-    Some(format!(
-        "the claim {name} is being deleted, and the home goes with it when the Pod ends: create \
-         another claim, name it as `spec.persistence.existingClaim`, and apply to copy the home"
-    ))
+    let message =
+        format!("the claim {name} is being deleted, and the home goes with it when the Pod ends");
+    Some(Problem::new(ProblemCode::ClaimDeleted, message))
 }
 
 fn missing_reference(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
-) -> Option<String> {
+) -> Option<Problem> {
     let is_running = live.any_pod().is_some_and(live::is_jenkins_running);
     if !decided.restarts_now() || !is_running || context.scope() != Scope::Cluster {
         return None;
     }
     let missing = references::missing_for_the_pod(context)?;
-    Some(format!(
-        "the new Pod needs {missing}, which does not exist: create it, or correct the name"
-    ))
+    let message = format!("the new Pod needs {missing}, which does not exist");
+    Some(Problem::new(ProblemCode::MissingObject, message))
 }
 
 fn claim_in_use(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
-) -> Option<String> {
+) -> Option<Problem> {
     let starts = decided.remedy == Remedy::Create && decided.timing == Timing::Now;
     // A rollout on the same claim changes nothing for a Pod that shares it already.
     let only_rolls = decided.home == Fate::Kept && live.sole_controller().is_some();
@@ -113,11 +111,11 @@ fn claim_in_use(
     };
     let mut pods = context.with_prefix(Kind::POD, "").into_iter();
     let other = pods.find(|pod| !is_own(pod) && !live::has_ended(pod) && can_write(pod, claim))?;
-    Some(format!(
-        "the Pod {} has mounted the claim {claim}, and a home can have only one writer: stop that \
-         Pod, or name another claim",
-        printable(other.name())
-    ))
+    let other = printable(other.name());
+    let message = format!(
+        "the Pod {other} has mounted the claim {claim}, and a home can have only one writer"
+    );
+    Some(Problem::new(ProblemCode::ClaimInUse, message))
 }
 
 fn can_write(pod: &Value, claim: &str) -> bool {
@@ -137,8 +135,8 @@ fn downgrade(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
-    memory: &StateStore<'_>,
-) -> Option<String> {
+    state: &StateStore<'_>,
+) -> Option<Problem> {
     let has_same_home = matches!(decided.home, Fate::Kept | Fate::CarriedOver);
     if !decided.restarts_now() || !has_same_home || context.jenkins.spec.lifecycle.allow_downgrade {
         return None;
@@ -149,13 +147,9 @@ fn downgrade(
     // An image that never started has written nothing, so that edit can be taken back.
     let has_run = context.scope() == Scope::EarlierSpec || live::is_jenkins_up(old);
     let tagged = if has_run { version_in_tag(image.text()) } else { None };
-    let reported = memory.configured_before(old).and_then(|it| it.jenkins_version.as_deref());
+    let reported = state.configured_before(old).and_then(|it| it.jenkins_version.as_deref());
     let running = tagged.or(reported)?;
-    is_older(wanted, running).then(|| {
-        format!(
-            "Jenkins {wanted} is older than {}, which last wrote the home: use a newer image, or \
-             set `spec.lifecycle.allowDowngrade: true`",
-            printable(running)
-        )
-    })
+    let message =
+        format!("Jenkins {wanted} is older than {}, which last wrote the home", printable(running));
+    is_older(wanted, running).then(|| Problem::new(ProblemCode::Downgrade, message))
 }

@@ -10,13 +10,12 @@ use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
-use crate::plan::{Decision, Health, LastBackup, PodPlan, Rule, Stage};
+use crate::plan::{Decision, Health, LastBackup, PodPlan, Problem, ProblemCode, Rule, Stage};
 use crate::render::inventory::{COPY_POD, REHEARSAL_POD};
 use crate::spec::layout::JENKINS_CONTAINER;
 
-const NO_DEFAULT_CLASS: &str = ", and the cluster has no default StorageClass: set \
-    `spec.persistence.storageClassName` to one from `kubectl get storageclass`, or for a home that \
-    each restart deletes, set `spec.master.homeVolume: {emptyDir: {}}`";
+const CHOOSE_A_CLASS: &str = "set `spec.persistence.storageClassName` to one from `kubectl get \
+    storageclass`, or for a home that each restart deletes, set `spec.master.homeVolume: {emptyDir: {}}`";
 
 impl Health {
     pub(crate) fn new(
@@ -24,7 +23,7 @@ impl Health {
         live: &LiveWorkload<'_>,
         decided: &PodPlan,
         progress: &Readiness,
-        memory: &StateStore<'_>,
+        state: &StateStore<'_>,
     ) -> Self {
         let stage = progress.stage;
         let mut problems = progress.problems.clone();
@@ -32,7 +31,8 @@ impl Health {
         let has_ended = decided.differences.iter().any(|found| found.rule == Rule::PodEnded);
         let mut health = Self {
             outstanding: outstanding(context, live, decided),
-            last_backup: last_backup(context, memory),
+            gate: progress.gate,
+            last_backup: last_backup(context, state),
             pod: pod.map(|pod| pod.name().to_owned()),
             pod_uid: pod.map(|pod| pod.uid().to_owned()),
             ..Self::at(if has_ended && stage == Stage::Starting { Stage::Ended } else { stage })
@@ -41,12 +41,14 @@ impl Health {
             let is_starting = helper["status"]["phase"] != "Running" && !helper.is_terminating();
             if is_starting && decided.decision == Decision::Recreate {
                 health.awaited.push(helper.uid().to_owned());
-                problems.extend(problems_of(context, helper));
+                problems.extend(problems_of(context, helper).into_iter().map(|it| {
+                    let message =
+                        format!("the Pod {} has not started: {}", helper.name(), it.message);
+                    Problem::new(ProblemCode::HelperPod, message).help(it.help)
+                }));
             }
         }
-        if decided.decision == Decision::Blocked {
-            problems.insert(0, decided.reason.clone());
-        }
+        problems.splice(..0, decided.problem.clone());
         match pod {
             Some(pod) if pod.is_terminating() || live::is_ready(pod) => {}
             Some(pod) => health.examine(context, pod, &mut problems),
@@ -55,7 +57,9 @@ impl Health {
                 problems.extend(live.controller.and_then(controller_problem));
             }
         }
-        health.problems = problems.iter().map(|it| context.redact(it)).collect();
+        for problem in problems {
+            health.add(Problem { message: context.redact(&problem.message), ..problem });
+        }
         health
     }
 
@@ -63,7 +67,9 @@ impl Health {
         Self {
             stage,
             problems: Vec::new(),
+            causes: Vec::new(),
             outstanding: Vec::new(),
+            gate: None,
             last_backup: None,
             pod: None,
             pod_uid: None,
@@ -72,26 +78,30 @@ impl Health {
         }
     }
 
-    fn examine(&mut self, context: &Context<'_>, pod: &Value, problems: &mut Vec<String>) {
+    fn examine(&mut self, context: &Context<'_>, pod: &Value, problems: &mut Vec<Problem>) {
         self.awaited.push(pod.uid().to_owned());
         let status = &pod["status"];
         let scheduled = status["conditions"].item_where("type", "PodScheduled");
         if let Some(refused) = scheduled.filter(|condition| condition["status"] == "False") {
-            problems.push(format!("the Pod cannot be scheduled: {}", explanation(refused)));
+            let message = format!("the Pod cannot be scheduled: {}", explanation(refused));
+            problems.push(Problem::new(ProblemCode::Unschedulable, message));
         }
         if live::has_ended(pod) && status["reason"].is_string() {
-            problems.push(format!("the Pod has ended: {}", explanation(status)));
+            let message = format!("the Pod has ended: {}", explanation(status));
+            problems.push(Problem::new(ProblemCode::PodEnded, message));
         }
         for volume in pod["spec"]["volumes"].items() {
             let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
                 continue;
             };
             match context.get(Kind::CLAIM, name) {
-                None => problems.push(format!("the claim {name} does not exist")),
+                None => {
+                    let message = format!("the claim {name} does not exist");
+                    problems.push(Problem::new(ProblemCode::MissingObject, message));
+                }
                 Some(claim) if claim["status"]["phase"] != "Bound" => {
                     self.awaited.push(claim.uid().to_owned());
-                    let cause = if lacks_a_class(claim) { NO_DEFAULT_CLASS } else { "" };
-                    problems.push(format!("the claim {name} is not bound to a volume{cause}"));
+                    problems.push(unbound(claim));
                 }
                 Some(_) => {}
             }
@@ -104,20 +114,22 @@ impl Health {
             let waiting = &state["waiting"];
             let exit = &state["terminated"];
             if container["lastState"]["terminated"]["reason"] == "OOMKilled" {
-                problems.push(format!(
-                    "the container {name} was killed for using too much memory (OOMKilled): raise \
-                     its `resources.limits.memory`"
-                ));
+                let message = format!(
+                    "the container {name} was killed for using too much memory (OOMKilled)"
+                );
+                problems.push(Problem::new(ProblemCode::OomKilled, message));
             }
             if !matches!(waiting["reason"].text(), "" | "ContainerCreating" | "PodInitializing") {
-                problems.push(format!("the container {name} is waiting: {}", explanation(waiting)));
+                let message = format!("the container {name} is waiting: {}", explanation(waiting));
+                problems.push(Problem::new(ProblemCode::ContainerWaiting, message));
                 if container["lastState"]["terminated"].is_object() {
                     self.log.get_or_insert((name.to_owned(), true));
                 }
             } else if exit.is_object() && (exit["exitCode"] != 0 || name == JENKINS_CONTAINER) {
                 let code = &exit["exitCode"];
                 let cause = explanation(exit);
-                problems.push(format!("the container {name} exited with code {code}: {cause}"));
+                let message = format!("the container {name} exited with code {code}: {cause}");
+                problems.push(Problem::new(ProblemCode::ContainerExited, message));
                 self.log.get_or_insert((name.to_owned(), false));
             }
         }
@@ -129,8 +141,17 @@ impl Health {
     }
 }
 
+fn unbound(claim: &Value) -> Problem {
+    let message = format!("the claim {} is not bound to a volume", claim.name());
+    if !lacks_a_class(claim) {
+        return Problem::new(ProblemCode::ClaimUnbound, message);
+    }
+    let message = format!("{message}, and the cluster has no default StorageClass");
+    Problem::new(ProblemCode::ClaimUnbound, message).help(CHOOSE_A_CLASS)
+}
+
 /// What keeps a Pod from running.
-pub(crate) fn problems_of(context: &Context<'_>, pod: &Value) -> Vec<String> {
+pub(crate) fn problems_of(context: &Context<'_>, pod: &Value) -> Vec<Problem> {
     let mut problems = Vec::new();
     Health::at(Stage::Starting).examine(context, pod, &mut problems);
     problems
@@ -165,19 +186,17 @@ fn growth(claim: &Value) -> Option<String> {
     is_growing.then(|| format!("the claim {} is growing from {has} to {wanted}", claim.name()))
 }
 
-fn last_backup(context: &Context<'_>, memory: &StateStore<'_>) -> Option<LastBackup> {
-    let backups = memory.state.backups.as_ref().filter(|backups| backups.last > 0)?;
+fn last_backup(context: &Context<'_>, state: &StateStore<'_>) -> Option<LastBackup> {
+    let backups = state.backups.as_ref().filter(|backups| backups.last > 0)?;
     let times = backups.finished.zip(context.now());
     let age_seconds = times.map(|(then, now)| (now.as_second() - then.as_second()).max(0));
     Some(LastBackup { number: backups.last, age_seconds })
 }
 
-fn controller_problem(controller: &Value) -> Option<String> {
-    if controller["spec"]["replicas"] == 0 {
-        return Some(format!("the {} is scaled to 0", controller.kind()));
-    }
+fn controller_problem(controller: &Value) -> Option<Problem> {
     let failure = controller["status"]["conditions"].item_where("type", "ReplicaFailure")?;
-    Some(format!("the Pod cannot be created: {}", explanation(failure)))
+    let message = format!("the Pod cannot be created: {}", explanation(failure));
+    Some(Problem::new(ProblemCode::PodRefused, message))
 }
 
 /// The `reason` and `message` with which Kubernetes explains a state.

@@ -8,11 +8,12 @@ use crate::diagnostic::printable;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::snapshot::Scope;
+use crate::plan::{Problem, ProblemCode};
 use crate::render::inventory::{self, FIELD_ANNOTATION, INGRESS, SEED_AGENT, SEED_AGENT_SECRET};
 use crate::spec::layout::KIND;
 
 /// Why the plan must stop, if it would write over another's object.
-pub(super) fn conflict(context: &Context<'_>, desired: &Desired) -> Option<String> {
+pub(super) fn conflict(context: &Context<'_>, desired: &Desired) -> Option<Problem> {
     if context.scope() != Scope::Cluster {
         return None;
     }
@@ -35,10 +36,9 @@ pub(super) fn conflict(context: &Context<'_>, desired: &Desired) -> Option<Strin
             format!("label --overwrite {object} {labels}")
         }
     };
-    Some(format!(
-        "the {kind} {name} belongs to something else: rename or delete it, or hand it to jenkube \
-         with `kubectl {handover}`"
-    ))
+    let message = format!("the {kind} {name} belongs to something else");
+    let help = format!("rename or delete it, or hand it to jenkube with `kubectl {handover}`");
+    Some(Problem::new(ProblemCode::ForeignObject, message).help(help))
 }
 
 pub(crate) fn is_own(context: &Context<'_>, live: &Value) -> bool {

@@ -15,11 +15,11 @@ pub(crate) fn describe_loss(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &mut PodDecision,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) {
     let number = context.jenkins.spec.restore.recovery_once;
     let Some(pod) = live.any_pod() else { return };
-    let is_due = match &memory.state.backups {
+    let is_due = match &state.backups {
         _ if context.scope() == Scope::EarlierSpec => {
             let earlier = context.get(Kind::JENKINS, &context.jenkins.name);
             earlier.is_some_and(|it| it["spec"]["restore"]["recoveryOnce"] != number)

@@ -10,7 +10,7 @@ use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::inspection;
 use crate::observe::live::{self, LiveWorkload};
-use crate::plan::{Action, Plan, Question, Rule, Stage, Step, WaitFor};
+use crate::plan::{Action, Plan, Problem, ProblemCode, Question, Rule, Stage, Step, WaitFor};
 
 const POD_RECHECK_SECONDS: u32 = 5;
 pub(crate) const WORK_RECHECK_SECONDS: u32 = 10;
@@ -19,15 +19,23 @@ pub(crate) const WORK_RECHECK_SECONDS: u32 = 10;
 pub(crate) struct Readiness {
     pub(crate) stage: Stage,
     /// What holds it there, or needs attention although it is ready.
-    pub(crate) problems: Vec<String>,
+    pub(crate) problems: Vec<Problem>,
     pub(crate) recheck_after_seconds: Option<u32>,
     /// The [subject](inspection::subject) of an inspection that left nothing to do or to wait for.
     pub(crate) inspected: Option<String>,
+    /// The gate at which a restart stands.
+    pub(crate) gate: Option<&'static str>,
 }
 
 impl Readiness {
     pub(crate) fn at(stage: Stage) -> Self {
-        Self { stage, problems: Vec::new(), recheck_after_seconds: None, inspected: None }
+        Self {
+            stage,
+            problems: Vec::new(),
+            recheck_after_seconds: None,
+            inspected: None,
+            gate: None,
+        }
     }
 
     pub(crate) fn recheck_within(&mut self, seconds: Option<u32>) {
@@ -41,7 +49,7 @@ pub(crate) enum Obstacle {
     Plugins,
     UnreadableState,
     /// A ConfigMap or Secret is missing or incomplete.
-    MissingInput(String),
+    MissingInput(Problem),
 }
 
 /// The Pod in which scripts may run: it is ready, it is jenkube's, and it stays.
@@ -59,7 +67,7 @@ pub(crate) fn wait_for_pod(
     if matches!(decided.timing, Timing::Blocked | Timing::GivenUp) {
         return Readiness::at(Stage::Stuck);
     }
-    if !out.steps().last().is_some_and(Step::is_wait) {
+    if !out.ends_with_a_wait() {
         out.push(Step::wait(live.running_pod().unwrap_or(&desired.workload), WaitFor::PodReady));
     }
     Readiness::at(Stage::Starting)
@@ -80,7 +88,7 @@ pub(crate) fn configure(
     if !context.snapshot.trusts_last_inspection {
         out.extend(token::mint(context, pod));
     }
-    if !out.memory.is_readable() {
+    if !out.state.is_readable() {
         return Err(Obstacle::UnreadableState);
     }
     if decided.pod.differences.iter().any(|difference| difference.rule == Rule::Plugins) {
@@ -102,16 +110,17 @@ pub(crate) fn progress(
         Ok(()) => (Stage::Ready, Vec::new()),
         Err(Obstacle::Plugins) => (Stage::Stuck, Vec::new()),
         Err(Obstacle::UnreadableState) => {
-            (Stage::Stuck, vec!["jenkube cannot read its state ConfigMap".into()])
+            let message = "jenkube cannot read its state ConfigMap";
+            (Stage::Stuck, vec![Problem::new(ProblemCode::UnreadableState, message)])
         }
         Err(Obstacle::MissingInput(problem)) => (Stage::Configuring, vec![problem]),
     };
     let mut progress = Readiness { problems, ..Readiness::at(stage) };
-    if out.steps().len() > first_step {
+    if out.count() > first_step {
         progress.stage = Stage::Configuring;
         return progress;
     }
-    if let Some(opening) = inspection::opening(context, pod) {
+    if let Some(opening) = inspection::opening(context) {
         progress.stage = Stage::Stuck;
         progress.problems.push(opening);
     }
@@ -142,7 +151,8 @@ pub(crate) fn finish(
     let for_the_pod = decided.recheck_after_seconds.or(for_the_stage);
     let recheck_after_seconds = earlier(for_the_pod, progress.recheck_after_seconds);
     let warnings = decided.warnings;
-    let mut notes = [decided.notes, warnings.clone()].concat();
+    let mut notes = decided.notes;
+    notes.extend(warnings.iter().map(Problem::to_string));
     notes.extend(status::takeover_note(context));
     let stands_still = decided.timing == Timing::Blocked;
     Plan {

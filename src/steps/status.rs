@@ -1,4 +1,5 @@
-//! The `status` of the Jenkins resource. It mirrors the state, and is never read back for a decision.
+//! The `status` of the Jenkins resource. It mirrors the state. A plan reads the backup counters and
+//! the seed jobs back only where the state has none, as at a takeover from the operator.
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
@@ -12,20 +13,24 @@ use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::LiveWorkload;
 use crate::observe::state::StateStore;
-use crate::plan::{Action, Decision, Health, PodPlan, Stage, Step};
+use crate::plan::{Action, Decision, Health, PodPlan, Problem, Stage, Step};
 
 const LONGEST_MESSAGE: usize = 4096;
 
-/// `more` has further fields of the status.
+/// The fields that only the controller writes, since only it is sure of a CRD that stores them.
+pub(crate) struct ControllerFields {
+    pub(crate) inspected: Option<String>,
+}
+
 pub(crate) fn write(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
-    more: Value,
+    more: Option<ControllerFields>,
     out: &mut PlanBuilder<'_>,
 ) {
-    if let Some(step) = step(context, live, decided, health, more, &out.memory) {
+    if let Some(step) = step(context, live, decided, health, more, &out.state) {
         out.push_before_slow_steps(step);
     }
 }
@@ -36,12 +41,12 @@ fn step(
     live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
-    more: Value,
-    memory: &StateStore<'_>,
+    more: Option<ControllerFields>,
+    state: &StateStore<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
     let pod = if decided.decision == Decision::Recreate { None } else { live.running_pod() };
-    let configured = pod.and_then(|pod| memory.configured_before(pod));
+    let configured = pod.and_then(|pod| state.configured_before(pod));
     let noted = &resource["status"]["provisionStartTime"];
     let is_still_starting = health.stage == Stage::Starting
         && resource["status"]["conditions"].item_where("reason", "Starting").is_some();
@@ -55,7 +60,8 @@ fn step(
     let conditions = Conditions { resource, now: context.now() };
     let blocked = match decided.decision {
         Decision::Blocked => {
-            let reason = context.redact(&decided.reason);
+            let problem = decided.problem.as_ref().map(Problem::to_string).unwrap_or_default();
+            let reason = context.redact(&problem);
             conditions.one("Blocked", true, "RestartRefused", &reason)
         }
         _ => conditions.nothing_blocked(),
@@ -77,10 +83,14 @@ fn step(
         "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),
         "appliedGroovyScripts": configured.map(|configured| &configured.scripts),
     });
-    for (key, value) in backup_counters(context, pod, memory).fields().chain(more.fields()) {
+    for (key, value) in backup_counters(context, pod, state).fields() {
         status[key] = value.clone();
     }
-    if let Some(seeds) = memory.found().and_then(|state| state.seeds.as_ref()) {
+    if let Some(ControllerFields { inspected }) = more {
+        status["inspected"] = json!(inspected);
+        status["problems"] = listed(&health.causes);
+    }
+    if let Some(seeds) = state.found().and_then(|state| state.seeds.as_ref()) {
         status["createdSeedJobs"] = json!(Vec::from_iter(seeds.jobs.keys()));
     }
     patch(resource, status)
@@ -88,8 +98,7 @@ fn step(
 
 /// Why a reconcile did not get through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Failure {
+pub(crate) enum Failure {
     /// The spec has errors.
     Invalid,
     /// A step failed in a way that someone has to fix.
@@ -99,10 +108,10 @@ pub enum Failure {
 }
 
 /// The step that marks a stored Jenkins resource as not ready, unless its status says just that.
-pub fn failure(
+pub(crate) fn failure(
     resource: &Value,
     failure: Failure,
-    message: &str,
+    problem: &Problem,
     unix_seconds: i64,
 ) -> Option<Step> {
     let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds).ok() };
@@ -111,11 +120,24 @@ pub fn failure(
         Failure::Failed => "Failed",
         Failure::Retrying => "Retrying",
     };
-    let ready = conditions.one("Ready", false, reason, message);
+    let ready = conditions.one("Ready", false, reason, &problem.to_string());
+    let conditions = conditions.with_stalled(ready, conditions.nothing_blocked());
     patch(
         resource,
-        json!({ "conditions": conditions.with_stalled(ready, conditions.nothing_blocked()) }),
+        json!({ "conditions": conditions, "problems": listed(std::slice::from_ref(problem)) }),
     )
+}
+
+/// Null for none, which removes the field.
+fn listed(problems: &[Problem]) -> Value {
+    let entries = problems.iter().map(|Problem { code, message, help }| {
+        json!({ "code": code, "message": shortened(message), "help": help })
+    });
+    if problems.is_empty() { Value::Null } else { entries.collect() }
+}
+
+fn shortened(message: &str) -> &str {
+    &message[..message.floor_char_boundary(LONGEST_MESSAGE)]
 }
 
 fn patch(resource: &Value, mut status: Value) -> Option<Step> {
@@ -144,7 +166,7 @@ impl Conditions<'_> {
             "observedGeneration": self.resource.metadata("generation"),
             "lastTransitionTime": since,
         }));
-        condition["message"] = message[..message.floor_char_boundary(LONGEST_MESSAGE)].into();
+        condition["message"] = shortened(message).into();
         condition
     }
 
@@ -168,14 +190,14 @@ impl Conditions<'_> {
 pub(crate) fn of_backups(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> Option<Step> {
-    patch(context.stored_resource()?, backup_counters(context, live.any_pod(), memory))
+    patch(context.stored_resource()?, backup_counters(context, live.any_pod(), state))
 }
 
 /// The operator's fields of `status`, with which it could carry on.
-fn backup_counters(context: &Context<'_>, pod: Option<&Value>, memory: &StateStore<'_>) -> Value {
-    let Some(backups) = memory.found().and_then(|state| state.backups.as_ref()) else {
+fn backup_counters(context: &Context<'_>, pod: Option<&Value>, state: &StateStore<'_>) -> Value {
+    let Some(backups) = state.found().and_then(|state| state.backups.as_ref()) else {
         return json!({});
     };
     let home = pod.map(|pod| home::identity(context, pod));

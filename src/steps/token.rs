@@ -11,7 +11,7 @@ use crate::observe::context::Context;
 use crate::observe::inspection;
 use crate::plan::step::precondition;
 use crate::plan::{Action, Step};
-use crate::render::script::Script;
+use crate::render::script::Request;
 use crate::spec::AuthorizationStrategy;
 
 /// On the credentials Secret, so that the token and its Pod are stored in one write.
@@ -61,7 +61,7 @@ pub(crate) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
     if let Some(now) = context.now() {
         patch["data"] = json!({ "tokenCreationTime": BASE64_STANDARD.encode(now.to_string()) });
     }
-    let script = Script::new("mint-token", json!({ "user": inspection::account(context) }));
+    let script = Request::MintToken { user: inspection::account(context) }.into();
     Some(
         Step::new(secret, Action::MintToken { patch: Payload::new(patch), script }).because(reason),
     )

@@ -1,8 +1,8 @@
 //! The steps that carry out a decision on the Pod.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::builder::PlanBuilder;
+use super::builder::{PlanBuilder, StopSteps};
 use crate::decide::{PodDecision, Remedy, Timing};
 use crate::hide::Payload;
 use crate::json::ValueExt;
@@ -10,22 +10,33 @@ use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
-use crate::plan::{Action, Question, Step, WaitFor};
+use crate::plan::step::precondition;
+use crate::plan::{Action, FieldChange, Question, Step, WaitFor};
 use crate::render::Applier;
 use crate::render::workload::{bare_pod, keep_pod_management_policy};
 use crate::spec::Workload;
 
 /// Tries the new Pod before a restart. Admission judges Pods, whichever workload makes them.
-pub(crate) fn dry_run(context: &Context<'_>, decided: &PodDecision, out: &mut PlanBuilder<'_>) {
-    let is_answered = context.snapshot.answer(Question::DryRun).is_some();
-    if decided.restarts_now() && !is_answered {
-        let object = context.placed(bare_pod(context.jenkins, context.template, Applier::Adapter));
-        let step = Step::new(&object, Action::DryRun { object: Payload::new(object.clone()) });
-        let step = step.because("so that a refused replacement leaves the Pod running");
-        out.push(step.asking(Question::DryRun));
-    }
+pub(crate) fn dry_run(context: &Context<'_>) -> Step {
+    let object = context.placed(bare_pod(context.jenkins, context.template, Applier::Adapter));
+    let step = Step::new(&object, Action::DryRun { object: Payload::new(object.clone()) });
+    step.because("so that a refused replacement leaves the Pod running").asking(Question::DryRun)
 }
 
+pub(crate) fn replacement(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
+    workload: &Value,
+    state: &StateStore<'_>,
+) -> StopSteps {
+    StopSteps::new(match live.sole_controller() {
+        Some(controller) => roll(context, live, controller, workload, decided, state),
+        None => delete_then_create(context, live, workload),
+    })
+}
+
+/// The steps of a decision. A restart is only forecast, since no gate has been asked.
 pub(crate) fn steps(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
@@ -34,11 +45,13 @@ pub(crate) fn steps(
     out: &mut PlanBuilder<'_>,
 ) {
     match (decided.remedy, decided.timing) {
-        (Remedy::Create, Timing::Now) => out.push(create(workload)),
-        (Remedy::Restart, Timing::Now) => out.extend(match live.sole_controller() {
-            Some(controller) => roll(context, live, controller, workload, decided, &out.memory),
-            None => delete_then_create(context, live, workload),
-        }),
+        (Remedy::Create, Timing::Now) => {
+            out.push(live.controller.map_or_else(|| create(workload), scale_to_one));
+        }
+        (Remedy::Restart, Timing::Now) => {
+            decided.record.iter().for_each(|record| record.clone().store(&mut out.state));
+            out.forecast(replacement(context, live, decided, workload, &out.state));
+        }
         (_, Timing::Deferred) => {
             let awaited = live.old_workloads.first().map(|(_, old)| *old).or(live.pod);
             out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
@@ -58,6 +71,14 @@ pub(crate) fn steps(
             }
         }
     }
+}
+
+fn scale_to_one(controller: &Value) -> Step {
+    let mut patch = precondition(controller, "uid");
+    patch["spec"] = json!({ "replicas": 1 });
+    let from = controller["spec"]["replicas"].clone();
+    let changes = vec![FieldChange { path: "spec.replicas".into(), from, to: 1.into() }];
+    Step { changes, ..Step::patch(controller, patch) }
 }
 
 fn create(workload: &Value) -> Step {
@@ -91,7 +112,7 @@ fn roll(
     controller: &Value,
     workload: &Value,
     outcome: &PodDecision,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> Vec<Step> {
     let mut object = workload.clone();
     keep_pod_management_policy(&mut object, controller);
@@ -108,9 +129,9 @@ fn roll(
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()
         >= controller.metadata("generation").as_i64();
     match (outcome.template_has_drifted, has_seen_template) {
-        // The drift outlasted an apply, so admission makes it. One new Pod settles that, and the
-        // guard takes over.
-        (true, _) if memory.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
+        // A webhook keeps changing the template. One new Pod is tried, and then the loop guard
+        // stops further restarts.
+        (true, _) if state.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
         (true, _) => vec![apply],
         (false, true) => delete.into(),
         (false, false) => vec![Step::wait(controller, WaitFor::TemplateSeen)],

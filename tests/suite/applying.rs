@@ -18,7 +18,7 @@ fn apply(cluster: &mut FakeCluster, spec: &Value, consent: Consent, waits: bool)
     let sources = source(spec);
     let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
     let simulator = Simulator::new(cluster, Fault::default());
-    let mut convergence = Convergence::new(&simulator, &target, Goal::Apply);
+    let mut convergence = Convergence::new(&simulator, &target, Goal::APPLY);
     convergence.consent = consent;
     convergence.waits = waits;
     drive(convergence.run(Duration::MAX, |_| {})).unwrap().unwrap()
@@ -70,7 +70,7 @@ fn a_second_apply_fails_while_the_first_waits_for_builds() {
         sources.each_ref().map(|it| reconcile::targets(it, &Options::default()).targets.remove(0));
     let simulator = Simulator::new(&mut cluster, Fault { yields: true, ..Fault::default() });
     let command = async |target| {
-        let mut convergence = Convergence::new(&simulator, target, Goal::Apply);
+        let mut convergence = Convergence::new(&simulator, target, Goal::APPLY);
         convergence.consent = Consent::All;
         convergence.run(Duration::MAX, |_| {}).await
     };

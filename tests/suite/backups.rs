@@ -255,5 +255,5 @@ fn the_controller_drops_no_home_that_it_cannot_back_up() {
         yaml("{name: backup, ready: false, state: {terminated: {exitCode: 1}}}");
     let pod = cluster.round(Goal::Control, &spec(1)).pod;
     assert!(pod.decision == Decision::Blocked && pod.reason.contains("drop the home"), "{pod:?}");
-    assert!(plan_for(Goal::Apply, spec(1), &cluster.snapshot()).pod.loses.contains(&Loss::Home));
+    assert!(plan_for(Goal::APPLY, spec(1), &cluster.snapshot()).pod.loses.contains(&Loss::Home));
 }

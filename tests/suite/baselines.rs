@@ -56,7 +56,7 @@ fn every_goal_keeps_the_same_spec_and_restarts_for_an_edit() {
     for (name, spec) in specs() {
         let snapshot = installed(&spec).snapshot();
         let decision = |goal, spec: &Value| plan_for(goal, spec, &snapshot).pod.decision;
-        for goal in [Goal::Apply, Goal::Converge, Goal::Control] {
+        for goal in [Goal::APPLY, Goal::Converge, Goal::Control] {
             assert_eq!(decision(goal, &spec), Decision::Keep, "{name}");
             assert_eq!(decision(goal, &edited(&spec, EDIT)), Decision::Recreate, "{name}");
         }

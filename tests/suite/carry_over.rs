@@ -103,7 +103,7 @@ fn leaving_a_throwaway_home_for_a_claim_that_holds_another_takes_a_person() {
     assert_eq!((plan.health.unwrap().stage, controlled.pods_created), (Stage::Ready, 1));
 
     // Consent to a restart that copies the home is no consent to one that drops it.
-    let first = plan_for(Goal::Apply, &spec, &cluster.snapshot());
+    let first = plan_for(Goal::APPLY, &spec, &cluster.snapshot());
     let agreed = Consent::Only(first.at_stake().into_iter().map(str::to_owned).collect());
     let outcome = cluster.try_apply(&spec, agreed, Fault::default());
     let Some(Ok(Outcome::NeedsConsent(asked))) = outcome else { panic!("{outcome:?}") };

@@ -1,7 +1,7 @@
 //! What blocks a plan, and leaves Jenkins and everything else as it is.
 
 use jenkube::reconcile::{self, Goal};
-use jenkube::{Allowed, Decision, Options};
+use jenkube::{Decision, Options};
 use serde_json::Value;
 
 use crate::support::fake_cluster::FakeCluster;
@@ -14,7 +14,7 @@ fn running() -> FakeCluster {
 /// `spec` also has an edit that would be written if the plan went on.
 fn assert_blocked(cluster: &FakeCluster, spec: &Value, cause: &str) {
     let spec = edited(spec, "service: {annotations: {edited: 'true'}}");
-    for goal in [Goal::Apply, Goal::Control] {
+    for goal in [Goal::APPLY, Goal::Control] {
         let mut after = cluster.clone();
         let pod = after.round(goal, &spec).pod;
         assert_eq!(pod.decision, Decision::Blocked, "{cause}");
@@ -125,9 +125,9 @@ fn the_controller_binds_only_the_roles_that_its_administrator_lists() {
     for (listed, decision) in
         [("Role/jenkube", Decision::Blocked), ("ClusterRole/jenkube", Decision::Keep)]
     {
-        let mut options = Options::default();
-        options.allowed.insert(Allowed::default()).roles.push(listed.into());
-        let target = reconcile::targets(&sources, &options).targets.remove(0);
+        let mut policy = reconcile::ControllerPolicy::default();
+        policy.roles.push(listed.into());
+        let target = policy.targets(&sources).targets.remove(0);
         let plan = target.plan(&snapshot, Goal::Control).plans.remove(0);
         let binds = steps(&plan).iter().any(|step| step.starts_with("create RoleBinding"));
         assert_eq!((plan.pod.decision, binds), (decision, decision == Decision::Keep));

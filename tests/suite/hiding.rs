@@ -1,7 +1,7 @@
 //! No credential of the spec is in anything that jenkube prints, stores or sends.
 
 use jenkube::reconcile::{self, Goal};
-use jenkube::{Allowed, Options, Plans, Snapshot};
+use jenkube::{Options, Plans, Snapshot};
 use serde_json::{Value, json};
 
 use crate::support::fake_cluster::{FakeCluster, Fault};
@@ -46,7 +46,7 @@ fn no_plan_shows_one_under_any_baseline() {
         }
         let sources = source(&after);
         let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
-        for goal in [Goal::Apply, Goal::Converge, Goal::Control, Goal::Purge] {
+        for goal in [Goal::APPLY, Goal::Converge, Goal::Control, Goal::Purge] {
             assert_hidden(&all_forms(&target.plan(&live, goal)));
         }
     }
@@ -159,9 +159,9 @@ fn the_controller_sends_a_secret_only_to_mailgun_and_to_listed_hosts() {
         )));
         let mut cluster = FakeCluster::with(Vec::new());
         cluster.add_secret("mail", &[("key", MARKER)]);
-        let mut options = Options::default();
-        options.allowed.insert(Allowed::default()).mail_hosts.push(listed.into());
-        let targets = reconcile::targets(&sources, &options).targets;
+        let mut policy = reconcile::ControllerPolicy::default();
+        policy.mail_hosts.push(listed.into());
+        let targets = policy.targets(&sources).targets;
         let plans = targets.iter().flat_map(|it| it.plan(&cluster.snapshot(), Goal::Control).plans);
         let steps: Vec<_> = plans.flat_map(|plan| steps(&plan)).collect();
         assert_eq!(steps.contains(&"send Jenkins ci".into()), sends, "{url}");

@@ -54,7 +54,10 @@ fn every_restart_is_drained_and_taking_an_edit_back_resumes_jenkins() {
     cluster.running_builds = 1;
     cluster.reconcile(&rome());
     let resume = ["cancel-quiet-down Pod jenkins-ci", "patch ConfigMap jenkube-state-ci"];
-    assert_eq!(steps(&plan_for(Goal::Maintain, rome(), &cluster.snapshot())), resume);
+    assert_eq!(
+        steps(&plan_for(Goal::Maintain(Default::default()), rome(), &cluster.snapshot())),
+        resume
+    );
     assert_eq!(steps(&cluster.reconcile(&typical(""))), resume);
 
     cluster.tamper("spec: {containers: [{name: jenkins-master, image: 'other:1'}]}");
@@ -101,7 +104,7 @@ fn health_names_what_holds_a_pod_up_and_whose_log_to_read() {
         cluster.tamper(&format!("status: {status}"));
         let health = cluster.plan(&typical("")).health.unwrap();
         assert_eq!(
-            (health.stage, health.problems.first().map(|it| &**it), health.log),
+            (health.stage, health.causes.first().map(|it| &*it.message), health.log),
             (stage, problem, log)
         );
     }
@@ -120,10 +123,10 @@ fn apply_hands_over_only_while_the_lease_is_held() {
         steps(&plan_for(goal, rome(), &snapshot.with_time(1_700_000_100)))[..2].join(", ")
     };
     let (fresh, stale) = ("2023-11-14T22:14:55.000000Z", "2023-11-14T22:14:00.000000Z");
-    assert_eq!(first_steps(fresh, "a", Goal::Apply), "create Jenkins ci, wait Jenkins ci");
+    assert_eq!(first_steps(fresh, "a", Goal::APPLY), "create Jenkins ci, wait Jenkins ci");
     assert!(first_steps(fresh, "a", Goal::Converge).starts_with("wait Jenkins ci"));
     for (renewed, holder, goal) in
-        [(stale, "a", Goal::Apply), (fresh, "", Goal::Apply), (fresh, "a", Goal::Control)]
+        [(stale, "a", Goal::APPLY), (fresh, "", Goal::APPLY), (fresh, "a", Goal::Control)]
     {
         assert!(first_steps(renewed, holder, goal).starts_with("dry-run"));
     }
@@ -133,16 +136,16 @@ fn apply_hands_over_only_while_the_lease_is_held() {
 fn apply_replaces_the_spec_of_a_stored_resource_and_writes_no_defaults() {
     let mut cluster = FakeCluster::running(&typical(""));
     cluster.create(&typical("roles: [{kind: Role, name: dropped}]")).unwrap();
-    let plan = cluster.round(Goal::Apply, &rome());
+    let plan = cluster.round(Goal::APPLY, &rome());
     assert_eq!(
         (&cluster.object("Jenkins", "ci")["spec"], plan.recheck_after_seconds),
         (&rome()["spec"], Some(0))
     );
     assert!(
-        steps(&plan_for(Goal::Apply, rome(), &cluster.snapshot())).contains(&RESTART[0].to_owned())
+        steps(&plan_for(Goal::APPLY, rome(), &cluster.snapshot())).contains(&RESTART[0].to_owned())
     );
     assert!(
-        !steps(&plan_for(Goal::Apply, rome(), &cluster.snapshot()))
+        !steps(&plan_for(Goal::APPLY, rome(), &cluster.snapshot()))
             .contains(&"patch Jenkins ci".to_owned())
     );
 
@@ -223,7 +226,7 @@ fn a_quota_blocks_only_what_the_old_pod_does_not_make_room_for() {
             "pods \"jenkins-ci\" is forbidden: exceeded quota: team, requested: limits.memory={requested},pods=1, \
              used: limits.memory={used},pods=5, limited: limits.memory=8Gi,pods=5"
         );
-        let refused = refused(cluster.snapshot(), "Forbidden", &message);
+        let refused = refused(cluster.snapshot(), &message);
         assert_eq!(controlled(rome(), &refused).pod.decision, decision, "{requested}");
     }
 }

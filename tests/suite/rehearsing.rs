@@ -126,7 +126,9 @@ fn whatever_ends_a_rehearsal_removes_its_pod() {
     let mut rehearsing = FakeCluster::running(&by_default(""));
     rehearsing.round(Goal::Control, &by_default(GOOD));
     assert_eq!(leftovers(&rehearsing).len(), 2);
-    for (goal, spec) in [(Goal::Maintain, GOOD), (Goal::Delete, GOOD), (Goal::Control, "")] {
+    for (goal, spec) in
+        [(Goal::Maintain(Default::default()), GOOD), (Goal::Delete, GOOD), (Goal::Control, "")]
+    {
         let mut cluster = rehearsing.clone();
         cluster.try_round(goal, &by_default(spec), Fault::default()).unwrap().unwrap();
         cluster.tick();
@@ -157,8 +159,8 @@ fn a_key_that_jenkins_does_not_know_blocks_a_live_edit_before_anything_is_writte
     let sources = source(text("typo"));
     let target =
         jenkube::reconcile::targets(&sources, &options("namespace: build")).targets.remove(0);
-    let reason = target.plan(&snapshot, Goal::Apply).plans.remove(0).pod.reason;
-    assert!(reason.ends_with(&format!("line {})", head.lines().count() + 3)), "{reason}");
+    let reason = target.plan(&snapshot, Goal::APPLY).plans.remove(0).pod.reason;
+    assert!(reason.contains(&format!("line {});", head.lines().count() + 3)), "{reason}");
 }
 
 #[test]

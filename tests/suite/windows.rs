@@ -130,7 +130,7 @@ fn restart_makes_one_restart_and_delivers_what_is_held() {
         let mut cluster = FakeCluster::running(&spec);
         let held = edited(&spec, &in_jenkins("env: [{name: TZ, value: UTC}]"));
         assert!(cluster.settle(&held).has_changes());
-        cluster.options.restart = true;
+        cluster.flags.restart = true;
         for pods in [2, 3] {
             assert_eq!((cluster.apply_all(&held).as_str(), cluster.pods_created), ("", pods));
             assert!(!cluster.settle(&held).has_changes() && cluster.pods_created == pods);
@@ -142,15 +142,15 @@ fn restart_makes_one_restart_and_delivers_what_is_held() {
 fn restart_waits_for_the_window_and_now_holds_for_one_spec() {
     let spec = within(SUNDAY_NIGHT, "");
     let mut cluster = FakeCluster::running(&spec);
-    cluster.options.restart = true;
+    cluster.flags.restart = true;
     assert_eq!((cluster.apply_all(&spec).as_str(), cluster.pods_created), ("", 1));
     cluster.clock = seconds("2027-01-03T01:00:00Z");
     cluster.settle(&spec);
     assert_eq!(cluster.pods_created, 2);
 
     cluster.clock += 86_400;
-    cluster.options.restart = false;
-    cluster.options.now = true;
+    cluster.flags.restart = false;
+    cluster.flags.now = true;
     assert!(cluster.apply_all(&within(SUNDAY_NIGHT, FATAL)).contains("failed its rehearsal"));
     assert_eq!(cluster.settle(&within(SUNDAY_NIGHT, GOOD)).pod.decision, Decision::Wait);
     assert_eq!(

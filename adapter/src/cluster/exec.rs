@@ -8,7 +8,7 @@ use kube::api::{AttachParams, AttachedProcess};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::Cluster;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 /// Enough for the list of every plugin that there is.
 const KEPT_BYTES: usize = 512 << 10;
@@ -25,7 +25,7 @@ impl Cluster {
     ) -> Result<(), Error> {
         let pods = Api::<Pod>::namespaced(self.single_try.clone(), namespace);
         if self.call(pods.get_metadata(name)).await?.metadata.uid.as_deref() != Some(uid) {
-            return Err(Error::new(ErrorKind::Conflict, "the Pod has been replaced"));
+            return Err(Error::new(Cause::Stale, "the Pod has been replaced"));
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use tower::retry::Retry;
 
 use self::discovery::Discovery;
 use crate::root_cause;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// With kube's own retries of a 429, 503 or 504.
@@ -56,7 +56,7 @@ impl Cluster {
         let unusable = |cause: &dyn std::fmt::Display| {
             // A parser goes on to quote the file, which holds keys.
             let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
-            Error::new(ErrorKind::Setup, format!("cannot use the kubeconfig: {cause}"))
+            Error::new(Cause::Setup, format!("cannot use the kubeconfig: {cause}"))
         };
         let is_chosen = file.is_some() || context.is_some();
         let (mut config, is_local) = match file.map_or_else(Kubeconfig::read, Kubeconfig::read_from)
@@ -90,12 +90,12 @@ impl Cluster {
     }
 
     async fn send(&self, request: BuiltRequest) -> Result<ApiResult, Error> {
-        let request = request.map_err(|cause| Error::new(ErrorKind::Refused, cause.to_string()))?;
+        let request = request.map_err(|cause| Error::new(Cause::Setup, cause.to_string()))?;
         match self.with_timeout(self.client.request_text(request)).await? {
             Ok(text) => serde_json::from_str(&text).map(Ok).map_err(|_| {
                 let message =
                     format!("{} is no Kubernetes API server: it sends no JSON", self.address);
-                Error::new(ErrorKind::Setup, message)
+                Error::new(Cause::Setup, message)
             }),
             Err(status) => Ok(Err(status)),
         }
@@ -123,7 +123,7 @@ impl Cluster {
             Err(_) => format!("no answer in {} s", REQUEST_TIMEOUT.as_secs()),
         };
         let message = format!("the cluster at {} cannot be reached: {cause}", self.address);
-        Err(Error::new(ErrorKind::Unavailable, message))
+        Err(Error::new(Cause::Network, message))
     }
 }
 
@@ -139,27 +139,6 @@ fn with_retries(client: kube::Client) -> kube::Client {
 
 impl From<Refusal> for Error {
     fn from(Refusal(status): Refusal) -> Self {
-        let message = status.message.trim();
-        let details = status.details.as_ref();
-        let namespace = details.filter(|it| it.kind == "namespaces").map(|it| it.name.as_str());
-        let mut causes = details.iter().flat_map(|details| &details.causes);
-        match status.code {
-            401 => Self::new(ErrorKind::Refused, "the cluster rejects the credentials (401)"),
-            404 if let Some(namespace) = namespace => Self::new(
-                ErrorKind::Refused,
-                format!(
-                    "there is no namespace {namespace}; run `kubectl create namespace {namespace}`"
-                ),
-            ),
-            404 | 409 => Self::new(ErrorKind::Conflict, message),
-            // How a merge patch answers to a UID that no longer holds.
-            422 if causes.any(|cause| cause.field == "metadata.uid") => {
-                Self::new(ErrorKind::Conflict, "it has been replaced")
-            }
-            code @ (429 | 500..) => {
-                Self::new(ErrorKind::Unavailable, format!("{message} ({code})"))
-            }
-            code => Self::new(ErrorKind::Refused, format!("{message} ({code})")),
-        }
+        Self::of_status(&status)
     }
 }

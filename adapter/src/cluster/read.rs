@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use futures::future::try_join_all;
-use jenkube::reconcile::{Observation, Query};
+use jenkube::reconcile::{Observation, Query, Retry};
 use kube::api::{GetParams, ListParams};
 use kube::core::Request;
 use serde_json::Value;
 
 use super::{ApiResult, BuiltRequest, Cluster};
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const PAGE_SIZE: u32 = 100;
 
@@ -83,7 +83,7 @@ impl Cluster {
         let resources =
             Request::new(format!("/apis/jenkins.io/v1alpha2/namespaces/{namespace}/jenkins"));
         let request = resources.get(name, &GetParams::default());
-        let request = request.map_err(|cause| Error::new(ErrorKind::Refused, cause.to_string()))?;
+        let request = request.map_err(|cause| Error::new(Cause::Setup, cause.to_string()))?;
         match self.with_timeout(self.client.request_text(request)).await? {
             Ok(text) => Ok(Some(text)),
             Err(status) if status.0.code == 404 => Ok(None),
@@ -105,14 +105,15 @@ impl Cluster {
     }
 
     async fn try_get(&self, request: impl Fn() -> BuiltRequest) -> Result<ApiResult, Error> {
+        let is_retried = |error: &Error| error.cause().retry() == Retry::Later;
         let attempt = || async {
             match self.send(request()).await? {
-                Err(status) if status.0.code >= 500 => Err(status.into()),
+                Err(status) if is_retried(&Error::of_status(&status.0)) => Err(status.into()),
                 answer => Ok(answer),
             }
         };
         let pauses =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2);
-        attempt.retry(pauses).when(|error: &Error| error.kind() == ErrorKind::Unavailable).await
+        attempt.retry(pauses).when(is_retried).await
     }
 }

@@ -3,15 +3,15 @@
 
 use std::fmt::Write as _;
 
-use jenkube::reconcile::{Answer, FIELD_MANAGER, ObjectId, Write};
+use jenkube::reconcile::{FIELD_MANAGER, ObjectId, Write};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::Resource;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
 use serde_json::{Value, json};
 
-use super::{ApiResult, BuiltRequest, Cluster, Refusal};
-use crate::{Error, ErrorKind};
+use super::{BuiltRequest, Cluster, Refusal};
+use crate::{Cause, Error};
 
 impl Cluster {
     pub(crate) async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
@@ -38,21 +38,16 @@ impl Cluster {
                 objects.delete(name, &DeleteParams::background().preconditions(only))
             }
         };
-        match self.send_about(id, request).await? {
+        match self.send(request).await? {
             Ok(stored) => Ok(stored),
             Err(gone) if gone.0.code == 404 && matches!(write, Write::Delete(_)) => Ok(Value::Null),
-            Err(refusal) => Err(refusal.into()),
+            Err(Refusal(status)) => Err(Error::of_write(&status, id.kind)),
         }
     }
 
-    pub(crate) async fn dry_run(
-        &self,
-        id: ObjectId<'_>,
-        object: &Value,
-    ) -> Result<Option<Answer>, Error> {
+    pub(crate) async fn dry_run(&self, id: ObjectId<'_>, object: &Value) -> Result<(), Error> {
         let request = create(&self.served_collection(id).await?, object, true);
-        let Err(Refusal(status)) = self.send_about(id, request).await? else { return Ok(None) };
-        Ok(Some(Answer::Refusal { reason: status.reason, message: status.message }))
+        self.send(request).await?.map(drop).map_err(Error::from)
     }
 
     /// A token that expires in ten minutes, the shortest time that the API server allows.
@@ -74,33 +69,8 @@ impl Cluster {
         self.forget_discovery().await;
         self.collection(api_version, kind, namespace).await?.ok_or_else(|| {
             let message = format!("the cluster does not serve {kind} of {api_version}");
-            Error::new(ErrorKind::Refused, message)
+            Error::new(Cause::Setup, message)
         })
-    }
-
-    /// The server quotes the value that it cannot take, so its words about a Secret are dropped.
-    async fn send_about(
-        &self,
-        id: ObjectId<'_>,
-        request: BuiltRequest,
-    ) -> Result<ApiResult, Error> {
-        let mut result = self.send(request).await?;
-        if let Err(Refusal(status)) = &mut result
-            && id.kind == "Secret"
-            && !matches!(status.code, 401 | 403 | 404 | 409)
-        {
-            // A 500 with no reason is how an apply answers to a value of the wrong type.
-            let is_wrong_type = status.code == 500 && status.reason.is_empty();
-            if matches!(status.code, 429 | 500..) && !is_wrong_type {
-                status.message = "the API server cannot take it at present".into();
-            } else {
-                let causes = status.details.iter().flat_map(|details| &details.causes);
-                let fields: String = causes.map(|cause| format!("; see {}", cause.field)).collect();
-                status.message = format!("it is refused, for a reason that may quote it{fields}");
-                status.code = status.code.min(422);
-            }
-        }
-        Ok(result)
     }
 }
 

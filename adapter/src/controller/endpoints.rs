@@ -16,7 +16,7 @@ use prometheus_client::registry::{Registry, Unit};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -73,8 +73,7 @@ pub(super) async fn serve(
 ) -> Result<JoinSet<()>, Error> {
     let mut serving = JoinSet::new();
     let Some(address) = address else { return Ok(serving) };
-    let unusable =
-        |cause| Error::new(ErrorKind::Setup, format!("cannot listen on {address}: {cause}"));
+    let unusable = |cause| Error::new(Cause::Setup, format!("cannot listen on {address}: {cause}"));
     let listener = TcpListener::bind(address).await.map_err(unusable)?;
     tracing::info!(address = %listener.local_addr().map_err(unusable)?, "serving health and metrics");
     let readiness = metrics.clone();

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tracing::{info, warn};
 
 use crate::cluster::Cluster;
-use crate::{Error, ErrorKind, random_text};
+use crate::{Cause, Error, random_text};
 
 /// The timing of Kubernetes' own controllers.
 const DURATION: Duration = Duration::from_secs(15);
@@ -50,7 +50,7 @@ impl<'a> Lease<'a> {
             match self.claim().await {
                 Ok(true) if self.renewed.elapsed() < RENEW_DEADLINE => return Ok(()),
                 Ok(_) => {}
-                Err(error) if error.kind() == ErrorKind::Refused => return Err(error),
+                Err(error) if !error.is_transient() => return Err(error),
                 Err(error) => warn!(%error),
             }
             sleep(RETRY).await;
@@ -74,10 +74,7 @@ impl<'a> Lease<'a> {
                 Ok(Ok(false)) => "another controller holds it",
                 Err(_) => "it could not be renewed in time",
             };
-            return Error::new(
-                ErrorKind::Unavailable,
-                format!("lost the Lease {}: {cause}", self.name),
-            );
+            return Error::new(Cause::Network, format!("lost the Lease {}: {cause}", self.name));
         }
     }
 
@@ -85,7 +82,7 @@ impl<'a> Lease<'a> {
     pub(super) async fn release(&self) -> Result<(), Error> {
         match self.try_release().await {
             // The last renewal was still on its way.
-            Err(error) if error.kind() == ErrorKind::Conflict => self.try_release().await,
+            Err(error) if error.cause() == Cause::Api(409) => self.try_release().await,
             released => released,
         }
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
-use jenkube::Options;
+use jenkube::reconcile::ControllerPolicy;
 use kube::runtime::controller;
 use tokio::time::{sleep, timeout};
 use tracing::info;
@@ -20,7 +20,7 @@ use tracing::info;
 use self::endpoints::Metrics;
 use self::lease::Lease;
 use self::reconciler::Reconciler;
-use crate::{Adapter, Error, ErrorKind};
+use crate::{Adapter, Cause, Error};
 
 /// A Jenkins that hangs holds one of these until its request times out.
 const CONCURRENT_RESOURCES: u16 = 32;
@@ -37,17 +37,16 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// Where to serve `/healthz`, `/readyz` and `/metrics`.
     pub listen: Option<SocketAddr>,
-    /// For reading each resource. Unless they say what is allowed, nothing is.
-    pub options: Options,
+    /// What the authors of Jenkins resources may ask for.
+    pub policy: ControllerPolicy,
 }
 
 /// Runs until `stop` resolves. Losing the Lease is an error: the process should end.
 pub async fn run(
     adapter: Adapter,
-    mut settings: Settings,
+    settings: Settings,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> Result<(), Error> {
-    settings.options.allowed.get_or_insert_default();
     let adapter = Arc::new(adapter);
     let stop = stop.shared();
     let metrics = Arc::new(Metrics::default());
@@ -110,5 +109,5 @@ async fn require_crd(adapter: &Adapter) -> Result<(), Error> {
         sleep(Duration::from_millis(500)).await;
     }
     let remedy = "run `jenkube crd | kubectl apply --server-side --force-conflicts -f -`";
-    Err(Error::new(ErrorKind::Setup, format!("{problem}: {remedy}")))
+    Err(Error::new(Cause::Setup, format!("{problem}: {remedy}")))
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jenkube::reconcile::{self, Backend, Backoff, Cache, Check, Event};
-use jenkube::{Action, Options, Step};
+use jenkube::reconcile::{self, Attempts, Backend, Cache, Check, ControllerPolicy, Event, Retry};
+use jenkube::{Action, Step};
 use kube::ResourceExt;
 use kube::runtime::controller::Action as Requeue;
 use tokio::sync::Semaphore;
@@ -16,7 +16,7 @@ use tracing::{Instrument, debug, info, info_span, warn};
 use super::Settings;
 use super::endpoints::{Metrics, ResourceLabels};
 use super::object::Object;
-use crate::{Adapter, Error, ErrorKind};
+use crate::{Adapter, Error};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -27,7 +27,7 @@ const LONGEST_TURN: Duration = Duration::from_secs(1);
 
 pub(super) struct Reconciler {
     pub(super) adapter: Arc<Adapter>,
-    options: Options,
+    policy: ControllerPolicy,
     metrics: Arc<Metrics>,
     cache: Mutex<Cache>,
     turns: Semaphore,
@@ -37,18 +37,18 @@ pub(super) struct Reconciler {
 
 #[derive(Default)]
 struct Notes {
-    backoff: Backoff,
+    attempts: Attempts,
     /// What is not to be logged again.
     warnings: BTreeSet<String>,
 }
 
 impl Reconciler {
     pub(super) fn new(adapter: Arc<Adapter>, settings: &Settings, metrics: Arc<Metrics>) -> Self {
-        let options = settings.options.clone();
-        let cache = Mutex::new(Cache::new(settings.namespace.clone(), options.clone()));
+        let policy = settings.policy.clone();
+        let cache = Mutex::new(Cache::new(settings.namespace.clone(), policy.clone()));
         Self {
             adapter,
-            options,
+            policy,
             metrics,
             cache,
             turns: Semaphore::new(TURNS),
@@ -85,9 +85,23 @@ impl Reconciler {
             Check::Behind => return Ok(Requeue::requeue(FIRST_PAUSE)),
             Check::Idle(pause) => Ok(Some(pause)),
             Check::Reconcile => {
-                let Self { adapter, options, .. } = &*this;
-                let work = reconcile::control(&**adapter, &namespace, &name, options, report);
-                this.in_turn(Box::pin(work.instrument(span))).await
+                let Self { adapter, policy, .. } = &*this;
+                let mut attempts =
+                    this.note(&namespace, &name, |it| std::mem::take(&mut it.attempts));
+                let work = reconcile::control(
+                    &**adapter,
+                    &namespace,
+                    &name,
+                    policy,
+                    &mut attempts,
+                    report,
+                );
+                let outcome = this.in_turn(Box::pin(work.instrument(span))).await;
+                // A resource that is gone has no notes any more, and must get none.
+                if let Some(notes) = this.all_notes().get_mut(&(namespace.clone(), name.clone())) {
+                    notes.attempts = attempts;
+                }
+                outcome
             }
         };
         this.adapter.notifier.tidy();
@@ -95,7 +109,6 @@ impl Reconciler {
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());
         let Some(pause) = outcome? else { return Ok(Requeue::await_change()) };
-        this.note(&namespace, &name, |notes| notes.backoff = Backoff::default());
         Ok(Requeue::requeue(pause))
     }
 
@@ -113,10 +126,10 @@ impl Reconciler {
         let namespace = resource.namespace().unwrap_or_default();
         let name = resource.name_any();
         this.cache().note_failure(&namespace, &name);
-        let level = this.note(&namespace, &name, |notes| notes.backoff.after(error));
+        let level = this.note(&namespace, &name, |notes| notes.attempts.pause_level());
         let pause = pause_after_failures(level);
-        match error.kind() {
-            ErrorKind::Conflict => info!(namespace, name, ?pause, %error, "planning again"),
+        match error.cause().retry() {
+            Retry::Replan => info!(namespace, name, ?pause, %error, "planning again"),
             _ => warn!(namespace, name, ?pause, %error, "trying again"),
         }
         Requeue::requeue(pause)

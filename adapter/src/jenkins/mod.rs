@@ -11,7 +11,7 @@ use reqwest::Url;
 pub use self::session::{Session, Via};
 use self::transport::Transport;
 pub use self::transport::{Credentials, Limits};
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 const LINES_OF_A_FAILURE: usize = 15;
 
@@ -49,7 +49,7 @@ impl Marked {
         }
         let last =
             last_lines(output.lines().filter(|line| !line.contains(&self.marker))).join("\n");
-        Err(Error::new(ErrorKind::Script, format!("the script did not finish:\n{last}")))
+        Err(Error::new(Cause::Script, format!("the script did not finish:\n{last}")))
     }
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn last_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a st
 }
 
 fn parse_url(text: &str) -> Result<Url, Error> {
-    let unusable = |why| Error::new(ErrorKind::Setup, format!("the URL of Jenkins {why}"));
+    let unusable = |why| Error::new(Cause::Setup, format!("the URL of Jenkins {why}"));
     match Url::parse(text) {
         Ok(url) if !url.username().is_empty() || url.password().is_some() => {
             Err(unusable("must hold no credentials: see `jenkinsAPISettings.existingSecret`"))

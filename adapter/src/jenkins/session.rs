@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use super::transport::Transport;
 use super::tunnel::Tunnel;
 use super::{Client, Credentials, Limits, Marked, parse_url};
-use crate::{Adapter, Error, ErrorKind};
+use crate::{Adapter, Cause, Error};
 
 /// Longer than `run-script.sh` waits for Jenkins, so that its message arrives.
 const EXEC_PING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -54,7 +54,7 @@ impl Session {
         warnings: &mut Vec<Error>,
     ) -> Result<Self, Error> {
         let pod = access.pod.as_deref();
-        let pod = pod.ok_or_else(|| Error::new(ErrorKind::Unavailable, "its Pod is not ready"))?;
+        let pod = pod.ok_or_else(|| Error::new(Cause::Network, "its Pod is not ready"))?;
         let by_exec = Self::by_exec(adapter, namespace, access);
         let by_http = Self::by_http(adapter, namespace, pod, access);
         if adapter.via.is_none() {
@@ -68,7 +68,8 @@ impl Session {
             Err(error) => error,
         };
         let session = by_exec.await.map_err(|of_exec| neither(&of_http, &of_exec))?;
-        warnings.push(Error::new(of_http.kind(), format!("using exec instead of HTTP: {of_http}")));
+        warnings
+            .push(Error::new(of_http.cause(), format!("using exec instead of HTTP: {of_http}")));
         Ok(session)
     }
 
@@ -81,7 +82,7 @@ impl Session {
         };
         match container.run(adapter, &ping, EXEC_PING_TIMEOUT).await? {
             Ok(output) => ping.outcome(&output)?,
-            Err(cause) => return Err(Error::new(ErrorKind::Refused, cause)),
+            Err(cause) => return Err(Error::new(Cause::Jenkins, cause)),
         };
         Ok(Self(Channel::Exec(container)))
     }
@@ -95,19 +96,19 @@ impl Session {
         let (url, tunnel) = locate(adapter, namespace, pod, access).await?;
         let place = tunnel.as_ref().map(|_| format!("in the Pod {pod}"));
         let limits = Limits::default();
-        let mut failure = Error::new(ErrorKind::Unauthorized, "there is no login for Jenkins");
+        let mut failure = Error::new(Cause::Login, "there is no login for Jenkins");
         for login in &access.logins {
             let credentials = credentials(adapter, namespace, login).await?;
             let client = Client(Transport::new(url.clone(), place.clone(), credentials, limits)?);
             match client.run_script(&Script::ping().to_groovy(), limits.timeout).await {
                 Ok(_) => return Ok(Self(Channel::Http { client, _tunnel: tunnel })),
-                Err(error) if error.kind() == ErrorKind::Unauthorized => failure = error,
+                Err(error) if error.cause() == Cause::Login => failure = error,
                 Err(error) => return Err(error),
             }
         }
         let hint = "if its security realm has no local account, name a Secret with an \
                     administrator's `user` and `token` in `spec.jenkinsAPISettings.existingSecret`";
-        Err(Error::new(failure.kind(), format!("{failure}; {hint}")))
+        Err(Error::new(failure.cause(), format!("{failure}; {hint}")))
     }
 
     pub(crate) fn has_login(&self) -> bool {
@@ -126,7 +127,7 @@ impl Session {
             Channel::Exec(container) => {
                 let script = Marked::new(&script.to_groovy())?;
                 let ran = container.run(adapter, &script, timeout).await?;
-                script.outcome(&ran.map_err(|cause| Error::new(ErrorKind::Unavailable, cause))?)
+                script.outcome(&ran.map_err(|cause| Error::new(Cause::Network, cause))?)
             }
         }
     }
@@ -160,9 +161,8 @@ impl Container {
 
 /// If either way may work later, so may the whole.
 fn neither(of_http: &Error, of_exec: &Error) -> Error {
-    let may_pass = matches!(of_exec.kind(), ErrorKind::Unavailable | ErrorKind::Conflict);
-    let kind = if may_pass { of_exec.kind() } else { of_http.kind() };
-    Error::new(kind, format!("by exec, {of_exec}\nand by HTTP, {of_http}"))
+    let cause = if of_exec.is_transient() { of_exec.cause() } else { of_http.cause() };
+    Error::new(cause, format!("by exec, {of_exec}\nand by HTTP, {of_http}"))
 }
 
 async fn locate(
@@ -203,6 +203,6 @@ async fn credentials(
                 token.map_err(|it| it.while_trying(&format!("get a token of {name}")))?,
             )
         }
-        other => return Err(Error::new(ErrorKind::Setup, format!("unknown login: {other:?}"))),
+        other => return Err(Error::new(Cause::Setup, format!("unknown login: {other:?}"))),
     })
 }

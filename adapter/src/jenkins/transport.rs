@@ -8,7 +8,7 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 
 use crate::root_cause;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 /// How a [`Client`](super::Client) logs in.
 #[derive(Clone)]
@@ -69,8 +69,7 @@ impl Transport {
             // The API server vouches for the other end, whose certificate is for another name.
             http = http.no_proxy().tls_danger_accept_invalid_certs(true);
         }
-        let http =
-            http.build().map_err(|cause| Error::new(ErrorKind::Setup, root_cause(&cause)))?;
+        let http = http.build().map_err(|cause| Error::new(Cause::Setup, root_cause(&cause)))?;
         let place = tunnel.unwrap_or_else(|| format!("at {base}"));
         Ok(Self { http, base, place, credentials, limits })
     }
@@ -105,7 +104,7 @@ impl Transport {
         let issued: Value = serde_json::from_str(&self.text(response).await?).unwrap_or_default();
         let crumb = issued["crumbRequestField"].as_str().zip(issued["crumb"].as_str());
         let crumb = crumb.map(|(header, value)| (header.to_owned(), value.to_owned()));
-        let crumb = crumb.ok_or_else(|| self.error(ErrorKind::Jenkins, "answers with no crumb"))?;
+        let crumb = crumb.ok_or_else(|| self.error(Cause::Jenkins, "answers with no crumb"))?;
         Ok(vec![crumb, (COOKIE.to_string(), cookies)])
     }
 
@@ -140,10 +139,9 @@ impl Transport {
         };
         attempt.retry(pauses).when(had_no_effect).await.map_err(|miss| match miss {
             RetryCause::Network(cause) => self.connection_error(&cause),
-            RetryCause::Starting => self.error(
-                ErrorKind::Unavailable,
-                "is starting, stopping, or has failed to start (503)",
-            ),
+            RetryCause::Starting => {
+                self.error(Cause::Network, "is starting, stopping, or has failed to start (503)")
+            }
         })
     }
 
@@ -153,7 +151,7 @@ impl Transport {
         let path = response.url().path();
         let (kind, problem) = match status {
             200..=299 if header(CONTENT_TYPE).is_some_and(|it| it.starts_with("text/html")) => (
-                ErrorKind::Jenkins,
+                Cause::Jenkins,
                 format!("answers {path} with an HTML page; is a login page or a proxy in the way?"),
             ),
             200..=299 => {
@@ -162,34 +160,30 @@ impl Transport {
             300..=399 => {
                 let target = header(LOCATION).unwrap_or_default().split('?').next().unwrap_or("");
                 (
-                    ErrorKind::Jenkins,
+                    Cause::Jenkins,
                     format!("redirects {path} to {target}; is single sign-on in the way?"),
                 )
             }
-            401 => (ErrorKind::Unauthorized, "rejects the login (401)".to_owned()),
+            401 => (Cause::Login, "rejects the login (401)".to_owned()),
             403 => (
-                ErrorKind::Jenkins,
+                Cause::Jenkins,
                 format!(
                     "forbids {path} (403); either the account is no administrator, or a proxy drops the crumb header or the session cookie"
                 ),
             ),
-            404 => {
-                (ErrorKind::Jenkins, format!("has no {path} (404); is its `--prefix` in the URL?"))
-            }
-            502 | 504 => {
-                (ErrorKind::Unavailable, format!("is behind a proxy that answers {status}"))
-            }
-            _ => (ErrorKind::Jenkins, format!("answers {path} with status {status}")),
+            404 => (Cause::Jenkins, format!("has no {path} (404); is its `--prefix` in the URL?")),
+            502 | 504 => (Cause::Network, format!("is behind a proxy that answers {status}")),
+            _ => (Cause::Jenkins, format!("answers {path} with status {status}")),
         };
         Err(self.error(kind, &problem))
     }
 
     fn connection_error(&self, cause: &reqwest::Error) -> Error {
         let cause = if cause.is_timeout() { "timed out".into() } else { root_cause(cause) };
-        self.error(ErrorKind::Unavailable, &format!("does not answer: {cause}"))
+        self.error(Cause::Network, &format!("does not answer: {cause}"))
     }
 
-    fn error(&self, kind: ErrorKind, problem: &str) -> Error {
+    fn error(&self, kind: Cause, problem: &str) -> Error {
         Error::new(kind, format!("Jenkins {} {problem}", self.place))
     }
 }

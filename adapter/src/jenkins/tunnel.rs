@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use crate::cluster::Cluster;
-use crate::{Error, ErrorKind};
+use crate::{Cause, Error};
 
 /// It closes when it is dropped.
 pub(crate) struct Tunnel {
@@ -29,7 +29,7 @@ impl Tunnel {
         let pod = pod.to_owned();
         // Opened now, while a refusal can still be reported as one.
         let mut first = Some(cluster.call(pods.portforward(&pod, &[port])).await?);
-        let no_port = |cause: std::io::Error| Error::new(ErrorKind::Setup, cause.to_string());
+        let no_port = |cause: std::io::Error| Error::new(Cause::Setup, cause.to_string());
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(no_port)?;
         let address = listener.local_addr().map_err(no_port)?;
         let mut listening = JoinSet::new();

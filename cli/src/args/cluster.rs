@@ -76,7 +76,7 @@ pub(crate) struct ApplyArgs {
     drain_timeout: Option<Duration>,
     /// Restart without waiting for a maintenance window
     #[arg(long)]
-    now: bool,
+    pub(crate) now: bool,
 }
 
 #[derive(Args)]
@@ -149,7 +149,6 @@ impl ApplyArgs {
     pub(crate) fn configure(&self, options: &mut Options) {
         let seconds = self.drain_timeout.map(|it| it.as_secs().try_into().unwrap_or(u32::MAX));
         options.drain_timeout_seconds = seconds;
-        options.now = self.now;
     }
 }
 

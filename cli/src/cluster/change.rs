@@ -20,7 +20,7 @@ pub(crate) async fn change(
     let mut agreed = BTreeSet::new();
     let plans = session.plans(goal).await?;
     agree_to(&plans, args, &mut agreed).await?;
-    if goal != Goal::Apply && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
+    if !goal.is_apply() && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
         return Ok(());
     }
     let mut stop = std::pin::pin!(stop_signal()?);
@@ -93,14 +93,14 @@ fn conclusion(
 ) -> String {
     let jenkins = format!("{}/{}", target.namespace(), target.name());
     match outcome {
-        Outcome::Reached(access) if goal == Goal::Apply => {
+        Outcome::Reached(access) if goal.is_apply() => {
             format!(
                 "Jenkins is ready: {jenkins}\n{}",
                 status::directions(session, target.namespace(), &access)
             )
         }
         Outcome::Reached(_) => format!("Jenkins is deleted: {jenkins}\n"),
-        _ if goal == Goal::Apply => {
+        _ if goal.is_apply() => {
             format!(
                 "Jenkins is starting: {jenkins}. Run `jenkube apply` again to finish the change.\n"
             )

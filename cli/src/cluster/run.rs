@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use jenkube::{Allowed, Options};
+use jenkube::Options;
 use jenkube_adapter::{Adapter, controller};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -37,11 +37,10 @@ pub(crate) async fn run(
     let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
     settings.namespace = (!args.all_namespaces).then(|| namespace.to_owned());
     settings.listen = Some(args.listen);
-    settings.options = options;
-    settings.options.cluster_domain = args.cluster_domain;
-    let allowed = settings.options.allowed.insert(Allowed::default());
-    allowed.roles = args.allow_role;
-    allowed.agent_namespaces = args.allow_agent_namespace;
-    allowed.mail_hosts = args.allow_mail_host;
+    settings.policy.options = options;
+    settings.policy.options.cluster_domain = args.cluster_domain;
+    settings.policy.roles = args.allow_role;
+    settings.policy.agent_namespaces = args.allow_agent_namespace;
+    settings.policy.mail_hosts = args.allow_mail_host;
     Ok(controller::run(adapter, settings, stop).await?)
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jenkube::reconcile::{Access, Goal};
-use jenkube::{Decision, LastBackup, Stage};
+use jenkube::{Decision, LastBackup, Problem, Stage};
 use jenkube_adapter::Preview;
 use serde::Serialize;
 
@@ -23,13 +23,15 @@ struct Status<'a> {
     decision: Decision,
     has_changes: bool,
     problems: Vec<String>,
+    /// Those of the problems that have a code, each with the next step.
+    causes: Vec<Problem>,
     /// Edits that have yet to take effect.
     outstanding: &'a [String],
     last_backup: Option<&'a LastBackup>,
 }
 
 pub(crate) async fn status(session: &ClusterSession, args: &StatusArgs) -> Result<Exit, Failure> {
-    let previews = tokio::time::timeout(args.timeout, session.previews(Goal::Apply)).await;
+    let previews = tokio::time::timeout(args.timeout, session.previews(Goal::APPLY)).await;
     let late = |_| Failure::Other(format!("gave up after {} s", args.timeout.as_secs()));
     let previews = previews.map_err(late)??;
     let statuses: Vec<_> = previews.iter().map(Status::of).collect();
@@ -54,9 +56,12 @@ pub(crate) async fn status(session: &ClusterSession, args: &StatusArgs) -> Resul
 impl<'a> Status<'a> {
     fn of(preview: &'a Preview) -> Self {
         let plan = preview.plan();
+        let unverified =
+            preview.plugins.iter().filter_map(|it| Some(it.as_ref().err()?.to_problem()));
+        let mut causes = Vec::from_iter(unverified);
         let mut problems = preview.explanation.clone();
-        problems
-            .extend(preview.plugins.iter().filter_map(|it| Some(it.as_ref().err()?.to_string())));
+        problems.extend(causes.iter().map(Problem::to_string));
+        causes.splice(..0, plan.health.iter().flat_map(|health| health.causes.clone()));
         Self {
             name: &plan.name,
             namespace: &plan.namespace,
@@ -66,6 +71,7 @@ impl<'a> Status<'a> {
             decision: plan.pod.decision,
             has_changes: plan.has_changes(),
             problems,
+            causes,
             outstanding: plan.health.as_ref().map_or(&[], |health| &health.outstanding),
             last_backup: plan.health.as_ref().and_then(|health| health.last_backup.as_ref()),
         }

@@ -16,24 +16,24 @@ use crate::steps::token;
 pub(in crate::reconcile) fn update_state(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
-    memory: &mut StateStore<'_>,
+    state: &mut StateStore<'_>,
 ) {
-    if let (Some(backups), Some(moved)) = (&mut memory.state.backups, &memory.state.carry_over) {
-        follow(backups, moved, context, live);
+    if let (Some(moved), Some(backups)) = (state.carry_over.clone(), &mut state.backups) {
+        follow(backups, &moved, context, live);
     }
     if !context.jenkins.spec.has_backups() {
-        memory.state.backups.iter_mut().for_each(|backups| backups.new_claim = None);
+        state.backups.iter_mut().for_each(|backups| backups.new_claim = None);
         return;
     }
-    let stored = memory.state.backups.take();
-    let mut backups = stored.unwrap_or_else(|| first_counters(context, live, memory));
+    let stored = state.backups.take();
+    let mut backups = stored.unwrap_or_else(|| first_counters(context, live, state));
     if context.jenkins.spec.restore.recovery_once == 0 {
         backups.recovered = 0;
     }
     if let Some(pod) = live.any_pod() {
         let home = Some(home::identity(context, pod));
         let is_settled = backups.home == home || backups.inherited == home;
-        if !is_settled && !is_new(context, pod, &backups, memory) {
+        if !is_settled && !is_new(context, pod, &backups, state) {
             backups.unknown = home;
         }
     }
@@ -53,30 +53,28 @@ pub(in crate::reconcile) fn update_state(
         }
         _ => {}
     }
-    memory.state.backups = Some(backups);
+    state.backups = Some(backups);
 }
 
 /// Whether the home of `pod` is known to have had no history. Only such a home is restored unasked.
-fn is_new(context: &Context<'_>, pod: &Value, backups: &Backups, memory: &StateStore<'_>) -> bool {
+fn is_new(context: &Context<'_>, pod: &Value, backups: &Backups, state: &StateStore<'_>) -> bool {
     // A Pod is configured, and gets its token, only after its restore.
-    let is_in_use = memory.configured_before(pod).is_some() || token::is_of(context, pod);
+    let is_in_use = state.configured_before(pod).is_some() || token::is_of(context, pod);
     let is_on_an_empty_volume =
         home::claim_of(pod).is_none_or(|claim| backups.new_claim.as_deref() == Some(claim));
     is_on_an_empty_volume && !is_in_use
 }
 
 /// Notes that this plan creates the home's claim empty, so that the latest backup goes into it.
-pub(in crate::reconcile) fn note_new_claim(context: &Context<'_>, memory: &mut StateStore<'_>) {
+pub(in crate::reconcile) fn note_new_claim(context: &Context<'_>, state: &mut StateStore<'_>) {
     let spec = &context.jenkins.spec;
     let claim = context.layout().home_claim();
     let is_created = context.jenkins.intent.home_claim == claim
         && context.get(Kind::CLAIM, &claim).is_none()
         && spec.persistence.as_ref().is_none_or(|it| it.data_source.is_none());
-    let gets_a_copy = memory.state.carry_over.is_some();
-    if let Some(backups) = &mut memory.state.backups
+    if let Some(backups) = &mut state.backups
         && spec.has_backups()
         && is_created
-        && !gets_a_copy
     {
         backups.new_claim = Some(claim);
     }
@@ -106,7 +104,7 @@ fn follow(
 fn first_counters(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> Backups {
     let status = context.stored_resource().map_or(&Value::Null, |resource| &resource["status"]);
     let [last, pending, restored] = ["lastBackup", "pendingBackup", "restoredBackup"]
@@ -122,7 +120,7 @@ fn first_counters(
     let created = pod.metadata("creationTimestamp").timestamp();
     let is_in_use = (restored != 0
         && created <= status["baseConfigurationCompletedTime"].timestamp())
-        || memory.configured_before(pod).is_some()
+        || state.configured_before(pod).is_some()
         || token::is_of(context, pod);
     let is_unrestored = last > 0 && home::claim_of(pod).is_none();
     let home = Some(home::identity(context, pod));
@@ -132,7 +130,7 @@ fn first_counters(
         backups.unknown = home;
     }
     // It may have been acted on long ago, and only the user's file still has it.
-    if !memory.exists() && (is_in_use || !is_unrestored) {
+    if !state.exists() && (is_in_use || !is_unrestored) {
         backups.recovered = context.jenkins.spec.restore.recovery_once;
     }
     backups

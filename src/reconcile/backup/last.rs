@@ -1,15 +1,16 @@
-//! The backup before a Pod is deleted.
+//! The gates that make a backup before a Pod is deleted.
 
 use serde_json::Value;
 
-use super::{back_up, has_just_run, is_settled, latest_attempt, restore, sidecar};
+use super::{back_up, is_settled, latest_attempt, restore, sidecar};
 use crate::decide::PodDecision;
 use crate::diagnostic::printable;
 use crate::observe::context::Context;
 use crate::observe::home::{self, Fate};
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
-use crate::steps::builder::PlanBuilder;
+use crate::plan::{Problem, ProblemCode};
+use crate::reconcile::restart::{Gate, Restart};
 
 /// Why the Pod goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +24,7 @@ fn to_be_saved<'a>(
     context: &Context<'_>,
     occasion: Occasion,
     live: &LiveWorkload<'a>,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> Option<&'a Value> {
     let spec = &context.jenkins.spec;
     let pod = live.any_pod()?;
@@ -32,7 +33,7 @@ fn to_be_saved<'a>(
         Occasion::Removal => spec.backup.make_backup_before_pod_deletion != Some(false),
     };
     let can_run = live::is_running(pod, sidecar(context, pod, &spec.backup.container_name));
-    let has_history = is_settled(context, pod, memory) || !memory.is_readable();
+    let has_history = is_settled(context, pod, state) || !state.is_readable();
     (spec.has_backups() && is_wanted && can_run && has_history).then_some(pod)
 }
 
@@ -40,9 +41,9 @@ pub(in crate::reconcile) fn is_possible(
     context: &Context<'_>,
     occasion: Occasion,
     live: &LiveWorkload<'_>,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) -> bool {
-    to_be_saved(context, occasion, live, memory).is_some()
+    to_be_saved(context, occasion, live, state).is_some()
 }
 
 /// Says so if the last backup that the spec asks for cannot be made.
@@ -50,10 +51,10 @@ pub(in crate::reconcile) fn correct_forecast(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &mut PodDecision,
-    memory: &StateStore<'_>,
+    state: &StateStore<'_>,
 ) {
     let is_wanted = live.any_pod().is_some_and(|pod| home::wants_last_backup(context, pod));
-    if is_possible(context, Occasion::Restart, live, memory) || !is_wanted {
+    if is_possible(context, Occasion::Restart, live, state) || !is_wanted {
         return;
     }
     if decided.home == Fate::BackedUp {
@@ -65,38 +66,44 @@ pub(in crate::reconcile) fn correct_forecast(
 pub(in crate::reconcile) const NOT_POSSIBLE: &str = "No last backup is made: the Pod has no \
     running sidecar for it, or the history has not been restored into its home.";
 
-/// Why the Pod must not be deleted, if its last backup has failed.
-pub(in crate::reconcile) fn veto(
-    context: &Context<'_>,
-    occasion: Occasion,
-    live: &LiveWorkload<'_>,
-    memory: &StateStore<'_>,
-) -> Option<String> {
-    let pod = to_be_saved(context, occasion, live, memory)?;
-    let failure = match latest_attempt(context) {
-        _ if !memory.is_readable() => {
-            "jenkube cannot read its state ConfigMap, and so cannot number a backup".into()
-        }
-        Some((_, outcome)) => format!("the backup before its deletion failed: {}", outcome.err()?),
-        None => restore::latest_backup(context, pod).err()?,
-    };
-    let way_out = "to go on without a backup, set `makeBackupBeforePodDeletion: false`";
-    Some(format!("{}; {way_out}", printable(&failure)))
+/// After a failure the backup comes before the wait for builds, so that builds go on while it fails.
+pub(in crate::reconcile) fn retry(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let has_failed = state.backups.as_ref().is_some_and(|it| it.failure.is_some());
+    if has_failed { before_restart(restart, state) } else { Gate::Open }
 }
 
-/// The steps that come before the Pod's deletion.
-pub(in crate::reconcile) fn before_deletion(
-    context: &Context<'_>,
-    occasion: Occasion,
-    live: &LiveWorkload<'_>,
-    out: &mut PlanBuilder<'_>,
-) {
-    let Some(pod) = to_be_saved(context, occasion, live, &out.memory) else { return };
-    if has_just_run(context) {
-        return;
+pub(in crate::reconcile) fn before_restart(
+    restart: &Restart<'_>,
+    state: &mut StateStore<'_>,
+) -> Gate {
+    gate(restart, Occasion::Restart, state)
+}
+
+pub(in crate::reconcile) fn before_removal(
+    restart: &Restart<'_>,
+    state: &mut StateStore<'_>,
+) -> Gate {
+    gate(restart, Occasion::Removal, state)
+}
+
+fn gate(restart: &Restart<'_>, occasion: Occasion, state: &mut StateStore<'_>) -> Gate {
+    let Restart { context, live, .. } = restart;
+    let Some(pod) = to_be_saved(context, occasion, live, state) else { return Gate::Open };
+    let refuse = |failure: &str| {
+        let way_out = "to go on without a backup, set `makeBackupBeforePodDeletion: false`";
+        Gate::Refuse(Problem::new(ProblemCode::BackupFailed, printable(failure)).help(way_out))
+    };
+    if !state.is_readable() {
+        return refuse("jenkube cannot read its state ConfigMap, and so cannot number a backup");
     }
-    if out.memory.state.backups.as_ref().is_some_and(|backups| backups.inherited.is_some()) {
-        restore::take_over(context, pod, out);
+    match latest_attempt(context) {
+        Some((_, Ok(()))) => Gate::Open,
+        Some((_, Err(cause))) => refuse(&format!("the backup before its deletion failed: {cause}")),
+        None => match restore::take_over(context, pod, state) {
+            Ok(question) => {
+                Gate::Work(vec![question.unwrap_or_else(|| back_up(context, pod, state))])
+            }
+            Err(problem) => refuse(&problem.message),
+        },
     }
-    back_up(context, pod, out);
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub(super) use self::counters::{note_new_claim, update_state};
 pub(super) use self::last::{
-    NOT_POSSIBLE, Occasion, before_deletion, correct_forecast, is_possible, veto,
+    NOT_POSSIBLE, Occasion, before_removal, before_restart, correct_forecast, is_possible, retry,
 };
 pub(super) use self::restore::restore_if_needed;
 use crate::hide::Payload;
@@ -21,7 +21,7 @@ use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
-use crate::plan::{Action, Question, Step};
+use crate::plan::{Action, Problem, ProblemCode, Question, Step};
 use crate::spec::Handler;
 use crate::spec::layout::HOME_VOLUME;
 use crate::steps::builder::PlanBuilder;
@@ -31,16 +31,16 @@ const DEFAULT_INTERVAL_SECONDS: i64 = 30;
 const GRACE_SECONDS: i64 = 300;
 
 /// Whether the home of `pod` has the history, and so may be backed up.
-fn is_settled(context: &Context<'_>, pod: &Value, memory: &StateStore<'_>) -> bool {
+fn is_settled(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> bool {
     let home = Some(home::identity(context, pod));
-    memory.state.backups.as_ref().is_some_and(|it| it.home == home || it.inherited == home)
+    state.backups.as_ref().is_some_and(|it| it.home == home || it.inherited == home)
 }
 
 /// Whether the home of `pod` is new, and all the history is in the backups.
-pub(super) fn awaits_restore(context: &Context<'_>, pod: &Value, memory: &StateStore<'_>) -> bool {
+pub(super) fn awaits_restore(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> bool {
     let home = Some(home::identity(context, pod));
-    let is_known = memory.state.backups.as_ref().is_some_and(|it| it.unknown != home);
-    context.jenkins.spec.has_backups() && is_known && !is_settled(context, pod, memory)
+    let is_known = state.backups.as_ref().is_some_and(|it| it.unknown != home);
+    context.jenkins.spec.has_backups() && is_known && !is_settled(context, pod, state)
 }
 
 pub(super) fn has_just_run(context: &Context<'_>) -> bool {
@@ -53,8 +53,8 @@ fn latest_attempt(context: &Context<'_>) -> Option<(i64, Result<(), String>)> {
         Question::Backup(number) => Some(number),
         _ => None,
     })?;
-    let outcome = context.snapshot.output(Question::Backup(number))?;
-    Some((number, outcome.map(drop).map_err(|cause| context.redact(cause))))
+    let outcome = context.snapshot.reply(Question::Backup(number))?;
+    Some((number, outcome.map(drop).map_err(|it| context.redact(&it.cause))))
 }
 
 /// The container of `pod` that the spec calls `declared`. An edit may have renamed it.
@@ -94,14 +94,14 @@ fn exec(
     Step::new(pod, action)
 }
 
-fn back_up(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
+/// Takes the next number, and returns the step that backs up under it.
+fn back_up(context: &Context<'_>, pod: &Value, state: &mut StateStore<'_>) -> Step {
     let declared = &context.jenkins.spec.backup;
-    let backups = out.memory.state.backups.get_or_insert_default();
+    let backups = state.backups.get_or_insert_default();
     let number = backups.taken.max(backups.last).saturating_add(1);
     backups.taken = number;
-    out.checkpoint();
     let step = exec(context, pod, &declared.container_name, &declared.action, Some(number));
-    out.push(step.asking(Question::Backup(number)).because(format!("back up as {number}")));
+    step.asking(Question::Backup(number)).because(format!("back up as {number}"))
 }
 
 fn interval(context: &Context<'_>) -> i64 {
@@ -117,10 +117,10 @@ pub(super) fn on_interval(
     out: &mut PlanBuilder<'_>,
 ) -> Option<u32> {
     let spec = &context.jenkins.spec;
-    if !spec.has_backups() || !out.memory.is_readable() {
+    if !spec.has_backups() || !out.state.is_readable() {
         return None;
     }
-    let backups = out.memory.state.backups.as_ref()?;
+    let backups = out.state.backups.as_ref()?;
     if backups.home != Some(home::identity(context, pod)) {
         return None;
     }
@@ -132,7 +132,8 @@ pub(super) fn on_interval(
     }
     let can_run = live::is_running(pod, sidecar(context, pod, &spec.backup.container_name));
     if can_run && !has_just_run(context) {
-        back_up(context, pod, out);
+        let step = back_up(context, pod, &mut out.state);
+        out.push(step);
     }
     Some(interval(context).min(u32::MAX.into()) as u32)
 }
@@ -159,7 +160,7 @@ pub(super) fn restore_while_blocked(
 ) -> Option<u32> {
     let pod = own_pod(context, live)?;
     let recovery = context.jenkins.spec.restore.recovery_once;
-    let is_recovering = ![0, out.memory.state.backups.as_ref()?.recovered].contains(&recovery);
+    let is_recovering = ![0, out.state.backups.as_ref()?.recovered].contains(&recovery);
     if live::is_ready(pod) && !is_recovering && restore_if_needed(context, pod, out) != Ok(true) {
         return Some(interval(context).min(u32::MAX.into()) as u32);
     }
@@ -170,10 +171,10 @@ pub(super) fn restore_while_blocked(
 pub(super) fn problems(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
-    memory: &StateStore<'_>,
-) -> Vec<String> {
+    state: &StateStore<'_>,
+) -> Vec<Problem> {
     let spec = &context.jenkins.spec;
-    let (true, Some(backups)) = (spec.has_backups(), &memory.state.backups) else {
+    let (true, Some(backups)) = (spec.has_backups(), &state.backups) else {
         return Vec::new();
     };
     // After a restore, the home has nothing that a backup lacks.
@@ -183,14 +184,16 @@ pub(super) fn problems(
     let overdue = times.filter(|(saved, now)| now.as_second() - saved.as_second() > limit);
     let overdue = overdue.zip(live.any_pod()).map(|((saved, _), pod)| {
         let container = sidecar(context, pod, &spec.backup.container_name);
-        let cause = if !live::is_running(pod, container) {
-            format!(": the container {container} is not running")
+        let message = format!("a backup is overdue, since none has been made after {saved}");
+        let problem = Problem::new(ProblemCode::BackupOverdue, message);
+        if !live::is_running(pod, container) {
+            problem.help(format!("the container {container} is not running, so read its log"))
         } else if backups.failure.is_none() {
-            ": `jenkube apply` makes one each time, and `jenkube run` on the interval".into()
+            problem.help("`jenkube apply` makes one each time, and `jenkube run` on the interval")
         } else {
-            String::new()
-        };
-        format!("a backup is overdue, since none has been made after {saved}{cause}")
+            problem
+        }
     });
-    backups.failure.clone().into_iter().chain(overdue).collect()
+    let failed = backups.failure.as_ref().map(|it| Problem::new(ProblemCode::BackupFailed, it));
+    failed.into_iter().chain(overdue).collect()
 }

@@ -1,17 +1,18 @@
 //! Settles a home: restores the history into it, or finds that there is none.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::exec;
-use crate::diagnostic::quoted;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::plan::{Action, Question, Step};
-use crate::render::script::Script;
+use crate::observe::reply::Reply;
+use crate::observe::state::StateStore;
+use crate::plan::{Action, Problem, ProblemCode, Question, Step};
+use crate::render::script::Request;
 use crate::steps::builder::PlanBuilder;
 
 /// What the sidecar says of its backups.
-pub(super) enum LatestBackup {
+enum LatestBackup {
     /// The spec has no `getLatestAction`.
     Impossible,
     Ask(Box<Step>),
@@ -19,40 +20,44 @@ pub(super) enum LatestBackup {
     Latest(i64),
 }
 
-pub(super) fn latest_backup(context: &Context<'_>, pod: &Value) -> Result<LatestBackup, String> {
+fn latest_backup(context: &Context<'_>, pod: &Value) -> Result<LatestBackup, Problem> {
     let declared = &context.jenkins.spec.restore;
     if declared.get_latest_action.exec.command.as_deref().unwrap_or_default().is_empty() {
         return Ok(LatestBackup::Impossible);
     }
-    let redacted = |text: &str| context.redact(text);
-    match context.snapshot.output(Question::LatestBackup) {
+    match context.snapshot.reply(Question::LatestBackup) {
         None => {
             let step =
                 exec(context, pod, &declared.container_name, &declared.get_latest_action, None);
             let step = step.asking(Question::LatestBackup).because("ask for the latest backup");
             Ok(LatestBackup::Ask(step.into()))
         }
-        Some(Err(cause)) => Err(format!("`getLatestAction` failed: {}", redacted(cause))),
-        Some(Ok(output)) => match output.trim().parse::<i64>() {
-            Ok(number @ -1..) => Ok(LatestBackup::Latest(number.max(0))),
-            _ => Err(format!(
-                "`getLatestAction` printed {}, not a number",
-                quoted(&redacted(output.trim()))
-            )),
-        },
+        Some(Ok(Reply::LatestBackup(number))) => Ok(LatestBackup::Latest(*number)),
+        Some(other) => {
+            let cause = other.err().map_or("", |it| &it.cause);
+            let message = format!("`getLatestAction` failed: {}", context.redact(cause));
+            Err(Problem::new(ProblemCode::RestoreFailed, message).help("read the sidecar's log"))
+        }
     }
 }
 
+/// Settles a home that the operator had settled, or returns the question that has to come first.
 /// The operator's counter may be below the latest backup, after it restored an older one.
-pub(super) fn take_over(context: &Context<'_>, pod: &Value, out: &mut PlanBuilder<'_>) {
-    let backups = out.memory.state.backups.get_or_insert_default();
-    match latest_backup(context, pod) {
-        Ok(LatestBackup::Ask(step)) => return out.push(*step),
-        Ok(LatestBackup::Latest(latest)) => backups.taken = backups.taken.max(latest),
-        Ok(LatestBackup::Impossible) => {}
-        Err(_) => return,
+pub(super) fn take_over(
+    context: &Context<'_>,
+    pod: &Value,
+    state: &mut StateStore<'_>,
+) -> Result<Option<Step>, Problem> {
+    let Some(backups) = state.backups.as_mut().filter(|it| it.inherited.is_some()) else {
+        return Ok(None);
+    };
+    match latest_backup(context, pod)? {
+        LatestBackup::Ask(step) => return Ok(Some(*step)),
+        LatestBackup::Latest(latest) => backups.taken = backups.taken.max(latest),
+        LatestBackup::Impossible => {}
     }
     backups.home = backups.inherited.take();
+    Ok(None)
 }
 
 fn restore(context: &Context<'_>, pod: &Value, number: i64) -> Step {
@@ -67,13 +72,13 @@ pub(in crate::reconcile) fn restore_if_needed(
     context: &Context<'_>,
     pod: &Value,
     out: &mut PlanBuilder<'_>,
-) -> Result<bool, String> {
-    if !context.jenkins.spec.has_backups() || !out.memory.is_readable() {
+) -> Result<bool, Problem> {
+    if !context.jenkins.spec.has_backups() || !out.state.is_readable() {
         return Ok(true);
     }
     let declared = &context.jenkins.spec.restore;
     let home = Some(home::identity(context, pod));
-    let backups = out.memory.state.backups.get_or_insert_default();
+    let backups = out.state.backups.get_or_insert_default();
     let recovery = Some(declared.recovery_once).filter(|it| ![0, backups.recovered].contains(it));
     if backups.home == home && recovery.is_none() {
         return Ok(true);
@@ -88,41 +93,44 @@ pub(in crate::reconcile) fn restore_if_needed(
         LatestBackup::Impossible => backups.last,
     };
     if backups.inherited == home && recovery.is_none() {
-        take_over(context, pod, out);
-        out.checkpoint();
+        take_over(context, pod, &mut out.state)?;
         return Ok(false);
     }
     if latest == 0 && backups.last > 0 && recovery.is_none() {
-        return Err(format!(
-            "the sidecar has no backup, although number {} was made; to start without one, set \
-             `spec.restore.recoveryOnce: -1`",
-            backups.last
-        ));
+        let message =
+            format!("the sidecar has no backup, although number {} was made", backups.last);
+        let help = "to start without one, set `spec.restore.recoveryOnce: -1`";
+        return Err(Problem::new(ProblemCode::RestoreFailed, message).help(help));
     }
     if latest > 0 && recovery.is_none() && backups.unknown == home {
-        return Err(format!(
-            "jenkube does not know whether this volume is newer than the last backup, so it neither \
-             restores nor backs up: set `spec.restore.recoveryOnce` to -1 to keep the home as it is, or to \
-             {latest} to restore the latest backup over it"
-        ));
+        let message = "jenkube does not know whether this volume is newer than the last backup, so \
+            it neither restores nor backs up";
+        return Err(Problem::new(ProblemCode::HomeUnknown, message).help(format!(
+            "set `spec.restore.recoveryOnce` to -1 to keep the home as it is, or to {latest} to \
+             restore the latest backup over it"
+        )));
     }
     let number = recovery.unwrap_or(latest).max(0);
     if number > 0 {
-        match context.snapshot.output(Question::Restore(number)) {
+        match context.snapshot.reply(Question::Restore(number)) {
             None => {
                 out.push(restore(context, pod, number));
                 return Ok(false);
             }
-            Some(Err(cause)) => {
-                return Err(format!("cannot restore backup {number}: {}", context.redact(cause)));
+            Some(Err(failure)) => {
+                let message =
+                    format!("cannot restore backup {number}: {}", context.redact(&failure.cause));
+                return Err(Problem::new(ProblemCode::RestoreFailed, message));
             }
             Some(Ok(_)) => {
-                let reload = Script::new("reload", json!({}));
-                out.push(Step::new(pod, Action::script("restore", "reload.groovy", reload)));
+                out.push(Step::new(
+                    pod,
+                    Action::script("restore", "reload.groovy", Request::Reload),
+                ));
             }
         }
     }
-    let backups = out.memory.state.backups.get_or_insert_default();
+    let backups = out.state.backups.get_or_insert_default();
     backups.taken = backups.taken.max(latest).max(number);
     if backups.last != latest {
         backups.finished = None;
@@ -136,6 +144,5 @@ pub(in crate::reconcile) fn restore_if_needed(
     backups.new_claim = None;
     backups.failure = None;
     backups.time = if recovery.is_none() { context.now() } else { None };
-    out.checkpoint();
     Ok(false)
 }

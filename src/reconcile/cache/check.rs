@@ -6,11 +6,11 @@ use super::store::{Key, State};
 use super::{Cache, key_of, resource_key};
 use crate::diagnostic::Source;
 use crate::k8s::Kind;
-use crate::model::Options;
+use crate::model::ControllerPolicy;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::Step;
 use crate::reconcile::driver::control::{RESYNC, conclude, describe};
-use crate::reconcile::{Event, Goal, Observation, Query, Target, queries, targets};
+use crate::reconcile::{Event, Goal, Observation, Query, Target, queries};
 
 /// How long a watch may take to report what a live reconcile has seen.
 const CATCH_UP_SECONDS: i64 = 10;
@@ -34,7 +34,7 @@ pub struct CachedJenkins(Result<Copied, Check>);
 struct Copied {
     key: Key,
     sources: [Source; 1],
-    options: Options,
+    policy: ControllerPolicy,
     snapshot: Snapshot,
 }
 
@@ -51,7 +51,7 @@ impl CachedJenkins {
 impl Copied {
     /// The time until the next check, if the plan has nothing to do.
     fn idle_time(self, report: impl FnMut(Event<'_>)) -> Option<Duration> {
-        let input = targets(&self.sources, &self.options);
+        let input = self.policy.targets(&self.sources);
         let mut planned = input.targets.first()?.plan(&self.snapshot, Goal::Control);
         let plan = planned.plans.pop().filter(|plan| plan.steps.iter().all(Step::is_wait))?;
         let warnings = input.diagnostics.iter().chain(&planned.diagnostics).map(describe);
@@ -100,7 +100,7 @@ impl Cache {
         let json =
             self.stores[Kind::JENKINS.name].entries.get(&key)?.content.as_ref()?.to_json()?;
         let sources = [Source::new(&self.resources[&key].name, json)];
-        let target = targets(&sources, &self.options).targets.pop()?;
+        let target = self.policy.targets(&sources).targets.pop()?;
         let lock = target.resource.jenkins.layout.lock();
         let lock = Key::object(Kind::CONFIG_MAP.name, target.namespace(), &lock);
         // The last controller may have been killed with the lock.
@@ -117,7 +117,7 @@ impl Cache {
         let mut snapshot =
             Snapshot::from_objects(found.objects).with_served(found.served).with_time(unix_seconds);
         snapshot.trusts_last_inspection = true;
-        Some(Copied { key, sources, options: self.options.clone(), snapshot })
+        Some(Copied { key, sources, policy: self.policy.clone(), snapshot })
     }
 
     /// `None` if only the API server can answer the query.

@@ -14,11 +14,11 @@ use serde_json::Value;
 pub use self::check::{CachedJenkins, Check};
 use self::content::SharedFiles;
 use self::store::{Entry, Index, Key, Metadata, State, Store};
-use super::{Goal, Query, Watch, targets, watches};
+use super::{Goal, Query, Watch, watches};
 use crate::diagnostic::Source;
 use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
-use crate::model::Options;
+use crate::model::ControllerPolicy;
 use crate::spec::layout::Layout;
 
 /// What a watch reports. An object is JSON text: it may be too large to hold in any other way.
@@ -42,7 +42,7 @@ pub enum WatchEvent<'a> {
 pub struct Cache {
     /// `None` for all namespaces.
     namespace: Option<String>,
-    options: Options,
+    policy: ControllerPolicy,
     stores: BTreeMap<&'static str, Store>,
     resources: BTreeMap<Key, Resource>,
     /// From an object or a list to the resources that read it.
@@ -69,12 +69,12 @@ struct Resource {
 
 impl Cache {
     /// For a controller of one namespace, or with `None` of all.
-    pub fn new(namespace: Option<String>, options: Options) -> Self {
+    pub fn new(namespace: Option<String>, policy: ControllerPolicy) -> Self {
         let all = watches().into_iter().chain([Watch::resources()]);
         let stores = all.map(|watch| (watch.kind, Store::new(watch))).collect();
         Self {
             namespace,
-            options,
+            policy,
             stores,
             resources: BTreeMap::new(),
             readers: Index::default(),
@@ -209,7 +209,7 @@ impl Cache {
             (Kind::JENKINS.name, key),
             (Kind::POD.name, Key::list(Kind::POD.name, namespace, name)),
         ];
-        for target in targets(&[Source::new(name, json)], &self.options).targets {
+        for target in self.policy.targets(&[Source::new(name, json)]).targets {
             for query in [target.queries(Goal::Control), target.further_queries(&[])].concat() {
                 let kind = self.stores.get_key_value(&*query.kind).map(|(kind, _)| *kind);
                 reads.extend(kind.zip(key_of(&query, name)));
@@ -280,7 +280,7 @@ mod tests {
             json!({ "name": name, "namespace": "a", "generation": version, "resourceVersion": version_text })
         };
         let resource = |version, secret: &str| {
-            let spec = json!({ "groovyScripts": { "secret": { "name": secret } } });
+            let spec = json!({ "groovyScripts": { "secret": { "name": secret }, "inline": { "a.groovy": "a" } } });
             let metadata = metadata("ci", version);
             json!({ "apiVersion": "jenkins.io/v1alpha2", "kind": "Jenkins", "metadata": metadata, "spec": spec })
                 .to_string()
@@ -289,7 +289,7 @@ mod tests {
         let key = Key::object("Secret", "a", "theirs");
         let is_held = |cache: &Cache| cache.stores["Secret"].entries[&key].content.is_some();
 
-        let mut cache = Cache::new(None, Options::default());
+        let mut cache = Cache::new(None, ControllerPolicy::default());
         cache.apply(&secrets, WatchEvent::Stored(&secret.to_string()));
         for (version, named, expected) in
             [(2, "other", false), (3, "theirs", true), (4, "other", false), (5, "theirs", true)]

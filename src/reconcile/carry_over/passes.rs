@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
+use super::obstacles::failed;
 use crate::diagnostic::quoted;
 use crate::hide::Payload;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
+use crate::observe::reply::{CopyReport, Reply};
 use crate::observe::state::CarryOver;
 use crate::observe::{home, live};
-use crate::plan::{Action, PodCommand, Question, Step};
+use crate::plan::{Action, PodCommand, Problem, Question, Step};
 use crate::render::copy;
 use crate::spec::layout::HOME_VOLUME;
 
@@ -22,10 +24,9 @@ pub(super) enum Phase {
     Last,
 }
 
-pub(super) enum Verdict {
-    NeedsPass(u8),
+pub(super) enum Progress {
+    Needs(Box<Step>),
     Complete,
-    Failed(String),
 }
 
 impl Phase {
@@ -38,39 +39,39 @@ impl Phase {
 }
 
 pub(in crate::reconcile) fn has_just_run(context: &Context<'_>) -> bool {
-    context.snapshot.answer(Question::LastCopy(1)).is_some()
+    context.snapshot.is_answered(Question::LastCopy(1))
 }
 
+/// The number of the pass that is due, `None` once the copy is complete, or why it has failed.
+///
 /// A copy is complete once a pass finds that the claim has all that the pass before it sent.
 /// Something may always differ, because Jenkins writes its logs.
-pub(super) fn verdict(context: &Context<'_>, phase: Phase) -> Verdict {
+fn due_pass(context: &Context<'_>, phase: Phase) -> Result<Option<u8>, String> {
     let mut failure = String::new();
     let mut errors = 0;
     let mut follows_a_pass = false;
     for pass in 1..=MOST_PASSES {
-        let Some(outcome) = context.snapshot.output(phase.question(pass)) else {
-            return Verdict::NeedsPass(pass);
+        let Some(reply) = context.snapshot.reply(phase.question(pass)) else {
+            return Ok(Some(pass));
         };
-        let report = outcome.map(|report| Vec::from_iter(report.trim().splitn(3, ' ')));
-        match report.as_deref() {
-            Ok(["0", "0"]) => return Verdict::Complete,
-            Ok([_, "0"]) if follows_a_pass => return Verdict::Complete,
-            Ok([_, "0"]) => {}
-            Ok([_, lost, example]) => {
+        match reply {
+            Ok(Reply::Copy(CopyReport { differing: 0, lost: 0, .. })) => return Ok(None),
+            Ok(Reply::Copy(CopyReport { lost: 0, .. })) if follows_a_pass => return Ok(None),
+            Ok(Reply::Copy(CopyReport { lost: lost @ 1.., example, .. })) => {
                 failure = format!("{lost} of its files do not arrive, such as {}", quoted(example));
             }
-            Ok(_) => failure = "the copy gave no report".into(),
-            Err(cause) => {
-                failure = (*cause).into();
+            Ok(_) => {}
+            Err(unanswered) => {
+                failure.clone_from(&unanswered.cause);
                 errors += 1;
             }
         }
-        follows_a_pass = report.is_ok();
+        follows_a_pass = reply.is_ok();
         if errors == 2 {
             break;
         }
     }
-    Verdict::Failed(failure)
+    Err(failure)
 }
 
 /// Reserves the claim for this home, or finds that it holds another.
@@ -88,7 +89,7 @@ pub(super) fn open(
         command: Payload::new(copy::command(copy::OPEN, &arguments).into()),
     };
     let step = Step::new(helper, action).because("check that the claim holds no other home");
-    let is_answered = context.snapshot.answer(Question::ClaimContent).is_some();
+    let is_answered = context.snapshot.is_answered(Question::ClaimContent);
     (!is_answered).then(|| step.asking(Question::ClaimContent))
 }
 
@@ -98,10 +99,14 @@ pub(super) fn next(
     old: &Value,
     helper: &Value,
     stored: &CarryOver,
-) -> Option<Step> {
-    let Verdict::NeedsPass(pass) = verdict(context, phase) else { return None };
-    let jenkins = old["spec"]["containers"].item_where("name", live::container_name(old))?;
-    let home = jenkins["volumeMounts"].item_where("name", HOME_VOLUME)?["mountPath"].text();
+) -> Result<Progress, Problem> {
+    let due = due_pass(context, phase).map_err(|cause| failed(context, &cause))?;
+    let Some(pass) = due else { return Ok(Progress::Complete) };
+    let jenkins = old["spec"]["containers"].item_where("name", live::container_name(old));
+    let jenkins = jenkins.unwrap_or(&Value::Null);
+    let mount = jenkins["volumeMounts"].item_where("name", HOME_VOLUME);
+    let cause = format!("the Jenkins container mounts no volume named {HOME_VOLUME}");
+    let home = mount.ok_or_else(|| failed(context, &cause))?["mountPath"].text();
     // Files that are newer than this are compared by their checksums too.
     let since = if phase == Phase::First { 0 } else { stored.since.as_second() - SKEW_SECONDS };
     let skipped = copy::other_mounts(jenkins, home);
@@ -125,7 +130,6 @@ pub(super) fn next(
         (Phase::Last, 1) => "copy what has changed in the home since".into(),
         (Phase::Last, _) => "check the copy of the home".into(),
     };
-    Some(
-        Step::new(old, Action::CopyHome { pipeline }).asking(phase.question(pass)).because(purpose),
-    )
+    let step = Step::new(old, Action::CopyHome { pipeline }).asking(phase.question(pass));
+    Ok(Progress::Needs(step.because(purpose).into()))
 }

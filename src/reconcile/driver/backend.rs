@@ -37,14 +37,14 @@ pub trait Backend {
     /// The stored Jenkins resource, as JSON text: it may be too large to hold in any other way.
     async fn read_resource(&self, namespace: &str, name: &str) -> Result<Option<String>, Error>;
 
-    /// Returns the object as the API server stored it. A failed precondition is a
-    /// [conflict](super::ErrorKind::Conflict).
+    /// Returns the object as the API server stored it. A refusal is [an error](Error::of_write).
     async fn write(&self, object: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error>;
 
-    /// Creates `body` as a dry run. Returns the [refusal](Answer::Refusal), if there is one.
-    async fn dry_run(&self, object: ObjectId<'_>, body: &Value) -> Result<Option<Answer>, Error>;
+    /// Creates `body` as a dry run. A refusal is an error, as for a write.
+    async fn dry_run(&self, object: ObjectId<'_>, body: &Value) -> Result<(), Error>;
 
-    /// A command that fails is an [answer](Answer::Failure). An error means that it has not run.
+    /// A command that fails is an [answer](Answer::Failure). A refused request or a broken
+    /// connection is an error.
     async fn exec(&self, pod: ObjectId<'_>, command: Command<'_>) -> Result<Answer, Error>;
 
     /// Runs commands at once, in bounded memory, and adds to `bytes` what passes between them.

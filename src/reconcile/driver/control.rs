@@ -9,14 +9,15 @@ use serde_json::{Value, json};
 
 use super::execute::object_id;
 use super::lock::Writer;
-use super::{Backend, Error, ErrorKind, Progress, Round, Write};
+use super::{Attempts, Backend, Error, Progress, Retry, Round, Write};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::json::ValueExt;
-use crate::model::Options;
-use crate::plan::{Action, Decision, Plan, Stage, Step};
+use crate::model::ControllerPolicy;
+use crate::plan::{Action, Decision, Plan, Problem, ProblemCode, Stage, Step};
 use crate::reconcile::maintain::ValidPart;
-use crate::reconcile::{Failure, Goal, Target, failure, targets};
+use crate::reconcile::{Flags, Goal, Target};
 use crate::spec::layout::{API_VERSION, KIND};
+use crate::steps::status::{self, Failure};
 
 /// For what no watch reports, such as admission that relents. It costs an idle Jenkins no request.
 pub(in crate::reconcile) const RESYNC: Duration = Duration::from_secs(300);
@@ -43,26 +44,30 @@ pub enum Event<'a> {
 }
 
 /// Returns the time until the next reconcile; `None` if only a change to the resource calls for one.
+///
+/// Keep `attempts` from one call to the next. After a failure, it says how long to pause.
 pub async fn control<B: Backend>(
     backend: &B,
     namespace: &str,
     name: &str,
-    options: &Options,
+    policy: &ControllerPolicy,
+    attempts: &mut Attempts,
     mut report: impl FnMut(Event<'_>),
 ) -> Result<Option<Duration>, Error> {
-    let Some(text) = backend.read_resource(namespace, name).await? else {
+    let read = backend.read_resource(namespace, name).await;
+    let Some(text) = attempts.note(read)? else {
         report(Event::Gone);
         return Ok(None);
     };
     let sources = [Source::new(name, text.as_str())];
-    let input = targets(&sources, options);
+    let input = policy.targets(&sources);
     let is_oversized = input.diagnostics.iter().any(|it| it.code == Code::LimitExceeded.as_str());
     let resource = parse(text, is_oversized);
     let mut warnings: BTreeSet<_> = input.diagnostics.iter().map(describe).collect();
     let Some(target) = input.targets.first() else {
         report(Event::Warnings(warnings));
         report(Event::Ready(false));
-        return handle_invalid(backend, &resource, &input.diagnostics, options).await;
+        return attempts.note(handle_invalid(backend, &resource, &input.diagnostics, policy).await);
     };
 
     let mut round = Round::new(backend, target, Goal::Control);
@@ -78,13 +83,22 @@ pub async fn control<B: Backend>(
     };
     let result = match round.run(|_| true, report_step).await {
         Ok(result) => result,
-        Err(error) if error.kind() == ErrorKind::Conflict => return Err(error),
         Err(error) => {
+            let failure = match attempts.failed(&error) {
+                Retry::Replan => return Err(error),
+                Retry::Later => Failure::Retrying,
+                Retry::Never => Failure::Failed,
+            };
             report(Event::Ready(false));
-            handle_failure(backend, target, resource, &error).await;
+            // The first error is the one to report, so any that follow from here are dropped.
+            let _ = mark_latest(backend, resource, failure, &error.to_problem()).await;
+            if failure == Failure::Failed || attempts.is_persistent() {
+                let _ = maintain(backend, target, &error.to_problem()).await;
+            }
             return Err(error);
         }
     };
+    attempts.succeeded();
     report(Event::Observed(round.objects()));
     warnings.extend(result.diagnostics.iter().map(describe));
     warnings.extend(round.warnings.iter().map(Error::to_string));
@@ -99,7 +113,7 @@ pub(in crate::reconcile) fn conclude(
 ) -> Duration {
     let health = plan.health.as_ref();
     warnings.extend(health.iter().flat_map(|health| health.problems.clone()));
-    warnings.extend(plan.warnings.iter().cloned());
+    warnings.extend(plan.warnings.iter().map(Problem::to_string));
     report(Event::Warnings(warnings));
     report(Event::Ready(health.is_some_and(|health| health.stage == Stage::Ready)));
     pause_after(plan)
@@ -121,25 +135,26 @@ fn parse(text: String, skips_spec: bool) -> Value {
     json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "status": status })
 }
 
-/// Whatever fails here is dropped: the first error is the one to report.
-async fn handle_failure<B: Backend>(
+/// Marks the resource after a round, which may have written a status of its own.
+async fn mark_latest<B: Backend>(
     backend: &B,
-    target: &Target<'_>,
     mut resource: Value,
-    error: &Error,
-) {
-    let message = error.to_string();
-    // The round may have written a status of its own.
-    if let Ok(Some(latest)) = backend.read_resource(target.namespace(), target.name()).await {
+    failure: Failure,
+    problem: &Problem,
+) -> Result<(), Error> {
+    if let Ok(Some(latest)) = backend.read_resource(resource.namespace(), resource.name()).await {
         resource["status"] = parse(latest, true)["status"].take();
     }
-    if error.kind() == ErrorKind::Unavailable {
-        let _ = mark(backend, &resource, Failure::Retrying, &message).await;
-        return;
-    }
-    let _ = mark(backend, &resource, Failure::Failed, &message).await;
-    let round = Round::new(backend, target, Goal::Maintain);
-    let _ = round.clean_up(Writer::controller(), Some(&message)).await;
+    mark(backend, &resource, failure, problem).await
+}
+
+async fn maintain<B: Backend>(
+    backend: &B,
+    target: &Target<'_>,
+    problem: &Problem,
+) -> Result<Plan, Error> {
+    let round = Round::new(backend, target, Goal::Maintain(Flags::default()));
+    round.clean_up(Writer::controller(), Some(&problem.to_string())).await
 }
 
 /// Marks the resource as invalid. Jenkins goes on starting builds, and its backups go on.
@@ -147,32 +162,32 @@ async fn handle_invalid<B: Backend>(
     backend: &B,
     resource: &Value,
     diagnostics: &[Diagnostic],
-    options: &Options,
+    policy: &ControllerPolicy,
 ) -> Result<Option<Duration>, Error> {
     let errors: Vec<_> = diagnostics.iter().filter(|it| it.is_error()).map(describe).collect();
     let mut message = errors.join("\n");
-    let valid = ValidPart::of(resource, options);
+    let valid = ValidPart::of(resource, &policy.options);
     if valid.lacks_backups {
         message += "\nNo backup is made until the spec is corrected.";
     }
-    mark(backend, resource, Failure::Invalid, &message).await?;
+    let problem = Problem::new(ProblemCode::InvalidSpec, message);
+    mark(backend, resource, Failure::Invalid, &problem).await?;
     // The resource is too large, so it is not read again until it changes.
     if resource["spec"].is_null() && !resource.is_terminating() {
         return Ok(None);
     }
-    let Some(target) = targets(&valid.source, options).targets.pop() else { return Ok(None) };
-    let round = Round::new(backend, &target, Goal::Maintain);
-    let plan = round.clean_up(Writer::controller(), Some(&message)).await?;
+    let Some(target) = policy.targets(&valid.source).targets.pop() else { return Ok(None) };
+    let plan = maintain(backend, &target, &problem).await?;
     Ok(plan.recheck_after_seconds.map(|seconds| RESYNC.min(Duration::from_secs(seconds.into()))))
 }
 
 async fn mark<B: Backend>(
     backend: &B,
     resource: &Value,
-    cause: Failure,
-    message: &str,
+    failure: Failure,
+    problem: &Problem,
 ) -> Result<(), Error> {
-    if let Some(step) = failure(resource, cause, message, backend.now())
+    if let Some(step) = status::failure(resource, failure, problem, backend.now())
         && let Action::WriteStatus { status } = &step.action
     {
         backend.write(object_id(&step, resource.namespace()), Write::PatchStatus(status)).await?;

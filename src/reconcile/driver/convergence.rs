@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::lock::{self, Writer};
-use super::{Backend, Depth, Error, ErrorKind, Round, RoundResult};
+use super::{Attempts, Backend, Cause, Depth, Error, Retry, Round, RoundResult};
 use crate::plan::{Action, Decision, Plan, Plans, Rule, Stage, Step, WaitFor};
-use crate::reconcile::{Access, Goal, Target};
+use crate::reconcile::{Access, Flags, Goal, Target};
 
 /// How long the kubelet may take to bring a new password into a running Pod.
 const PASSWORD_DELAY_SECONDS: i64 = 150;
@@ -52,6 +52,9 @@ pub struct Convergence<'a, B> {
     backend: &'a B,
     target: &'a Target<'a>,
     goal: Goal,
+    /// Those of the first goal.
+    flags: Flags,
+    attempts: Attempts,
     /// Whether to wait until Jenkins is ready, or gone.
     pub waits: bool,
     /// Nothing, at first.
@@ -90,6 +93,8 @@ impl<'a, B: Backend> Convergence<'a, B> {
             backend,
             target,
             goal,
+            flags: goal.flags(),
+            attempts: Attempts::default(),
             waits: true,
             consent: Consent::Only(BTreeSet::new()),
             first_pod: FirstPod::NotPlanned,
@@ -117,8 +122,8 @@ impl<'a, B: Backend> Convergence<'a, B> {
 
     /// Calls off a restart that was being prepared, and releases the lock.
     pub async fn abandon(&self) -> Result<(), Error> {
-        if self.has_acted || self.target.options.restart || self.target.options.now {
-            let round = Round::new(self.backend, self.target, Goal::Maintain);
+        if self.has_acted || self.flags != Flags::default() {
+            let round = Round::new(self.backend, self.target, Goal::Maintain(self.flags));
             round.clean_up(self.writer.clone(), None).await?;
         }
         Ok(())
@@ -130,8 +135,8 @@ impl<'a, B: Backend> Convergence<'a, B> {
             let before = self.log.last_step.clone();
             match self.round(report).await {
                 Ok(Some(outcome)) => return Ok(outcome),
-                Ok(None) => {}
-                Err(error) if self.may_pass(&error) => {
+                Ok(None) => self.attempts.succeeded(),
+                Err(error) if self.is_transient(&error) => {
                     self.obstacle = Some(error.to_string());
                     self.log.problem(format!("{error}; trying again"), report);
                 }
@@ -155,7 +160,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
         }
         let plan = &result.plan;
         self.record(plan);
-        plan.warnings.iter().for_each(|warning| self.log.problem(warning.clone(), report));
+        plan.warnings.iter().for_each(|warning| self.log.problem(warning.to_string(), report));
         let problems = plan.health.as_ref().map_or(&[][..], |health| &health.problems);
         let wait = plan.first_wait();
         if wait.is_none() && plan.health.as_ref().is_none_or(|it| it.stage == Stage::Ready) {
@@ -166,8 +171,8 @@ impl<'a, B: Backend> Convergence<'a, B> {
             return Ok(Some(Outcome::Reached(Box::new(round.access()))));
         }
         // Stopping between the old Pod and the new one would leave no Jenkins at all.
-        let is_replacing = matches!(plan.pod.decision, Decision::Recreate | Decision::Wait)
-            && wait.is_some_and(|wait| !is_for_another_program(wait));
+        let is_replacing =
+            plan.is_restarting() && wait.is_some_and(|wait| !is_for_another_program(wait));
         if !self.waits && !is_replacing && wait != Some(WaitFor::InputStored) {
             return Ok(Some(Outcome::Started));
         }
@@ -214,7 +219,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
         let plan = &result.plan;
         if !result.has_run && self.has_delivered && is_undone(plan) {
             let message = "something else changed or deleted this Jenkins in the meantime";
-            return Err(Error::new(ErrorKind::NotReady, message));
+            return Err(Error::new(Cause::NotReady, message));
         }
         let is_stuck = plan.pod.decision == Decision::Blocked
             || plan.health.as_ref().is_some_and(|health| health.stage == Stage::Stuck);
@@ -228,7 +233,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
         if self.first_pod.has_ended_successor(plan) || (is_stuck && !may_be_outdated) {
             let lines = round.explain(plan, Depth::Logs).await;
             let why = if lines.is_empty() { plan.pod.reason.clone() } else { lines.join("\n") };
-            return Err(Error::new(ErrorKind::NotReady, format!("Jenkins needs attention: {why}")));
+            return Err(Error::new(Cause::NotReady, format!("Jenkins needs attention: {why}")));
         }
         Ok(())
     }
@@ -252,20 +257,17 @@ impl<'a, B: Backend> Convergence<'a, B> {
             Decision::Recreate | Decision::Blocked | Decision::Delete => false,
         };
         // While the operator's Lease is held, nothing of the input has been stored.
-        if self.goal == Goal::Apply && wait != Some(WaitFor::OperatorLease) {
+        if self.goal.is_apply() && wait != Some(WaitFor::OperatorLease) {
             self.goal = Goal::Converge;
             self.stored_at = Some(self.backend.now());
         }
     }
 
-    fn may_pass(&self, error: &Error) -> bool {
-        match error.kind() {
-            ErrorKind::Unavailable | ErrorKind::Conflict => true,
-            ErrorKind::Unauthorized => self
-                .password_written_at
-                .is_some_and(|at| self.backend.now() - at < PASSWORD_DELAY_SECONDS),
-            _ => false,
-        }
+    fn is_transient(&mut self, error: &Error) -> bool {
+        let is_new_password = |written| self.backend.now() - written < PASSWORD_DELAY_SECONDS;
+        let awaits_password =
+            error.cause() == Cause::Login && self.password_written_at.is_some_and(is_new_password);
+        awaits_password || self.attempts.failed(error) != Retry::Never
     }
 
     async fn timed_out(&self, limit: Duration) -> Error {
@@ -275,7 +277,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
         if let Ok(result) = round.run(|_| false, |_, _| {}).await {
             lines.extend(round.explain(&result.plan, Depth::Logs).await);
         }
-        Error::new(ErrorKind::NotReady, lines.join("\n"))
+        Error::new(Cause::NotReady, lines.join("\n"))
     }
 }
 
@@ -319,12 +321,13 @@ impl Consent {
     }
 }
 
-/// The rest of such a plan is a controller's to execute, or a later plan's.
+/// True if the plan starts with a wait, so that this command executes none of its other steps.
 fn only_waits(plan: &Plan) -> bool {
     plan.steps.first().is_some_and(|step| matches!(step.action, Action::Wait))
 }
 
-/// Doing the same again would be a fight with another command, one restart after another.
+/// True if the plan would start or restart Jenkins for the spec. After that has been done once,
+/// another command must have undone it.
 fn is_undone(plan: &Plan) -> bool {
     let is_edit = plan.pod.differences.iter().any(|found| found.rule == Rule::SpecChanged);
     plan.pod.decision == Decision::Create || (plan.pod.decision == Decision::Recreate && is_edit)

@@ -10,23 +10,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::round::{QUESTION_TIMEOUT, Round};
-use super::{Backend, Command, Error, ErrorKind, ObjectId, Progress, Write};
+use super::{Backend, Cause, Command, Error, ObjectId, Progress, Write};
 use crate::json::ValueExt;
-use crate::plan::{Action, Answer, PodCommand, Question, Step};
+use crate::plan::{Action, Answer, PodCommand, Step};
 use crate::render::script::Script;
 
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(600);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(3600);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
-/// The API server's reasons that say nothing of the request.
-const MAY_PASS: [&str; 6] = [
-    "Conflict",
-    "InternalError",
-    "ServerTimeout",
-    "ServiceUnavailable",
-    "Timeout",
-    "TooManyRequests",
-];
 
 /// What follows a step.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,17 +58,15 @@ impl<B: Backend> Round<'_, B> {
                 self.write(id, Write::Patch(&self.with_passwords(patch, generate)?)).await
             }
             Action::Delete { uid } => self.write(id, Write::Delete(uid.as_deref())).await,
-            Action::DryRun { object } => match self.backend.dry_run(id, object).await? {
-                // A refusal lets the restart go on unrehearsed, which a passing failure must not.
-                Some(Answer::Refusal { reason, message })
-                    if step.asks == Some(Question::RehearsalDryRun)
-                        && MAY_PASS.contains(&&*reason) =>
-                {
-                    Err(Error::new(ErrorKind::Unavailable, message))
-                }
-                Some(refusal) => Ok(self.learn(step, refusal)),
-                None => Ok(Next::Step),
-            },
+            Action::DryRun { object } => {
+                let answer = match self.backend.dry_run(id, object).await {
+                    Ok(()) => Answer::Output(String::new()),
+                    // Admission comes before the check of the name, so it has accepted the Pod.
+                    Err(error) if error.cause() == Cause::Exists => Answer::Output(String::new()),
+                    Err(error) => refusal(error)?,
+                };
+                Ok(self.learn(step, answer))
+            }
             Action::WriteStatus { status } => {
                 let stored = self.backend.write(id, Write::PatchStatus(status)).await?;
                 if let Some(resource) = &mut self.resource {
@@ -119,13 +108,13 @@ impl<B: Backend> Round<'_, B> {
             Action::Exec { uid, container, command } => {
                 let words = &Vec::from_iter(command.items().iter().map(|it| it.text().to_owned()));
                 let command = Command { pod_uid: uid, container, words, timeout: COMMAND_TIMEOUT };
-                let answer = self.backend.exec(id, command).await?;
+                let answer = self.backend.exec(id, command).await.or_else(refusal)?;
                 // A command may have taken long, so the cluster is read again too.
                 self.is_stale = true;
                 Ok(self.learn(step, answer))
             }
             Action::CopyHome { pipeline } => {
-                let answer = self.copy(pipeline, report).await?;
+                let answer = self.copy(pipeline, report).await.or_else(refusal)?;
                 self.is_stale = true;
                 Ok(self.learn(step, answer))
             }
@@ -170,8 +159,8 @@ impl<B: Backend> Round<'_, B> {
     /// A Jenkins that does not answer stops nothing: the plan decides what that means.
     async fn count_builds(&mut self, script: &Script) -> Answer {
         let printed = self.ask(script, QUESTION_TIMEOUT).await;
-        match printed.and_then(|text| parse::<usize>(&text)) {
-            Ok(count) => Answer::Output(count.to_string()),
+        match printed {
+            Ok(count) => Answer::Output(count),
             Err(error) => {
                 let error = self.redacted(error.while_trying("wait for builds"));
                 self.warnings.push(error.clone());
@@ -217,8 +206,18 @@ impl<'a> ObjectId<'a> {
     }
 }
 
+/// Turns the API server's refusal of a request into the step's answer. Any other error stays one,
+/// because a plan must never act on a failure that may pass.
+fn refusal(error: Error) -> Result<Answer, Error> {
+    match error.cause() {
+        Cause::Api(403) => Ok(Answer::Forbidden(error.to_string())),
+        Cause::Api(400 | 422) => Ok(Answer::Failure(error.to_string())),
+        _ => Err(error),
+    }
+}
+
 /// The error does not repeat what was printed, which may be a token.
 fn parse<T: DeserializeOwned>(printed: &str) -> Result<T, Error> {
     serde_json::from_str(printed)
-        .map_err(|_| Error::new(ErrorKind::Jenkins, "Jenkins gave an answer of another form"))
+        .map_err(|_| Error::new(Cause::Jenkins, "Jenkins' reply is not the expected JSON"))
 }

@@ -11,10 +11,10 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Backend, Error, ErrorKind, ObjectId, Write};
+use super::{Backend, Cause, Error, ObjectId, Retry, Write};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
-use crate::plan::{Action, Decision, Plan, Step, WaitFor};
+use crate::plan::{Action, Plan, Step, WaitFor};
 use crate::reconcile::{Query, Target};
 use crate::spec::layout::OWNER_LABEL;
 
@@ -79,8 +79,8 @@ impl<'a, B: Backend> Lock<'a, B> {
         Some((self.backend.now() - renewed.as_second()).abs())
     }
 
-    /// Fails while another command holds the lock. The error may pass if that one was killed. If it
-    /// is alive, going on after it would undo its change.
+    /// Fails while another command holds the lock. The caller retries, because a dead holder's lock
+    /// expires. If the holder is alive the failure is final, since going on would undo its change.
     pub(super) fn require_no_command(&mut self) -> Result<(), Error> {
         let found = self.found.as_ref().filter(|it| it["data"]["holder"] != CONTROLLER);
         let version = found.map(|it| it.metadata("resourceVersion").clone());
@@ -90,12 +90,12 @@ impl<'a, B: Backend> Lock<'a, B> {
         if self.writer.met.is_some() && self.writer.met != version {
             let message = "another command is changing this Jenkins, or has just done so: run \
                 `jenkube plan` once it has ended";
-            return Err(Error::new(ErrorKind::NotReady, message));
+            return Err(Error::new(Cause::NotReady, message));
         }
         if version.is_some() && self.age().is_some_and(|age| age < EXPIRY_SECONDS) {
             self.writer.met = version;
             let message = "another command holds the lock on this Jenkins, or was killed with it";
-            return Err(Error::new(ErrorKind::Conflict, message));
+            return Err(Error::new(Cause::Locked, message));
         }
         Ok(())
     }
@@ -104,7 +104,7 @@ impl<'a, B: Backend> Lock<'a, B> {
         self.require_no_command()?;
         if self.age().is_some_and(|age| age < EXPIRY_SECONDS) {
             return Err(Error::new(
-                ErrorKind::Conflict,
+                Cause::Locked,
                 "the jenkube controller is changing this Jenkins",
             ));
         }
@@ -161,8 +161,8 @@ impl<'a, B: Backend> Lock<'a, B> {
         let patch = json!({ "metadata": { "uid": held.uid() }, "data": { "renewed": self.now() } });
         match self.backend.write(self.id(), Write::Patch(&patch)).await {
             Ok(renewed) => self.found = Some(renewed),
-            Err(error) if error.kind() == ErrorKind::Conflict => {
-                return Err(Error::new(ErrorKind::Conflict, "another writer has taken the lock"));
+            Err(error) if error.cause().retry() == Retry::Replan => {
+                return Err(Error::new(Cause::Locked, "another writer has taken the lock"));
             }
             // There is time for further tries.
             Err(_) => {}
@@ -207,6 +207,5 @@ pub(super) fn only_stores_the_input(plan: &Plan) -> bool {
 
 /// A command keeps the lock through a restart, but not while it waits for a Pod that may be stuck.
 pub(super) fn is_kept_after(plan: &Plan) -> bool {
-    let is_restarting = matches!(plan.pod.decision, Decision::Recreate | Decision::Wait);
-    is_restarting && plan.first_wait().is_some_and(|wait| wait != WaitFor::PodReady)
+    plan.is_restarting() && plan.first_wait().is_some_and(|wait| wait != WaitFor::PodReady)
 }

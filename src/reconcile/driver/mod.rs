@@ -2,8 +2,8 @@
 //!
 //! Its futures need no runtime, and may be dropped at any point: that is the same as a crash.
 
+mod attempts;
 mod backend;
-mod backoff;
 pub(crate) mod control;
 mod convergence;
 mod error;
@@ -12,9 +12,9 @@ mod lock;
 mod password;
 mod round;
 
+pub use self::attempts::Attempts;
 pub use self::backend::{Backend, Command, Depth, ObjectId, Observation, Write};
-pub use self::backoff::Backoff;
 pub use self::control::{Event, control};
 pub use self::convergence::{Consent, Convergence, Outcome, Progress};
-pub use self::error::{Error, ErrorKind};
+pub use self::error::{Cause, Error, Retry};
 pub use self::round::{Preview, Round, RoundResult};

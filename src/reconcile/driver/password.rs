@@ -1,7 +1,7 @@
 //! Finds the administrator's password: in the Secret, or else where Jenkins has generated one.
 
 use super::round::QUESTION_TIMEOUT;
-use super::{Backend, Command, Error, ErrorKind, ObjectId, Round};
+use super::{Backend, Cause, Command, Error, ObjectId, Round};
 use crate::observe::inspection;
 use crate::plan::Answer;
 use crate::reconcile::Login;
@@ -18,7 +18,7 @@ impl<B: Backend> Round<'_, B> {
         let (secret, [user, password]) = self.target.look(&self.snapshot(), |context| {
             (context.jenkins.admin_secret(), inspection::credentials(context))
         });
-        let failure = |message: String| Err(Error::new(ErrorKind::NotReady, message));
+        let failure = |message: String| Err(Error::new(Cause::NotReady, message));
         let Some(user) = user else {
             return failure(format!(
                 "the Secret {namespace}/{secret} does not exist, or has no key `{}`: check the \
@@ -44,7 +44,7 @@ impl<B: Backend> Round<'_, B> {
         };
         match self.backend.exec(pod, command).await? {
             Answer::Output(password) => Ok(Login::Password { user, password }),
-            Answer::Failure(cause) | Answer::Refusal { message: cause, .. } => failure(format!(
+            Answer::Failure(cause) | Answer::Forbidden(cause) => failure(format!(
                 "the Secret {namespace}/{secret} has no password, and the Pod has none that can be \
                  read: {cause}"
             )),

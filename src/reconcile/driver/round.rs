@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::execute::Next;
 use super::lock::{self, Lock, Writer};
-use super::{Backend, Depth, Error, ErrorKind, Observation, Progress};
+use super::{Backend, Cause, Depth, Error, Observation, Progress};
 use crate::diagnostic::Diagnostic;
 use crate::k8s::Identity;
 use crate::observe::snapshot::Snapshot;
@@ -141,7 +141,7 @@ impl<'a, B: Backend> Round<'a, B> {
                 return Ok(RoundResult { has_run: true, ..result });
             }
         }
-        Err(Error::new(ErrorKind::Conflict, "another program keeps reverting what jenkube writes"))
+        Err(Error::new(Cause::Reverted, "another program keeps reverting what jenkube writes"))
     }
 
     async fn run_steps(
@@ -151,6 +151,9 @@ impl<'a, B: Backend> Round<'a, B> {
         mut report: impl FnMut(Progress<'_>),
     ) -> Result<Next, Error> {
         for step in &plan.steps {
+            if step.is_forecast {
+                return Ok(Next::Plan);
+            }
             let needs_lock = lock::is_needed_for(step) && !lock.is_held();
             if needs_lock && lock::only_stores_the_input(plan) {
                 lock.require_no_command()?;
@@ -246,7 +249,7 @@ impl<'a, B: Backend> Round<'a, B> {
             // Discovery lags behind a new CRD.
             None if served.iter().all(|[_, kind]| read["kind"] != *kind) => {}
             None => {
-                return Err(Error::new(ErrorKind::Conflict, "the Jenkins resource has changed"));
+                return Err(Error::new(Cause::Stale, "the Jenkins resource has changed"));
             }
         }
         Ok(())
@@ -269,7 +272,7 @@ impl<'a, B: Backend> Round<'a, B> {
         let Plans { mut plans, diagnostics } = self.target.plan(&self.snapshot(), self.goal);
         let Some(plan) = plans.pop() else {
             let causes: Vec<_> = diagnostics.iter().map(|it| it.message.as_str()).collect();
-            return Err(Error::new(ErrorKind::Jenkins, causes.join("; ")));
+            return Err(Error::new(Cause::Jenkins, causes.join("; ")));
         };
         let pod_uid = plan.health.as_ref().and_then(|health| health.pod_uid.clone());
         if pod_uid != self.pod_uid {
@@ -337,6 +340,6 @@ impl<'a, B: Backend> Round<'a, B> {
     }
 
     pub(super) fn redacted(&self, error: Error) -> Error {
-        Error::new(error.kind(), self.target.redact(&self.snapshot(), &error.to_string()))
+        error.reworded(|message| self.target.redact(&self.snapshot(), message))
     }
 }

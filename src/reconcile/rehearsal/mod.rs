@@ -1,26 +1,26 @@
-//! Starts the new Jenkins in a Pod beside the old one, before that is stopped.
+//! The gate `rehearsal`: it starts the new Jenkins in a Pod beside the old one, before that is stopped.
 //!
 //! The Pod gets the plugins of a home that stays, so that it chooses what the real start would. What
 //! it downloads goes back to that home. Its verdict is stored, and the Pod is deleted.
 
-mod review;
+mod verdict;
 
 use serde_json::{Value, json};
 
-pub(super) use self::review::review;
-use super::access::serving_pod;
+use super::restart::{Gate, Restart, Why};
 use crate::decide::PodDecision;
 use crate::hide::Payload;
 use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
-use crate::plan::{Action, PodCommand, Question, Rule, Side, Step, WaitFor};
+use crate::observe::reply::{RehearsalReport, Reply};
+use crate::observe::state::{Rehearsed, StateStore};
+use crate::plan::{Action, PodCommand, Problem, ProblemCode, Question, Rule, Side, Step, WaitFor};
 use crate::render::inventory::{REHEARSAL_FILES, REHEARSAL_POD, SCRIPTS};
 use crate::render::{copy, rehearsal};
 use crate::spec::Rehearsal;
 use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL, RESTART_ANNOTATION};
-use crate::steps::builder::PlanBuilder;
 use crate::steps::references;
 
 const DIGEST_ANNOTATION: &str = "jenkube.io/rehearsal";
@@ -37,31 +37,17 @@ struct Wanted {
     keeps_home: bool,
 }
 
-/// What `report.sh` printed.
-enum Report<'a> {
-    WaitsForPlugins,
-    Running,
-    /// With a line for each plugin.
-    Passed(&'a str),
-    /// With the subject on the first line.
-    Failed(&'a str),
-}
-
-fn wanted(context: &Context<'_>, live: &LiveWorkload<'_>, decided: &PodDecision) -> Option<Wanted> {
-    let is_risky = live.chart().is_some()
+/// Whether the new Pod differs in a way that can break its start.
+fn is_needed(live: &LiveWorkload<'_>, decided: &PodDecision) -> bool {
+    live.chart().is_some()
         || decided.arriving().any(|found| {
             let field = found.in_jenkins().unwrap_or_default();
             found.is_of_plugins()
                 || ["command", "args", "env"].iter().any(|it| field.starts_with(it))
-        });
-    let is_off = context.jenkins.spec.lifecycle.rehearsal == Rehearsal::Never;
-    if !decided.restarts_now()
-        || !is_risky
-        || is_off
-        || live.is_rolling_out(&context.template.record)
-    {
-        return None;
-    }
+        })
+}
+
+fn wanted(&Restart { context, live, decided, .. }: &Restart<'_>) -> Wanted {
     let is_injected = decided.pod.differences.iter().any(|found| {
         let field = found.in_jenkins().unwrap_or_default();
         found.origin == Side::Live
@@ -81,7 +67,7 @@ fn wanted(context: &Context<'_>, live: &LiveWorkload<'_>, decided: &PodDecision)
     let bundle = &context.jenkins.spec.configuration_as_code;
     let digest = digest(&to_json(&json!([context.template.record, bundle, read, request])));
     pod["metadata"]["annotations"][DIGEST_ANNOTATION] = digest.as_str().into();
-    Some(Wanted { pod, files, digest, keeps_home })
+    Wanted { pod, files, digest, keeps_home }
 }
 
 /// The rehearsal's Pod and its ConfigMap, as far as they exist.
@@ -91,7 +77,7 @@ pub(super) fn objects<'a>(context: &Context<'a>) -> Vec<&'a Value> {
     found.into_iter().flatten().filter(is_own).collect()
 }
 
-fn pod<'a>(context: &Context<'a>) -> Option<&'a Value> {
+pub(super) fn pod<'a>(context: &Context<'a>) -> Option<&'a Value> {
     objects(context).into_iter().find(|it| it.kind() == REHEARSAL_POD.kind.name)
 }
 
@@ -105,90 +91,120 @@ fn age(context: &Context<'_>, pod: &Value) -> Option<i64> {
     Some(context.now()?.as_second() - pod.metadata("creationTimestamp").timestamp()?.as_second())
 }
 
-fn report<'a>(context: &Context<'a>) -> Option<Report<'a>> {
-    let printed = context.snapshot.output(Question::Rehearsal)?.unwrap_or_default();
-    Some(match printed.split_once('\n').unwrap_or((printed, "")) {
-        ("waiting", _) => Report::WaitsForPlugins,
-        ("passed", plugins) => Report::Passed(plugins),
-        ("failed", rest) => Report::Failed(rest),
-        _ => Report::Running,
-    })
-}
-
-pub(super) fn remove(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
-    let left = objects(context).into_iter().filter(|it| !it.is_terminating());
-    out.extend(left.map(|it| Step::delete(it).housekeeping_if(true)));
-}
-
-/// The new Pod may need the room that this one takes.
-fn remove_and_wait(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
-    remove(context, out);
-    out.extend(pod(context).map(|pod| Step::wait(pod, WaitFor::RehearsalGone)));
-}
-
-pub(super) fn steps(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    out: &mut PlanBuilder<'_>,
-) {
-    let can_run = context.now().is_some() && out.memory.is_readable();
-    let (Some(wanted), Some(old), true) =
-        (wanted(context, live, decided), serving_pod(live), can_run)
-    else {
-        return remove_and_wait(context, out);
-    };
-    if out.memory.state.rehearsal.is_some() {
-        if let Some(Report::Passed(plugins)) = report(context)
-            && !wanted.keeps_home
-        {
-            out.extend(pin(context, &wanted, plugins));
-        }
-        out.checkpoint();
-        return remove_and_wait(context, out);
+fn report<'a>(context: &Context<'a>) -> Option<&'a RehearsalReport> {
+    match context.snapshot.reply(Question::Rehearsal)? {
+        Ok(Reply::Rehearsal(report)) => Some(report),
+        _ => None,
     }
-    let Some(helper) = pod_for(context, &wanted).filter(|pod| !pod.is_terminating()) else {
-        if pod(context).is_some() {
-            remove_and_wait(context, out);
+}
+
+/// The steps that delete the rehearsal's Pod and its ConfigMap.
+pub(super) fn remove(context: &Context<'_>) -> Vec<Step> {
+    let left = objects(context).into_iter().filter(|it| !it.is_terminating());
+    left.map(|it| Step::delete(it).housekeeping_if(true)).collect()
+}
+
+/// The same with a wait, because the new Pod may need the room that this one takes.
+pub(super) fn remove_and_wait(context: &Context<'_>) -> Vec<Step> {
+    let mut steps = remove(context);
+    steps.extend(pod(context).map(|pod| Step::wait(pod, WaitFor::RehearsalGone)));
+    steps
+}
+
+/// The gate after the stop, for a rehearsal whose Jenkins went away by itself.
+pub(super) fn cleanup(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
+    Gate::after(remove_and_wait(restart.context))
+}
+
+/// The gate opens only once the rehearsal's Pod is gone.
+pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let leftovers = remove_and_wait(restart.context);
+    match rehearse(restart, state) {
+        Gate::Open | Gate::Skipped(_) if !leftovers.is_empty() => Gate::Work(leftovers),
+        gate => gate,
+    }
+}
+
+fn rehearse(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let Restart { context, live, decided, .. } = restart;
+    if !is_needed(live, decided) {
+        return Gate::Open;
+    }
+    if context.jenkins.spec.lifecycle.rehearsal == Rehearsal::Never {
+        return Gate::Skipped(Why::Expected("`spec.lifecycle.rehearsal` is `Never`"));
+    }
+    let wanted = wanted(restart);
+    verdict::update(restart, &wanted, state);
+    // Only a new Pod brings a Jenkins back whose bare Pod has ended.
+    let has_ended = live.controller.is_none() && live.pod.is_some_and(live::has_ended);
+    let is_past_saving = has_ended || live.is_rolling_out(&context.template.record);
+    match (state.rehearsal.as_ref().map(|it| &it.outcome), restart.reason_to_hurry()) {
+        (Some(Rehearsed::Failed(cause)), _) if !is_past_saving => {
+            let message = format!(
+                "the new Jenkins failed its rehearsal, so the old one keeps running: {cause}"
+            );
+            Gate::Refuse(Problem::new(ProblemCode::RehearsalFailed, message))
         }
-        return start(context, &wanted, out);
+        (Some(Rehearsed::Passed), _) => Gate::after(Vec::from_iter(pin(context, &wanted))),
+        (Some(Rehearsed::Skipped(cause)), _) => skipped(cause),
+        (_, Some(why)) => Gate::Skipped(why),
+        _ if !state.is_readable() => skipped("jenkube cannot read its state ConfigMap"),
+        _ => match (live.any_pod(), context.now()) {
+            (Some(old), Some(_)) => Gate::Work(steps(context, &wanted, old)),
+            _ => Gate::Skipped(Why::Expected("the snapshot has no time")),
+        },
+    }
+}
+
+fn skipped(cause: &str) -> Gate {
+    let message = format!("the restart goes on without a rehearsal, because {cause}");
+    Gate::Skipped(Why::Unexpected(Problem::new(ProblemCode::RehearsalSkipped, message)))
+}
+
+/// The next steps of a rehearsal that has no verdict yet.
+fn steps(context: &Context<'_>, wanted: &Wanted, old: &Value) -> Vec<Step> {
+    let Some(helper) = pod_for(context, wanted).filter(|pod| !pod.is_terminating()) else {
+        let outdated = if pod(context).is_some() { remove_and_wait(context) } else { Vec::new() };
+        return [outdated, start(context, wanted)].concat();
     };
-    let is_answered = |question| context.snapshot.answer(question).is_some();
+    let is_answered = |question| context.snapshot.is_answered(question);
     let in_old = |script| command(old, live::container_name(old), script);
     let in_helper = |script| command(helper, rehearsal::CONTAINER, script);
     let copy = |pipeline: Vec<PodCommand>| Step::new(helper, Action::CopyHome { pipeline });
-    out.extend(match report(context) {
-        None if live::is_running(helper, rehearsal::CONTAINER) => {
+    let work = match report(context) {
+        None if !is_answered(Question::Rehearsal)
+            && live::is_running(helper, rehearsal::CONTAINER) =>
+        {
             let PodCommand { uid, container, words, .. } = in_helper(rehearsal::REPORT);
             let exec = Action::Exec { uid, container, command: Payload::new(words.into()) };
             Some(Step::new(helper, exec).asking(Question::Rehearsal).because("ask for the verdict"))
         }
-        Some(Report::WaitsForPlugins) if !is_answered(Question::SeededPlugins) => {
+        Some(RehearsalReport::WaitsForPlugins) if !is_answered(Question::SeededPlugins) => {
             let step = copy(vec![in_old(rehearsal::PACK_SEED), in_helper(rehearsal::UNPACK_SEED)]);
-            Some(
-                step.asking(Question::SeededPlugins)
-                    .because("give the rehearsal the home's plugins"),
-            )
+            let step = step.asking(Question::SeededPlugins);
+            Some(step.because("give the rehearsal the home's plugins"))
         }
-        Some(Report::Passed(_)) => {
+        Some(RehearsalReport::Passed { .. }) => {
             let step =
                 copy(vec![in_helper(rehearsal::PACK_STAGED), in_old(rehearsal::UNPACK_STAGED)]);
             Some(step.asking(Question::StagedPlugins).because("copy the new plugins to the home"))
         }
         _ => None,
-    });
-    out.push(Step::wait(helper, WaitFor::Rehearsal));
+    };
+    work.into_iter().chain([Step::wait(helper, WaitFor::Rehearsal)]).collect()
 }
 
-fn start(context: &Context<'_>, wanted: &Wanted, out: &mut PlanBuilder<'_>) {
-    if context.snapshot.answer(Question::RehearsalDryRun).is_none() {
+fn start(context: &Context<'_>, wanted: &Wanted) -> Vec<Step> {
+    let mut steps = Vec::new();
+    if !context.snapshot.is_answered(Question::RehearsalDryRun) {
         let action = Action::DryRun { object: Payload::new(wanted.pod.clone()) };
-        out.push(Step::new(&wanted.pod, action).asking(Question::RehearsalDryRun));
+        steps.push(Step::new(&wanted.pod, action).asking(Question::RehearsalDryRun));
     }
-    out.push(Step::create(&wanted.files, true).housekeeping_if(true));
+    steps.push(Step::create(&wanted.files, true).housekeeping_if(true));
     let create = Step::create(&wanted.pod, false).housekeeping_if(true);
-    out.push(create.because("to rehearse the start while the old Jenkins runs"));
-    out.push(Step::wait(&wanted.pod, WaitFor::Rehearsal));
+    steps.push(create.because("to rehearse the start while the old Jenkins runs"));
+    steps.push(Step::wait(&wanted.pod, WaitFor::Rehearsal));
+    steps
 }
 
 /// `script` gets the container's home as its argument.
@@ -205,7 +221,11 @@ fn command(pod: &Value, container: &str, script: &[&str]) -> PodCommand {
 }
 
 /// A new home starts empty, so the versions go beside the plugin list, with the digest of that list.
-fn pin(context: &Context<'_>, wanted: &Wanted, plugins: &str) -> Option<Step> {
+fn pin(context: &Context<'_>, wanted: &Wanted) -> Option<Step> {
+    let (false, Some(RehearsalReport::Passed { plugins })) = (wanted.keeps_home, report(context))
+    else {
+        return None;
+    };
     let scripts = context.get_owned(&SCRIPTS)?;
     let text = format!("{}\n{plugins}", digest(wanted.files["data"]["plugins.txt"].as_str()?));
     let is_news = scripts["data"]["rehearsed"] != text;

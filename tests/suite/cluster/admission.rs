@@ -50,8 +50,8 @@ fn a_limit_range_and_an_injecting_policy_cause_no_restart() {
     let steps = plan(&too_large, &server.snapshot()).steps;
     assert!(matches!(steps[0].action, Action::DryRun { .. }));
     let refusal = server.execute(&steps[0]).unwrap_err();
-    let [reason, message] = ["reason", "message"].map(|key| refusal[key].as_str().unwrap());
-    let blocked = controlled(&too_large, &refused(server.snapshot(), reason, message));
+    let message = refusal["message"].as_str().unwrap();
+    let blocked = controlled(&too_large, &refused(server.snapshot(), message));
     assert_eq!((blocked.pod.decision, blocked.steps.len()), (Decision::Blocked, 0));
     assert!(blocked.pod.reason.contains("maximum memory usage"), "{}", blocked.pod.reason);
 }

@@ -171,11 +171,12 @@ fn the_guard_is_stored_before_the_delete() {
 fn a_replacement_that_would_be_refused_blocks_unless_the_old_pod_is_the_cause() {
     let mut cluster = FakeCluster::running(&typical(""));
     let spec = typical("master: {plugins: null}");
-    for (reason, message) in [
-        ("AlreadyExists", "pods \"jenkins-ci\" already exists"),
-        ("Forbidden", "exceeded quota: compute"),
+    let accepted = jenkube::reconcile::Answer::Output(String::new());
+    for snapshot in [
+        cluster.snapshot().with_answer(jenkube::reconcile::Question::DryRun, accepted),
+        refused(cluster.snapshot(), "exceeded quota: compute"),
     ] {
-        let steps = steps(&controlled(&spec, &refused(cluster.snapshot(), reason, message)));
+        let steps = steps(&controlled(&spec, &snapshot));
         assert!(
             steps.contains(&"delete Pod jenkins-ci".into())
                 && !steps.contains(&"dry-run Pod jenkins-ci".into()),

@@ -66,7 +66,7 @@ async fn write(simulator: &Simulator<'_>, spec: Value, is_controller: bool) {
     let sources = source(spec);
     let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
     if !is_controller {
-        let mut convergence = Convergence::new(simulator, &target, Goal::Apply);
+        let mut convergence = Convergence::new(simulator, &target, Goal::APPLY);
         convergence.consent = Consent::All;
         return drop(convergence.run(Duration::MAX, |_| {}).await);
     }

@@ -151,9 +151,8 @@ pub(crate) fn controlled(text: impl ToString, snapshot: &Snapshot) -> Plan {
 }
 
 /// `snapshot`, after the API server has refused the dry run.
-pub(crate) fn refused(snapshot: Snapshot, reason: &str, message: &str) -> Snapshot {
-    let refusal = Answer::Refusal { reason: reason.into(), message: message.into() };
-    snapshot.with_answer(Question::DryRun, refusal)
+pub(crate) fn refused(snapshot: Snapshot, message: &str) -> Snapshot {
+    snapshot.with_answer(Question::DryRun, Answer::Forbidden(message.into()))
 }
 
 pub(crate) fn earlier(text: impl ToString) -> Snapshot {

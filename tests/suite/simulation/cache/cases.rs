@@ -131,7 +131,14 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
     let stale_objects = Some(cluster.objects());
     cluster.edit(&with("second"));
     let simulator = Simulator::new(&mut cluster, Fault { stale_objects, ..Fault::default() });
-    let ended = drive(reconcile::control(&simulator, "build", "ci", &Options::default(), |_| {}));
+    let ended = drive(reconcile::control(
+        &simulator,
+        "build",
+        "ci",
+        &policy(),
+        &mut Default::default(),
+        |_| {},
+    ));
     assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
     assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
 }
@@ -142,8 +149,9 @@ fn a_slow_step_goes_on_while_the_lock_is_renewed() {
     cluster.edit(&by_default("groovyScripts: {inline: {a.groovy: a}}"));
     let simulator =
         Simulator::new(&mut cluster, Fault { has_slow_scripts: true, ..Fault::default() });
-    let options = Options::default();
-    let mut work = Box::pin(reconcile::control(&simulator, "build", "ci", &options, |_| {}));
+    let (policy, mut attempts) = (policy(), Default::default());
+    let mut work =
+        Box::pin(reconcile::control(&simulator, "build", "ci", &policy, &mut attempts, |_| {}));
     let ended = (0..1000).find_map(|_| drive(work.as_mut()));
     ended.expect("the renewal and the script wait for each other").unwrap();
     drop(work);

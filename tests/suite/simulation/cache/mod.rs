@@ -5,11 +5,10 @@ mod property;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use jenkube::Options;
 use jenkube::reconcile::{self, Cache, Check, Event, Watch, WatchEvent, watches};
 use serde_json::Value;
 
-use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive};
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive, policy};
 use crate::support::json::name;
 
 /// One watch, with the events that the cache has yet to get.
@@ -34,7 +33,7 @@ impl Controller {
         let all = [Watch::resources()].into_iter().chain(watches());
         let streams =
             all.map(|watch| Stream { watch, known: BTreeMap::new(), pending: VecDeque::new() });
-        let cache = Cache::new(None, Options::default());
+        let cache = Cache::new(None, policy());
         let mut this = Self {
             cluster,
             cache,
@@ -120,9 +119,16 @@ impl Controller {
                 }
             };
             let simulator = Simulator::new(&mut self.cluster, Fault::default());
-            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), learn))
-                .unwrap()
-                .unwrap();
+            drive(reconcile::control(
+                &simulator,
+                "build",
+                "ci",
+                &policy(),
+                &mut Default::default(),
+                learn,
+            ))
+            .unwrap()
+            .unwrap();
         }
         self.cluster.tick();
         self.record();

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use jenkube::reconcile::{
-    Access, Answer, Backend, Command, Delivery, Depth, Error, ErrorKind, ObjectId, Observation,
+    Access, Answer, Backend, Cause, Command, Delivery, Depth, Error, ObjectId, Observation,
     PodCommand, Query, Script, Write,
 };
 use jenkube::{Plan, Snapshot};
@@ -83,7 +83,7 @@ impl<'a> Simulator<'a> {
 
 impl From<Conflict> for Error {
     fn from(_: Conflict) -> Self {
-        Self::new(ErrorKind::Conflict, "the object has changed")
+        Self::new(Cause::Stale, "the object has changed")
     }
 }
 
@@ -167,21 +167,22 @@ impl Backend for Simulator<'_> {
         Ok(cluster.objects.get(&key).cloned().unwrap_or_default())
     }
 
-    async fn dry_run(&self, _: ObjectId<'_>, pod: &Value) -> Result<Option<Answer>, Error> {
+    async fn dry_run(&self, _: ObjectId<'_>, pod: &Value) -> Result<(), Error> {
         self.step().await;
         let cluster = self.cluster.borrow();
-        let (reason, message) = match cluster.refusal {
-            Some(message) => ("Forbidden", message),
-            None if cluster.fails_for_helpers && name(pod).starts_with("jenkube-") => {
-                ("InternalError", "failed calling webhook")
+        let is_helper = name(pod).starts_with("jenkube-");
+        let (cause, message) = match cluster.refusal {
+            Some(message) => (Cause::Api(403), message),
+            None if cluster.fails_for_helpers && is_helper => {
+                (Cause::Api(500), "failed calling webhook")
             }
-            None if cluster.has_room_for_one_pod && name(pod).starts_with("jenkube-") => {
-                ("Forbidden", "exceeded quota: pods")
+            None if cluster.has_room_for_one_pod && is_helper => {
+                (Cause::Api(403), "exceeded quota: pods")
             }
-            None if cluster.objects.contains_key(&key_of(pod)) => ("AlreadyExists", "it exists"),
-            None => return Ok(None),
+            None if cluster.objects.contains_key(&key_of(pod)) => (Cause::Exists, "it exists"),
+            None => return Ok(()),
         };
-        Ok(Some(Answer::Refusal { reason: reason.into(), message: message.into() }))
+        Err(Error::new(cause, message))
     }
 
     async fn exec(&self, _: ObjectId<'_>, command: Command<'_>) -> Result<Answer, Error> {
@@ -243,7 +244,7 @@ impl Backend for Simulator<'_> {
             }
             self.is_in_script.set(false);
         }
-        if script.action() != "inspect" {
+        if format!("{script:?}") != "inspect" {
             self.step().await;
         }
         Ok(self.cluster.borrow_mut().run_script(pod, script)?)

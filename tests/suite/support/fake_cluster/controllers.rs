@@ -102,15 +102,18 @@ impl FakeCluster {
             pod["kind"] == "Pod"
                 && pod["metadata"]["ownerReferences"][0]["uid"] == controller["metadata"]["uid"]
         };
+        let is_stopped = controller["spec"]["replicas"] == 0;
         match self.objects.values().find(is_own) {
             Some(pod)
                 if (pod["metadata"]["labels"][hash_label] != hash
+                    || is_stopped
                     || pod["status"]["phase"] == "Failed")
                     && pod["metadata"]["deletionTimestamp"].is_null() =>
             {
                 self.start_deleting(&key_of(pod));
             }
             Some(_) => {}
+            None if is_stopped => {}
             None => {
                 let mut pod = controller["spec"]["template"].clone();
                 (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));

@@ -8,7 +8,7 @@ use super::{Conflict, FakeCluster, is_jenkins_pod};
 impl FakeCluster {
     pub(super) fn run_script(&mut self, pod: &str, script: &Script) -> Result<String, Conflict> {
         self.require_pod(pod)?;
-        Ok(match script.action() {
+        Ok(match format!("{script:?}").as_str() {
             "inspect" => self.plugin_list().ok_or(Conflict)?.to_string(),
             "mint-token" => json!({ "token": format!("token{}", self.serial) }).to_string(),
             "quiet-down" | "hold-builds" => {

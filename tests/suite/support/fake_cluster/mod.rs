@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jenkube::reconcile::{
-    self, Answer, Consent, Convergence, Delivery, Error, Event, Goal, Outcome, Progress, Question,
-    Round,
+    self, Answer, Consent, Convergence, Delivery, Error, Event, Flags, Goal, Outcome, Progress,
+    Question, Round,
 };
 use jenkube::{Action, Options, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ pub(crate) struct FakeCluster {
     pub(crate) unknown_key: Option<&'static str>,
     pub(crate) rehearsals: usize,
     /// Those of `apply`.
-    pub(crate) options: Options,
+    pub(crate) flags: Flags,
     /// The UIDs of the rehearsals that have got their plugins.
     seeded: BTreeSet<String>,
     /// By claim, the home that is being copied to it.
@@ -232,9 +232,10 @@ impl FakeCluster {
         fault: Fault,
     ) -> Option<Result<Outcome, Error>> {
         let sources = source(resource);
-        let target = reconcile::targets(&sources, &self.options).targets.remove(0);
+        let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
+        let goal = Goal::Apply(self.flags);
         let simulator = Simulator::new(self, fault);
-        let mut convergence = Convergence::new(&simulator, &target, Goal::Apply);
+        let mut convergence = Convergence::new(&simulator, &target, goal);
         convergence.consent = consent;
         drive(convergence.run(Duration::MAX, |_| {}))
     }
@@ -251,8 +252,14 @@ impl FakeCluster {
         let count = |event: Event<'_>| restarts += usize::from(matches!(event, Event::Restart(_)));
         let is_stale = fault.stale_objects.is_some();
         let simulator = Simulator::new(self, fault);
-        let result =
-            drive(reconcile::control(&simulator, "build", "ci", &Options::default(), count));
+        let result = drive(reconcile::control(
+            &simulator,
+            "build",
+            "ci",
+            &policy(),
+            &mut Default::default(),
+            count,
+        ));
         assert!(is_stale || !matches!(result, Some(Err(_))), "{result:?}");
         restarts
     }
@@ -294,4 +301,11 @@ impl FakeCluster {
 
 fn key_of(object: &Value) -> (String, String) {
     (object["kind"].as_str().unwrap().to_owned(), json::name(object).to_owned())
+}
+
+/// It allows the one role that the random specs name.
+pub(crate) fn policy() -> reconcile::ControllerPolicy {
+    let mut policy = reconcile::ControllerPolicy::default();
+    policy.roles.push("ClusterRole/view".into());
+    policy
 }

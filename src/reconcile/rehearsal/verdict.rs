@@ -1,17 +1,17 @@
-//! What came of a rehearsal, and whether the restart may go on.
+//! What came of a rehearsal.
 
 use serde_json::Value;
 
-use super::{Report, Wanted, age, pod_for, report, wanted};
-use crate::decide::PodDecision;
+use super::{Wanted, age, pod_for, report};
 use crate::json::{ValueExt, to_json};
 use crate::observe::context::Context;
-use crate::observe::live::{self, LiveWorkload};
+use crate::observe::live;
+use crate::observe::reply::RehearsalReport;
 use crate::observe::state::{Rehearsal, Rehearsed, StateStore};
-use crate::plan::{Answer, Question};
+use crate::plan::Question;
 use crate::reconcile::Goal;
-use crate::reconcile::access::serving_pod;
 use crate::reconcile::blame::Subject;
+use crate::reconcile::restart::Restart;
 use crate::render::rehearsal::{CONTAINER, DEADLINE_SECONDS};
 use crate::steps::health;
 
@@ -23,49 +23,24 @@ const SCHEDULING_SECONDS: i64 = 120;
 const OWN_FAILURE_SECONDS: i64 = 10;
 const LARGEST_CONFIG_MAP: usize = 1 << 20;
 
-/// Returns why the Pod must stay, if the new Jenkins does not start.
-pub(in crate::reconcile) fn review(
-    context: &Context<'_>,
-    goal: Goal,
-    live: &LiveWorkload<'_>,
-    decided: &mut PodDecision,
-    memory: &mut StateStore<'_>,
-) -> Option<String> {
-    let now = context.now()?;
-    let wanted = wanted(context, live, decided)?;
+/// Drops a stored verdict that no longer holds, and stores that of a rehearsal that has just ended.
+pub(super) fn update(restart: &Restart<'_>, wanted: &Wanted, state: &mut StateStore<'_>) {
+    let &Restart { context, goal, is_down, .. } = restart;
+    let Some(now) = context.now() else { return };
     // The controller tries again after a change, and a person by running the command again.
     let still_holds = |stored: &Rehearsal| match (&stored.outcome, goal) {
         _ if stored.digest != wanted.digest => false,
-        (Rehearsed::Failed(_), Goal::Apply) => pod_for(context, &wanted).is_some(),
+        (Rehearsed::Failed(_), Goal::Apply(_)) => pod_for(context, wanted).is_some(),
         (Rehearsed::Failed(_), Goal::Converge) => {
             now.as_second() - stored.time.as_second() < OWN_FAILURE_SECONDS
         }
         _ => true,
     };
-    let stored = memory.state.rehearsal.take().filter(still_holds);
-    memory.state.rehearsal = stored.or_else(|| {
-        serving_pod(live)?;
-        let outcome = outcome(context, &wanted)?;
+    let stored = state.rehearsal.take().filter(still_holds);
+    state.rehearsal = stored.or_else(|| {
+        let outcome = outcome(context, wanted).filter(|_| !is_down)?;
         Some(Rehearsal { digest: wanted.digest.clone(), outcome, time: now })
     });
-    // Nothing but a new Pod brings this one back.
-    if live.controller.is_none() && live.pod.is_some_and(live::has_ended) {
-        return None;
-    }
-    match &memory.state.rehearsal.as_ref()?.outcome {
-        Rehearsed::Passed => None,
-        Rehearsed::Skipped(cause) => {
-            decided
-                .warnings
-                .push(format!("The restart goes on without a rehearsal, because {cause}."));
-            None
-        }
-        Rehearsed::Failed(cause) => Some(format!(
-            "the new Jenkins failed its rehearsal, so the old one keeps running: {cause}\n\
-             Fix the cause and apply again. `jenkube restart` repeats the rehearsal, and \
-             `spec.lifecycle.rehearsal: Never` skips the rehearsal"
-        )),
-    }
 }
 
 /// `None` while it has not come to an end.
@@ -74,26 +49,22 @@ fn outcome(context: &Context<'_>, wanted: &Wanted) -> Option<Rehearsed> {
     if to_json(&wanted.files["data"]).len() > LARGEST_CONFIG_MAP {
         return skipped("the inline files leave no room in its ConfigMap");
     }
-    if let Some(Answer::Refusal { reason, message }) =
-        context.snapshot.answer(Question::RehearsalDryRun)
-        && reason != "AlreadyExists"
-    {
-        return skipped(&format!("the cluster would refuse its Pod: {message}"));
+    if let Some(Err(refusal)) = context.snapshot.reply(Question::RehearsalDryRun) {
+        return skipped(&format!("the cluster would refuse its Pod: {}", refusal.cause));
     }
     let pod = pod_for(context, wanted).filter(|pod| !pod.is_terminating())?;
-    if let Some(Err(cause)) = context.snapshot.output(Question::Rehearsal)
-        && cause.to_lowercase().contains("forbidden")
+    if let Some(Err(refusal)) = context.snapshot.reply(Question::Rehearsal)
+        && refusal.is_forbidden
     {
-        return skipped(&format!("jenkube may not run a command in its Pod: {cause}"));
+        return skipped(&format!("jenkube may not run a command in its Pod: {}", refusal.cause));
     }
     match report(context) {
         // If the copy failed, the start downloads the plugins itself.
-        Some(Report::Passed(_)) if wanted.keeps_home => {
-            context.snapshot.answer(Question::StagedPlugins).map(|_| Rehearsed::Passed)
+        Some(RehearsalReport::Passed { .. }) if wanted.keeps_home => {
+            context.snapshot.is_answered(Question::StagedPlugins).then_some(Rehearsed::Passed)
         }
-        Some(Report::Passed(_)) => Some(Rehearsed::Passed),
-        Some(Report::Failed(text)) => {
-            let (subject, cause) = text.split_once('\n').unwrap_or((text, ""));
+        Some(RehearsalReport::Passed { .. }) => Some(Rehearsed::Passed),
+        Some(RehearsalReport::Failed { subject, cause }) => {
             Some(Rehearsed::Failed(Subject::parse(subject).explain(context, cause)))
         }
         _ => outcome_by_status(context, pod),
@@ -103,7 +74,10 @@ fn outcome(context: &Context<'_>, wanted: &Wanted) -> Option<Rehearsed> {
 fn outcome_by_status(context: &Context<'_>, pod: &Value) -> Option<Rehearsed> {
     let status = &pod["status"];
     let age = age(context, pod)?;
-    let problems = || health::problems_of(context, pod).join("; ");
+    let problems = || {
+        let problems = health::problems_of(context, pod).into_iter();
+        Vec::from_iter(problems.map(|it| it.message)).join("; ")
+    };
     let failed = |subject: Subject<'_>, cause: &str| {
         Some(Rehearsed::Failed(subject.explain(context, cause)))
     };

@@ -1,50 +1,56 @@
-//! Maintenance windows: when a restart may begin, and what goes on until then.
+//! The gate `window`: when a restart may begin, and what goes on until then.
 
 use k8s_openapi::jiff::civil::Date;
 use k8s_openapi::jiff::tz::TimeZone;
 use k8s_openapi::jiff::{SignedDuration, Timestamp, Zoned};
 
-use super::access::serving_pod;
-use super::request;
+use super::{Gate, Restart, Why};
 use crate::decide::PodDecision;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live::{self, LiveWorkload};
+use crate::observe::live::LiveWorkload;
 use crate::observe::state::StateStore;
 use crate::plan::{Difference, Side};
+use crate::reconcile::request;
 use crate::render::configuration;
 use crate::spec::{MaintenanceWindow, minute_of_day};
 use crate::steps::objects::{self, Desired};
 
-pub(super) const ALL_WAITS: &str = "Changes that need no restart wait for the window too, because they may depend on one that does.";
+pub(in crate::reconcile) const ALL_WAITS: &str = "Changes that need no restart wait for the window too, because they may depend on one that does.";
 /// The base settings have scripts for these.
 const CONFIGURED_PLUGINS: [&str; 3] = ["configuration-as-code", "job-dsl", "kubernetes"];
 
-/// Puts a restart off if no window is open, and then returns the seconds until one is.
-pub(super) fn defer(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &mut PodDecision,
-    memory: &mut StateStore<'_>,
-) -> Option<u32> {
-    let now = context.now()?;
-    let pod = serving_pod(live).filter(|pod| live::is_ready(pod))?;
-    if !decided.restarts_now()
-        || request::is_for_now(context, pod)
-        || live.is_rolling_out(&context.template.record)
-    {
-        return None;
+/// When the next window opens.
+pub(in crate::reconcile) struct Opening {
+    /// In the window's own time zone.
+    pub(in crate::reconcile) time: String,
+    /// From now.
+    pub(in crate::reconcile) seconds: u32,
+}
+
+pub(super) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
+    let Restart { context, live, .. } = restart;
+    let windows = &context.jenkins.spec.lifecycle.maintenance_windows;
+    if windows.is_empty() || live.any_pod().is_some_and(|pod| request::is_for_now(context, pod)) {
+        return Gate::Open;
     }
-    let windows = context.jenkins.spec.lifecycle.maintenance_windows.iter();
-    let opening = windows.filter_map(|window| next_opening(window, now)).min()?;
-    let seconds = u32::try_from(opening.timestamp().as_second() - now.as_second()).ok()?;
-    if seconds == 0 {
-        return None;
+    let Some(now) = context.now() else {
+        return Gate::Skipped(Why::Expected("the snapshot has no time"));
+    };
+    let opening = windows.iter().filter_map(|window| next_opening(window, now)).min();
+    let Some(opening) = opening.filter(|opening| opening.timestamp() > now) else {
+        return Gate::Open;
+    };
+    if let Some(why) = restart.reason_to_hurry() {
+        return Gate::Skipped(why);
     }
     let zone = opening.time_zone().iana_name().unwrap_or("UTC");
-    decided.schedule(format!("{} {zone}", opening.strftime("%a %Y-%m-%d %H:%M")), memory);
-    Some(seconds)
+    Gate::NotBefore(Opening {
+        time: format!("{} {zone}", opening.strftime("%a %Y-%m-%d %H:%M")),
+        seconds: u32::try_from(opening.timestamp().as_second() - now.as_second())
+            .unwrap_or(u32::MAX),
+    })
 }
 
 /// The start of the first time in which the window is open that has not ended by `now`.
@@ -78,7 +84,7 @@ fn next_opening(window: &MaintenanceWindow, now: Timestamp) -> Option<Zoned> {
 }
 
 /// Without what the Pod would read if Kubernetes started it again before the window.
-pub(super) fn desired_until_then(
+pub(in crate::reconcile) fn desired_until_then(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
@@ -101,7 +107,7 @@ fn edits(decided: &PodDecision) -> impl Iterator<Item = &Difference> {
 }
 
 /// Whether the rest of the spec works in the Pod that runs now.
-pub(super) fn allows_live_changes(
+pub(in crate::reconcile) fn allows_live_changes(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,

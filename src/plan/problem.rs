@@ -1,0 +1,163 @@
+//! What can be wrong with a Jenkins. `docs/guides/troubleshooting.md` is generated from the codes.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Something that holds a Jenkins up, or needs attention.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Problem {
+    /// A stable name for the kind of problem, such as `claim-deleted`.
+    pub code: &'static str,
+    /// What is wrong.
+    pub message: String,
+    /// The next step.
+    pub help: String,
+}
+
+impl Problem {
+    /// The problem has the usual next step of its code.
+    pub(crate) fn new(code: ProblemCode, message: impl Into<String>) -> Self {
+        let (code, help) = code.name_and_help();
+        Self { code, message: message.into(), help: help.into() }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    /// The message and the next step, without the code.
+    pub(crate) fn sentence(&self) -> String {
+        format!("{}; {}", self.message.trim_end_matches(['.', '\n']), self.help)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} [{}]", self.sentence(), self.code)
+    }
+}
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $help:literal;)*) => {
+        /// The comment of each says what it means, and the text after its name is the next step.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum ProblemCode {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl ProblemCode {
+            #[inline(always)]
+            pub(crate) fn name_and_help(self) -> (&'static str, &'static str) {
+                match self {
+                    $(Self::$variant => ($name, $help),)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    // A request fails
+
+    /// The kubeconfig, the namespace, a URL or the CRD cannot be used.
+    Setup = "setup", "correct what the message names, and try again";
+    /// The API server, Jenkins or an update center does not answer, or says to come back later.
+    Unreachable = "unreachable", "if this lasts, check the network and the server";
+    /// The API server refuses a request, for example for a missing permission or an expired login.
+    ApiRefused = "api-refused", "check the login with `kubectl auth can-i --list`, and the field that the message names";
+    /// A write fails again and again because its object is gone or has changed.
+    WriteConflict = "write-conflict", "stop the program that changes that object, and apply again";
+    /// jenkube has applied an object, and another program or a webhook keeps changing it back.
+    WriteReverted = "write-reverted", "stop that program from managing the object, or put its value into the spec";
+    /// Another command, or the jenkube controller, is changing this Jenkins.
+    Locked = "locked", "wait for that to end; the lock of a killed command expires after 20 s";
+    /// Jenkins rejects the login, or the credentials in the Secret.
+    LoginRefused = "login-refused", "allow `pods/exec`, so that jenkube needs no login";
+    /// Jenkins refuses a request, or what answers is not Jenkins, as when single sign-on is in the way.
+    JenkinsRefused = "jenkins-refused", "leave out `--via` and `--jenkins-url`, and allow `pods/exec`";
+    /// A file of your configuration, or one of jenkube's scripts, failed in Jenkins.
+    ScriptFailed = "script-failed", "correct the file that the message names, and apply again";
+    /// A command gave up before Jenkins was ready. The lines that follow have the causes.
+    NotReady = "not-ready", "run `jenkube status`";
+
+    // Jenkins does not start
+
+    /// No node can take the Pod.
+    Unschedulable = "unschedulable", "lower `resources.requests`, or add a node";
+    /// A quota or a policy refuses the Pod. Before a restart, the old Jenkins keeps running.
+    PodRefused = "pod-refused", "change the spec, or the quota or policy that the message names";
+    /// A ConfigMap, Secret, key or claim that the spec needs does not exist.
+    MissingObject = "missing-object", "create that object, or correct its name";
+    /// A claim has no volume yet.
+    ClaimUnbound = "claim-unbound", "if this lasts, run `kubectl describe pvc`";
+    /// Kubernetes cannot start a container, for example because its image cannot be pulled.
+    ContainerWaiting = "container-waiting", "check the image and `imagePullSecrets`, or read the container's log";
+    /// A container has exited.
+    ContainerExited = "container-exited", "read the container's log";
+    /// A container was killed for using more memory than its limit.
+    OomKilled = "oom-killed", "raise its `resources.limits.memory`";
+    /// The Pod has ended, for example by an eviction.
+    PodEnded = "pod-ended", "run `jenkube apply` to replace the Pod";
+
+    // A change is not applied, and the old Jenkins keeps running
+
+    /// The stored Jenkins resource has errors.
+    InvalidSpec = "invalid-spec", "run `jenkube validate` on the file";
+    /// The new Jenkins did not start in its rehearsal.
+    RehearsalFailed = "rehearsal-failed", "fix the cause and apply again; `jenkube restart` repeats the rehearsal, and `spec.lifecycle.rehearsal: Never` skips it";
+    /// The rehearsal's Pod cannot run. `apply` asks before it goes on, and the jenkube controller goes on.
+    RehearsalSkipped = "rehearsal-skipped", "make room for a second Pod, or set `spec.lifecycle.rehearsal: Never`";
+    /// The Pod of a rehearsal or of a copy has not started yet. Jenkins itself is not affected.
+    HelperPod = "helper-pod", "if this lasts, run `kubectl describe` on that Pod";
+    /// The running Jenkins does not know a key of Configuration as Code.
+    UnknownKey = "unknown-key", "correct the key, or add the plugin that has it";
+    /// An object has the name of one of jenkube's, and belongs to something else.
+    ForeignObject = "foreign-object", "rename that object, or give this Jenkins another name";
+    /// The spec asks the jenkube controller for something that its administrator has not allowed.
+    NotAllowed = "not-allowed", "add the flag that the message names to `jenkube run`";
+    /// The Helm chart's StatefulSet has come back after the takeover.
+    ChartRunning = "chart-running", "stop whatever installs the chart, and delete its StatefulSet";
+    /// The Jenkins Operator is running in this namespace.
+    OperatorRunning = "operator-running", "scale it to 0 first";
+    /// The jenkube controller is running, and the Jenkins resource has been deleted.
+    ResourceGone = "resource-gone", "run `jenkube apply` again";
+    /// jenkube has restarted Jenkins for this cause before. A webhook may change each new Pod, or a plugin does not load.
+    RestartDidNotHelp = "restart-did-not-help", "add an ignore rule or read Jenkins' log; jenkube does not restart Jenkins again until the spec changes";
+    /// The state ConfigMap is damaged, or from a newer release.
+    UnreadableState = "unreadable-state", "upgrade jenkube, or delete that ConfigMap";
+
+    // The home is at risk
+
+    /// The home's claim has been deleted. It goes, with the home, when the Pod ends.
+    ClaimDeleted = "claim-deleted", "create another claim, name it as `spec.persistence.existingClaim`, and apply to copy the home";
+    /// Another Pod can write to the home's claim.
+    ClaimInUse = "claim-in-use", "stop that Pod, or name another claim";
+    /// The claim that the home is to move to holds another home.
+    ClaimOccupied = "claim-occupied", "delete that claim, or name an empty one";
+    /// The home cannot be copied to its new claim.
+    CopyFailed = "copy-failed", "fix the cause and apply again; the copy continues where it stopped";
+    /// The restart would drop a home that is not on a claim, and the jenkube controller cannot ask.
+    HomeDropped = "home-dropped", "set `spec.persistence: {}` to have the home copied to a claim";
+    /// The new user could not read the files of the home.
+    HomeOwner = "home-owner", "set `fsGroup` and `fsGroupChangePolicy: Always` in `spec.master.securityContext` for this restart";
+    /// The image is older than the Jenkins that last wrote the home.
+    Downgrade = "downgrade", "use a newer image, or set `spec.lifecycle.allowDowngrade: true`";
+    /// The sidecar's backup command failed.
+    BackupFailed = "backup-failed", "read the sidecar's log";
+    /// No backup has been made for two intervals and 5 minutes.
+    BackupOverdue = "backup-overdue", "read the sidecar's log";
+    /// A restore or `getLatestAction` failed, or the sidecar has lost its backups.
+    RestoreFailed = "restore-failed", "fix the sidecar, or name another backup in `spec.restore.recoveryOnce`";
+    /// The home has been used, and may be newer or older than the latest backup.
+    HomeUnknown = "home-unknown", "set `spec.restore.recoveryOnce` to -1 to keep the home, or to a backup's number to restore that";
+
+    // Jenkins runs, but something is wrong
+
+    /// An anonymous visitor is an administrator, and the configuration does not ask for that.
+    JenkinsOpen = "jenkins-open", "set `jenkins.securityRealm` and `jenkins.authorizationStrategy` under `spec.configurationAsCode`";
+    /// The agent of the seed jobs is not connected, or Jenkins gave no secret for it.
+    SeedAgentOffline = "seed-agent-offline", "read the log of the agent's Pod";
+}
