@@ -21,12 +21,15 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
         let selector =
             ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
         let Ok(Ok(found)) = cluster.with_timeout(events.list(&selector)).await else { continue };
-        for Event { reason, message, .. } in found {
+        for Event { reason, message, involved_object, .. } in found {
             let reason = reason.unwrap_or_default();
             let message = message.unwrap_or_default();
             let is_known = lines.iter().any(|line| line.contains(message.trim()));
             if !is_known && (depth == Depth::Logs || reason != "Unhealthy") {
-                lines.push(format!("{reason}: {}", message.trim()));
+                // An Event of another object must not read as one of Jenkins' Pod.
+                let other = involved_object.name.filter(|name| health.pod.as_ref() != Some(name));
+                let subject = other.map(|name| format!("{name}: ")).unwrap_or_default();
+                lines.push(format!("{subject}{reason}: {}", message.trim()));
             }
         }
     }

@@ -11,6 +11,9 @@ end
 if byType.Stalled ~= nil and byType.Stalled.status == "True" then
   return { status = "Degraded", message = byType.Stalled.message }
 end
+if byType.Reconciling ~= nil and byType.Reconciling.status == "True" then
+  return { status = "Progressing", message = byType.Reconciling.message }
+end
 if byType.Ready.status == "True" then
   return { status = "Healthy", message = byType.Ready.message }
 end

@@ -31,6 +31,8 @@ pub struct Snapshot {
     pub(crate) trusts_last_inspection: bool,
     pub(crate) now: Option<Timestamp>,
     pub(crate) answers: BTreeMap<Question, Outcome>,
+    /// The kind and name of each object that something keeps changing back.
+    pub(crate) reverted: BTreeSet<String>,
     /// Why the controller cannot apply the spec.
     pub(crate) failure: Option<String>,
     /// API versions and kinds; `None` when that is not known.

@@ -27,6 +27,7 @@ pub(crate) struct StoredState {
     pub(crate) backoff: Option<EndedPods>,
     pub(crate) configured: Option<Configured>,
     pub(crate) draining: Option<Draining>,
+    pub(crate) unready: Option<Unready>,
     pub(crate) carry_over: Option<CarryOver>,
     pub(crate) rehearsal: Option<Rehearsal>,
     pub(crate) backups: Option<Backups>,
@@ -45,6 +46,15 @@ pub(crate) struct Draining {
     /// Roughly when a plan last looked.
     pub(crate) watched: Timestamp,
     pub(crate) saw_builds: bool,
+}
+
+/// A Jenkins that was found unready while a restart was due.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Unready {
+    /// The Pod's `resourceVersion`. In a later one, Jenkins may have been ready meanwhile.
+    pub(crate) pod_version: String,
+    pub(crate) since: Timestamp,
 }
 
 /// A home on its way to another claim.

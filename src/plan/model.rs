@@ -41,9 +41,9 @@ pub struct Plan {
     /// How Jenkins is doing. Only a plan against a cluster has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health: Option<Health>,
-    /// Each loss of history, with the UID of the Pod that has it.
+    /// Each loss of history and each warning, with the UID of the Pod.
     #[serde(skip)]
-    pub(crate) destroys: Vec<String>,
+    pub(crate) risks: Vec<String>,
     /// Those of the notes that a command shows as it goes, and that the controller logs.
     #[serde(skip)]
     pub(crate) warnings: Vec<Problem>,
@@ -63,7 +63,7 @@ impl Plan {
             recheck_after_seconds: None,
             notes: Vec::new(),
             health: None,
-            destroys: Vec::new(),
+            risks: Vec::new(),
             warnings: Vec::new(),
             stands_still: false,
         }
@@ -90,7 +90,7 @@ impl Plan {
     }
 
     /// What a person should be asked about: the UIDs of what this plan restarts or deletes, and a
-    /// key for each loss of history.
+    /// key for each loss of history and each skipped rehearsal.
     pub fn at_stake(&self) -> Vec<&str> {
         let pod = if self.pod.decision == Decision::Recreate { self.health.as_ref() } else { None };
         let deleted = self.steps.iter().filter_map(|step| match &step.action {
@@ -98,8 +98,8 @@ impl Plan {
             _ => None,
         });
         let restarted = pod.and_then(|health| health.pod_uid.as_deref());
-        let destroyed = self.destroys.iter().map(String::as_str);
-        restarted.into_iter().chain(deleted).chain(destroyed).collect()
+        let risks = self.risks.iter().map(String::as_str);
+        restarted.into_iter().chain(deleted).chain(risks).collect()
     }
 
     /// Whether anything but jenkube's own housekeeping would change, or is held up.

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::access::serving_pod;
 use super::restart::stop::{self, Position};
-use super::restart::{Passage, Restart, Verdict, builds, consent, window};
+use super::restart::{Passage, Restart, Verdict, builds, consent, down, window};
 use super::{
     Goal, backup, carry_over, finalizer, keys, notify, rehearsal, request, seed_jobs, takeover,
 };
@@ -14,13 +13,14 @@ use crate::observe::context::Context;
 use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::plugins;
-use crate::plan::{Decision, Health, Plan, Stage};
+use crate::plan::{Decision, Health, Plan, Problem, ProblemCode, Stage};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::objects::{self, Desired};
 use crate::steps::running::{self, Obstacle, Readiness};
 use crate::steps::status::{self, ControllerFields};
 use crate::steps::{agent_namespace, chart, configure, guards, prune, recovery, workload};
 
+const GATE_RECHECK_SECONDS: u32 = 5;
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
@@ -44,7 +44,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     if decided.timing == Timing::Now && decided.home != Fate::CarriedOver {
         backup::note_new_claim(context, &mut out.state);
     }
-    let is_down = serving_pod(live).is_none();
+    out.state.unready.take_if(|_| !decided.restarts_now());
+    let is_down = decided.restarts_now() && down::is_down(context, live, &mut out.state);
     let mut passage = ask_the_gates(context, goal, live, is_down, &mut decided, &mut out);
     let until_the_window = passage.as_ref().and_then(|passage| match &passage.verdict {
         Verdict::NotBefore(opening) => Some(opening.seconds),
@@ -67,7 +68,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         {
             decided.notes.push(window::ALL_WAITS.into());
             out.extend(carry_over::release_claim(context));
-            Readiness { stage: Stage::Ready, ..stand_still(context, goal, live, &mut out) }
+            let stage = if is_ready(live) { Stage::Ready } else { Stage::Starting };
+            Readiness { stage, ..stand_still(context, goal, live, &mut out) }
         }
         _ => {
             let restart = Restart { context, goal, live, decided: &decided, is_down };
@@ -77,6 +79,11 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     progress.recheck_within(until_the_window);
     progress.problems.extend(backup::problems(context, live, &out.state));
     progress.problems.extend(notify::unlisted_hosts(context));
+    progress.problems.extend(context.snapshot.reverted.iter().map(|object| {
+        let message =
+            format!("jenkube has applied the {object}, and something keeps changing it back");
+        Problem::new(ProblemCode::WriteReverted, message)
+    }));
     let health = Health::new(context, live, &decided.pod, &progress, &out.state);
     notify::of_health(context, live, &health, &mut out);
     let more = ControllerFields { inspected: progress.inspected.clone() };
@@ -135,8 +142,9 @@ fn stand_still(
     if goal != Goal::Control && !out.state.exists() && out.state.rehearsal.is_none() {
         out.state.discard_changes();
     }
-    let ready = live.any_pod().filter(|pod| live::is_ready(pod) && !pod.is_terminating());
-    let is_serving = ready.is_some_and(|pod| out.state.configured_before(pod).is_some());
+    let is_configured =
+        live.any_pod().is_some_and(|pod| out.state.configured_before(pod).is_some());
+    let is_serving = is_ready(live) && is_configured;
     let mut progress = Readiness::at(if is_serving { Stage::Ready } else { Stage::Stuck });
     builds::release(live, out);
     if goal == Goal::Control {
@@ -184,7 +192,16 @@ fn change(
     {
         backup::on_interval(context, pod, out);
     }
-    Readiness { gate, ..running::wait_for_pod(live, decided, desired, out) }
+    let mut progress = Readiness { gate, ..running::wait_for_pod(live, decided, desired, out) };
+    if gate.is_some() && is_ready(live) && !live.is_rolling_out(&context.template.record) {
+        progress.stage = Stage::Ready;
+        progress.recheck_within(Some(GATE_RECHECK_SECONDS));
+    }
+    progress
+}
+
+fn is_ready(live: &LiveWorkload<'_>) -> bool {
+    live.any_pod().is_some_and(|pod| live::is_ready(pod) && !pod.is_terminating())
 }
 
 /// Takes back what the gates of a restart had begun.

@@ -45,6 +45,7 @@ pub(super) fn of_health(
     out: &mut PlanBuilder<'_>,
 ) {
     let (is_warning, headline) = match health.stage {
+        _ if health.gate.is_some() => return,
         Stage::Ready if health.problems.is_empty() => (false, "is ready"),
         Stage::Configuring if health.problems.is_empty() => return,
         Stage::Ready | Stage::Stuck | Stage::Configuring => (true, "needs attention"),

@@ -73,7 +73,10 @@ pub(super) fn store_input(
             health.add(Problem::new(ProblemCode::ResourceGone, message));
         }
     }
-    let is_settled = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ready);
+    let is_settled = plan
+        .health
+        .as_ref()
+        .is_some_and(|health| health.stage == Stage::Ready && health.gate.is_none());
     match (is_controlled, first.last()) {
         (true, None) if is_settled => plan.steps.clear(),
         (true, _) => {

@@ -7,7 +7,8 @@ spec_structs! {
     pub(crate) struct Status {
         /// The generation of the spec that this status describes.
         pub(crate) observed_generation: i64,
-        /// `Ready`; `Blocked` when jenkube refuses a restart; and `Stalled` while someone has to act.
+        /// `Ready`; `Blocked` when jenkube refuses a restart; `Reconciling` while a restart is at a
+        /// gate; and `Stalled` while someone has to act.
         pub(crate) conditions: Vec<Condition>,
         /// What is wrong at present. Only the jenkube controller writes this.
         pub(crate) problems: Vec<StatusProblem>,

@@ -3,7 +3,7 @@
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::state::StateStore;
-use crate::plan::{Action, Step};
+use crate::plan::{Action, Question, Step};
 
 /// A change to `state` is stored before the next step, or at the end of the plan.
 ///
@@ -80,7 +80,11 @@ impl<'a> PlanBuilder<'a> {
     /// a question to Jenkins, whose answer would change it back.
     pub(crate) fn push_before_slow_steps(&mut self, step: Step) {
         self.save();
-        let is_slow = |step: &Step| matches!(step.action, Action::Wait | Action::RunScript { .. });
+        let is_at_a_gate = self.is_forecasting;
+        let is_slow = |step: &Step| {
+            matches!(step.action, Action::Wait | Action::RunScript { .. } | Action::CopyHome { .. })
+                || (is_at_a_gate && matches!(step.asks, Some(Question::Backup(_))))
+        };
         let position = self.steps.iter().position(is_slow).unwrap_or(self.steps.len());
         let is_forecast = self.steps[..position].iter().any(|it| it.is_forecast);
         self.steps.insert(position, Step { is_forecast, ..step });

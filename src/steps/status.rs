@@ -45,7 +45,8 @@ fn step(
     state: &StateStore<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
-    let pod = if decided.decision == Decision::Recreate { None } else { live.running_pod() };
+    let is_leaving = decided.decision == Decision::Recreate && health.gate.is_none();
+    let pod = if is_leaving { None } else { live.running_pod() };
     let configured = pod.and_then(|pod| state.configured_before(pod));
     let noted = &resource["status"]["provisionStartTime"];
     let is_still_starting = health.stage == Stage::Starting
@@ -76,8 +77,14 @@ fn step(
     let problems = health.problems.iter().chain(&health.outstanding).map(String::as_str);
     let message = [message].into_iter().chain(problems).collect::<Vec<_>>().join("\n");
     let ready = conditions.one("Ready", is_ready, reason, &message);
+    let mut all = conditions.with_stalled(ready, blocked);
+    // Flux and Argo CD read this condition, so that a ready Jenkins does not count as up to date yet.
+    all.extend(health.gate.map(|gate| {
+        let message = format!("The restart is at the gate `{gate}`.");
+        conditions.one("Reconciling", true, "Restarting", &message)
+    }));
     let mut status = json!({
-        "conditions": conditions.with_stalled(ready, blocked),
+        "conditions": all,
         "provisionStartTime": started,
         "baseConfigurationCompletedTime": configured.map(|configured| configured.base_time),
         "userConfigurationCompletedTime": configured.map(|configured| configured.user_time),

@@ -87,10 +87,7 @@ fn health_names_what_holds_a_pod_up_and_whose_log_to_read() {
         (
             container("state: {running: {}}, lastState: {terminated: {reason: OOMKilled}}"),
             Stage::Starting,
-            Some(
-                "the container jenkins-master was killed for using too much memory (OOMKilled): \
-                 raise its `resources.limits.memory`",
-            ),
+            Some("the container jenkins-master was killed for using too much memory (OOMKilled)"),
             jenkins_log(false),
         ),
         (

@@ -16,7 +16,7 @@ pub(crate) fn leftovers(cluster: &FakeCluster) -> Vec<Value> {
 }
 
 #[test]
-fn only_an_edit_that_can_break_the_start_is_rehearsed() {
+fn every_restart_for_an_edit_is_rehearsed() {
     let installed = FakeCluster::running(&by_default(""));
     let never = format!("{{{GOOD}, lifecycle: {{rehearsal: Never}}}}");
     for (edit, rehearsals) in [
@@ -24,8 +24,9 @@ fn only_an_edit_that_can_break_the_start_is_rehearsed() {
         (&in_jenkins("image: 'jenkins/jenkins:3'"), 1),
         (&in_jenkins("args: [--sessionTimeout=5]"), 1),
         (&in_jenkins("env: [{name: A, value: b}]"), 1),
-        ("master: {labels: {a: b}}", 0),
-        (&in_jenkins("resources: {limits: {memory: 9Gi}}"), 0),
+        ("master: {labels: {a: b}}", 1),
+        (&in_jenkins("resources: {limits: {memory: 9Gi}}"), 1),
+        ("master: {securityContext: {runAsNonRoot: true}}", 1),
         (&never, 0),
     ] {
         let mut cluster = installed.clone();

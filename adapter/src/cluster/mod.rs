@@ -1,5 +1,6 @@
 //! Requests to the API server, with objects as JSON.
 
+mod clock;
 mod discovery;
 mod exec;
 mod pipe;
@@ -7,7 +8,8 @@ mod read;
 mod write;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use http::Request;
 use kube::client::retry::RetryPolicy;
@@ -17,6 +19,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use tower::retry::Retry;
 
+use self::clock::ClockOffset;
 use self::discovery::Discovery;
 use crate::root_cause;
 use crate::{Cause, Error};
@@ -36,6 +39,7 @@ pub(crate) struct Cluster {
     address: String,
     discovery: Discovery,
     connections: Semaphore,
+    clock_offset: Arc<ClockOffset>,
 }
 
 type BuiltRequest = Result<Request<Vec<u8>>, kube::core::request::Error>;
@@ -77,7 +81,8 @@ impl Cluster {
         config.default_retry = false;
         let single_try =
             kube::Client::try_from(config).map_err(|cause| unusable(&root_cause(&cause)))?;
-        let client = with_retries(single_try.clone());
+        let clock_offset = Arc::<ClockOffset>::default();
+        let client = with_retries(single_try.clone(), clock_offset.clone());
         let connections = Semaphore::new(CONCURRENT_READS);
         Ok(Self {
             client,
@@ -86,6 +91,7 @@ impl Cluster {
             address,
             discovery: Discovery::default(),
             connections,
+            clock_offset,
         })
     }
 
@@ -128,11 +134,17 @@ impl Cluster {
 }
 
 /// On top of `client`, so that both share one login: an OIDC refresh token may work only once.
-fn with_retries(client: kube::Client) -> kube::Client {
+fn with_retries(client: kube::Client, clock_offset: Arc<ClockOffset>) -> kube::Client {
     let namespace = client.default_namespace().to_owned();
     let send = tower::service_fn(move |request| {
         let client = client.clone();
-        async move { client.send(request).await.map_err(tower::BoxError::from) }
+        let clock_offset = clock_offset.clone();
+        async move {
+            let sent = SystemTime::now();
+            let response = client.send(request).await?;
+            clock_offset.note(sent, response.headers());
+            Ok::<_, tower::BoxError>(response)
+        }
     });
     kube::Client::new(Retry::new(RetryPolicy::server_retry(), send), namespace)
 }

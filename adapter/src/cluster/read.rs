@@ -35,7 +35,7 @@ impl Cluster {
             observation.served.insert([query.api_version.clone(), query.kind.clone()]);
             observation.objects.extend(objects);
         }
-        Ok(observation)
+        Ok(Observation { clock_offset: self.clock_offset.get(), ..observation })
     }
 
     /// `None` if an optional query is forbidden.

@@ -79,7 +79,7 @@ fn a_secret_is_written_again_after_an_outage_but_not_after_a_refusal() {
     wait_until("the webhook is called", is_down);
 
     let waiting = world.spawn("apply FILE", &plain);
-    waiting.wait_for("the API server cannot take it at present (500); trying again");
+    waiting.wait_for("failed calling webhook").wait_for("(500); trying again");
     world.kubectl("delete validatingwebhookconfiguration down", "");
     waiting.finish().says(0, "Jenkins is ready");
 

@@ -1,5 +1,7 @@
 //! What a writer remembers of its last tries for one Jenkins. Losing that only resets its pauses.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Cause, Error, Retry};
 
 /// The level of the pause after a failure that the next try may well get past.
@@ -7,7 +9,11 @@ const HIGHEST_SHORT_LEVEL: usize = 4;
 /// An action that has failed so often in a row does not fail by chance.
 const PERSISTENT: usize = 8;
 
-/// The failures of one Jenkins since its last success. The default is none.
+/// An object is being changed back if jenkube has applied the same so often within this time.
+const REVERTS: usize = 3;
+const REVERT_SECONDS: i64 = 600;
+
+/// The failures of one Jenkins since its last success, and its recent writes. The default is none.
 #[derive(Debug, Default)]
 pub struct Attempts {
     /// How many tries have failed in a row.
@@ -15,9 +21,32 @@ pub struct Attempts {
     /// How many of the last of those failed at the same action, with the same cause.
     repeats: usize,
     last: Option<Error>,
+    /// By kind and name, a digest of what was applied last, and each time at which it was.
+    applied: BTreeMap<String, (String, Vec<i64>)>,
 }
 
 impl Attempts {
+    /// `applied` has a digest of each object, by its kind and name.
+    pub(super) fn note_applied(&mut self, applied: &BTreeMap<String, String>, now: i64) {
+        for (object, digest) in applied {
+            let (last, times) = self.applied.entry(object.clone()).or_default();
+            if std::mem::replace(last, digest.clone()) != *digest {
+                times.clear();
+            }
+            times.push(now);
+        }
+    }
+
+    /// The kind and name of each object that another program keeps changing back.
+    pub(super) fn reverted(&mut self, now: i64) -> BTreeSet<String> {
+        self.applied.retain(|_, (_, times)| {
+            times.retain(|time| now - time <= REVERT_SECONDS);
+            !times.is_empty()
+        });
+        let reverted = self.applied.iter().filter(|(_, (_, times))| times.len() >= REVERTS);
+        reverted.map(|(object, _)| object.clone()).collect()
+    }
+
     pub(super) fn succeeded(&mut self) {
         self.failures = 0;
         self.repeats = 0;

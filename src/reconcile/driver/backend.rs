@@ -19,7 +19,7 @@ pub trait Backend {
     /// An open way to run scripts in one Pod.
     type Session;
 
-    /// Seconds since 1970.
+    /// Seconds since 1970, by the local clock.
     fn now(&self) -> i64;
 
     /// A password that nobody can guess.
@@ -92,6 +92,9 @@ pub struct Observation {
     pub objects: Vec<Value>,
     /// Each API version and kind, of those in the queries, that the cluster serves.
     pub served: BTreeSet<[String; 2]>,
+    /// How many seconds the API server's clock is ahead of [`Backend::now`]. Windows and the lock
+    /// go by that clock, because all writers share it.
+    pub clock_offset: i64,
 }
 
 /// Names one object.

@@ -79,9 +79,15 @@ pub async fn control<B: Backend>(
         }
         Progress::Step(step) => report(Event::Step(step)),
         Progress::Copied(bytes) => report(Event::Copied(bytes)),
-        Progress::Problem(_) => {}
+        Progress::Problem(warning) => {
+            warnings.insert(warning.into());
+            report(Event::Warnings(warnings.clone()));
+        }
     };
-    let result = match round.run(|_| true, report_step).await {
+    round.reverted = attempts.reverted(backend.now());
+    let result = round.run(|_| true, report_step).await;
+    attempts.note_applied(&round.applied, backend.now());
+    let result = match result {
         Ok(result) => result,
         Err(error) => {
             let failure = match attempts.failed(&error) {

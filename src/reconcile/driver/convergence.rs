@@ -84,6 +84,7 @@ enum FirstPod {
 struct Log {
     last_step: Option<String>,
     reported: BTreeSet<String>,
+    warnings: BTreeSet<String>,
 }
 
 impl<'a, B: Backend> Convergence<'a, B> {
@@ -160,7 +161,6 @@ impl<'a, B: Backend> Convergence<'a, B> {
         }
         let plan = &result.plan;
         self.record(plan);
-        plan.warnings.iter().for_each(|warning| self.log.problem(warning.to_string(), report));
         let problems = plan.health.as_ref().map_or(&[][..], |health| &health.problems);
         let wait = plan.first_wait();
         if wait.is_none() && plan.health.as_ref().is_none_or(|it| it.stage == Stage::Ready) {
@@ -197,7 +197,11 @@ impl<'a, B: Backend> Convergence<'a, B> {
             !is_overtaken && !self.first_pod.has_ended_successor(plan) && self.consent.covers(plan)
         };
         let after_step = |plan: &Plan, progress: Progress<'_>| {
-            let Progress::Step(step) = progress else { return report(progress) };
+            let step = match progress {
+                Progress::Step(step) => step,
+                Progress::Problem(warning) => return self.log.warning(warning, report),
+                Progress::Copied(_) => return report(progress),
+            };
             if matches!(&step.action, Action::Patch { generate, .. } if !generate.is_empty()) {
                 self.password_written_at = Some(self.backend.now());
             }
@@ -290,6 +294,13 @@ impl Log {
         }
         if !step.housekeeping {
             self.reported.clear();
+        }
+    }
+
+    /// A plan's warning is reported once, however many steps follow it.
+    fn warning(&mut self, warning: &str, report: &mut impl FnMut(Progress<'_>)) {
+        if self.warnings.insert(warning.into()) {
+            report(Progress::Problem(warning));
         }
     }
 

@@ -11,12 +11,14 @@ use serde_json::Value;
 
 use super::round::{QUESTION_TIMEOUT, Round};
 use super::{Backend, Cause, Command, Error, ObjectId, Progress, Write};
-use crate::json::ValueExt;
+use crate::json::{ValueExt, digest};
 use crate::plan::{Action, Answer, PodCommand, Step};
 use crate::render::script::Script;
 
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(600);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(3600);
+/// A pass sends nothing while it compares checksums, which takes long for a large home.
+const SILENT_COPY_HOURS: i64 = 2;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What follows a step.
@@ -47,12 +49,18 @@ impl<B: Backend> Round<'_, B> {
                 let filled = self.with_passwords(object, generate)?;
                 self.write(id.placed_as(object), Write::Create(&filled)).await
             }
-            // Admission may undo an apply, so none is sent twice.
-            Action::Apply { object } if !self.applied.insert(object.to_string()) => {
-                Ok(Next::Skipped)
-            }
             Action::Apply { object } => {
-                self.write(id.placed_as(object), Write::Apply(object)).await
+                let place =
+                    step.namespace.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+                let name = format!("{} {}{place}", step.kind, step.name);
+                let digest = digest(&object.to_string());
+                if self.applied.get(&name) != Some(&digest) {
+                    let next = self.write(id.placed_as(object), Write::Apply(object)).await?;
+                    self.applied.insert(name, digest);
+                    return Ok(next);
+                }
+                // This round has sent the same already, so admission has undone it.
+                Ok(if self.reverted.insert(name) { Next::Plan } else { Next::Skipped })
             }
             Action::Patch { patch, generate } => {
                 self.write(id, Write::Patch(&self.with_passwords(patch, generate)?)).await
@@ -88,10 +96,10 @@ impl<B: Backend> Round<'_, B> {
                 self.check_keys(script).await;
                 Ok(Next::Plan)
             }
-            Action::QuietDown { script } => {
-                let builds = self.count_builds(script).await;
-                Ok(self.learn(step, builds))
-            }
+            Action::QuietDown { script } => Ok(match self.count_builds(script).await {
+                Some(builds) => self.learn(step, builds),
+                None => Next::Skipped,
+            }),
             Action::CancelQuietDown { script } => {
                 self.ask(script, QUESTION_TIMEOUT).await?;
                 Ok(Next::Step)
@@ -148,23 +156,33 @@ impl<B: Backend> Round<'_, B> {
     ) -> Result<Answer, Error> {
         let bytes = AtomicU64::new(0);
         let mut work = pin!(self.backend.pipe(self.target.namespace(), pipeline, &bytes));
+        let mut sent = 0;
+        let mut sent_at = self.backend.now();
         loop {
-            match self.backend.timeout(PROGRESS_INTERVAL, work.as_mut()).await {
-                Some(answer) => return answer,
-                None => report(Progress::Copied(bytes.load(Ordering::Relaxed))),
+            if let Some(answer) = self.backend.timeout(PROGRESS_INTERVAL, work.as_mut()).await {
+                return answer;
+            }
+            let total = bytes.load(Ordering::Relaxed);
+            if total > sent {
+                sent = total;
+                sent_at = self.backend.now();
+                report(Progress::Copied(total));
+            } else if self.backend.now() - sent_at > SILENT_COPY_HOURS * 3600 {
+                let cause =
+                    format!("nothing was sent for {SILENT_COPY_HOURS} hours, so a volume may hang");
+                return Ok(Answer::Failure(cause));
             }
         }
     }
 
-    /// A Jenkins that does not answer stops nothing: the plan decides what that means.
-    async fn count_builds(&mut self, script: &Script) -> Answer {
-        let printed = self.ask(script, QUESTION_TIMEOUT).await;
-        match printed {
-            Ok(count) => Answer::Output(count),
+    /// A failure stops nothing. One that may pass is no answer, so the wait for builds goes on.
+    async fn count_builds(&mut self, script: &Script) -> Option<Answer> {
+        match self.ask(script, QUESTION_TIMEOUT).await {
+            Ok(count) => Some(Answer::Output(count)),
             Err(error) => {
                 let error = self.redacted(error.while_trying("wait for builds"));
                 self.warnings.push(error.clone());
-                Answer::Failure(error.to_string())
+                (!error.is_transient()).then(|| Answer::Failure(error.to_string()))
             }
         }
     }

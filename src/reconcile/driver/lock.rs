@@ -11,7 +11,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Backend, Cause, Error, ObjectId, Retry, Write};
+use super::{Backend, Cause, Error, ObjectId, Observation, Retry, Write};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::plan::{Action, Plan, Step, WaitFor};
@@ -19,6 +19,8 @@ use crate::reconcile::{Query, Target};
 use crate::spec::layout::OWNER_LABEL;
 
 const RENEWAL_SECONDS: i64 = 5;
+/// A holder stops writing at this age of its lock, before anyone may take the lock over.
+const GIVE_UP_SECONDS: i64 = 15;
 const EXPIRY_SECONDS: i64 = 20;
 /// The controller's Lease makes sure that there is one, and its successor need not wait.
 const CONTROLLER: &str = "controller";
@@ -39,6 +41,7 @@ pub(super) struct Lock<'a, B> {
     pub(super) writer: Writer,
     /// As last read or written.
     found: Option<Value>,
+    clock_offset: i64,
 }
 
 impl Writer {
@@ -57,26 +60,39 @@ impl Writer {
 
 impl<'a, B: Backend> Lock<'a, B> {
     pub(super) fn new(backend: &'a B, target: &'a Target<'a>, writer: Writer) -> Self {
-        Self { backend, target, name: target.resource.jenkins.layout.lock(), writer, found: None }
+        Self {
+            backend,
+            target,
+            name: target.resource.jenkins.layout.lock(),
+            writer,
+            found: None,
+            clock_offset: 0,
+        }
     }
 
     pub(super) fn query(&self) -> Query {
         Query::named(Kind::CONFIG_MAP, self.target.namespace(), &self.name)
     }
 
-    pub(super) fn observe(&mut self, objects: &mut Vec<Value>) {
+    pub(super) fn observe(&mut self, observation: &mut Observation) {
         let is_it = |it: &mut Value| it.kind() == Kind::CONFIG_MAP.name && it.name() == self.name;
-        self.found = objects.extract_if(.., is_it).last();
+        self.found = observation.objects.extract_if(.., is_it).last();
+        self.clock_offset = observation.clock_offset;
     }
 
+    /// Whether this writer may write: the lock is its own, and has been renewed in time.
     pub(super) fn is_held(&self) -> bool {
+        self.is_own() && self.age().is_some_and(|age| age < GIVE_UP_SECONDS)
+    }
+
+    fn is_own(&self) -> bool {
         let holder = self.found.as_ref().and_then(|found| found["data"]["holder"].as_str());
         holder.is_some() && holder == self.writer.holder.as_deref()
     }
 
     fn age(&self) -> Option<i64> {
         let renewed = self.found.as_ref()?["data"]["renewed"].timestamp()?;
-        Some((self.backend.now() - renewed.as_second()).abs())
+        Some((self.now()?.as_second() - renewed.as_second()).abs())
     }
 
     /// Fails while another command holds the lock. The caller retries, because a dead holder's lock
@@ -84,7 +100,7 @@ impl<'a, B: Backend> Lock<'a, B> {
     pub(super) fn require_no_command(&mut self) -> Result<(), Error> {
         let found = self.found.as_ref().filter(|it| it["data"]["holder"] != CONTROLLER);
         let version = found.map(|it| it.metadata("resourceVersion").clone());
-        if self.is_held() {
+        if self.is_own() {
             return Ok(());
         }
         if self.writer.met.is_some() && self.writer.met != version {
@@ -102,7 +118,7 @@ impl<'a, B: Backend> Lock<'a, B> {
 
     pub(super) async fn acquire(&mut self) -> Result<(), Error> {
         self.require_no_command()?;
-        if self.age().is_some_and(|age| age < EXPIRY_SECONDS) {
+        if !self.is_own() && self.age().is_some_and(|age| age < EXPIRY_SECONDS) {
             return Err(Error::new(
                 Cause::Locked,
                 "the jenkube controller is changing this Jenkins",
@@ -134,10 +150,13 @@ impl<'a, B: Backend> Lock<'a, B> {
         &mut self,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
+        if !self.is_held() {
+            return work.await;
+        }
         self.renew().await?;
         let mut work = pin!(work);
         let mut renewals = pin!(self.renew_until_lost());
-        // Both at once. Work that stood still could hold something that a renewal has to wait for.
+        // Both are polled at once, because paused work could hold something that a renewal needs.
         poll_fn(|context| match work.as_mut().poll(context) {
             Poll::Pending => renewals.as_mut().poll(context).map(Err),
             done => done,
@@ -146,7 +165,7 @@ impl<'a, B: Backend> Lock<'a, B> {
     }
 
     async fn renew_until_lost(&mut self) -> Error {
-        let period = Duration::from_secs(RENEWAL_SECONDS.unsigned_abs());
+        let period = Duration::from_secs(1);
         loop {
             self.backend.timeout(period, pending::<()>()).await;
             if let Err(lost) = self.renew().await {
@@ -155,24 +174,34 @@ impl<'a, B: Backend> Lock<'a, B> {
         }
     }
 
+    /// Renews the lock if that is due. Fails once this writer cannot be sure that it is the only one.
     async fn renew(&mut self) -> Result<(), Error> {
-        let is_due = self.is_held() && self.age().is_none_or(|age| age >= RENEWAL_SECONDS);
-        let (true, Some(held)) = (is_due, &self.found) else { return Ok(()) };
+        let age = self.age().unwrap_or(GIVE_UP_SECONDS);
+        let (RENEWAL_SECONDS..GIVE_UP_SECONDS, Some(held)) = (age, &self.found) else {
+            return self.require_held();
+        };
         let patch = json!({ "metadata": { "uid": held.uid() }, "data": { "renewed": self.now() } });
-        match self.backend.write(self.id(), Write::Patch(&patch)).await {
-            Ok(renewed) => self.found = Some(renewed),
-            Err(error) if error.cause().retry() == Retry::Replan => {
+        let left = Duration::from_secs((GIVE_UP_SECONDS - age).unsigned_abs());
+        match self.backend.timeout(left, self.backend.write(self.id(), Write::Patch(&patch))).await
+        {
+            Some(Ok(renewed)) => self.found = Some(renewed),
+            Some(Err(error)) if error.cause().retry() == Retry::Replan => {
                 return Err(Error::new(Cause::Locked, "another writer has taken the lock"));
             }
-            // There is time for further tries.
-            Err(_) => {}
+            // The next renewal tries again, if there is time for one.
+            Some(Err(_)) | None => {}
         }
-        Ok(())
+        self.require_held()
+    }
+
+    fn require_held(&self) -> Result<(), Error> {
+        let message = format!("jenkube could not renew its lock for {GIVE_UP_SECONDS} s");
+        if self.is_held() { Ok(()) } else { Err(Error::new(Cause::Locked, message)) }
     }
 
     /// A lock that cannot be deleted expires.
     pub(super) async fn release(&mut self) {
-        if self.is_held()
+        if self.is_own()
             && let Some(held) = self.found.take()
         {
             let _ = self.backend.write(self.id(), Write::Delete(Some(held.uid()))).await;
@@ -180,7 +209,7 @@ impl<'a, B: Backend> Lock<'a, B> {
     }
 
     fn now(&self) -> Option<Timestamp> {
-        Timestamp::from_second(self.backend.now()).ok()
+        Timestamp::from_second(self.backend.now() + self.clock_offset).ok()
     }
 
     fn id(&self) -> ObjectId<'_> {

@@ -34,8 +34,10 @@ pub struct Round<'a, B: Backend> {
     pod_uid: Option<String>,
     pub(super) answers: BTreeMap<Question, Answer>,
     session: Option<B::Session>,
-    /// The objects that have been applied, as JSON.
-    pub(super) applied: BTreeSet<String>,
+    /// A digest of each object that has been applied, by its kind and name.
+    pub(super) applied: BTreeMap<String, String>,
+    /// The kind and name of each object that something keeps changing back.
+    pub(super) reverted: BTreeSet<String>,
     /// Failures that stopped nothing.
     pub(super) warnings: Vec<Error>,
     /// The failure that a plan for [`Goal::Maintain`] reports.
@@ -96,7 +98,8 @@ impl<'a, B: Backend> Round<'a, B> {
             pod_uid: None,
             answers: BTreeMap::new(),
             session: None,
-            applied: BTreeSet::new(),
+            applied: BTreeMap::new(),
+            reverted: BTreeSet::new(),
             warnings: Vec::new(),
             failure: None,
             writer: if goal == Goal::Control { Writer::controller() } else { Writer::default() },
@@ -129,11 +132,14 @@ impl<'a, B: Backend> Round<'a, B> {
         for _ in 0..MOST_PLANS {
             if self.is_stale {
                 self.refresh(Some(lock.query())).await?;
-                lock.observe(&mut self.observation.objects);
+                lock.observe(&mut self.observation);
             }
             let result = self.plan()?;
             if !allows(&result.plan) {
                 return Ok(result);
+            }
+            for warning in &result.plan.warnings {
+                report(&result.plan, Progress::Problem(&warning.to_string()));
             }
             let report = |progress: Progress<'_>| report(&result.plan, progress);
             let next = self.run_steps(&result.plan, lock, report).await?;
@@ -240,7 +246,7 @@ impl<'a, B: Backend> Round<'a, B> {
     /// Fails after an edit: a backup or a script may take long enough for one to be taken back.
     pub(super) fn follow_resource(&mut self) -> Result<(), Error> {
         let Some(read) = &mut self.resource else { return Ok(()) };
-        let Observation { objects, served } = &self.observation;
+        let Observation { objects, served, .. } = &self.observation;
         let is_same = |found: &&Value| {
             ["uid", "generation"].iter().all(|key| read["metadata"][key] == found["metadata"][key])
         };
@@ -259,7 +265,8 @@ impl<'a, B: Backend> Round<'a, B> {
         let objects = self.observation.objects.iter().chain(&self.resource).cloned().collect();
         let mut snapshot = Snapshot::from_objects(objects)
             .with_served(self.observation.served.clone())
-            .with_time(self.backend.now());
+            .with_time(self.backend.now() + self.observation.clock_offset);
+        snapshot.reverted.clone_from(&self.reverted);
         snapshot.failure.clone_from(&self.failure);
         for (question, answer) in &self.answers {
             snapshot = snapshot.with_answer(*question, answer.clone());

@@ -8,12 +8,11 @@ mod verdict;
 use serde_json::{Value, json};
 
 use super::restart::{Gate, Restart, Why};
-use crate::decide::PodDecision;
 use crate::hide::Payload;
 use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::home::Fate;
-use crate::observe::live::{self, LiveWorkload};
+use crate::observe::live;
 use crate::observe::reply::{RehearsalReport, Reply};
 use crate::observe::state::{Rehearsed, StateStore};
 use crate::plan::{Action, PodCommand, Problem, ProblemCode, Question, Rule, Side, Step, WaitFor};
@@ -37,14 +36,9 @@ struct Wanted {
     keeps_home: bool,
 }
 
-/// Whether the new Pod differs in a way that can break its start.
-fn is_needed(live: &LiveWorkload<'_>, decided: &PodDecision) -> bool {
-    live.chart().is_some()
-        || decided.arriving().any(|found| {
-            let field = found.in_jenkins().unwrap_or_default();
-            found.is_of_plugins()
-                || ["command", "args", "env"].iter().any(|it| field.starts_with(it))
-        })
+/// Whether the new Jenkins differs from the old one, in its Pod or in its start scripts.
+fn is_needed(&Restart { live, decided, .. }: &Restart<'_>) -> bool {
+    live.chart().is_some() || decided.arriving().next().is_some()
 }
 
 fn wanted(&Restart { context, live, decided, .. }: &Restart<'_>) -> Wanted {
@@ -126,8 +120,8 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
 }
 
 fn rehearse(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
-    let Restart { context, live, decided, .. } = restart;
-    if !is_needed(live, decided) {
+    let Restart { context, live, .. } = restart;
+    if !is_needed(restart) {
         return Gate::Open;
     }
     if context.jenkins.spec.lifecycle.rehearsal == Rehearsal::Never {

@@ -39,7 +39,7 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
         return Gate::Open;
     }
     let wait = Step::wait(pod, WaitFor::Builds(timeout));
-    let step = match context.snapshot.reply(Question::RunningBuilds) {
+    let steps = match context.snapshot.reply(Question::RunningBuilds) {
         Some(Ok(Reply::RunningBuilds(0))) => return Gate::Open,
         // The edit may be the fix for a Jenkins that jenkube cannot log in to.
         Some(Err(_)) if !draining.saw_builds => {
@@ -47,13 +47,14 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
         }
         Some(_) => {
             draining.saw_builds = true;
-            wait
+            vec![wait]
         }
-        None if live::is_jenkins_up(pod) => stop_builds(restart, pod),
-        None => wait,
+        // The driver goes on to the wait if Jenkins cannot be reached just now.
+        None if live::is_jenkins_up(pod) => vec![stop_builds(restart, pod), wait],
+        None => vec![wait],
     };
     state.draining = Some(draining);
-    Gate::Work(vec![step])
+    Gate::Work(steps)
 }
 
 /// The wait that is under way in `pod`, or else one that starts now.

@@ -38,9 +38,12 @@ pub(in crate::reconcile) fn by_hand(&Restart { context, live, .. }: &Restart<'_>
     format!("run `kubectl -n {} delete {}`", context.namespace, object.unwrap_or_default())
 }
 
-/// Makes each loss of history a question of its own, also where the restart has been agreed to.
+/// Makes each loss of history, and each gate that was skipped unexpectedly, a question of its own,
+/// also where the restart has been agreed to.
 pub(in crate::reconcile) fn note_what_is_at_stake(plan: &mut Plan) {
     let pod = plan.health.as_ref().and_then(|health| health.pod_uid.as_deref()).unwrap_or_default();
     let destroyed = plan.pod.loses.iter().filter(|loss| **loss != Loss::RunningBuilds);
-    plan.destroys = destroyed.map(|loss| format!("{pod}/{loss:?}")).collect();
+    let losses = destroyed.map(|loss| format!("{pod}/{loss:?}"));
+    let skipped = plan.warnings.iter().map(|warning| format!("{pod}/{}", warning.code));
+    plan.risks = losses.chain(skipped).collect();
 }

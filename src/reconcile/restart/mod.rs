@@ -6,6 +6,7 @@
 mod admission;
 pub(super) mod builds;
 pub(super) mod consent;
+pub(super) mod down;
 mod quota;
 pub(super) mod stop;
 pub(super) mod window;
@@ -47,7 +48,7 @@ pub(super) struct Restart<'a> {
     pub(super) goal: Goal,
     pub(super) live: &'a LiveWorkload<'a>,
     pub(super) decided: &'a PodDecision,
-    /// Whether Jenkins serves nobody, so that there is nothing to protect.
+    /// Whether Jenkins [is down](down::is_down).
     pub(super) is_down: bool,
 }
 

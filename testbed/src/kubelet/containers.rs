@@ -74,6 +74,7 @@ impl Container {
             "name": name,
             "image": self.declared["image"],
             "ready": exit.is_none() && self.has_started && self.passes("readinessProbe", sandbox),
+            "started": exit.is_none() && self.has_started,
             "restartCount": self.restarts,
             "state": match exit {
                 Some(code) => json!({ "terminated": { "exitCode": code, "reason": "Error" } }),

@@ -147,8 +147,7 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
 fn a_slow_step_goes_on_while_the_lock_is_renewed() {
     let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
     cluster.edit(&by_default("groovyScripts: {inline: {a.groovy: a}}"));
-    let simulator =
-        Simulator::new(&mut cluster, Fault { has_slow_scripts: true, ..Fault::default() });
+    let simulator = Simulator::new(&mut cluster, Fault { slow_seconds: 8, ..Fault::default() });
     let (policy, mut attempts) = (policy(), Default::default());
     let mut work =
         Box::pin(reconcile::control(&simulator, "build", "ci", &policy, &mut attempts, |_| {}));

@@ -104,7 +104,7 @@ impl FakeCluster {
         }
     }
 
-    pub(super) fn now(&self) -> String {
+    pub(crate) fn now(&self) -> String {
         k8s_openapi::jiff::Timestamp::from_second(self.clock).unwrap().to_string()
     }
 

@@ -26,9 +26,13 @@ pub(crate) struct Fault {
     pub(crate) stale_objects: Option<Vec<Value>>,
     /// It stops before each step and pause until it is polled again, so that others can act.
     pub(crate) yields: bool,
-    /// Each script outlasts a time limit, and no write goes through meanwhile: a real backend's
-    /// requests share locks.
-    pub(crate) has_slow_scripts: bool,
+    /// Each script takes so many seconds, and no write goes through meanwhile: a real backend's
+    /// requests share locks. Time limits count only if this is above 0.
+    pub(crate) slow_seconds: usize,
+    /// How many seconds its own clock is ahead of the cluster's.
+    pub(crate) clock_skew: i64,
+    /// The test moves the clock, so the driver's pauses do not.
+    pub(crate) has_own_time: bool,
 }
 
 pub(crate) struct Simulator<'a> {
@@ -63,6 +67,10 @@ impl<'a> Simulator<'a> {
         self.cluster.borrow_mut()
     }
 
+    pub(crate) fn set_clock_skew(&self, seconds: i64) {
+        self.fault.borrow_mut().clock_skew = seconds;
+    }
+
     async fn let_others_act(&self) {
         let yields = self.fault.borrow().yields;
         yield_if(yields).await
@@ -92,7 +100,7 @@ impl Backend for Simulator<'_> {
     type Session = String;
 
     fn now(&self) -> i64 {
-        self.cluster.borrow().clock
+        self.cluster.borrow().clock + self.fault.borrow().clock_skew
     }
 
     fn random_text(&self) -> Result<String, Error> {
@@ -102,19 +110,24 @@ impl Backend for Simulator<'_> {
     async fn pause(&self, idle_rounds: usize) {
         assert!(idle_rounds < 1000, "the driver waits for ever");
         self.let_others_act().await;
-        self.cluster.borrow_mut().tick();
+        if !self.fault.borrow().has_own_time {
+            self.cluster.borrow_mut().tick();
+        }
     }
 
     async fn timeout<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
-        if !self.fault.borrow().has_slow_scripts {
+        if self.fault.borrow().slow_seconds == 0 {
             return Some(work.await);
         }
-        let outcome = drive(work);
-        if outcome.is_none() {
-            self.cluster.borrow_mut().clock += limit.as_secs() as i64;
-            yield_if(true).await;
-        }
-        outcome
+        let started = self.now();
+        let mut work = pin!(work);
+        poll_fn(|context| match work.as_mut().poll(context) {
+            Poll::Pending if (self.now() - started).unsigned_abs() >= limit.as_secs() => {
+                Poll::Ready(None)
+            }
+            other => other.map(Some),
+        })
+        .await
     }
 
     async fn read(&self, queries: &[Query]) -> Result<Observation, Error> {
@@ -137,6 +150,7 @@ impl Backend for Simulator<'_> {
         let found = objects.into_iter().filter(|it| queries.iter().any(|query| finds(query, it)));
         Ok(Observation {
             objects: found.cloned().collect(),
+            clock_offset: -self.fault.borrow().clock_skew,
             served: served.map(|query| [query.api_version.clone(), query.kind.clone()]).collect(),
         })
     }
@@ -149,7 +163,7 @@ impl Backend for Simulator<'_> {
     }
 
     async fn write(&self, id: ObjectId<'_>, write: Write<'_>) -> Result<Value, Error> {
-        while self.is_in_script.get() {
+        while self.is_in_script.get() && !matches!(write, Write::Delete(_)) {
             yield_if(true).await;
         }
         self.step().await;
@@ -157,6 +171,10 @@ impl Backend for Simulator<'_> {
         let key = (id.kind.to_owned(), id.name.to_owned());
         cluster.has_written |= !is_lock(id.name);
         match write {
+            _ if cluster.lost_object == Some(id.name) => {
+                return Err(Error::new(Cause::Api(404), "the server could not find it"));
+            }
+            _ if cluster.frozen_object == Some(id.name) => {}
             Write::Create(object) if id.kind == "Event" => cluster.record_event(object)?,
             Write::Create(object) => cluster.create(object)?,
             Write::Apply(object) => cluster.apply(object)?,
@@ -211,6 +229,10 @@ impl Backend for Simulator<'_> {
             cluster.seeded.insert(helper.uid.clone());
             return Ok(Answer::Output(String::new()));
         }
+        while self.cluster.borrow().has_hanging_volume {
+            self.cluster.borrow_mut().clock += 1;
+            yield_if(true).await;
+        }
         if let Some(cause) = self.cluster.borrow().copy_failure {
             return Ok(Answer::Failure(cause.into()));
         }
@@ -237,13 +259,16 @@ impl Backend for Simulator<'_> {
         script: &Script,
         _: Duration,
     ) -> Result<String, Error> {
-        if self.fault.borrow().has_slow_scripts {
-            self.is_in_script.set(true);
-            for _ in 0..3 {
-                yield_if(true).await;
-            }
-            self.is_in_script.set(false);
+        if self.cluster.borrow().is_jenkins_unreachable {
+            return Err(Error::new(Cause::Network, "the connection broke"));
         }
+        self.is_in_script.set(true);
+        let seconds = self.fault.borrow().slow_seconds;
+        for _ in 0..seconds {
+            self.cluster.borrow_mut().clock += 1;
+            yield_if(true).await;
+        }
+        self.is_in_script.set(false);
         if format!("{script:?}") != "inspect" {
             self.step().await;
         }

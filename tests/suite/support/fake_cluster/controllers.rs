@@ -11,7 +11,11 @@ use crate::support::json::{items, name};
 impl FakeCluster {
     /// Five seconds, in which each of them takes one step.
     pub(crate) fn tick(&mut self) {
-        self.clock += 5;
+        self.pass(5);
+    }
+
+    pub(crate) fn pass(&mut self, seconds: i64) {
+        self.clock += seconds;
         for object in self.objects() {
             match object["kind"].as_str().unwrap() {
                 "Pod" => self.run_pod(object),
@@ -21,6 +25,35 @@ impl FakeCluster {
                 _ => {}
             }
         }
+    }
+
+    /// Reports a container's readiness probe as the kubelet does, if the Pod has that container.
+    pub(crate) fn set_ready(&mut self, container: &str, is_ready: bool) {
+        let mut pod = self.pod().clone();
+        let statuses = pod["status"]["containerStatuses"].as_array_mut().unwrap();
+        for status in statuses.iter_mut().filter(|status| status["name"] == container) {
+            *status = json!({ "name": container, "ready": is_ready, "started": true, "state": { "running": {} } });
+        }
+        let all = if statuses.iter().all(|it| it["ready"] == true) { "True" } else { "False" };
+        let condition = &mut pod["status"]["conditions"][0];
+        if condition["status"] != all {
+            *condition =
+                json!({ "type": "Ready", "status": all, "lastTransitionTime": self.now() });
+        }
+        if pod != *self.pod() {
+            self.store(pod);
+        }
+    }
+
+    /// Whether a workload has a template that its Pod was not made from.
+    pub(crate) fn is_rolling_out(&self) -> bool {
+        let record = |pod: &Value| pod["metadata"]["annotations"]["jenkube.io/intent"].clone();
+        let template = self
+            .each()
+            .filter(|it| name(it) == "jenkins-ci")
+            .find_map(|it| it["spec"].get("template"));
+        let pod = self.each().find(|it| is_jenkins_pod(it));
+        template.zip(pod).is_some_and(|(template, pod)| record(template) != record(pod))
     }
 
     fn bind(&mut self, mut claim: Value) {

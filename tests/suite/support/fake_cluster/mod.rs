@@ -59,6 +59,13 @@ pub(crate) struct FakeCluster {
     pub(crate) fails_for_helpers: bool,
     /// What Jenkins answers when it is asked for a key that it does not know.
     pub(crate) unknown_key: Option<&'static str>,
+    pub(crate) is_jenkins_unreachable: bool,
+    /// Whether each pass of a copy goes on for ever.
+    pub(crate) has_hanging_volume: bool,
+    /// The name of an object for which each write gets 404.
+    pub(crate) lost_object: Option<&'static str>,
+    /// The name of an object for which admission undoes each write.
+    pub(crate) frozen_object: Option<&'static str>,
     pub(crate) rehearsals: usize,
     /// Those of `apply`.
     pub(crate) flags: Flags,
@@ -95,6 +102,10 @@ impl FakeCluster {
 
     pub(crate) fn objects(&self) -> Vec<Value> {
         self.objects.values().cloned().collect()
+    }
+
+    pub(crate) fn each(&self) -> impl Iterator<Item = &Value> {
+        self.objects.values()
     }
 
     pub(crate) fn object(&mut self, kind: &str, name: &str) -> &mut Value {
