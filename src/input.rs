@@ -74,6 +74,7 @@ fn read_each<'a>(
         let first = diagnostics.len();
         read::objects(source, &mut budget, &mut diagnostics, |mut document, diagnostics| {
             if !document.is_jenkins() {
+                document.inspect(false, diagnostics, validate::check_data);
                 return others.push(document.to_value());
             }
             document.upgrade(diagnostics);

@@ -24,11 +24,17 @@ pub(crate) fn plan(
         PlanFormat::Markdown => terminal::print(&result.to_markdown())?,
         PlanFormat::Json => terminal::print(&result.to_json())?,
     }
-    let restarts = result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate);
-    Ok(match (args.exit_code, restarts, result.plans.iter().any(Plan::has_changes)) {
-        (true, true, _) => Exit::Restart,
-        (true, false, true) => Exit::Changes,
-        _ => Exit::Success,
+    let any = |decision| result.plans.iter().any(|plan| plan.pod.decision == decision);
+    Ok(if !args.exit_code {
+        Exit::Success
+    } else if any(Decision::Blocked) {
+        Exit::Failure
+    } else if any(Decision::Recreate) {
+        Exit::Restart
+    } else if result.plans.iter().any(Plan::has_changes) {
+        Exit::Changes
+    } else {
+        Exit::Success
     })
 }
 

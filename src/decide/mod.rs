@@ -179,7 +179,11 @@ pub(crate) fn pod(
     let mut comparison = compare::compare(context, workload, subject);
     let mut findings = std::mem::take(&mut comparison.findings);
     findings.extend(workload_finding(context, live, is_switching));
-    let template_findings = template_findings(context, live);
+    let mut template_findings = template_findings(context, live);
+    let by_hand = changed_by_hand(live, &findings, &template_findings);
+    // Labels and annotations are patched on the Pod alone, so there the template may lag.
+    template_findings
+        .retain(|finding| finding.verdict == Verdict::Recreate && finding.metadata_key().is_none());
     let template_has_drifted = template_findings.iter().any(|finding| finding.rule == Rule::Drift);
     if !findings.iter().any(|finding| finding.rule == Rule::SpecChanged) {
         findings.extend(
@@ -204,6 +208,12 @@ pub(crate) fn pod(
     outcome.pod.differences = differences.collect();
     outcome.home = home::fate(context, subject);
     add_notes(context, &comparison, &mut outcome);
+    if outcome.restarts_now() && !by_hand.is_empty() {
+        outcome.notes.push(format!(
+            "The restart undoes what was changed outside the spec: {}. Put a value into the spec to keep it.",
+            by_hand.join(", ")
+        ));
+    }
     if outcome.leaves_own_pod() && live.is_stopped() {
         let reason = format!("the {} is scaled to 0", live.workload.kind());
         let start = PodDecision::new(Remedy::Create, Timing::Now, reason);
@@ -244,11 +254,25 @@ fn template_findings(context: &Context<'_>, live: &LiveWorkload<'_>) -> Vec<Clas
     else {
         return Vec::new();
     };
-    let mut findings = compare::compare(context, context.jenkins.workload, template).findings;
-    // Labels and annotations are patched on the Pod alone, so there the template may lag.
-    findings
-        .retain(|finding| finding.verdict == Verdict::Recreate && finding.metadata_key().is_none());
-    findings
+    compare::compare(context, context.jenkins.workload, template).findings
+}
+
+/// The tolerated changes that a new Pod will not have: those that someone made to a rendered field
+/// of the template, and resources that were resized in place. A webhook makes its changes again.
+fn changed_by_hand(
+    live: &LiveWorkload<'_>,
+    findings: &[ClassifiedChange],
+    in_template: &[ClassifiedChange],
+) -> Vec<String> {
+    let managers = live.pod.map(|pod| pod.metadata("managedFields"));
+    let is_resized = managers.is_some_and(|it| it.item_where("subresource", "resize").is_some());
+    let goes = |finding: &&ClassifiedChange| {
+        let Change { path, to, .. } = &finding.change;
+        let is_in_template = to.is_some() && in_template.iter().any(|it| it.change.path == *path);
+        is_in_template || (is_resized && path.names().contains(&"resources"))
+    };
+    let tolerated = findings.iter().filter(|finding| finding.verdict == Verdict::Tolerated);
+    tolerated.filter(goes).map(|finding| printable(&finding.change.path.to_string())).collect()
 }
 
 fn apply_guard(

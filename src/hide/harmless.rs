@@ -17,6 +17,10 @@ const NAMES: &str = "TZ LANG LANGUAGE LC_ALL HOME PATH JAVA_HOME JENKINS_HOME NO
     --prefix --add-opens -Dfile.encoding -Duser.country -Duser.language -Duser.timezone";
 const SECRET_WORDS: [&str; 8] =
     ["PASS", "PWD", "SECRET", "TOKEN", "CREDENTIAL", "KEY", "_PAT", "PIN"];
+/// How the name of a number ends that is shown. Under any other name a number may be a PIN.
+const COUNT_WORDS: &str = "PORT COUNT SIZE LIMIT MAX MIN MAXIMUM MINIMUM TIMEOUT INTERVAL DELAY \
+    PERIOD SECONDS MINUTES HOURS DAYS MILLIS TTL PERCENT PERCENTAGE THREADS WORKERS EXECUTORS \
+    REPLICAS RETRIES WEIGHT PRIORITY WAVE CPU MEMORY";
 /// A longer run of digits is no port, count or size.
 const LONGEST_NUMBER: usize = 10;
 
@@ -24,6 +28,12 @@ const LONGEST_NUMBER: usize = 10;
 pub(super) fn looks_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase().replace("_PATH", "").replace("PING", "");
     SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn names_a_count(name: &str) -> bool {
+    let upper = name.to_ascii_uppercase();
+    let is_listed = COUNT_WORDS.split_ascii_whitespace().any(|word| upper.ends_with(word));
+    (is_listed || name.starts_with("-XX:")) && !looks_secret(name)
 }
 
 /// A field that Kubernetes or jenkube defines. `None` if all of it may be shown.
@@ -77,6 +87,7 @@ pub(super) fn argument(previous: &str, word: &str, is_program: bool) -> String {
     };
     let is_path = word.split('/').all(is_name) && !word.contains(':');
     let takes_this_word = looks_secret(previous) && !previous.contains('=');
+    let is_count = is_number(word) && (names_a_count(previous) || previous == "sleep");
     let is_setting =
         |key: &str| is_name(key) && ["-D", "-XX:", "--"].iter().any(|it| key.starts_with(it));
     let is_shown = match word.split_once('=') {
@@ -85,7 +96,7 @@ pub(super) fn argument(previous: &str, word: &str, is_program: bool) -> String {
         }
         Some((key, _)) => is_setting(key),
         None if is_path && (is_program || word.starts_with("/var/jenkins/scripts/")) => true,
-        None => is_flag(word) || (!takes_this_word && is_harmless("", word)),
+        None => is_flag(word) || (!takes_this_word && (is_harmless("", word) || is_count)),
     };
     if is_shown { word.into() } else { HIDDEN.into() }
 }
@@ -105,7 +116,7 @@ fn is_harmless(name: &str, text: &str) -> bool {
     let is_listed = || NAMES.split_ascii_whitespace().any(|listed| listed == name);
     matches!(text, "" | "true" | "false")
         || is_reference(text)
-        || (is_number(text) && !looks_secret(name))
+        || (is_number(text) && names_a_count(name))
         || (is_listed() && !text.contains("://"))
 }
 

@@ -4,12 +4,14 @@
 mod harmless;
 mod payload;
 mod redact;
+mod source_line;
 
 use serde_json::Value;
 
 pub(crate) use self::harmless::HIDDEN;
 pub use self::payload::Payload;
 pub(crate) use self::redact::Redactor;
+pub(crate) use self::source_line::HarmlessWords;
 use crate::json::ValueExt;
 
 /// Maps whose values are whole files.
@@ -48,6 +50,14 @@ impl Visibility {
         }
         value
     }
+}
+
+/// Whether a single value in place of the map or list `field` may have a credential in it. A
+/// missing colon makes such a value, and so does a line that slips out of an inline file.
+pub(crate) fn may_hold_credential(field: &str) -> bool {
+    let field = field.split('[').next().unwrap_or_default();
+    let is_list = matches!(field, "command" | "args" | "env" | "httpHeaders");
+    is_list || SETTINGS.contains(&field) || FILES.contains(&field) || harmless::looks_secret(field)
 }
 
 /// Takes the name of a value that is not harmless, the value, and what may be shown of it.
@@ -105,6 +115,10 @@ fn walk(field: &str, value: &mut Value, visit: &mut Visit<'_>) {
                     walk(key, below, visit);
                 }
             }
+        }
+        // A missing colon turns the whole map into one text.
+        Value::String(_) if SETTINGS.contains(&field) || FILES.contains(&field) => {
+            offer(field, value, HIDDEN.into(), visit)
         }
         Value::String(text) => {
             if let Some(shown) = harmless::field(field, text) {

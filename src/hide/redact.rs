@@ -38,24 +38,13 @@ impl<'a> Redactor<'a> {
             if name.ends_with(".groovy") {
                 self.add_literals(&text);
             } else if name.ends_with(".yaml") || name.ends_with(".yml") {
-                text.lines().for_each(|line| self.add_unknown_values(line));
+                text.lines().for_each(|line| self.add_words("", line, is_identifier));
             } else {
                 let shown: Vec<_> = shown.text().split(' ').collect();
                 let hidden = text.split(' ').filter(|word| !shown.contains(word));
                 self.add_words(name, &hidden.collect::<Vec<_>>().join(" "), is_word);
             }
         });
-    }
-
-    /// For a line of a file that cannot be parsed: what follows a key such as `password`.
-    pub(crate) fn add_values_on(&mut self, line: &str) {
-        let line = line.replace("value:", "password:");
-        self.add_words("", &line, |word| !word.contains('@'));
-    }
-
-    /// For a line of YAML whose keys jenkube does not know.
-    pub(crate) fn add_unknown_values(&mut self, line: &str) {
-        self.add_words("", line, is_identifier);
     }
 
     fn add_literals(&mut self, groovy: &str) {

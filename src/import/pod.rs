@@ -97,7 +97,7 @@ fn security_context(controller: &Section<'_>) -> Value {
     )
 }
 
-/// With Kubernetes' pull policy, where jenkube's default is `Always`.
+/// With Kubernetes' pull policy, since jenkube's default is `Always` for a tag that is no version.
 fn with_defaults(mut container: Value) -> Value {
     let image = container["image"].text().rsplit('/').next().unwrap_or_default();
     let is_pinned = image.contains(':') && !image.ends_with(":latest");

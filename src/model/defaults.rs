@@ -18,13 +18,14 @@ use crate::pod::normalize::normalized;
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
 use crate::spec::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
 
-pub(crate) const IMAGE: &str = "jenkins/jenkins:2.568.2-lts";
+pub(crate) const IMAGE: &str = "docker.io/jenkins/jenkins:2.568.2-lts";
 pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
 pub(crate) const HOME: &str = "/var/lib/jenkins";
 pub(crate) const WORKLOAD_SLOT: &str = "workload";
 pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
     ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
 pub(crate) const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
+
 /// The Jenkins Operator writes its own defaults into the stored spec. Those count as defaults too, so
 /// that replacing that spec with the user's file is no edit.
 fn operators_default(slot: &str) -> Option<Value> {
@@ -42,7 +43,13 @@ fn operators_default(slot: &str) -> Option<Value> {
     Some(match slot {
         "jenkins-master.image" => json!("jenkins/jenkins:2.541.1-lts"),
         "jenkins-master.command" => json!(["bash", "-c", start]),
-        "jenkins-master.readinessProbe" => to_value(&login_probe(60, 1, 10)),
+        "jenkins-master.readinessProbe" => {
+            to_value(&login_probe(Timing { delay: 60, period: 1, timeout: 1, failures: 10 }))
+        }
+        "jenkins-master.livenessProbe" => {
+            to_value(&login_probe(Timing { delay: 80, period: 1, timeout: 5, failures: 12 }))
+        }
+        _ if slot.ends_with(".imagePullPolicy") => json!(PullPolicy::Always),
         "master.basePlugins" => {
             plugins.map(|(name, version)| json!({ "name": name, "version": version })).collect()
         }
@@ -80,8 +87,9 @@ pub(crate) fn fill(master: &mut Master, reset: &BTreeSet<String>) -> DefaultedFi
     for container in &mut master.containers {
         filler.fill_container(container);
     }
-    for Container { name, image_pull_policy, .. } in &mut master.init_containers {
-        filler.fill(name, "imagePullPolicy", image_pull_policy, Some(PullPolicy::Always));
+    for container in master.containers.iter_mut().chain(&mut master.init_containers) {
+        let Container { name, image, image_pull_policy, .. } = container;
+        filler.fill(name, "imagePullPolicy", image_pull_policy, Some(pull_policy(image)));
     }
     filler.slots
 }
@@ -94,12 +102,6 @@ struct Filler<'a> {
 impl Filler<'_> {
     fn fill_container(&mut self, container: &mut Container) {
         let name = &container.name.clone();
-        self.fill(
-            name,
-            "imagePullPolicy",
-            &mut container.image_pull_policy,
-            Some(PullPolicy::Always),
-        );
         // `requests: {}` says as little as no `resources` at all.
         container.resources.requests.take_if(|requests| requests.is_empty());
         container.resources.limits.take_if(|limits| limits.is_empty());
@@ -119,9 +121,8 @@ impl Filler<'_> {
             &mut container.resources,
             resources(["1", "500Mi"], ["1500m", "3Gi"]),
         );
-        // No delay: the startup probe holds it back, and until it passes nobody reaches Jenkins.
-        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(0, 1, 10));
-        self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(80, 5, 12));
+        self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(READINESS));
+        self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(LIVENESS));
         self.fill_env(container, "JAVA_OPTS", java_options());
         self.fill_env(container, "JENKINS_HOME", HOME.into());
     }
@@ -180,7 +181,28 @@ pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequi
     }
 }
 
-fn login_probe(delay: i32, timeout: i32, failures: i32) -> Option<Probe> {
+/// An image with a version or a digest does not change, so a start needs no registry for it.
+fn pull_policy(image: &str) -> PullPolicy {
+    let name = image.rsplit('/').next().unwrap_or_default();
+    let tag = name.split_once(':').map_or("", |(_, tag)| tag);
+    let has_version = tag.trim_start_matches('v').starts_with(|it: char| it.is_ascii_digit());
+    if has_version || name.contains('@') { PullPolicy::IfNotPresent } else { PullPolicy::Always }
+}
+
+/// The times of a probe in seconds, and how many failures in a row it takes.
+struct Timing {
+    delay: i32,
+    period: i32,
+    timeout: i32,
+    failures: i32,
+}
+
+// Neither has a delay, because the startup probe holds both back.
+const READINESS: Timing = Timing { delay: 0, period: 2, timeout: 10, failures: 15 };
+/// A large Jenkins answers 503 for minutes while it reloads, so this allows 5 minutes.
+const LIVENESS: Timing = Timing { delay: 0, period: 10, timeout: 10, failures: 31 };
+
+fn login_probe(Timing { delay, period, timeout, failures }: Timing) -> Option<Probe> {
     Some(Probe {
         http_get: Some(HTTPGetAction {
             path: Some("/login".into()),
@@ -191,7 +213,7 @@ fn login_probe(delay: i32, timeout: i32, failures: i32) -> Option<Probe> {
         initial_delay_seconds: (delay > 0).then_some(delay),
         timeout_seconds: Some(timeout),
         failure_threshold: Some(failures),
-        period_seconds: Some(1),
+        period_seconds: Some(period),
         success_threshold: Some(1),
         ..Probe::default()
     })

@@ -21,6 +21,8 @@ pub(crate) struct LiveWorkload<'a> {
     pub(crate) pod: Option<&'a Value>,
     /// What runs this Jenkins in another way, and so has to go first. Controllers precede their Pods.
     pub(crate) old_workloads: Vec<(Workload, &'a Value)>,
+    /// A Deployment keeps its evicted Pods, and makes another. None of these is Jenkins any more.
+    pub(crate) evicted: Vec<&'a Value>,
 }
 
 impl<'a> LiveWorkload<'a> {
@@ -34,23 +36,27 @@ impl<'a> LiveWorkload<'a> {
     }
 
     fn of_kind(context: &Context<'a>, kind: Workload) -> Self {
-        let mut live =
-            Self { workload: kind, controller: None, pod: None, old_workloads: Vec::new() };
+        let mut live = Self {
+            workload: kind,
+            controller: None,
+            pod: None,
+            old_workloads: Vec::new(),
+            evicted: Vec::new(),
+        };
         for workload in [Workload::Pod, Workload::StatefulSet, Workload::Deployment] {
             let controller = match workload {
                 Workload::Pod => None,
                 _ => context.get(workload.kind(), &context.layout().workload()),
             };
-            let pods = pods(context, workload);
+            let mut pods = pods(context, workload);
+            if workload == Workload::Deployment {
+                live.evicted = pods.extract_if(.., |pod| has_ended(pod)).collect();
+            }
             if workload == kind {
                 live.controller = controller;
-                // A Deployment keeps evicted Pods beside the one that runs.
                 live.pod = pods.into_iter().max_by_key(|pod| {
-                    (
-                        !has_ended(pod),
-                        !pod.is_terminating(),
-                        pod.metadata("creationTimestamp").timestamp(),
-                    )
+                    let created = pod.metadata("creationTimestamp").timestamp();
+                    (!pod.is_terminating(), is_jenkins_up(pod), created)
                 });
             } else {
                 // Another chart's workload may well be called `jenkins-<name>` too.

@@ -10,7 +10,7 @@ use crate::plan::{Decision, Health, Plan, Stage, Step};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::running::Readiness;
 use crate::steps::{
-    agent_namespace, chart, guards, objects, prune, recovery, running, status, workload,
+    adoption, agent_namespace, chart, guards, objects, prune, recovery, running, status, workload,
 };
 
 /// `first` are the steps for the input's other objects.
@@ -84,6 +84,8 @@ fn changes(context: &Context<'_>) -> Plan {
         };
     }
     decided.notes.extend(chart::notes(context, &live, &desired));
+    decided.notes.extend(adoption::note(context, &live, &decided));
+    decided.notes.extend(desired.notes);
     let health = Health::new(context, &live, &decided.pod, &progress, &out.state);
     status::write(context, &live, &decided.pod, &health, None, &mut out);
     Plan { plugins, ..running::finish(context, decided, &progress, out) }

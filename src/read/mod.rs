@@ -2,6 +2,7 @@
 
 mod budget;
 mod empty_blocks;
+mod hiding;
 mod misplaced;
 mod refused;
 mod typed;
@@ -11,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::budget::{Budget, Holding};
+use self::hiding::hide_values;
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, quoted};
-use crate::hide::Redactor;
 use crate::json::{ValueExt, to_value};
 use crate::spec::Jenkins;
 use crate::spec::layout::{API_VERSION, KIND};
@@ -41,30 +42,10 @@ impl Document<'_> {
         let result = look(&findings.root(&self.node));
         let mut found = findings.take();
         if !found.is_empty() {
-            self.hide_values(&mut found);
+            hide_values(&self.node, self.origin.text, &mut found);
         }
         diagnostics.append(&mut found);
         result
-    }
-
-    /// Diagnostics are printed beside a plan, and so end up where it does.
-    fn hide_values(&self, diagnostics: &mut [Diagnostic]) {
-        let mut redactor = Redactor::default();
-        redactor.add_values_of(self.node.to_value());
-        for Diagnostic { message, help, fix, .. } in diagnostics.iter_mut() {
-            fix.take_if(|it| redactor.redact(&it.replacement) != it.replacement);
-            *message = redactor.redact(message);
-            *help = help.as_deref().map(|help| redactor.redact(help));
-        }
-        // A misspelt key may have been meant for a credential.
-        for unknown in diagnostics.iter().filter(|it| it.code == Code::UnknownField.as_str()) {
-            let line = unknown.source_line.as_deref().unwrap_or_default();
-            let key_start = unknown.column.map_or(0, |column| column as usize - 1);
-            redactor.add_unknown_values(&String::from_iter(line.chars().skip(key_start)));
-        }
-        for Diagnostic { source_line, .. } in diagnostics {
-            *source_line = source_line.as_deref().map(|line| redactor.mask(line));
-        }
     }
 
     /// Enough to report something at its name.

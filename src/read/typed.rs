@@ -9,6 +9,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 use super::misplaced::{self, FieldIndex};
 use super::refused;
 use crate::diagnostic::{Code, alternatives, closest, did_you_mean, quoted};
+use crate::hide::may_hold_credential;
 use crate::k8s::quantity::{ParsedQuantity, respell};
 use crate::yaml::{Entry, Node, Place, Scalar, TEMPLATE_HELP};
 
@@ -53,6 +54,9 @@ impl<'a> Reader<'a> {
         let Some(node) = self.place.node() else { return };
         let found = match node.scalar() {
             Some(Scalar::Null) => "empty".into(),
+            Some(_) if may_hold_credential(self.place.name().trim_matches('`')) => {
+                "a single value".into()
+            }
             Some(Scalar::Text(text)) => format!("the text {}", quoted(text)),
             Some(_) => quoted(self.text()),
             None if node.is_list() => "a list".into(),

@@ -13,12 +13,12 @@ use crate::observe::context::Context;
 use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::plugins;
-use crate::plan::{Decision, Health, Plan, Problem, ProblemCode, Stage};
+use crate::plan::{Health, Plan, Problem, ProblemCode, Stage};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::objects::{self, Desired};
 use crate::steps::running::{self, Obstacle, Readiness};
 use crate::steps::status::{self, ControllerFields};
-use crate::steps::{agent_namespace, chart, configure, guards, prune, recovery, workload};
+use crate::steps::{adoption, agent_namespace, chart, guards, prune, recovery, workload};
 
 const GATE_RECHECK_SECONDS: u32 = 5;
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
@@ -94,12 +94,9 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     }
 
     decided.notes.extend(chart::notes(context, live, &desired));
-    let mut plan = running::finish(context, decided, &progress, out);
-    if let Some(kept) = live.controller
-        && plan.pod.decision != Decision::Recreate
-    {
-        plan.notes.extend(configure::unmounted_note(context, kept));
-    }
+    decided.notes.extend(adoption::note(context, live, &decided));
+    decided.notes.extend(desired.notes);
+    let plan = running::finish(context, decided, &progress, out);
     let mut plan = Plan { plugins, health: Some(health), ..plan };
     consent::note_what_is_at_stake(&mut plan);
     plan

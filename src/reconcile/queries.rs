@@ -218,7 +218,8 @@ fn chart_objects(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     let release = observe::chart::Release::of(workload);
     let listed = |kind| Query::listed(kind, target.namespace(), &release.selector()).optional();
     let history = Query::listed(Kind::SECRET, release.namespace, &release.history_selector());
-    chart::kinds().map(listed).chain([history]).collect()
+    let may_read = target.controller_policy.is_none() || release.namespace == target.namespace();
+    chart::kinds().map(listed).chain(may_read.then_some(history)).collect()
 }
 
 /// The Secret in which Helm keeps the deployed revision of a release.

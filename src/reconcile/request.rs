@@ -10,7 +10,7 @@ use crate::observe::live::LiveWorkload;
 use crate::plan::step::precondition;
 use crate::plan::{Decision, Plan, Rule, Step};
 use crate::spec::layout::{NOW_ANNOTATION, RESTART_ANNOTATION};
-use crate::steps::configure;
+use crate::steps::start_scripts;
 
 /// `--now` holds for one spec, so that a later edit waits for its window again.
 pub(super) fn is_for_now(context: &Context<'_>, pod: &Value) -> bool {
@@ -25,7 +25,7 @@ pub(super) fn include_mounts(
     decided: &mut PodDecision,
 ) {
     let is_requested = decided.pod.differences.iter().any(|found| found.rule == Rule::Requested);
-    let lags = live.controller.is_some_and(|it| configure::unmounted_note(context, it).is_some());
+    let lags = live.controller.is_some() && !start_scripts::unmounted(context, live).is_empty();
     decided.template_has_drifted |= is_requested && lags;
 }
 

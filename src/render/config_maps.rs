@@ -1,9 +1,12 @@
 //! The ConfigMaps. Scripts are fixed text; what the user wrote reaches them only as data.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
+use super::configuration::SOURCES_FILE;
 use super::{ManifestBuilder, base_scripts, configuration, inventory, script};
-use crate::json::{compact, is_blank};
+use crate::json::{compact, digest, is_blank};
 use crate::model::defaults;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::HOOK_FILE;
@@ -16,9 +19,32 @@ macro_rules! script_files {
     };
 }
 
+/// On the scripts' ConfigMap: the [version](scripts_version) of the start scripts in it.
+pub(crate) const SCRIPTS_ANNOTATION: &str = "jenkube.io/scripts";
+
+const START: [(&str, &str); 5] =
+    script_files!("start": "start.sh", "certificates.sh", "init.sh", "plugins.sh", "run-script.sh");
+const CHOOSER: [(&str, &str); 5] = script_files!("start":
+    "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
+);
+const AT_START: &str = include_str!("scripts/configure/start.groovy");
+const HOOK: &str = include_str!("scripts/start/hook.groovy");
+
+/// A digest of all the code that a start runs. It is the same for every spec.
+pub(crate) fn scripts_version() -> &'static str {
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let files = START.into_iter().chain(CHOOSER).map(|(_, text)| text);
+        let parts =
+            script::CONFIGURE.into_iter().chain([script::MOUNTED, script::INBOX, AT_START, HOOK]);
+        digest(&String::from_iter(files.chain(parts)))
+    });
+    &VERSION
+}
+
 pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
     let config_map = |owned| ManifestBuilder::new(jenkins, owned);
     let watched = [("watch".to_owned(), "true".to_owned())].into();
+    let version = [(SCRIPTS_ANNOTATION.to_owned(), scripts_version().to_owned())].into();
     let spec = &jenkins.spec;
     let inline: Value = spec
         .configuration_as_code
@@ -30,7 +56,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
     let inline = (!is_blank(&inline))
         .then(|| config_map(&inventory::INLINE_CONFIGURATION).with("data", inline));
     [
-        config_map(&inventory::SCRIPTS).with("data", scripts(jenkins)),
+        config_map(&inventory::SCRIPTS).annotations(&version).with("data", scripts(jenkins)),
         config_map(&inventory::INIT_CONFIGURATION).with("data", init_configuration(jenkins)),
         config_map(&inventory::BASE_CONFIGURATION).with("data", base_scripts::all(jenkins)),
         config_map(&inventory::USER_CONFIGURATION).labels(&watched),
@@ -42,14 +68,9 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
 
 pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
-    let mut data = Value::from_iter(
-        script_files!("start": "start.sh", "certificates.sh", "init.sh", "plugins.sh", "run-script.sh"),
-    );
+    let mut data = Value::from_iter(START);
     data["inbox.groovy"] = script::INBOX.into();
-    data["configure.groovy"] = (script::CONFIGURE.concat()
-        + script::MOUNTED
-        + include_str!("scripts/configure/start.groovy"))
-    .into();
+    data["configure.groovy"] = (script::CONFIGURE.concat() + script::MOUNTED + AT_START).into();
     data["java-options"] = defaults::java_options().into();
     if let Some(group) = master.security_context.as_ref().and_then(|it| it.fs_group) {
         data["fs-group"] = group.to_string().into();
@@ -62,10 +83,7 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
         data["preinstalled-plugins.txt"] = lines.collect::<String>().into();
         return data;
     }
-    let chooser = script_files!("start":
-        "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
-    );
-    chooser.into_iter().for_each(|(name, text)| data[name] = text.into());
+    CHOOSER.into_iter().for_each(|(name, text)| data[name] = text.into());
     let lines = jenkins.intent.plugins().map(|plugin| match plugin.download_url.as_str() {
         "" => format!("{}:{}\n", plugin.name, plugin.version()),
         url => format!("{}:{}:{url}\n", plugin.name, plugin.version()),
@@ -77,8 +95,8 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
 
 fn init_configuration(jenkins: &ValidJenkins) -> Value {
     let mut data = json!({
-        HOOK_FILE: include_str!("scripts/start/hook.groovy"),
-        "sources.json": configuration::start_list(jenkins, configuration::sources(jenkins)),
+        HOOK_FILE: HOOK,
+        SOURCES_FILE: configuration::start_list(jenkins, configuration::sources(jenkins), &[]),
     });
     if jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser {
         data["create-user"] = "true".into();

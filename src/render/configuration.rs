@@ -11,6 +11,11 @@ use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
 use crate::validate::ValidJenkins;
 
 const MOUNTS_PATH: &str = "/var/jenkins/jenkube";
+/// Where the ConfigMap with the start-up hook is mounted.
+const HOOKS_PATH: &str = "/var/jenkins/init-configuration";
+/// The key of [`start_list`] in that ConfigMap.
+pub(crate) const SOURCES_FILE: &str = "sources.json";
+const COPY_MARK: &str = ".copy-";
 
 /// The scripts of one type in one ConfigMap.
 pub(crate) struct ScriptSource<'a> {
@@ -48,20 +53,59 @@ pub(crate) fn bundle_sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
     sources(jenkins).into_iter().filter(|it| it.script_type.name == CASC.name).collect()
 }
 
-/// What the start-up hook goes through.
-pub(super) fn start_list(jenkins: &ValidJenkins, sources: Vec<ScriptSource<'_>>) -> String {
+/// What the start-up hook goes through. The ConfigMaps in `copied` are read from their copies.
+pub(super) fn start_list(
+    jenkins: &ValidJenkins,
+    sources: Vec<ScriptSource<'_>>,
+    copied: &[&Value],
+) -> String {
     let implied = jenkins.layout.user_configuration();
     let entries = sources.into_iter().map(|ScriptSource { script_type, config_map, .. }| {
-        json!({
+        let mut entry = json!({
             "type": script_type.name,
             "endings": script_type.endings,
             "secretPath": script_type.secret_path,
             "path": format!("{MOUNTS_PATH}/{config_map}"),
             "mayBeEmpty": config_map == implied,
             "source": config_map,
-        })
+        });
+        if copied.iter().any(|it| it.name() == config_map) {
+            let suffix = copy_suffix(&config_map);
+            entry["endings"] =
+                script_type.endings.iter().map(|it| format!("{it}{suffix}")).collect();
+            entry["path"] = HOOKS_PATH.into();
+            entry["suffix"] = suffix.into();
+        }
+        entry
     });
     to_pretty_json(&entries.collect())
+}
+
+/// The entries for the hook's ConfigMap that stand in for the mounts of `config_maps`.
+pub(crate) fn copies(jenkins: &ValidJenkins, config_maps: &[&Value]) -> Value {
+    let mut data = json!({ SOURCES_FILE: start_list(jenkins, sources(jenkins), config_maps) });
+    for ScriptSource { script_type, config_map, .. } in sources(jenkins) {
+        let found = config_maps.iter().filter(|it| it.name() == config_map);
+        for (key, text) in found.flat_map(|it| it["data"].fields()) {
+            if script_type.endings.iter().any(|ending| key.ends_with(ending)) {
+                data[format!("{key}{}", copy_suffix(&config_map))] = text.clone();
+            }
+        }
+    }
+    data
+}
+
+pub(crate) fn is_copy(key: &str) -> bool {
+    key.contains(COPY_MARK)
+}
+
+fn copy_suffix(config_map: &str) -> String {
+    format!("{COPY_MARK}{}", short_digest(config_map))
+}
+
+/// It stands for a ConfigMap's name, which may be too long for a volume's, or have dots.
+fn short_digest(config_map: &str) -> String {
+    digest(config_map)[DIGEST_PREFIX.len()..][..12].into()
 }
 
 /// With `optional`, a template that lags behind the spec can start although a ConfigMap is gone.
@@ -75,11 +119,7 @@ pub(super) fn mount(template: &mut Value, jenkins: &ValidJenkins, optional: bool
         list.as_array_mut().into_iter().zip([item]).for_each(|(list, item)| list.push(item))
     };
     for config_map in config_maps {
-        // A ConfigMap's name may be too long for a volume's, or have dots.
-        let name = format!(
-            "{CONFIGURATION_VOLUME_PREFIX}{}",
-            &digest(&config_map)[DIGEST_PREFIX.len()..][..12]
-        );
+        let name = format!("{CONFIGURATION_VOLUME_PREFIX}{}", short_digest(&config_map));
         let mut source = json!({ "name": config_map });
         if optional || config_map == implied || config_map == inline {
             source["optional"] = true.into();

@@ -2,7 +2,7 @@
 
 mod base_scripts;
 mod claim;
-mod config_maps;
+pub(crate) mod config_maps;
 pub(crate) mod configuration;
 pub(crate) mod copy;
 pub(crate) mod exposure;

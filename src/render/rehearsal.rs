@@ -22,6 +22,7 @@ pub(crate) const PACK_STAGED: &[&str] = &[include_str!("scripts/rehearsal/pack-s
 pub(crate) const UNPACK_STAGED: &[&str] =
     &[RECEIVE, include_str!("scripts/rehearsal/unpack-staged.sh")];
 
+const INJECTORS: [&str; 2] = ["vault.hashicorp.com/", "vault.security.banzaicloud.io/"];
 /// Volumes that hold no data of the running Jenkins, and that any number of Pods can mount.
 const SHARED_SOURCES: [&str; 6] =
     ["configMap", "secret", "downwardAPI", "emptyDir", "image", "csi"];
@@ -45,8 +46,8 @@ pub(crate) fn files(jenkins: &ValidJenkins, has_all_variables: bool) -> Value {
     data[HOOK_FILE] =
         [&script::CONFIGURE.concat(), script::MOUNTED, script::KEYS, hook].concat().into();
     data["rehearse.sh"] = include_str!("scripts/rehearsal/rehearse.sh").into();
-    data["sources.json"] =
-        configuration::start_list(jenkins, configuration::bundle_sources(jenkins)).into();
+    data[configuration::SOURCES_FILE] =
+        configuration::start_list(jenkins, configuration::bundle_sources(jenkins), &[]).into();
     if has_all_variables {
         data["has-all-variables"] = "true".into();
     }
@@ -96,9 +97,27 @@ pub(crate) fn pod(jenkins: &ValidJenkins, template: &PodTemplate, is_seeded: boo
     pod["metadata"]["labels"] = json!(jenkins.intent.master.labels);
     pod["metadata"]["labels"][OWNER_LABEL] = jenkins.name.as_str().into();
     pod["metadata"]["labels"]["sidecar.istio.io/inject"] = "false".into();
-    pod["metadata"]["annotations"] = json!({ "linkerd.io/inject": "disabled" });
+    pod["metadata"]["annotations"] = injected_secrets(jenkins);
+    // An injector logs in to Vault with the Pod's token.
+    if pod["metadata"]["annotations"].fields().next().is_some() {
+        spec["automountServiceAccountToken"] = new["automountServiceAccountToken"].clone();
+    }
+    pod["metadata"]["annotations"]["linkerd.io/inject"] = "disabled".into();
     pod["spec"] = compact(spec);
     pod
+}
+
+/// The annotations with which Vault's injectors bring secrets. Any other annotation could take
+/// something from the running Jenkins, such as its address.
+fn injected_secrets(jenkins: &ValidJenkins) -> Value {
+    let declared = jenkins.intent.master.annotations.iter();
+    let of_injectors = declared.filter(|(key, _)| INJECTORS.iter().any(|it| key.starts_with(it)));
+    let mut annotations = Value::from_iter(of_injectors.map(|(key, value)| (key, value.as_str())));
+    if annotations.get("vault.hashicorp.com/agent-inject").is_some() {
+        annotations["vault.hashicorp.com/agent-inject-containers"] = CONTAINER.into();
+        annotations["vault.hashicorp.com/agent-pre-populate-only"] = "true".into();
+    }
+    annotations
 }
 
 fn container(jenkins: &ValidJenkins, original: &Value) -> Value {

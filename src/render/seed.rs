@@ -11,7 +11,7 @@ use crate::spec::layout::OWNER_LABEL;
 use crate::validate::ValidJenkins;
 
 /// An agent needs the Java that Jenkins' own classes are built for.
-const AGENT_IMAGE: &str = "jenkins/inbound-agent:3385.vf1123fb_515da_-1-jdk21";
+const AGENT_IMAGE: &str = "docker.io/jenkins/inbound-agent:3385.vf1123fb_515da_-1-jdk21";
 /// On the Secret: the agent's secret comes from a key in that home.
 pub(crate) const HOME_ANNOTATION: &str = "jenkube.io/home";
 /// What jenkube's other Pods have as Jenkins' does, so that they can run wherever that can.

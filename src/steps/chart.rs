@@ -42,9 +42,19 @@ pub(super) fn is_taken_over(context: &Context<'_>, object: &Value) -> bool {
     LiveWorkload::find(context).chart().is_some_and(|workload| Release::of(workload).has(object))
 }
 
-/// Something such as Argo CD has put the StatefulSet back. Deleting it again would be a fight.
+/// Why the release is not taken over. If something such as Argo CD has put its StatefulSet back,
+/// deleting that again would not help.
 pub(super) fn obstacle(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Problem> {
     let workload = live.chart().filter(|it| !it.is_terminating())?;
+    let release = Release::of(workload);
+    // Whoever can annotate a StatefulSet here must not reach another namespace's Secrets by that.
+    if context.controller_policy.is_some() && release.namespace != context.namespace {
+        let [name, namespace] = [release.name, release.namespace].map(printable);
+        let message =
+            format!("the jenkube controller may not change the Helm release {name} in {namespace}");
+        let help = "stop the jenkube controller, and take the release over with `jenkube apply`";
+        return Some(Problem::new(ProblemCode::NotAllowed, message).help(help));
+    }
     live.pod_or_template().map(|_| {
         let object = format!("{} {}", workload.kind().to_lowercase(), printable(workload.name()));
         let help = format!(

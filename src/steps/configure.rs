@@ -146,19 +146,6 @@ fn mounted_digest(secret: &Value) -> String {
     digest(&lines.collect::<String>())
 }
 
-/// Kubernetes restarts a workload's Pod by itself, from a template that only a restart updates.
-pub(crate) fn unmounted_note(context: &Context<'_>, controller: &Value) -> Option<String> {
-    let volumes = controller["spec"]["template"]["spec"]["volumes"].items();
-    let mut names = configuration::sources(context.jenkins).into_iter().map(|it| it.config_map);
-    let name = names.find(|name| volumes.iter().all(|it| it["configMap"]["name"] != *name))?;
-    Some(format!(
-        "The {}'s template does not mount the ConfigMap {name} until an edit restarts Jenkins. If \
-         Kubernetes restarts it before that, all of your scripts wait for `apply` or the \
-         controller.",
-        controller.kind()
-    ))
-}
-
 impl RanScript {
     fn is_of(&self, script_type: &ScriptType) -> bool {
         self.configuration_type == script_type.name

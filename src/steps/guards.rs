@@ -14,7 +14,11 @@ use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
-use crate::plan::{Problem, ProblemCode};
+use crate::plan::{Difference, Problem, ProblemCode};
+use crate::spec::layout::HOME_VOLUME;
+
+/// The user of the official images.
+const IMAGE_USER: i64 = 1000;
 
 pub(crate) fn check(
     context: &Context<'_>,
@@ -33,6 +37,7 @@ pub(crate) fn check(
         .or_else(|| deleted_claim(context))
         .or_else(|| missing_reference(context, live, decided))
         .or_else(|| claim_in_use(context, live, decided))
+        .or_else(|| other_user(context, live, decided))
         .or_else(|| downgrade(context, live, decided, state));
     if let Some(obstacle) = obstacle {
         decided.block(obstacle);
@@ -128,6 +133,43 @@ fn can_write(pod: &Value, claim: &str) -> bool {
         let only_reads = !mounts.is_empty() && mounts.iter().all(|it| it["readOnly"] == true);
         source["claimName"] == claim && source["readOnly"] != true && !only_reads
     })
+}
+
+/// Jenkins keeps its keys from other users, so a new user needs Kubernetes to open the files up.
+fn other_user(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    decided: &PodDecision,
+) -> Option<Problem> {
+    let sets_a_user = |found: &Difference| {
+        let in_context = found.from["runAsUser"] != found.to["runAsUser"];
+        in_context || found.path.ends_with(".runAsUser")
+    };
+    let old = live.subject()?;
+    let has_run = context.scope() == Scope::EarlierSpec || live::is_jenkins_up(old);
+    if !decided.restarts_now() || decided.home != Fate::Kept || !has_run {
+        return None;
+    }
+    decided.arriving().find(|found| sets_a_user(found))?;
+    let new = &context.template.value;
+    let [from, to] = [old, new].map(user_of);
+    let [old_group, group] = [old, new].map(|pod| &pod["spec"]["securityContext"]["fsGroup"]);
+    let is_lazy = new["spec"]["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch";
+    let opens_files = !group.is_null() && (group != old_group || !is_lazy);
+    // An init container that mounts the home may be there to change the owner.
+    let mut first = new["spec"]["initContainers"].items().iter();
+    let may_chown = first.any(|it| it["volumeMounts"].item_where("name", HOME_VOLUME).is_some());
+    let message =
+        format!("the user {to} could not read the home, whose files belong to the user {from}");
+    (from != to && to != 0 && !opens_files && !may_chown)
+        .then(|| Problem::new(ProblemCode::HomeOwner, message))
+}
+
+/// The user that Jenkins runs as in a Pod or template.
+fn user_of(pod: &Value) -> i64 {
+    let container = pod["spec"]["containers"].item_where("name", live::container_name(pod));
+    let mut holders = container.into_iter().chain([&pod["spec"]]);
+    holders.find_map(|it| it["securityContext"]["runAsUser"].as_i64()).unwrap_or(IMAGE_USER)
 }
 
 /// Where a tag names no version, the start of the new Pod refuses instead.

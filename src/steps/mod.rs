@@ -1,5 +1,6 @@
 //! The phases that a preview and a reconcile share. None knows which of the two calls it.
 
+pub(crate) mod adoption;
 pub(crate) mod agent_namespace;
 pub(crate) mod as_written;
 pub(crate) mod builder;
@@ -15,6 +16,7 @@ pub(crate) mod prune;
 pub(crate) mod recovery;
 pub(crate) mod references;
 pub(crate) mod running;
+pub(crate) mod start_scripts;
 pub(crate) mod status;
 pub(crate) mod token;
 pub(crate) mod workload;

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::builder::PlanBuilder;
-use super::{changes, claim};
-use crate::decide::PodDecision;
+use super::{changes, claim, start_scripts};
+use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::Code;
 use crate::hide::Visibility;
 use crate::json::{ValueExt, is_blank};
@@ -26,6 +26,8 @@ pub(crate) struct Desired {
     /// The Pod, StatefulSet or Deployment.
     pub(crate) workload: Value,
     pub(crate) after_workload: Vec<Value>,
+    /// What is left for the next restart.
+    pub(crate) notes: Vec<String>,
 }
 
 impl Desired {
@@ -46,6 +48,15 @@ pub(crate) fn desired(
     if kept.is_some_and(|pod| !home::is_kept(context, pod)) {
         before_workload.retain(|manifest| context.policy(manifest) != Policy::GrowOnly);
     }
+    let mut notes = Vec::new();
+    if decided.leaves_own_pod() {
+        let are_outdated = start_scripts::are_outdated(context);
+        if are_outdated || decided.timing == Timing::Scheduled {
+            start_scripts::hold(context, &mut before_workload);
+        }
+        notes.extend(are_outdated.then(|| start_scripts::PENDING.into()));
+        notes.extend(start_scripts::copy_unmounted(context, live, &mut before_workload));
+    }
     let rank = Order::Install.rank(context.jenkins.workload.kind().name);
     let position = before_workload.partition_point(|it| Order::Install.rank(it.kind()) < rank);
     let workload = before_workload.remove(position);
@@ -53,7 +64,7 @@ pub(crate) fn desired(
     // No Pod is ever without it.
     let is_policy = |manifest: &mut Value| manifest.kind() == NETWORK_POLICY.kind.name;
     before_workload.extend(after_workload.extract_if(.., is_policy));
-    Desired { before_workload, workload, after_workload }
+    Desired { before_workload, workload, after_workload, notes }
 }
 
 fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
@@ -243,6 +254,8 @@ pub(crate) fn is_own(entry: &Value) -> bool {
 /// What `live` has where `wanted` or an earlier apply has something.
 fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value {
     match live {
+        // An apply replaces a selector whole, and a key that others add cuts Jenkins off.
+        Value::Object(_) if matches!(field, "selector" | "podSelector") => live.clone(),
         Value::Object(fields) => {
             let own =
                 fields.iter().filter(|(key, _)| wanted.get(key).or(earlier.get(key)).is_some());

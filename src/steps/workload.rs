@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::adoption;
 use super::builder::{PlanBuilder, StopSteps};
 use crate::decide::{PodDecision, Remedy, Timing};
 use crate::hide::Payload;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
-use crate::observe::live::{self, LiveWorkload};
+use crate::observe::live::LiveWorkload;
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
 use crate::plan::step::precondition;
@@ -30,10 +31,14 @@ pub(crate) fn replacement(
     workload: &Value,
     state: &StateStore<'_>,
 ) -> StopSteps {
-    StopSteps::new(match live.sole_controller() {
+    // A Deployment goes on with its rollout at once only if it has no Pod left at all.
+    let evicted = live.evicted.iter().filter(|pod| !pod.is_terminating());
+    let mut steps = Vec::from_iter(evicted.map(|pod| Step::delete(pod).housekeeping_if(true)));
+    steps.extend(match live.sole_controller() {
         Some(controller) => roll(context, live, controller, workload, decided, state),
         None => delete_then_create(context, live, workload),
-    })
+    });
+    StopSteps::new(steps)
 }
 
 /// The steps of a decision. A restart is only forecast, since no gate has been asked.
@@ -56,21 +61,20 @@ pub(crate) fn steps(
             let awaited = live.old_workloads.first().map(|(_, old)| *old).or(live.pod);
             out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
         }
-        (_, Timing::Blocked | Timing::Scheduled) => {}
+        (_, Timing::Blocked) => {}
+        (_, Timing::Scheduled) => out.extend(rescale(live)),
         (Remedy::None | Remedy::PatchMetadata, Timing::Now) | (_, Timing::GivenUp) => {
             out.extend(decided.patch.clone());
-            // A controller that was deleted without its Pod would replace it, unless nothing is
-            // held or pending.
-            let is_adoptable = |pod: &Value| *live::record(pod) == context.template.record;
-            if live.workload != Workload::Pod
-                && live.controller.is_none()
-                && context.scope() == Scope::Cluster
-                && live.pod.is_some_and(is_adoptable)
-            {
-                out.push(create(workload));
-            }
+            out.extend(rescale(live));
+            out.extend(adoption::steps(context, live, decided, workload));
         }
     }
+}
+
+/// A home has one Jenkins, so any other number of replicas is put back.
+fn rescale(live: &LiveWorkload<'_>) -> Option<Step> {
+    let is_scaled = |it: &&Value| it["spec"]["replicas"].as_i64().is_some_and(|count| count != 1);
+    live.controller.filter(is_scaled).map(scale_to_one)
 }
 
 fn scale_to_one(controller: &Value) -> Step {
@@ -91,8 +95,13 @@ fn delete_then_create(
     workload: &Value,
 ) -> Vec<Step> {
     let is_switching = !live.old_workloads.is_empty();
-    if !is_switching && live.workload != Workload::Pod && context.scope() == Scope::Workloads {
-        // The controller is there; the user just did not ask kubectl for it.
+    // The user did not ask kubectl for the controller, or a ReplicaSet has outlived its Deployment.
+    let has_unseen_controller = match live.workload {
+        Workload::Pod => false,
+        Workload::StatefulSet => context.scope() == Scope::Workloads,
+        Workload::Deployment => true,
+    };
+    if !is_switching && has_unseen_controller {
         return vec![Step::apply(workload)];
     }
     let to_delete = if is_switching { live.to_delete() } else { Vec::from_iter(live.pod) };

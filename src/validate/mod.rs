@@ -6,6 +6,7 @@ mod annotations;
 mod availability;
 mod checks;
 mod container;
+mod data;
 mod env;
 mod features;
 mod formats;
@@ -34,6 +35,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+pub(crate) use self::data::check_data;
 pub(crate) use self::features::asks_for_an_adapter;
 pub(crate) use self::valid::ValidJenkins;
 use crate::diagnostic::{Code, Diagnostic, quoted};

@@ -6,7 +6,7 @@ use super::place::Origin;
 use super::tree::{MAX_WEIGHT, SyntaxError, TreeBuilder, weight_of_json};
 use super::{Node, Span};
 use crate::diagnostic::{Code, Diagnostic, printable};
-use crate::hide::Redactor;
+use crate::hide::HarmlessWords;
 
 pub(crate) const TEMPLATE_HELP: &str =
     "`{{ }}` is a template placeholder: render the template first, as with `helm template`";
@@ -199,9 +199,7 @@ impl<'a> DocumentText<'a> {
         };
         let mut diagnostic = self.origin.locate(diagnostic, error.span);
         if let Some(line) = &mut diagnostic.source_line {
-            let mut redactor = Redactor::default();
-            redactor.add_values_on(line);
-            *line = redactor.mask(line);
+            *line = HarmlessWords::default().mask(line);
         }
         diagnostic
     }

@@ -24,7 +24,7 @@ use tokio_rustls::TlsAcceptor;
 pub use self::api::Api;
 pub use self::control_plane::ControlPlane;
 pub use self::kubelet::Kubelet;
-pub use self::proxy::{Fault, Proxy};
+pub use self::proxy::{Fault, IDLE_LIMIT, Proxy};
 pub use self::starttls::StartTls;
 
 /// Serves the stand-ins, whatever the test itself runs on.

@@ -5,20 +5,25 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use hyper::body::Incoming;
+use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf, split};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::{ControlPlane, Task, listen};
+
+/// The proxy ends an exec or a port-forward that has been quiet for this long.
+pub const IDLE_LIMIT: Duration = Duration::from_secs(35);
 
 /// What is done to a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,10 +155,7 @@ impl Shared {
                 let (Ok(near), Ok(far)) = tokio::join!(downstream, upstream) else { return };
                 let (mut near, mut far) = (TokioIo::new(near), TokioIo::new(far));
                 let lifetime = if fault.is_some() { lifetime } else { Duration::MAX };
-                if timeout(lifetime, tokio::io::copy_bidirectional(&mut near, &mut far))
-                    .await
-                    .is_err()
-                {
+                if timeout(lifetime, relay(&mut near, &mut far)).await.is_err() {
                     strike();
                 }
             });
@@ -226,6 +228,30 @@ impl Shared {
         let (mut sender, connection) = handshake.await.map_err(io::Error::other)?;
         tokio::spawn(connection.with_upgrades());
         Ok(sender.send_request(request).await.map_err(io::Error::other)?.map(Body::new))
+    }
+}
+
+/// Passes bytes both ways, and ends a quiet connection as a load balancer does.
+async fn relay(near: &mut TokioIo<Upgraded>, far: &mut TokioIo<Upgraded>) {
+    let last_bytes = Mutex::new(Instant::now());
+    let pass = async |mut from: ReadHalf<_>, mut to: WriteHalf<_>| {
+        let mut buffer = vec![0; 32 << 10];
+        while let Ok(length @ 1..) = from.read(&mut buffer).await
+            && to.write_all(&buffer[..length]).await.is_ok()
+        {
+            *last_bytes.lock().unwrap() = Instant::now();
+        }
+        let _ = to.shutdown().await;
+    };
+    let quiet = async {
+        while last_bytes.lock().unwrap().elapsed() < IDLE_LIMIT {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    let ((near_in, near_out), (far_in, far_out)) = (split(near), split(far));
+    tokio::select! {
+        _ = async { tokio::join!(pass(near_in, far_out), pass(far_in, near_out)) } => {}
+        () = quiet => {}
     }
 }
 

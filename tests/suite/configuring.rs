@@ -51,11 +51,12 @@ fn configuration_as_code_follows_a_change_to_what_it_overrides() {
 }
 
 #[test]
-fn a_template_that_lacks_a_later_config_map_is_pointed_out() {
-    let cluster = FakeCluster::running(&typical("workload: StatefulSet"));
-    assert_eq!(cluster.plan(&inline("one")).notes, [""; 0]);
+fn a_later_config_map_that_is_too_large_to_copy_is_pointed_out() {
+    let mut cluster = FakeCluster::running(&typical("workload: StatefulSet"));
     let listing = edited(&inline("one"), "groovyScripts: {configurations: [{name: more}]}");
-    assert!(cluster.plan(&listing).notes[0].contains("does not mount the ConfigMap more"));
+    cluster.add_config_map("more", &format!("{{a.groovy: {}}}", "x".repeat(1_000_000)));
+    assert_eq!(cluster.plan(&inline("one")).notes, [""; 0]);
+    assert!(cluster.plan(&listing).notes[0].contains("mounts the ConfigMap more only after"));
 }
 
 #[test]

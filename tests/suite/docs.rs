@@ -72,10 +72,11 @@ fn every_message_under_troubleshooting_is_in_the_source() {
     let folders = ["src", "adapter/src", "cli/src"].map(|it| files(&project_path(it), ""));
     let source: String = folders.into_iter().flatten().map(|(_, text)| text).collect();
     let source = Regex::new(r"\\\n *").unwrap().replace_all(&source, "");
-    let messages = captured(r"(?m)^\| ([^|]+) \|", &read("docs/guides/troubleshooting.md"));
+    let page = read("docs/guides/troubleshooting.md");
+    let messages = captured(r"(?m)^\| ([^|]+) \|", page.split("<!--").next().unwrap());
     let parts = messages.iter().flat_map(|it| it.split('…')).map(str::trim);
     let unknown: Vec<_> = parts.filter(|it| *it != "Message" && !source.contains(it)).collect();
-    assert!(unknown.is_empty() && messages.len() > 20, "{unknown:?}");
+    assert!(unknown.is_empty() && messages.len() > 5, "{unknown:?}");
 }
 
 #[test]

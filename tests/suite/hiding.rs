@@ -9,6 +9,19 @@ use crate::support::*;
 
 const MARKER: &str = "s3cr3t";
 
+const HEAD: &str = "apiVersion: jenkins.io/v1alpha2\nkind: Jenkins\nmetadata: {name: ci}\nspec:\n";
+const LINES_WITH_A_CREDENTIAL: [&str; 9] = [
+    "  master:\n    containers:\n    - name: jenkins-master\n      env:\n      - name: DB\n        value: PASSWORD_HERE",
+    "  master:\n    containers:\n    - name: jenkins-master\n      env:\n      - {name: DB, value: PASSWORD_HERE}",
+    "  master:\n    containers:\n    - name: jenkins-master\n      env:\n      - name: JAVA_OPTS\n        value: \"-Da=PASSWORD_HERE\"",
+    "  master:\n    containers:\n    - name: jenkins-master\n      args: [--token, PASSWORD_HERE]",
+    "  master:\n    annotations:\n      hook: PASSWORD_HERE",
+    "  service:\n    annotations: {hook: PASSWORD_HERE}",
+    "  master:\n    plugins:\n    - name: a\n      version: '1'\n      downloadURL: https://ci:PASSWORD_HERE@a.example/a",
+    "  configurationAsCode:\n    inline:\n      a.yaml: |\n        jenkins:\n          secret: PASSWORD_HERE",
+    "  groovyScripts:\n    inline:\n      a.groovy: login('ci', 'PASSWORD_HERE')",
+];
+
 /// With `s3cr3t` and `edition` in each place where a credential can be.
 fn marked(edition: &str) -> String {
     fixture("credentials.yaml").replace(MARKER, &format!("{MARKER}{edition}"))
@@ -96,15 +109,65 @@ fn no_event_status_notification_or_annotation_has_one() {
 }
 
 #[test]
-fn no_diagnostic_quotes_one() {
-    let file = marked("1");
-    let lines = file.lines().filter(|line| line.contains(MARKER) && !line.starts_with('#'));
-    for line in lines {
-        let broken = file.replace(line, &line.replacen(": ", "x: ", 1));
-        let sources = source(&broken);
-        let found = jenkube::validate(&sources, &Options::default()).diagnostics;
-        assert_hidden(&format!("{found:?}"));
+fn no_diagnostic_quotes_one_whichever_character_of_its_line_is_damaged() {
+    const TYPED: &str = " \t\n:,-#'\"[]{}&*!|>?%@`\\x";
+    // A password of plain letters looks like any other word.
+    for password in ["s3cr3tMarker9", "correcthorsebattery"] {
+        let (mut refused, mut leaks) = (0, Vec::new());
+        for line in LINES_WITH_A_CREDENTIAL {
+            let line = line.replace("PASSWORD_HERE", password);
+            let inside = line.find(password).unwrap() + 2..line.find(password).unwrap() + 12;
+            for at in (line.rfind('\n').unwrap() + 1..=line.len()).filter(|at| !inside.contains(at))
+            {
+                let (before, after) = line.split_at(at);
+                let rest = after.get(1..).unwrap_or_default();
+                let inserted = TYPED.chars().map(|it| format!("{before}{it}{after}"));
+                let replaced = TYPED.chars().map(|it| format!("{before}{it}{rest}"));
+                for damaged in inserted.chain(replaced).chain([format!("{before}{rest}")]) {
+                    let file = format!("{HEAD}{damaged}\n");
+                    let found = jenkube::validate(&source(&file), &Options::default()).diagnostics;
+                    let printed = format!("{found:?}");
+                    leaks.extend(printed.contains(&password[2..11]).then_some(printed));
+                    refused += usize::from(!found.is_empty());
+                }
+            }
+        }
+        assert!(
+            leaks.is_empty(),
+            "{} leaks:\n{}",
+            leaks.len(),
+            leaks[..leaks.len().min(5)].join("\n")
+        );
+        assert!(refused > 5000, "{refused}");
     }
+}
+
+#[test]
+fn a_config_map_whose_file_lacks_its_bar_is_refused_without_the_value() {
+    for (kind, data, place) in [
+        ("ConfigMap", "data:\n  a.yaml:\n    password: s3cr3t", "data.a.yaml"),
+        ("ConfigMap", "data: {a.yaml: {password: s3cr3t}}", "data.a.yaml"),
+        ("ConfigMap", "data:\n  password s3cr3t", "data"),
+        ("Secret", "stringData: {pin: 918273}", "stringData.pin"),
+    ] {
+        let file =
+            format!("{HEAD}---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\n{data}");
+        let found = jenkube::validate(&source(&file), &Options::default()).diagnostics;
+        assert_eq!((found.len(), found[0].code), (1, "wrong-type"), "{found:?}");
+        assert!(found[0].path.ends_with(place) || found[0].path.contains("a.yaml"), "{found:?}");
+        assert_hidden(&format!("{found:?}").replace("918273", MARKER));
+    }
+}
+
+#[test]
+fn a_number_is_hidden_unless_its_name_says_that_it_counts_something() {
+    let edit = in_jenkins(
+        "env: [{name: DB_PW, value: '481516'}, {name: HTTP_PORT, value: '8123'},
+               {name: JAVA_OPTS, value: '-Dvault.code=234200 -XX:MaxRAMPercentage=61.5'}]",
+    );
+    let text = all_forms(&plans(typical(&edit), &earlier(typical(""))));
+    assert!(!text.contains("481516") && !text.contains("234200"), "{text}");
+    assert!(text.contains("8123") && text.contains("61.5"), "{text}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Generates the manual's lists of fields and of diagnostics.
+//! Generates the manual's lists of fields, diagnostics and problems.
 
 use std::collections::VecDeque;
 
@@ -10,16 +10,43 @@ use crate::support::project_path;
 
 #[test]
 fn the_reference_has_every_code() {
-    let source = std::fs::read_to_string(project_path("src/diagnostic/code.rs")).unwrap();
+    let source = read("src/diagnostic/code.rs");
     let entry = Regex::new(r#"((?: +///.*\n)*) +\w+ = "([a-z-]+)","#).unwrap();
     let mut page = "\n| Code | Severity | Means |\n|---|---|---|\n".to_owned();
     for found in entry.captures_iter(&source) {
-        let lines: Vec<_> = found[1].lines().map(|line| &line.trim()["/// ".len()..]).collect();
-        let comment = lines.join(" ");
+        let comment = text_of_comment(&found[1]);
         let (severity, meaning) = comment.split_once(": ").expect("each code has a comment");
         page += &format!("| `{}` | {severity} | {} |\n", &found[2], table_cell(meaning));
     }
     assert_generated("docs/reference/diagnostics.md", &page);
+}
+
+#[test]
+fn troubleshooting_has_every_problem() {
+    let source = read("src/plan/problem.rs");
+    let codes = source.split_once("\ncodes! {").unwrap().1;
+    let entry = Regex::new(r#"((?: +///.*\n)+) +\w+ = "([a-z-]+)", "(.*)";"#).unwrap();
+    let mut page = String::new();
+    for section in codes.split("\n    // ").skip(1) {
+        let heading = section.lines().next().unwrap();
+        page += &format!("\n## {heading}\n\n| Code | Means | What to do |\n|---|---|---|\n");
+        for found in entry.captures_iter(section) {
+            let meaning = table_cell(&text_of_comment(&found[1]));
+            let (first, rest) = found[3].split_at(1);
+            page += &format!("| `{}` | {meaning} | {}{rest} |\n", &found[2], first.to_uppercase());
+        }
+    }
+    assert_eq!(page.matches("\n| `").count(), codes.matches(" = \"").count());
+    assert_generated("docs/guides/troubleshooting.md", &page);
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(project_path(path)).unwrap()
+}
+
+fn text_of_comment(comment: &str) -> String {
+    let lines: Vec<_> = comment.lines().map(|line| &line.trim()["/// ".len()..]).collect();
+    lines.join(" ")
 }
 
 #[test]

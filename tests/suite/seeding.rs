@@ -23,10 +23,10 @@ fn a_job_is_set_up_changed_and_removed_without_a_restart() {
     let container = &pod["containers"][0];
     assert!(container["image"].as_str().unwrap().ends_with("-jdk21"));
     assert_eq!(container["resources"]["limits"]["memory"], "1Gi");
-    assert!(!agent.to_string().contains("agent-secret"));
+    assert!(!agent.to_string().contains("555555"));
     assert_eq!(
         cluster.object("Secret", "seed-job-agent-ci")["data"],
-        json!({ "secret": "YWdlbnQtc2VjcmV0" })
+        json!({ "secret": format!("{}NQ==", "NTU1".repeat(21)) })
     );
 
     cluster.scripts_run.clear();

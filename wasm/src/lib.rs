@@ -80,6 +80,7 @@ pub struct Printed {
     /// For an audit, whether any warning matches.
     has_changes: bool,
     restarts: bool,
+    is_blocked: bool,
 }
 
 /// Takes a [`Call`], and the contents of its files one after another.

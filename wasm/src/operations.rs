@@ -99,6 +99,7 @@ fn plans(result: Plans, format: Format) -> Printed {
     Printed {
         output,
         has_changes: result.plans.iter().any(Plan::has_changes),
+        is_blocked: result.plans.iter().any(|plan| plan.pod.decision == Decision::Blocked),
         restarts: result.plans.iter().any(|plan| plan.pod.decision == Decision::Recreate),
         diagnostics: result.diagnostics,
         ..Printed::default()

@@ -4,6 +4,7 @@ mod clock;
 mod discovery;
 mod exec;
 mod pipe;
+mod process;
 mod read;
 mod write;
 

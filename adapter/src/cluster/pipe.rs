@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures::future::try_join_all;
 use jenkube::reconcile::{Answer, PodCommand};
-use kube::api::{AttachParams, AttachedProcess};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use kube::api::AttachParams;
+use kube::client::Connection;
+use tokio::sync::mpsc::{self, Receiver, Sender};
 
-use super::Cluster;
-use super::exec::{outcome, tail};
+use super::{Cluster, process};
 use crate::Error;
 
 /// The next command starts a process for each piece.
@@ -21,24 +21,18 @@ impl Cluster {
         commands: &[PodCommand],
         bytes: &AtomicU64,
     ) -> Result<Answer, Error> {
-        let mut processes = Vec::new();
-        for PodCommand { pod, uid, container, words, .. } in commands {
-            let params = AttachParams::default()
-                .container(container)
-                .stdin(!processes.is_empty())
-                .max_stdin_buf_size(PIECE_BYTES)
-                .max_stdout_buf_size(PIECE_BYTES);
+        let mut stages = Vec::new();
+        let (_, mut input) = mpsc::channel(1);
+        for (index, PodCommand { pod, uid, container, words, .. }) in commands.iter().enumerate() {
+            let params = AttachParams::default().container(container).stdin(index > 0);
             self.require_pod(namespace, pod, uid).await?;
-            match self.start(namespace, pod, words, &params).await? {
-                Ok(process) => processes.push(process),
-                Err(refusal) => return Ok(Answer::Failure(refusal)),
-            }
+            let connection = self.start(namespace, pod, words, &params).await?;
+            let (next, input_of_next) = mpsc::channel(1);
+            let next = (index + 1 < commands.len()).then_some(next);
+            stages.push(run(connection, input, next, bytes));
+            input = input_of_next;
         }
-        // They stay open to the end, because dropping one closes its whole connection.
-        let mut inputs: Vec<_> = processes.iter_mut().skip(1).map(|it| it.stdin()).collect();
-        let following = inputs.iter_mut().map(Option::as_mut).chain([None]);
-        let stages = processes.iter_mut().zip(following).map(|(it, next)| run(it, next, bytes));
-        Ok(match try_join_all(stages.collect::<Vec<_>>()).await {
+        Ok(match try_join_all(stages).await {
             Ok(mut outputs) => Answer::Output(outputs.pop().unwrap_or_default()),
             Err(cause) => Answer::Failure(cause),
         })
@@ -47,45 +41,36 @@ impl Cluster {
 
 /// What the command printed, unless that went to the `next` one; or why it failed.
 async fn run(
-    process: &mut AttachedProcess,
-    mut next: Option<&mut (impl AsyncWrite + Unpin)>,
+    connection: Connection,
+    input: Receiver<Vec<u8>>,
+    next: Option<Sender<Vec<u8>>>,
     bytes: &AtomicU64,
 ) -> Result<String, String> {
-    let status = process.take_status();
-    let stdout = process.stdout();
-    let output = async {
-        match (stdout, &mut next) {
-            (Some(stdout), Some(next)) => {
-                forward(stdout, next, bytes).await;
-                String::new()
-            }
-            (stdout, _) => tail(stdout).await,
-        }
-    };
-    let (output, errors, status) =
-        tokio::join!(output, tail(process.stderr()), async { status?.await });
-    let output = outcome(status, output, &errors)?;
-    if let Some(next) = next {
-        // A command that has ended says why itself.
-        let _ = next.write_all(b"0\n").await;
+    let Some(next) = next else { return process::run(connection, input, None).await };
+    let (stdout, printed) = mpsc::channel(16);
+    let running = process::run(connection, input, Some(stdout));
+    let (outcome, ()) = tokio::join!(running, forward(printed, &next, bytes));
+    // Only a command that succeeded ends the stream. A next one that has ended says why itself.
+    if outcome.is_ok() {
+        let _ = next.send(b"0\n".to_vec()).await;
     }
-    Ok(output)
+    outcome
 }
 
-async fn forward(
-    mut from: impl AsyncRead + Unpin,
-    to: &mut (impl AsyncWrite + Unpin),
-    bytes: &AtomicU64,
-) {
-    let mut piece = Vec::with_capacity(PIECE_BYTES);
+/// Sends each piece after a line with its length.
+async fn forward(mut from: Receiver<Vec<u8>>, to: &Sender<Vec<u8>>, bytes: &AtomicU64) {
     loop {
-        piece.clear();
-        let _ = (&mut from).take(PIECE_BYTES as u64).read_to_end(&mut piece).await;
+        let mut piece = Vec::new();
+        while piece.len() < PIECE_BYTES
+            && let Some(more) = from.recv().await
+        {
+            bytes.fetch_add(more.len() as u64, Ordering::Relaxed);
+            piece.extend(more);
+        }
         if piece.is_empty() {
             return;
         }
-        let _ = to.write_all(format!("{}\n", piece.len()).as_bytes()).await;
-        let _ = to.write_all(&piece).await;
-        bytes.fetch_add(piece.len() as u64, Ordering::Relaxed);
+        let _ = to.send(format!("{}\n", piece.len()).into_bytes()).await;
+        let _ = to.send(piece).await;
     }
 }

@@ -173,7 +173,7 @@ pub(crate) struct PlanArgs {
     /// The format
     #[arg(short, long, value_enum, default_value_t)]
     pub(crate) output: PlanFormat,
-    /// Exit with 3 when anything changes, and with 4 when Jenkins restarts
+    /// Exit with 3 when anything changes, with 4 when Jenkins restarts, and with 1 when the plan is blocked
     #[arg(long)]
     pub(crate) exit_code: bool,
 }

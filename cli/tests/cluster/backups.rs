@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use jenkube_testbed::{Proxy, wait_until};
+use jenkube_testbed::{IDLE_LIMIT, Proxy, wait_until};
 use serde_json::json;
 
 use crate::controller;
@@ -125,4 +125,24 @@ fn a_home_is_backed_up_although_the_spec_no_longer_names_its_claim() {
     write_history(&world, "builds");
     world.apply(&backed_up(&world, "1", 1, ""));
     assert_eq!((world.pods_started(), history(&world)), (2, "builds".into()));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_quiet_backup_outlasts_the_idle_limit_of_a_load_balancer() {
+    let world = World::start();
+    let spec = |tag| backed_up(&world, tag, 3600, "");
+    let (first, proxy) = (spec("1"), Proxy::start(&world.cluster, 0.0, 0));
+    fs::write(file(&world, "1.backup"), "builds").unwrap();
+    world.apply(&first);
+
+    fs::write(file(&world, "slow"), "").unwrap();
+    let mut apply = world.command(&proxy.kubeconfig, "apply FILE --yes", &spec("2"));
+    let editing = world.launch(&mut apply);
+    wait_until("the backup has started", || file(&world, "started").exists());
+    std::thread::sleep(IDLE_LIMIT + std::time::Duration::from_secs(3));
+    fs::remove_file(file(&world, "slow")).unwrap();
+    let output = editing.finish().says(0, "Jenkins is ready").output;
+    assert!(!output.contains("the connection ended"), "{output}");
+    assert_eq!(history(&world), "builds");
 }

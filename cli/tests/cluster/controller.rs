@@ -51,7 +51,10 @@ pub(crate) fn conditions(world: &World, name: &str) -> Value {
 /// `ci` is ready, and no restart of it is blocked.
 pub(crate) fn has_settled(world: &World) -> bool {
     let conditions = conditions(world, "ci");
-    conditions[0]["status"] == "True" && conditions[1]["status"] == "False"
+    let is_reconciling = |it: &Value| it["type"] == "Reconciling" && it["status"] == "True";
+    conditions[0]["status"] == "True"
+        && conditions[1]["status"] == "False"
+        && !conditions.as_array().is_some_and(|all| all.iter().any(is_reconciling))
 }
 
 /// Returns once it has read no Pod for 2 s.

@@ -83,11 +83,14 @@ fn a_secret_is_written_again_after_an_outage_but_not_after_a_refusal() {
     world.kubectl("delete validatingwebhookconfiguration down", "");
     waiting.finish().says(0, "Jenkins is ready");
 
-    for values in ["stringData: {pin: 918273}", "data: {pin: '918273!'}"] {
+    for (values, message) in [
+        ("stringData: {pin: 918273}", "must be text"),
+        ("data: {pin: '918273!'}", "a value cannot be decoded"),
+    ] {
         let secret =
             format!("{{apiVersion: v1, kind: Secret, metadata: {{name: keys}}, {values}}}");
         let refused = world.run("apply FILE --timeout 20s", &format!("{plain}\n---\n{secret}"));
-        let output = refused.says(1, "it is refused").output;
+        let output = refused.says(1, message).output;
         assert!(!output.contains("trying again") && !output.contains("918273"), "{output}");
     }
 }

@@ -111,7 +111,7 @@ fn without_a_default_storage_class_the_message_says_what_to_set() {
     world
         .kubectl("annotate storageclass standard storageclass.kubernetes.io/is-default-class-", "");
     let waiting = world.spawn("apply FILE", &by_default("", "", ""));
-    waiting.wait_for("no default StorageClass: set `spec.persistence.storageClassName`");
+    waiting.wait_for("no default StorageClass; set `spec.persistence.storageClassName`");
     drop(waiting);
     world.apply(&by_default("", "", "persistence: {storageClassName: standard}"));
 }

@@ -2,6 +2,7 @@
 //!
 //! Every run's output is searched for the values of the cluster's Secrets.
 
+mod admission;
 mod apply;
 mod backups;
 mod chart;
@@ -13,6 +14,7 @@ mod guarantees;
 #[path = "../support/home_files.rs"]
 mod home_files;
 mod homes;
+mod interference;
 mod leaks;
 mod notifications;
 mod production;

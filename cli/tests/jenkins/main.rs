@@ -13,6 +13,7 @@ mod installation;
 mod plugins;
 mod real_only;
 mod rehearsals;
+mod resolvers;
 mod security;
 mod seeds;
 mod starting;

@@ -92,7 +92,7 @@ impl Home {
     }
 
     #[track_caller]
-    fn refuses(&self, input: &str, words: &str) {
+    pub(crate) fn refuses(&self, input: &str, words: &str) {
         let log = self.prepare(input).unwrap_err();
         assert!(log.contains(words), "{log}");
     }

@@ -1,5 +1,7 @@
 //! A Jenkins that an earlier release installed and configured, under this release's `apply`.
 
+use serde_json::Value;
+
 use crate::home_files::{FILL, LIST};
 use crate::installation::*;
 use crate::world::*;
@@ -20,6 +22,17 @@ fn apply_restarts_nothing_and_the_first_edit_keeps_the_home() {
         let list = format!("{FOLDER}; {LIST} | tr -d '\\377'");
         let files = jenkins.shell(&list);
         let password = jenkins.credential("password");
+        let plan = jenkins.run("plan FILE -o json", &spec("")).says(0, r#""decision": "keep""#);
+        let plan: Value =
+            serde_json::from_str(&plan.output[plan.output.find('{').unwrap()..]).unwrap();
+        let differences = plan["plans"][0]["pod"]["differences"].as_array().unwrap();
+        for field in
+            ["imagePullPolicy", "livenessProbe.failureThreshold", "readinessProbe.timeoutSeconds"]
+        {
+            let path = format!("spec.containers[jenkins-master].{field}");
+            let is_pending = |it: &Value| it["path"] == path && it["verdict"] == "pending";
+            assert!(differences.iter().any(is_pending), "{release}, {field}: {plan}");
+        }
         jenkins.run("apply FILE", &spec("")).says(0, "Pending until the next restart");
         jenkins.run("plan FILE --exit-code", &spec("")).says(0, "keeps running");
         assert_eq!(jenkins.pods_started(), 1);

@@ -49,17 +49,18 @@ export function describe(diagnostics: Diagnostic[]): string {
 export function printed(operation: Operation, files: File[], options: Options, format: Format, extras: Extras = {}): Printed {
   const { FORCE_COLOR, CLICOLOR_FORCE, NO_COLOR } = process.env;
   const wantsColor = !NO_COLOR && (process.stdout.isTTY || Boolean(CLICOLOR_FORCE ?? FORCE_COLOR));
-  const empty = { output: "", summary: "", hasChanges: false, restarts: false };
+  const empty = { output: "", summary: "", hasChanges: false, restarts: false, isBlocked: false };
   const shown = format === "text" && wantsColor ? "colored" : format;
   return call<Printed>(operation, files, options, empty, { ...extras, format: shown });
 }
 
 /** Prints a result, and returns the exit code. */
-export function report({ output, diagnostics, hasChanges, restarts }: Printed, wantsExitCode = false): number {
+export function report({ output, diagnostics, hasChanges, restarts, isBlocked }: Printed, wantsExitCode = false): number {
   process.stderr.write(describe(diagnostics));
   if (hasErrors(diagnostics)) return Exit.failure;
   process.stdout.write(output);
   if (!wantsExitCode || !hasChanges) return Exit.success;
+  if (isBlocked) return Exit.failure;
   return restarts ? Exit.restart : Exit.changes;
 }
 

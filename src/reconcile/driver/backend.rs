@@ -43,8 +43,8 @@ pub trait Backend {
     /// Creates `body` as a dry run. A refusal is an error, as for a write.
     async fn dry_run(&self, object: ObjectId<'_>, body: &Value) -> Result<(), Error>;
 
-    /// A command that fails is an [answer](Answer::Failure). A refused request or a broken
-    /// connection is an error.
+    /// A refused request is an error. Once the command has started, any failure is an
+    /// [answer](Answer::Failure), also a broken connection: the command may still be running.
     async fn exec(&self, pod: ObjectId<'_>, command: Command<'_>) -> Result<Answer, Error>;
 
     /// Runs commands at once, in bounded memory, and adds to `bytes` what passes between them.

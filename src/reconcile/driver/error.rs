@@ -8,6 +8,8 @@ use crate::plan::{Problem, ProblemCode};
 
 /// How the API server's message begins when an apply has a value of the wrong type.
 const WRONG_TYPE: &str = "failed to create typed patch object";
+/// How it begins when a value cannot be decoded, such as a Secret's that is not base64.
+const UNDECODABLE: &str = "failed to convert new object";
 
 /// Something that went wrong. Its text holds no value of a Secret.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -121,6 +123,10 @@ impl Error {
                     .map_or("a field", |(field, _)| field.trim_start_matches("errors:").trim());
                 Self::new(Cause::Api(400), format!("{field} is unknown or has the wrong type"))
             }
+            500 if message.starts_with(UNDECODABLE) => Self::new(
+                Cause::Api(400),
+                "a value cannot be decoded; `data` of a Secret and `binaryData` take base64",
+            ),
             code => Self::new(Cause::Api(code), format!("{message} ({code})")),
         }
     }

@@ -20,7 +20,7 @@ use crate::render::inventory::{REHEARSAL_FILES, REHEARSAL_POD, SCRIPTS};
 use crate::render::{copy, rehearsal};
 use crate::spec::Rehearsal;
 use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL, RESTART_ANNOTATION};
-use crate::steps::references;
+use crate::steps::{references, start_scripts};
 
 const DIGEST_ANNOTATION: &str = "jenkube.io/rehearsal";
 /// Nobody saw how a Pod of this age ended, so its rehearsal starts over.
@@ -37,8 +37,10 @@ struct Wanted {
 }
 
 /// Whether the new Jenkins differs from the old one, in its Pod or in its start scripts.
-fn is_needed(&Restart { live, decided, .. }: &Restart<'_>) -> bool {
-    live.chart().is_some() || decided.arriving().next().is_some()
+fn is_needed(&Restart { context, live, decided, .. }: &Restart<'_>) -> bool {
+    live.chart().is_some()
+        || decided.arriving().next().is_some()
+        || start_scripts::are_outdated(context)
 }
 
 fn wanted(&Restart { context, live, decided, .. }: &Restart<'_>) -> Wanted {

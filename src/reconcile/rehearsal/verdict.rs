@@ -13,6 +13,7 @@ use crate::reconcile::Goal;
 use crate::reconcile::blame::Subject;
 use crate::reconcile::restart::Restart;
 use crate::render::rehearsal::{CONTAINER, DEADLINE_SECONDS};
+use crate::spec::layout::OWNER_LABEL;
 use crate::steps::health;
 
 /// For a registry to recover.
@@ -65,7 +66,16 @@ fn outcome(context: &Context<'_>, wanted: &Wanted) -> Option<Rehearsed> {
         }
         Some(RehearsalReport::Passed { .. }) => Some(Rehearsed::Passed),
         Some(RehearsalReport::Failed { subject, cause }) => {
-            Some(Rehearsed::Failed(Subject::parse(subject).explain(context, cause)))
+            let subject = Subject::parse(subject);
+            let mut cause = subject.explain(context, cause);
+            if matches!(subject, Subject::Unknown | Subject::Plugin(_)) {
+                cause += &format!(
+                    "\nIf a NetworkPolicy lets only Jenkins' Pod reach the update center, also allow \
+                     the label `{OWNER_LABEL}={}`",
+                    context.jenkins.name
+                );
+            }
+            Some(Rehearsed::Failed(cause))
         }
         _ => outcome_by_status(context, pod),
     }

@@ -83,22 +83,18 @@ fn next_opening(window: &MaintenanceWindow, now: Timestamp) -> Option<Zoned> {
     })
 }
 
-/// Without what the Pod would read if Kubernetes started it again before the window.
+/// Without what the running Pod still needs as it is.
 pub(in crate::reconcile) fn desired_until_then(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
 ) -> Desired {
-    let layout = context.layout();
-    let mut held =
-        vec![(Kind::CONFIG_MAP, layout.scripts()), (Kind::CONFIG_MAP, layout.init_configuration())];
-    // A plugin that is about to go still needs its permissions.
-    let changes_plugins = edits(decided).any(|edit| edit.path.starts_with("plugins"));
-    held.extend(changes_plugins.then(|| (Kind::ROLE, layout.account())));
     let mut desired = objects::desired(context, live, decided);
-    desired.before_workload.retain(|manifest| {
-        !held.iter().any(|(kind, name)| manifest.kind() == kind.name && manifest.name() == name)
-    });
+    // A plugin that is about to go still needs its permissions.
+    if edits(decided).any(|edit| edit.path.starts_with("plugins")) {
+        let role = context.layout().account();
+        desired.before_workload.retain(|it| it.kind() != Kind::ROLE.name || it.name() != role);
+    }
     desired
 }
 

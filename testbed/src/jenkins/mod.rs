@@ -30,10 +30,16 @@ pub struct State {
     pub passwords: BTreeMap<String, String>,
     /// The user and the value, by UUID.
     pub tokens: BTreeMap<String, (String, String)>,
+    /// The number that the latest token was made from.
+    pub last_token: u64,
     /// The ServiceAccount whose tokens log in, as with OpenShift's login plugin.
     pub service_account: Option<String>,
     /// Versions by name.
     pub plugins: BTreeMap<String, String>,
+    /// The names of those that did not load.
+    pub broken_plugins: Vec<String>,
+    /// What it says of a key of Configuration as Code that it does not know, or "".
+    pub unknown_key: String,
     /// The scripts that have run, taken out of jenkube's wrapper.
     pub scripts: Vec<String>,
     /// Whether it starts no more builds.
@@ -68,7 +74,9 @@ pub enum Fault {
 impl Jenkins {
     /// With no accounts and no plugins.
     pub fn start() -> Self {
-        let (state, (listener, port)) = (Arc::<Mutex<State>>::default(), listen());
+        // No two of them mint the same token.
+        let state = Arc::new(Mutex::new(State { last_token: serial() * 1000, ..State::default() }));
+        let (listener, port) = listen();
         let shared = state.clone();
         let app = Router::new().fallback(move |request| routes::answer(shared, request));
         Self { state, port, _serving: Task::spawn(axum::serve(listener, app)) }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Fault, State, serial};
+use super::{Fault, State};
 use crate::{items, text};
 
 impl State {
@@ -19,11 +19,7 @@ impl State {
 
     /// What the script prints, which is all that tells of a failure.
     pub(super) fn run(&mut self, script: &str) -> String {
-        let answer = match request(script) {
-            Some(request) => self.serve(&request),
-            None => self.note(script).map(|()| String::new()),
-        };
-        match answer {
+        match self.reply_to(script) {
             Ok(answer) => {
                 let marker =
                     script.rsplit_once(";println('").and_then(|(_, it)| it.split_once("')"));
@@ -35,14 +31,24 @@ impl State {
         }
     }
 
+    /// What the script prints, or the message of its exception. The simulated cluster asks this too.
+    pub fn reply_to(&mut self, script: &str) -> Result<String, String> {
+        match request(script) {
+            Some(request) => self.serve(&request),
+            None => self.note(script).map(|()| String::new()),
+        }
+    }
+
     fn serve(&mut self, request: &Value) -> Result<String, String> {
         let user = text(&request["user"]);
         match text(&request["action"]) {
-            "ping" | "check-keys" => {}
+            "ping" => {}
+            "check-keys" => return Ok(self.unknown_key.clone()),
             "inspect" => return Ok(self.inspection(user).to_string()),
             "mint-token" => {
-                let (uuid, token) =
-                    (format!("uuid-{:08}", serial()), format!("11{:a>32}", serial()));
+                self.last_token += 1;
+                let uuid = format!("uuid-{:08}", self.last_token);
+                let token = format!("11{:a>32}", self.last_token);
                 self.tokens.retain(|uuid, _| !uuid.starts_with("uuid-"));
                 self.tokens.insert(uuid.clone(), (user.into(), token.clone()));
                 return Ok(json!({ "token": token, "tokenUuid": uuid }).to_string());
@@ -57,11 +63,7 @@ impl State {
             }
             action => {
                 self.note(&request.to_string())?;
-                return Ok(if action == "add-agent" {
-                    format!("{:5>64}", serial())
-                } else {
-                    String::new()
-                });
+                return Ok(if action == "add-agent" { "5".repeat(64) } else { String::new() });
             }
         }
         Ok(String::new())
@@ -72,9 +74,11 @@ impl State {
         between(script, "throw new Exception('", "')").map_or(Ok(()), |it| Err(it.to_owned()))
     }
 
-    fn inspection(&self, user: &str) -> Value {
+    /// As `inspect.groovy`, for the account `user`.
+    pub fn inspection(&self, user: &str) -> Value {
         let plugins = self.plugins.iter().map(|(name, version)| {
-            json!({ "shortName": name, "version": version, "active": true, "enabled": true, "deleted": false })
+            let is_active = !self.broken_plugins.contains(name);
+            json!({ "shortName": name, "version": version, "active": is_active, "enabled": true, "deleted": false })
         });
         let has_account = self.passwords.contains_key(user);
         json!({

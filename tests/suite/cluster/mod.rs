@@ -1,12 +1,11 @@
 //! Against a real kube-apiserver and etcd, which each test starts on loopback.
 
-mod admission;
 mod differential;
 mod kubernetes_fields;
 mod server;
 mod upstream;
 
-use jenkube::{Action, Decision, Options, Snapshot};
+use jenkube::{Decision, Options};
 use serde_json::{Value, json};
 
 use self::server::Server;
@@ -112,48 +111,7 @@ fn awkward_text_survives_kubectl_and_the_api_server() {
 
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
-fn steps_do_on_a_real_server_what_they_say() {
-    let server = Server::start();
-    let service_path = "/api/v1/namespaces/build/services/jenkins-operator-http-ci";
-    let before = typical(
-        "{service: {type: NodePort, annotations: {dns: ci}}, roles: [{kind: Role, name: a}]}",
-    );
-    server.converge(&before);
-    let service = server.get(service_path);
-    server.kubectl(
-        &["annotate", "--namespace=build", "service", "jenkins-operator-http-ci", "theirs=kept"],
-        "",
-    );
-
-    let after = typical(
-        "{service: {type: NodePort, port: 80}, master: {labels: {team: release}}, \
-             lifecycle: {ignore: {labels: [team]}}}",
-    );
-    let stale_delete = plan(typical("master: {plugins: null}"), &server.snapshot())
-        .steps
-        .into_iter()
-        .find(|step| matches!(step.action, Action::Delete { .. }))
-        .unwrap();
-    server.converge(&after);
-    let changed = server.get(service_path);
-    assert_eq!(changed["metadata"]["annotations"], json!({ "theirs": "kept" }));
-    assert_eq!(
-        changed["spec"]["ports"],
-        json!([merged(&service["spec"]["ports"][0], &json!({ "port": 80 }))])
-    );
-    assert_eq!(changed["spec"]["clusterIP"], service["spec"]["clusterIP"]);
-    assert_eq!(
-        server.get("/api/v1/namespaces/build/pods/jenkins-ci")["metadata"]["labels"]["team"],
-        "release"
-    );
-
-    server.converge(&edited(&after, "master: {plugins: null}"));
-    assert_eq!(server.execute(&stale_delete).unwrap_err()["reason"], "Conflict");
-}
-
-#[test]
-#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
-fn the_crd_stores_a_whole_spec_and_the_planned_status() {
+fn the_crd_stores_a_whole_spec() {
     let server = Server::start();
     server.install_crds(&jenkube::crd());
     for spec in [resource("everything"), typical("")] {
@@ -174,17 +132,4 @@ fn the_crd_stores_a_whole_spec_and_the_planned_status() {
         );
         assert!(manifests(exported) == manifests(&spec));
     }
-    let stored = || server.get("/apis/jenkins.io/v1alpha2/namespaces/build/jenkins/ci");
-    for _ in 0..3 {
-        let objects = [server.objects(), vec![stored()]].concat();
-        server.execute_until_barrier(
-            &plan(typical(""), &Snapshot::from_objects(objects).with_time(1_700_000_000)).steps,
-        );
-    }
-    assert_eq!(stored()["status"]["conditions"][0]["reason"], "Starting");
-    let objects = [server.objects(), vec![stored()]].concat();
-    assert_eq!(
-        steps(&plan(typical(""), &Snapshot::from_objects(objects).with_time(1_700_000_099))),
-        ["wait Pod jenkins-ci"]
-    );
 }

@@ -1,13 +1,13 @@
-//! Sends manifests and steps to a real API server. Nothing schedules or runs a Pod.
+//! Sends manifests to a real API server. Nothing schedules or runs a Pod.
 
 use std::ops::Deref;
 
-use jenkube::{Action, Snapshot, Source, Step};
+use jenkube::{Snapshot, Source};
 use jenkube_testbed::ControlPlane;
 use serde_json::{Value, json};
 
-use crate::support::json::{items, name};
-use crate::support::{merged, plan, yaml};
+use crate::support::json::name;
+use crate::support::merged;
 
 const KINDS: &str =
     "secrets,configmaps,serviceaccounts,roles,rolebindings,services,pods,statefulsets,deployments";
@@ -82,69 +82,6 @@ impl Server {
         let lists =
             [get(&kinds, "--namespace=build"), get("roles,rolebindings", "--namespace=agents")];
         Snapshot::from_live(&Source::new("live.yaml", lists.join("---\n")))
-    }
-
-    pub(super) fn objects(&self) -> Vec<Value> {
-        let list = self.kubectl(
-            &["get", KINDS, "--namespace=build", "--output=json", "--show-managed-fields"],
-            "",
-        );
-        items(&serde_json::from_str::<Value>(&list).unwrap()["items"]).to_vec()
-    }
-
-    pub(super) fn snapshot(&self) -> Snapshot {
-        Snapshot::from_objects(self.objects())
-    }
-
-    /// Executes plans until only waiting for the Pod is left.
-    pub(super) fn converge(&self, resource: &Value) {
-        for _ in 0..5 {
-            let steps = plan(resource, &self.snapshot()).steps;
-            if steps.len() == 1 {
-                return;
-            }
-            self.execute_until_barrier(&steps);
-        }
-        panic!("did not converge: {:#?}", plan(resource, &self.snapshot()).steps);
-    }
-
-    pub(super) fn execute_until_barrier(&self, steps: &[Step]) {
-        for step in steps.iter().take_while(|step| !matches!(step.action, Action::Wait)) {
-            let outcome = self.execute(step);
-            let is_expected = |refusal: &Refusal| {
-                matches!(step.action, Action::DryRun { .. }) && refusal["reason"] == "AlreadyExists"
-            };
-            assert!(outcome.as_ref().err().is_none_or(is_expected), "{step:?}: {outcome:?}");
-        }
-    }
-
-    pub(super) fn execute(&self, step: &Step) -> Result<Value, Refusal> {
-        let path = object_path(&json!({
-            "apiVersion": step.api_version,
-            "kind": step.kind,
-            "metadata": { "name": step.name, "namespace": step.namespace },
-        }));
-        match &step.action {
-            Action::Create { object, server_side: true, .. } | Action::Apply { object, .. } => {
-                self.apply(object, false)
-            }
-            Action::Create { object, generate, .. } if !generate.is_empty() => {
-                self.create(&merged(object, &yaml("data: {password: c2VjcmV0}")), false)
-            }
-            Action::Create { object, .. } => self.create(object, false),
-            Action::DryRun { object, .. } => self.create(object, true),
-            Action::Patch { patch, .. } => self.api.patch(&path, patch),
-            Action::WriteStatus { status, .. } => {
-                self.api.patch(&format!("{path}/status"), &json!({ "status": status }))
-            }
-            Action::Delete { uid, .. } => self.api.request(
-                "DELETE",
-                &path,
-                "application/json",
-                &json!({ "preconditions": { "uid": uid } }),
-            ),
-            other => panic!("without a kubelet no plan should get to {other:?}"),
-        }
     }
 }
 

@@ -69,11 +69,11 @@ fn another_spelling_is_no_edit_and_leaves_the_record_as_it_was() {
             "resources: {requests: {cpu: 1, memory: '2147483648'}, \
                  limits: {cpu: 2000m, memory: 4096Mi}}",
         ),
-        &in_jenkins("imagePullPolicy: Always, lifecycle: {}, securityContext: {}, args: []"),
+        &in_jenkins("imagePullPolicy: IfNotPresent, lifecycle: {}, securityContext: {}, args: []"),
         &in_jenkins("env: [{name: JENKINS_HOME, value: /var/lib/jenkins}]"),
         &in_jenkins(
             "readinessProbe: {httpGet: {path: login, port: http}, \
-                 initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 10}",
+                 initialDelaySeconds: 0, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 15}",
         ),
         &in_jenkins("volumeMounts: [{mountPath: /etc/company-ca, readOnly: false}]"),
         "master: {volumes: [{name: certificates, configMap: {defaultMode: 420}}]}",

@@ -31,7 +31,7 @@ fn an_upgrade_that_changes_a_default_is_pending_even_in_strict_mode() {
 fn after_an_upgrade_the_old_default_can_be_kept_and_the_new_one_chosen() {
     let cluster = installed_by_an_earlier_release();
     let with_image = |tag: &str| {
-        let image = in_jenkins(&format!("image: 'jenkins/jenkins:{tag}'"));
+        let image = in_jenkins(&format!("image: 'docker.io/jenkins/jenkins:{tag}'"));
         verdicts(&cluster.plan(&bare(&image)))
     };
     assert_eq!(with_image("2.400"), [""; 0]);

@@ -18,12 +18,19 @@ fn an_edit_applies_the_template_and_deletes_the_pod_only_once_that_was_seen() {
         steps(&first),
         [
             "dry-run Pod jenkins-ci",
+            "dry-run Pod jenkube-rehearsal-ci",
+            "create ConfigMap jenkube-rehearsal-ci",
+            "create Pod jenkube-rehearsal-ci",
+            "wait Pod jenkube-rehearsal-ci",
             "patch ConfigMap jenkube-state-ci",
             "apply StatefulSet jenkins-ci",
             "wait Pod jenkins-ci-0"
         ]
     );
-    cluster.round(Goal::Control, &spec);
+    while steps(&cluster.plan(&spec)).contains(&"apply StatefulSet jenkins-ci".into()) {
+        cluster.tick();
+        cluster.round(Goal::Control, &spec);
+    }
     assert!(!steps(&cluster.plan(&spec)).contains(&"delete Pod jenkins-ci-0".into()));
     cluster.tick();
     assert!(steps(&cluster.plan(&spec)).contains(&"delete Pod jenkins-ci-0".into()));
@@ -135,7 +142,10 @@ fn a_deleted_controller_comes_back_only_if_that_keeps_the_pod() {
     let spec = typical("{workload: StatefulSet, lifecycle: {ignore: {envs: [TZ]}}}");
     let mut cluster = FakeCluster::running(&spec);
     cluster.remove("StatefulSet", "jenkins-ci");
-    assert_eq!(steps(&cluster.plan(&spec)), ["create StatefulSet jenkins-ci"]);
+    assert_eq!(
+        steps(&cluster.plan(&spec)),
+        ["create StatefulSet jenkins-ci", "wait StatefulSet jenkins-ci"]
+    );
     assert_eq!(
         steps(&cluster.plan(&edited(&spec, &in_jenkins("env: [{name: TZ, value: UTC}]")))),
         [""; 0]

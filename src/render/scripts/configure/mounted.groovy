@@ -5,7 +5,8 @@ Map mountedConfiguration() {
     Map absent = sources.find { !it.mayBeEmpty && !mountedFiles(it.path) }
     List<Map> scripts = sources.findAll { !absent || it.type == 'base-groovy' }.collectMany { Map source ->
         List<File> files = mountedFiles(source.path).findAll { File file -> source.endings.any { file.name.endsWith(it) } }
-        files.collect { source.subMap('type', 'source', 'secretPath') + [name: it.name, text: it.getText('UTF-8')] }
+        // The files of a ConfigMap that this Pod does not mount are copies, with a suffix.
+        files.collect { source.subMap('type', 'source', 'secretPath') + [name: it.name - (source.suffix ?: ''), text: it.getText('UTF-8')] }
     }
     [scripts: scripts, absent: absent?.source]
 }

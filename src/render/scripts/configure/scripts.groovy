@@ -52,11 +52,27 @@ String explain(Throwable failure, List<Map> scripts) {
     causes
 }
 
+/** Runs the scripts once no other run is under way: one goes on after its connection has dropped. */
+String configure(List<Map> scripts) {
+    long deadline = System.currentTimeMillis() + 120000
+    while (System.setProperty('jenkube.isConfiguring', 'true')) {
+        if (System.currentTimeMillis() > deadline) {
+            return 'an earlier run of the configuration has not ended after 2 minutes'
+        }
+        Thread.sleep(200)
+    }
+    try {
+        return runScripts(scripts)
+    } finally {
+        System.clearProperty('jenkube.isConfiguring')
+    }
+}
+
 /**
  * Runs each script that has no note. Returns null, or what failed and why.
  * A failure puts security back as it was, since a new realm without its permissions lets everyone in.
  */
-String configure(List<Map> scripts) {
+String runScripts(List<Map> scripts) {
     Map checkpoint = security()
     List<Map> changedSecurity = []
     for (Map script in bundled(scripts)) {

@@ -9,7 +9,9 @@ for pattern in "${@:3}"; do skipped+=(-o -path "$pattern"); done
 entries() { find . -mindepth 1 \( "${skipped[@]}" \) -prune -o "$@" -print0; }
 
 # Each entry's type, or size and time, and the checksum of each file that is newer than `since`.
+# Its argument is a folder for temporary files.
 manifest() {
+  local work=$1
   touch -d "@$since" "$work/since"
   {
     entries -type d | xargs -0r printf 'd  %s\0' || true

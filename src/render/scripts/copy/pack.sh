@@ -3,7 +3,7 @@ store=${TMPDIR:-/tmp}/jenkube-copy
 mkdir -p -- "$store"
 work=$(mktemp -d "$store/pack.XXXXXX")
 trap 'rm -rf -- "$work"' EXIT
-manifest >"$work/here" &
+manifest "$work" >"$work/here" &
 receive >"$work/there"
 wait $!
 paths() { cut -z -d ' ' -f 3- | sort -z -u -S 8M -T "$work"; }

@@ -26,6 +26,7 @@ explain_unwritable_home() {
     echo "Run 'chown -R $(id -u)' on the volume's folder, on the node or in an init container."
   else
     echo "fsGroup is in effect, so the volume is read-only or full, or holds another user's files."
+    echo "After a change of runAsUser, set spec.master.securityContext.fsGroupChangePolicy to Always."
   fi
 }
 
@@ -70,7 +71,7 @@ install_hook() {
 
 source "$scripts/plugins.sh"
 
-if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home ]]; then
+if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home || ! -w $own || ! -w $home/plugins ]]; then
   explain_unwritable_home >&2
   exit 1
 fi

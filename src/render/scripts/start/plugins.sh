@@ -23,7 +23,8 @@ use_preinstalled_plugins() {
 
 # A digest of all that a choice of plugins depends on, besides the archives that were chosen.
 digest_inputs() {
-  local archive name by_hand=() installed=$'\n'$(<"$own/installed")$'\n'
+  local archive name installed by_hand=()
+  installed=$'\n'$(<"$own/installed")$'\n'
   for archive in "$home"/plugins/*.[jh]pi; do
     name=${archive##*/}
     [[ $installed == *$'\n'"${name%.?pi}"$'\n'* ]] || by_hand+=("$archive")
@@ -63,7 +64,8 @@ have_same() {
 
 # Makes the choice in a folder that of the store. It needs no network, so neither does taking it back.
 store() {
-  local folder=$1 file leaving=() chosen=$'\n'$(<"$1/chosen")$'\n' added=("$1"/*.jpi)
+  local folder=$1 file chosen leaving=() added=("$1"/*.jpi)
+  chosen=$'\n'$(<"$1/chosen")$'\n'
   for file in "$own"/plugins/*; do
     [[ $chosen == *$'\n'"${file##*/}"$'\n'* && ! -e $folder/${file##*/} ]] || leaving+=("$file")
   done

@@ -2,12 +2,19 @@
 # The Jenkins container's default command: prepares the home, then starts Jenkins with the arguments.
 set -euo pipefail
 
+# As process 1, bash ends on a signal only through a trap, and runs the trap only during `wait`.
+trap 'exit 143' TERM INT
+interruptible() {
+  "$@" &
+  wait "$!"
+}
+
 # After an eviction, a Deployment starts the next Pod while the last still runs. Jenkins inherits the
 # lock. A home that cannot be written is left for init.sh to explain.
 if mkdir -p -- "${JENKINS_HOME:?}/.jenkube" 2>/dev/null && exec 9>>"$JENKINS_HOME/.jenkube/lock"; then
   flock -n 9 || {
     echo "Waiting for the lock on the Jenkins home, which another Pod holds."
-    flock 9 || echo "This volume has no locks."
+    interruptible flock 9 || echo "This volume has no locks."
   }
 fi
 
@@ -19,11 +26,12 @@ fi
 
 scripts=$(dirname -- "${BASH_SOURCE[0]}")
 source "$scripts/certificates.sh"
-bash "$scripts/init.sh"
+interruptible bash "$scripts/init.sh"
 
 # A JAVA_OPTS from a ConfigMap or a Secret could not be completed in the manifest. Later flags win.
 if [[ ${JAVA_OPTS:-} != *jenkins.install.runSetupWizard* ]]; then
-  export JAVA_OPTS="$(<"$scripts/java-options") ${JAVA_OPTS:-}"
+  JAVA_OPTS="$(<"$scripts/java-options") ${JAVA_OPTS:-}"
+  export JAVA_OPTS
 fi
 
 # Debian's images have the first, and Alpine's and UBI's the second.

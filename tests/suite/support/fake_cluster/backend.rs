@@ -207,6 +207,7 @@ impl Backend for Simulator<'_> {
         self.step().await;
         let mut cluster = self.cluster.borrow_mut();
         let Command { pod_uid, container, words, .. } = command;
+        cluster.shell_scripts.extend(shell_script(words));
         if container == "copy" {
             return Ok(Answer::Output(cluster.open_claim(pod_uid, words)?));
         }
@@ -223,6 +224,8 @@ impl Backend for Simulator<'_> {
     /// Each build is a step of its own, so that a kill leaves half a copy.
     async fn pipe(&self, _: &str, pass: &[PodCommand], _: &AtomicU64) -> Result<Answer, Error> {
         self.step().await;
+        let scripts = pass.iter().filter_map(|it| shell_script(&it.words));
+        self.cluster.borrow_mut().shell_scripts.extend(scripts);
         if let Some(helper) = pass.iter().find(|it| it.container == "rehearsal") {
             let mut cluster = self.cluster.borrow_mut();
             pass.iter().try_for_each(|it| cluster.require_pod(&it.uid))?;
@@ -298,5 +301,12 @@ fn finds(query: &Query, object: &Value) -> bool {
     match &query.name {
         Some(wanted) => name(object) == wanted,
         None => query.labels.split_terminator(',').all(holds),
+    }
+}
+
+fn shell_script(words: &[String]) -> Option<String> {
+    match words {
+        [shell, option, script, ..] if shell == "bash" && option == "-c" => Some(script.clone()),
+        _ => None,
     }
 }

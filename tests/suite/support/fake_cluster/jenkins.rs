@@ -1,30 +1,33 @@
 //! What the Jenkins in a Pod does with jenkube's scripts.
 
 use jenkube::reconcile::Script;
+use jenkube_testbed::jenkins::State;
 use serde_json::{Value, json};
 
 use super::{Conflict, FakeCluster, is_jenkins_pod};
 
+pub(super) const ACCOUNT: &str = "jenkins-operator";
+
 impl FakeCluster {
     pub(super) fn run_script(&mut self, pod: &str, script: &Script) -> Result<String, Conflict> {
         self.require_pod(pod)?;
-        Ok(match format!("{script:?}").as_str() {
-            "inspect" => self.plugin_list().ok_or(Conflict)?.to_string(),
-            "mint-token" => json!({ "token": format!("token{}", self.serial) }).to_string(),
-            "quiet-down" | "hold-builds" => {
-                self.quiet_pod = Some(pod.into());
-                self.running_builds.to_string()
-            }
-            "check-keys" => self.unknown_key.unwrap_or_default().into(),
-            "release-builds" => {
-                self.quiet_pod = None;
-                String::new()
-            }
-            action => {
-                self.groovy_run.push(script.to_groovy());
-                if action == "add-agent" { "agent-secret".into() } else { String::new() }
-            }
-        })
+        let jenkins = self.jenkins();
+        if jenkins.is_none() && format!("{script:?}") == "inspect" {
+            return Err(Conflict);
+        }
+        let mut jenkins = State {
+            is_quieting_down: self.quiet_pod.as_deref() == Some(pod),
+            busy_executors: self.running_builds,
+            unknown_key: self.unknown_key.unwrap_or_default().into(),
+            last_token: self.serial,
+            ..jenkins.unwrap_or_default()
+        };
+        let groovy = script.to_groovy();
+        let reply = jenkins.reply_to(&groovy).map_err(|_| Conflict)?;
+        self.quiet_pod = jenkins.is_quieting_down.then(|| pod.into());
+        self.groovy_run.extend((!jenkins.scripts.is_empty()).then_some(groovy));
+        self.tokens = jenkins.tokens;
+        Ok(reply)
     }
 
     /// As `report.sh`. A rehearsal fails for the plugin `fatal`.
@@ -57,6 +60,11 @@ impl FakeCluster {
     }
 
     pub(super) fn plugin_list(&self) -> Option<Value> {
+        Some(json!({ "plugins": self.jenkins()?.inspection(ACCOUNT)["plugins"] }))
+    }
+
+    /// The Jenkins that runs, in the model that the tests against a real API server use.
+    pub(super) fn jenkins(&self) -> Option<State> {
         let is_up = |pod: &&Value| {
             is_jenkins_pod(pod)
                 && pod["status"]["phase"] == "Running"
@@ -68,13 +76,14 @@ impl FakeCluster {
             let (name, version) =
                 (line.split(':').next().unwrap(), line.split(':').nth(1).unwrap_or("1"));
             let version = if version == "latest" { "99" } else { version };
-            json!({
-                "shortName": name,
-                "version": version,
-                "enabled": true,
-                "active": !self.broken_plugins.contains(&name),
-            })
+            (name.to_owned(), version.to_owned())
         });
-        Some(json!({ "plugins": plugins.collect::<Value>() }))
+        Some(State {
+            plugins: plugins.collect(),
+            broken_plugins: self.broken_plugins.iter().map(|it| it.to_string()).collect(),
+            passwords: [(ACCOUNT.into(), String::new())].into(),
+            tokens: self.tokens.clone(),
+            ..State::default()
+        })
     }
 }

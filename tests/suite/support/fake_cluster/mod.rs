@@ -22,6 +22,7 @@ use jenkube::{Action, Options, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
 pub(crate) use self::backend::{Fault, Simulator, drive};
+use self::jenkins::ACCOUNT;
 use self::sidecar::Sidecar;
 pub(crate) use self::volumes::is_jenkins_pod;
 use super::json::{self, merged, yaml};
@@ -46,6 +47,8 @@ pub(crate) struct FakeCluster {
     pub(crate) scripts_run: Vec<String>,
     pub(crate) groovy_run: Vec<String>,
     pub(crate) commands_run: Vec<String>,
+    /// The text of each of jenkube's own shell scripts that has run through exec.
+    pub(crate) shell_scripts: BTreeSet<String>,
     /// Each notification, as "destination: headline".
     pub(crate) sent: Vec<(String, Delivery)>,
     pub(crate) sidecar: Sidecar,
@@ -77,6 +80,8 @@ pub(crate) struct FakeCluster {
     pub(crate) events: BTreeMap<String, Value>,
     /// The UID of the Pod that was told to start no builds.
     quiet_pod: Option<String>,
+    /// The API tokens that Jenkins has minted: the user and the value, by UUID.
+    tokens: BTreeMap<String, (String, String)>,
     /// Whether the present round has changed anything.
     has_written: bool,
     serial: u64,
@@ -184,9 +189,7 @@ impl FakeCluster {
 
     /// With what a Jenkins that is locked says of itself, and `changes` to that.
     pub(crate) fn inspected(&self, changes: &str) -> Snapshot {
-        let usual =
-            "{isOpenByAccident: false, hasLocalAccounts: true, tokens: [], seedAgent: online}";
-        let answer = merged(&merged(&self.plugin_list().unwrap(), &yaml(usual)), &yaml(changes));
+        let answer = merged(&self.jenkins().unwrap().inspection(ACCOUNT), &yaml(changes));
         self.snapshot().with_answer(Question::Inspection, Answer::Output(answer.to_string()))
     }
 

@@ -1,0 +1,36 @@
+//! ShellCheck over jenkube's shell scripts, as they are put together for a Pod.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::fake_cluster::FakeCluster;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs ShellCheck: run `cargo xtask test`"]
+fn shellcheck_finds_nothing() {
+    // The move to a claim copies the home, and a new plugin is rehearsed and staged.
+    let mut cluster = FakeCluster::running(&typical(""));
+    assert_eq!(cluster.apply_all(&by_default("")), "");
+    assert_eq!(cluster.apply_all(&by_default("master: {plugins: [{name: more}]}")), "");
+
+    assert_eq!(cluster.shell_scripts.len(), 9, "{:#?}", cluster.shell_scripts);
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut shellcheck = Command::new("shellcheck");
+    shellcheck.current_dir(project_path("src/render/scripts/start"));
+    shellcheck.args([
+        "--shell=bash",
+        "--severity=warning",
+        "--external-sources",
+        "--check-sourced",
+    ]);
+    shellcheck.args(["start.sh", "init.sh", "run-script.sh", "../rehearsal/rehearse.sh"]);
+    for (index, script) in cluster.shell_scripts.iter().enumerate() {
+        let path = folder.path().join(index.to_string());
+        fs::write(&path, script).unwrap();
+        shellcheck.arg(path);
+    }
+    let output = shellcheck.output().expect("shellcheck is on PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
