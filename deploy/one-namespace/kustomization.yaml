@@ -4,4 +4,4 @@ kind: Kustomization
 namespace: build
 resources: [../base, binding.yaml]
 images:
-  - {name: registry.invalid/jenkube, newName: registry.invalid/your-image, newTag: 0.1.0}
+  - {name: registry.invalid/jenkube, newName: registry.invalid/your-image, newTag: 0.3.0}

@@ -52,12 +52,16 @@ impl Visibility {
     }
 }
 
-/// Whether a single value in place of the map or list `field` may have a credential in it. A
-/// missing colon makes such a value, and so does a line that slips out of an inline file.
+/// Whether `field` may have a credential, in whatever shape it was written. A missing colon turns a
+/// map into one text, and a line may slip out of an inline file.
 pub(crate) fn may_hold_credential(field: &str) -> bool {
     let field = field.split('[').next().unwrap_or_default();
-    let is_list = matches!(field, "command" | "args" | "env" | "httpHeaders");
-    is_list || SETTINGS.contains(&field) || FILES.contains(&field) || harmless::looks_secret(field)
+    let is_free_text =
+        matches!(field, "value" | "httpHeaders") || harmless::field(field, "text").is_some();
+    is_free_text
+        || SETTINGS.contains(&field)
+        || FILES.contains(&field)
+        || harmless::looks_secret(field)
 }
 
 /// Takes the name of a value that is not harmless, the value, and what may be shown of it.

@@ -140,7 +140,22 @@ impl<'a> LiveWorkload<'a> {
 
     /// Whether the template is new, so that Kubernetes replaces the Pod whatever jenkube does.
     pub(crate) fn is_rolling_out(&self, wanted: &str) -> bool {
-        self.template_carries(wanted) && self.any_pod().is_some_and(|pod| record(pod) != wanted)
+        let Some(controller) = self.controller else { return false };
+        let status = &controller["status"];
+        // A label that was patched in place also changes the Pod's record, with no rollout.
+        let is_behind = status["updatedReplicas"] != 1
+            || status["observedGeneration"].as_i64() < controller.metadata("generation").as_i64();
+        let rolls = controller["spec"]["updateStrategy"]["type"] != "OnDelete" && !self.is_paused();
+        let has_old_pod = self.any_pod().is_some_and(|pod| record(pod) != wanted);
+        self.template_carries(wanted) && has_old_pod && is_behind && rolls
+    }
+
+    /// Whether someone has told the workload to make its Pods from an older template.
+    pub(crate) fn is_paused(&self) -> bool {
+        self.controller.map(|it| &it["spec"]).is_some_and(|spec| {
+            spec["paused"] == true
+                || spec["updateStrategy"]["rollingUpdate"]["partition"].as_i64() > Some(0)
+        })
     }
 
     /// Whether the workload exists, has no Pod, and is scaled so that it makes none.
@@ -255,12 +270,26 @@ pub(crate) fn is_ready(pod: &Value) -> bool {
     pod["status"]["phase"] == "Running"
         && is_reported
         && containers.iter().all(|container| container["ready"] == true)
+        && !is_on_lost_node(pod)
+}
+
+/// For a node that stops reporting, Kubernetes marks the Pod unready, and its containers stay ready.
+fn is_on_lost_node(pod: &Value) -> bool {
+    let has = |kind, status| {
+        pod["status"]["conditions"]
+            .item_where("type", kind)
+            .is_some_and(|it| it["status"] == status)
+    };
+    has("Ready", "False")
+        && has("ContainersReady", "True")
+        && pod["spec"]["readinessGates"].items().is_empty()
 }
 
 /// Whether Jenkins itself is ready, whatever its sidecars are doing.
 pub(crate) fn is_jenkins_up(pod: &Value) -> bool {
     let jenkins = pod["status"]["containerStatuses"].item_where("name", container_name(pod));
-    is_ready(pod) || (!has_ended(pod) && jenkins.is_some_and(|jenkins| jenkins["ready"] == true))
+    let is_reachable = !has_ended(pod) && !is_on_lost_node(pod);
+    is_ready(pod) || (is_reachable && jenkins.is_some_and(|jenkins| jenkins["ready"] == true))
 }
 
 /// By name, because a webhook may put its own container first.

@@ -118,6 +118,8 @@ codes! {
     ForeignObject = "foreign-object", "rename that object, or give this Jenkins another name";
     /// The spec asks the jenkube controller for something that its administrator has not allowed.
     NotAllowed = "not-allowed", "add the flag that the message names to `jenkube run`";
+    /// Someone has paused the Deployment, or given the StatefulSet a partition.
+    RolloutPaused = "rollout-paused", "run `kubectl rollout resume`, or remove the `partition`";
     /// The Helm chart's StatefulSet has come back after the takeover.
     ChartRunning = "chart-running", "stop whatever installs the chart, and delete its StatefulSet";
     /// The Jenkins Operator is running in this namespace.

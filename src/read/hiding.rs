@@ -1,7 +1,7 @@
 //! Takes credentials out of diagnostics, which are printed beside a plan and end up where it does.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::hide::{HarmlessWords, Redactor};
+use crate::hide::{HarmlessWords, Redactor, may_hold_credential};
 use crate::yaml::Node;
 
 pub(super) fn hide_values(object: &Node, text: &str, diagnostics: &mut [Diagnostic]) {
@@ -15,9 +15,17 @@ pub(super) fn hide_values(object: &Node, text: &str, diagnostics: &mut [Diagnost
         *help = help.as_deref().map(|help| redactor.redact(help));
         *path = redactor.redact(path);
     }
-    // No field says what a value is that has a misspelt key or the wrong shape.
+    // No field says what a value is that has the wrong shape, or an unknown key that is not just a
+    // misspelling of a harmless one.
     let misfits = [Code::UnknownField.as_str(), Code::WrongType.as_str()];
     for misfit in diagnostics.iter().filter(|it| misfits.contains(&it.code)) {
+        let typed = misfit.path.rsplit('.').next().unwrap_or_default();
+        let meant = misfit.fix.as_ref().filter(|_| misfit.code == misfits[0]);
+        if meant
+            .is_some_and(|it| !may_hold_credential(&it.replacement) && !may_hold_credential(typed))
+        {
+            continue;
+        }
         let line = misfit.source_line.as_deref().unwrap_or_default();
         let start = misfit.column.map_or(0, |column| column as usize - 1);
         harmless.forbid(&String::from_iter(line.chars().skip(start)));

@@ -129,7 +129,7 @@ fn ask_the_gates(
     Some(passage)
 }
 
-/// A blocked plan only calls off what it had begun. The controller goes on making backups.
+/// A blocked plan only calls off what it had begun, and ends a second Jenkins. The controller goes on making backups.
 fn stand_still(
     context: &Context<'_>,
     goal: Goal,
@@ -143,6 +143,7 @@ fn stand_still(
         live.any_pod().is_some_and(|pod| out.state.configured_before(pod).is_some());
     let is_serving = is_ready(live) && is_configured;
     let mut progress = Readiness::at(if is_serving { Stage::Ready } else { Stage::Stuck });
+    out.extend(workload::scale_down(live));
     builds::release(live, out);
     if goal == Goal::Control {
         progress.recheck_within(backup::restore_while_blocked(context, live, out));
@@ -163,6 +164,7 @@ fn change(
         out.extend(finalizer::keep_up(context));
     }
     objects::provide(context, &desired.before_workload, out);
+    out.extend(workload::scale_down(live).filter(|_| decided.restarts_now()));
     let position = passage.map_or(Position::Idle, |passage| passage.enter(out));
     if decided.leaves_own_pod() {
         call_off(context, live, out);

@@ -1,7 +1,8 @@
-//! Gives a Pod its StatefulSet or Deployment back, after that was deleted without it.
+//! Gives a Pod its StatefulSet back, after that was deleted without it.
 //!
 //! Kubernetes replaces a Pod that was made from another template, and the old template is gone. So
-//! a StatefulSet first replaces nothing, and the Pod is relabelled as made from the new template.
+//! the StatefulSet first replaces nothing, and the Pod is relabelled as made from the new template.
+//! A Deployment cannot be told to leave a Pod alone, so it comes back only with a restart.
 
 use serde_json::{Value, json};
 
@@ -13,12 +14,10 @@ use crate::observe::snapshot::Scope;
 use crate::plan::step::precondition;
 use crate::plan::{Step, WaitFor};
 use crate::spec::Workload;
-use crate::steps::start_scripts;
 
 /// On a StatefulSet while its update strategy is `OnDelete` for an adoption.
 const ADOPTING_ANNOTATION: &str = "jenkube.io/adopting";
 const REVISION_LABEL: &str = "controller-revision-hash";
-const RESTARTED_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// The Pod, if the spec's workload should run it and does not exist.
 fn orphan<'a>(context: &Context<'_>, live: &LiveWorkload<'a>) -> Option<&'a Value> {
@@ -27,38 +26,18 @@ fn orphan<'a>(context: &Context<'_>, live: &LiveWorkload<'a>) -> Option<&'a Valu
 }
 
 /// Whether a new workload would leave the Pod running, and bring the same back after an eviction.
-fn is_adoptable(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    pod: &Value,
-) -> bool {
-    // A Deployment cannot be told to leave a Pod alone, so its template has to be the same.
-    let has_same_template =
-        decided.pod.differences.is_empty() && start_scripts::unmounted(context, live).is_empty();
-    *live::record(pod) == context.template.record
-        && (live.workload == Workload::StatefulSet || has_same_template)
+fn is_adoptable(context: &Context<'_>, live: &LiveWorkload<'_>, pod: &Value) -> bool {
+    live.workload == Workload::StatefulSet && *live::record(pod) == context.template.record
 }
 
-pub(super) fn steps(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &PodDecision,
-    wanted: &Value,
-) -> Vec<Step> {
+pub(super) fn steps(context: &Context<'_>, live: &LiveWorkload<'_>, wanted: &Value) -> Vec<Step> {
     if let Some(controller) = live.controller {
         return finish(controller, live.pod);
     }
-    let pod = orphan(context, live).filter(|pod| is_adoptable(context, live, decided, pod));
-    let Some(pod) = pod else { return Vec::new() };
-    let mut wanted = wanted.clone();
-    if live.workload == Workload::Deployment {
-        if let Some(time) = pod.metadata("annotations").get(RESTARTED_ANNOTATION) {
-            wanted["spec"]["template"]["metadata"]["annotations"][RESTARTED_ANNOTATION] =
-                time.clone();
-        }
-        return vec![Step::create(&wanted, true)];
+    if !orphan(context, live).is_some_and(|pod| is_adoptable(context, live, pod)) {
+        return Vec::new();
     }
+    let mut wanted = wanted.clone();
     wanted["metadata"]["annotations"][ADOPTING_ANNOTATION] = "true".into();
     wanted["spec"]["updateStrategy"] = json!({ "type": "OnDelete" });
     vec![Step::create(&wanted, true), Step::wait(&wanted, WaitFor::TemplateSeen)]
@@ -94,7 +73,7 @@ pub(crate) fn note(
     decided: &PodDecision,
 ) -> Option<String> {
     let pod = orphan(context, live).filter(|_| decided.leaves_own_pod())?;
-    (!is_adoptable(context, live, decided, pod)).then(|| {
+    (!is_adoptable(context, live, pod)).then(|| {
         format!(
             "The {} is gone, and a new one might restart Jenkins. Run `jenkube restart` to make one.",
             live.workload.kind()

@@ -8,7 +8,7 @@ use crate::decide::{PodDecision, Remedy, Timing};
 use crate::hide::Payload;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
-use crate::observe::live::LiveWorkload;
+use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
 use crate::plan::step::precondition;
@@ -62,26 +62,31 @@ pub(crate) fn steps(
             out.push(Step::wait(awaited.unwrap_or(workload), WaitFor::PodGone));
         }
         (_, Timing::Blocked) => {}
-        (_, Timing::Scheduled) => out.extend(rescale(live)),
+        (_, Timing::Scheduled) => out.extend(scale_down(live)),
         (Remedy::None | Remedy::PatchMetadata, Timing::Now) | (_, Timing::GivenUp) => {
             out.extend(decided.patch.clone());
-            out.extend(rescale(live));
-            out.extend(adoption::steps(context, live, decided, workload));
+            out.extend(scale_down(live));
+            out.extend(adoption::steps(context, live, workload));
         }
     }
 }
 
-/// A home has one Jenkins, so any other number of replicas is put back.
-fn rescale(live: &LiveWorkload<'_>) -> Option<Step> {
-    let is_scaled = |it: &&Value| it["spec"]["replicas"].as_i64().is_some_and(|count| count != 1);
-    live.controller.filter(is_scaled).map(scale_to_one)
+/// A home has one Jenkins. A workload with no replica is scaled up only once its Pod is gone.
+pub(crate) fn scale_down(live: &LiveWorkload<'_>) -> Option<Step> {
+    let is_own = !live::record(live.template()?).is_null();
+    live.controller
+        .filter(|it| is_own && it["spec"]["replicas"].as_i64() > Some(1))
+        .map(scale_to_one)
 }
 
 fn scale_to_one(controller: &Value) -> Step {
+    scale(controller, controller["spec"]["replicas"].clone(), 1)
+}
+
+fn scale(controller: &Value, from: Value, to: u8) -> Step {
     let mut patch = precondition(controller, "uid");
-    patch["spec"] = json!({ "replicas": 1 });
-    let from = controller["spec"]["replicas"].clone();
-    let changes = vec![FieldChange { path: "spec.replicas".into(), from, to: 1.into() }];
+    patch["spec"] = json!({ "replicas": to });
+    let changes = vec![FieldChange { path: "spec.replicas".into(), from, to: to.into() }];
     Step { changes, ..Step::patch(controller, patch) }
 }
 
@@ -99,7 +104,9 @@ fn delete_then_create(
     let has_unseen_controller = match live.workload {
         Workload::Pod => false,
         Workload::StatefulSet => context.scope() == Scope::Workloads,
-        Workload::Deployment => true,
+        Workload::Deployment => {
+            live.pod.is_none_or(|pod| !pod.metadata("ownerReferences").items().is_empty())
+        }
     };
     if !is_switching && has_unseen_controller {
         return vec![Step::apply(workload)];
@@ -134,7 +141,7 @@ fn roll(
         Some(pod) if has_current_record => pod,
         _ => return vec![apply],
     };
-    let delete = [Step::delete(pod), Step::wait(pod, WaitFor::PodGone)];
+    let delete = replace_from_template(live, controller, pod);
     let has_seen_template = controller["status"]["observedGeneration"].as_i64()
         >= controller.metadata("generation").as_i64();
     match (outcome.template_has_drifted, has_seen_template) {
@@ -142,7 +149,20 @@ fn roll(
         // stops further restarts.
         (true, _) if state.was_replacing(pod) => [apply].into_iter().chain(delete).collect(),
         (true, _) => vec![apply],
-        (false, true) => delete.into(),
+        (false, true) => delete,
         (false, false) => vec![Step::wait(controller, WaitFor::TemplateSeen)],
+    }
+}
+
+/// A ReplicaSet would start a second Jenkins while a deleted Pod is still shutting down, so a
+/// Deployment is scaled to 0 and back.
+fn replace_from_template(live: &LiveWorkload<'_>, controller: &Value, pod: &Value) -> Vec<Step> {
+    let wait = Step::wait(pod, WaitFor::PodGone);
+    match live.workload {
+        Workload::Deployment if controller["spec"]["replicas"] == 0 => vec![wait],
+        Workload::Deployment => {
+            vec![scale(controller, 1.into(), 0), wait, scale(controller, 0.into(), 1)]
+        }
+        Workload::Pod | Workload::StatefulSet => vec![Step::delete(pod), wait],
     }
 }

@@ -1,6 +1,6 @@
 //! The ConfigMaps and Secrets beside a Jenkins resource.
 
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, quoted};
 use crate::k8s::Kind;
 use crate::yaml::Place;
 
@@ -27,8 +27,8 @@ pub(crate) fn check_data(object: &Place<'_>) {
                 Some(_) => "put the value in quotes",
                 None => "write `|` after the colon, so that the lines below are one text",
             };
-            let at = at.key(&entry.key).on_key();
-            at.error(Code::WrongType, format!("{} must be text", at.name())).help(help);
+            let message = format!("{} must be text", quoted(&entry.key));
+            at.key(&entry.key).on_key().error(Code::WrongType, message).help(help);
         }
     }
 }

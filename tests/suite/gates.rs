@@ -46,6 +46,33 @@ fn a_sidecar_that_has_long_been_unready_does_not_make_a_slow_jenkins_down() {
 }
 
 #[test]
+fn a_jenkins_on_a_lost_node_is_not_ready_and_is_down_after_5_minutes() {
+    let mut cluster = FakeCluster::running(&by_default(CLOSED));
+    let now = json!(k8s_openapi::jiff::Timestamp::from_second(cluster.clock).unwrap());
+    cluster.pod()["status"]["conditions"] = json!([
+        { "type": "Ready", "status": "False", "lastTransitionTime": now },
+        { "type": "ContainersReady", "status": "True" },
+    ]);
+    assert_ne!(cluster.plan(&by_default(CLOSED)).health.unwrap().stage, Stage::Ready);
+    let edit = edited(&by_default(CLOSED), GOOD);
+    let decisions = [10, 300].map(|seconds| decision_after(seconds, &mut cluster, &edit));
+    assert_eq!(decisions, [Decision::Wait, Decision::Recreate]);
+}
+
+#[test]
+fn a_second_replica_goes_although_the_edit_waits_or_is_blocked() {
+    let volume = "master: {volumes: [{name: more, emptyDir: {}}]}";
+    for (base, edit) in
+        [(CLOSED, volume), ("", "persistence: {existingClaim: missing}"), ("", GOOD)]
+    {
+        let mut cluster = FakeCluster::running(&by_default(base));
+        cluster.object("StatefulSet", "jenkins-ci")["spec"]["replicas"] = 2.into();
+        cluster.round(Goal::Control, &edited(&by_default(base), edit));
+        assert_eq!(cluster.object("StatefulSet", "jenkins-ci")["spec"]["replicas"], 1, "{edit}");
+    }
+}
+
+#[test]
 fn a_jenkins_that_is_still_booting_is_replaced_at_once_and_the_plan_says_why() {
     let mut cluster = FakeCluster::running(&by_default(CLOSED));
     cluster.set_ready("jenkins-master", false);

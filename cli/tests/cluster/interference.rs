@@ -26,23 +26,66 @@ fn an_old_evicted_pod_of_a_deployment_does_not_stop_an_edit() {
 #[test]
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn a_pod_that_was_restarted_by_hand_and_then_orphaned_keeps_running() {
-    for kind in ["StatefulSet", "Deployment"] {
-        let (world, spec) = (World::start(), spec("1", &format!("workload: {kind}")));
-        world.apply(&spec);
-        world.kubectl(&format!("rollout restart {kind} jenkins-ci"), "");
-        wait_until("the rollout has made a Pod", || world.pods_started() == 2);
-        world.apply(&spec);
-        let pod = world.kubectl("get pods -o jsonpath={.items[*].metadata.uid}", "");
+    let (world, spec) = (World::start(), spec("1", "workload: StatefulSet"));
+    world.apply(&spec);
+    world.kubectl("rollout restart statefulset jenkins-ci", "");
+    wait_until("the rollout has made a Pod", || world.pods_started() == 2);
+    world.apply(&spec);
 
-        world.kubectl(&format!("delete {kind} jenkins-ci --cascade=orphan"), "");
-        world.run("apply FILE", &spec).says(0, "keeps running");
-        world.kubectl(&format!("rollout status {kind} jenkins-ci --timeout 60s"), "");
-        world.run("plan FILE --exit-code", &spec).says(0, "keeps running");
-        assert_eq!(world.kubectl("get pods -o jsonpath={.items[*].metadata.uid}", ""), pod);
+    world.kubectl("delete statefulset jenkins-ci --cascade=orphan", "");
+    world.run("apply FILE", &spec).says(0, "keeps running");
+    world.kubectl("rollout status statefulset jenkins-ci --timeout 60s", "");
+    world.run("plan FILE --exit-code", &spec).says(0, "keeps running");
+    assert_eq!(world.pods_started(), 2);
+    world.apply(&spec.replace("jenkins:1", "jenkins:2"));
+    assert_eq!(world.pods_started(), 3);
+}
 
-        world.apply(&spec.replace("jenkins:1", "jenkins:2"));
-        assert_eq!(world.pods_started(), 3, "{kind}");
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn a_deployment_never_has_two_pods_and_comes_back_only_with_a_restart() {
+    let (world, spec) = (World::start(), spec("1", "workload: Deployment"));
+    world.apply(&spec);
+    for orphaned in ["", "deployment", "deployment,replicaset"] {
+        if !orphaned.is_empty() {
+            world.kubectl(&format!("delete {orphaned} --all --cascade=orphan"), "");
+            world.run("apply FILE", &spec).says(0, "Run `jenkube restart`");
+        }
+        let (pod, started) = (world.kubectl(POD_NAMES, ""), world.pods_started());
+        let finalize = |finalizers| {
+            let patch = json!({ "metadata": { "finalizers": finalizers } });
+            world.kubectl(&format!("patch pod {pod} --type merge -p {patch}"), "");
+        };
+        // The finalizer stands for a slow shutdown.
+        finalize(json!(["example.com/slow"]));
+        let restarting = world.spawn("restart FILE --yes", &spec);
+        let is_ending =
+            || world.get(&format!("pods/{pod}"))["metadata"]["deletionTimestamp"].is_string();
+        wait_until("the Pod is ending", is_ending);
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        assert_eq!(world.kubectl(POD_NAMES, ""), pod, "{orphaned}");
+        finalize(json!([]));
+        restarting.finish().says(0, "Jenkins is ready");
+        assert_eq!(world.pods_started(), started + 1, "{orphaned}");
     }
+
+    world.kubectl("rollout pause deployment jenkins-ci", "");
+    world.run("apply FILE --yes", &spec.replace("jenkins:1", "jenkins:2")).says(1, "are paused");
+    assert_eq!(world.pods_started(), 4);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver: run `cargo xtask test`"]
+fn an_annotation_that_was_patched_in_place_is_not_taken_for_a_rollout() {
+    let world = World::start();
+    let spec = |note: u8| {
+        let rest = "workload: StatefulSet, lifecycle: {ignore: {annotations: [note]}}";
+        spec_with("", &format!("annotations: {{note: '{note}'}}"), rest)
+    };
+    world.apply(&spec(1));
+    world.apply(&spec(2));
+    let output = world.run("restart FILE --yes", &spec(1)).says(0, "stop new builds").output;
+    assert!(!output.contains("is replacing the Pod already"), "{output}");
 }
 
 #[test]

@@ -124,7 +124,7 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
 fn rehearse(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
     let Restart { context, live, .. } = restart;
     if !is_needed(restart) {
-        return Gate::Open;
+        return Gate::Skipped(Why::Expected("the new Pod is the same as the old one"));
     }
     if context.jenkins.spec.lifecycle.rehearsal == Rehearsal::Never {
         return Gate::Skipped(Why::Expected("`spec.lifecycle.rehearsal` is `Never`"));

@@ -8,6 +8,7 @@ pub(super) mod builds;
 pub(super) mod consent;
 pub(super) mod down;
 mod quota;
+mod rollout;
 pub(super) mod stop;
 pub(super) mod window;
 
@@ -25,6 +26,7 @@ type Gates = [(&'static str, fn(&Restart<'_>, &mut StateStore<'_>) -> Gate)];
 /// What has to pass before Jenkins is stopped for a restart, in order.
 const BEFORE_STOP: &Gates = &[
     ("window", window::gate),
+    ("rollout", rollout::gate),
     ("admission", admission::gate),
     ("rehearsal", rehearsal::gate),
     ("first-copy", carry_over::first_copy),

@@ -1,7 +1,7 @@
 # Two folders down, because Helm 3 loads no plugin at all once it sees this format.
 apiVersion: v1
 name: jenkube-render
-version: 0.1.0
+version: 0.3.0
 type: postrenderer/v1
 runtime: subprocess
 runtimeConfig:
