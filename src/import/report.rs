@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::draft::Draft;
 use super::layers::{Input, Layer};
 use super::network::LEFT_IN_PLACE;
-use super::values::{Outcome, Values, as_text, as_typed};
+use super::values::{Handling, Values, as_text, as_typed};
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, in_file_order, printable, quoted};
 use crate::json::{ValueExt, is_blank, to_json};
 use crate::model::Options;
@@ -36,7 +36,7 @@ pub(super) fn unread_keys(input: &Input<'_>, values: &Values, diagnostics: &mut 
     }
     // A key of the chart's own defaults has no line.
     for (path, outcome) in values.outcomes.borrow().iter() {
-        if let Outcome::Invalid(cause) = outcome
+        if let Handling::Invalid(cause) = outcome
             && find(input, path).is_none()
         {
             let error = Diagnostic::error(Code::InvalidValue, format!("{} {cause}", quoted(path)));
@@ -53,7 +53,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// `above` is the outcome of the nearest block that has one.
-    fn block(&mut self, path: &str, node: &Node, known: Option<&Value>, above: Option<&Outcome>) {
+    fn block(&mut self, path: &str, node: &Node, known: Option<&Value>, above: Option<&Handling>) {
         for entry in node.entries() {
             let below = if path.is_empty() {
                 entry.key.to_string()
@@ -75,7 +75,7 @@ impl Walk<'_> {
         entry: &Entry,
         default: Option<&Value>,
         siblings: Option<&Value>,
-        above: Option<&Outcome>,
+        above: Option<&Handling>,
     ) {
         let outcomes = self.values.outcomes.borrow();
         let outcome = outcomes.get(path).or(above);
@@ -88,15 +88,15 @@ impl Walk<'_> {
             as_text(default) == as_text(&value) || is_blank(&value) && is_blank(default)
         });
         let (code, message) = match outcome {
-            Some(Outcome::Invalid(cause)) => (Code::InvalidValue, cause.clone()),
-            Some(Outcome::Carried) if !has_parts => return,
-            Some(Outcome::Unsupported(reason)) => {
+            Some(Handling::Invalid(cause)) => (Code::InvalidValue, cause.clone()),
+            Some(Handling::Carried) if !has_parts => return,
+            Some(Handling::Unsupported(reason)) => {
                 (Code::UnsupportedKey, format!("is unsupported: {reason}"))
             }
             _ if is_block => return self.block(path, &entry.value, default, outcome),
-            Some(Outcome::Carried) => return,
+            Some(Handling::Carried) => return,
             _ if says_nothing => return,
-            Some(Outcome::Ignored(reason)) => {
+            Some(Handling::Ignored(reason)) => {
                 (Code::IgnoredKey, format!("is ignored by the chart too: {reason}"))
             }
             None if default.is_none() => {

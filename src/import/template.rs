@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::values::{Outcome, Values, as_text};
+use super::values::{Handling, Values, as_text};
 use crate::diagnostic::quoted;
 
 /// A value that names itself would never end, and one that names another twice would double.
@@ -100,7 +100,7 @@ fn operand(word: &str, values: &Values, depth: usize) -> Result<String, String> 
             if found.is_object() || found.is_array() {
                 return Err(beyond(word));
             }
-            values.note(path.into(), Outcome::Carried);
+            values.note(path.into(), Handling::Carried);
             fill(&as_text(found), values, depth + 1)
         }
         _ => Err(beyond(word)),

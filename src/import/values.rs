@@ -14,7 +14,7 @@ const CHART: &str = include_str!("chart.yaml");
 
 /// What became of a key, with all that is under it.
 #[derive(Clone)]
-pub(super) enum Outcome {
+pub(super) enum Handling {
     Carried,
     /// The chart does nothing with it either, for this reason.
     Ignored(String),
@@ -33,7 +33,7 @@ pub(super) struct Values {
     /// The name of most of the chart's objects.
     pub(super) full_name: String,
     pub(super) namespace: Option<String>,
-    pub(super) outcomes: RefCell<BTreeMap<String, Outcome>>,
+    pub(super) outcomes: RefCell<BTreeMap<String, Handling>>,
 }
 
 /// A map in the values. Reading a key marks it as carried over.
@@ -109,7 +109,7 @@ impl Values {
             namespace: named("namespaceOverride").or_else(|| input.namespace.clone()),
             release_namespace: input.namespace.clone(),
             app_version: input.app_version.clone().unwrap_or_else(|| as_text(&chart["appVersion"])),
-            outcomes: RefCell::new(naming.map(|key| (key.into(), Outcome::Carried)).into()),
+            outcomes: RefCell::new(naming.map(|key| (key.into(), Handling::Carried)).into()),
             release,
             merged,
             defaults,
@@ -122,10 +122,10 @@ impl Values {
     }
 
     /// The first problem with a key is the one that stays.
-    pub(super) fn note(&self, path: String, outcome: Outcome) {
+    pub(super) fn note(&self, path: String, outcome: Handling) {
         let mut outcomes = self.outcomes.borrow_mut();
-        let noted = outcomes.entry(path).or_insert(Outcome::Carried);
-        if matches!(noted, Outcome::Carried) {
+        let noted = outcomes.entry(path).or_insert(Handling::Carried);
+        if matches!(noted, Handling::Carried) {
             *noted = outcome;
         }
     }
@@ -178,7 +178,7 @@ impl<'a> Section<'a> {
     pub(super) fn get(&self, key: &str) -> Value {
         let mut value = self.peek(key).clone();
         without_nulls(&mut value);
-        self.values.note(self.path_of(key), Outcome::Carried);
+        self.values.note(self.path_of(key), Handling::Carried);
         if let Err(cause) = template::fill_all(&mut value, self.values) {
             self.invalid(key, &cause);
         }
@@ -235,14 +235,14 @@ impl<'a> Section<'a> {
     }
 
     pub(super) fn ignored(&self, key: &str, reason: &str) {
-        self.values.note(self.path_of(key), Outcome::Ignored(reason.into()));
+        self.values.note(self.path_of(key), Handling::Ignored(reason.into()));
     }
 
     pub(super) fn unsupported(&self, key: &str, reason: &str) {
-        self.values.note(self.path_of(key), Outcome::Unsupported(reason.into()));
+        self.values.note(self.path_of(key), Handling::Unsupported(reason.into()));
     }
 
     pub(super) fn invalid(&self, key: &str, cause: &str) {
-        self.values.note(self.path_of(key), Outcome::Invalid(cause.into()));
+        self.values.note(self.path_of(key), Handling::Invalid(cause.into()));
     }
 }

@@ -20,8 +20,7 @@ pub struct Problem {
 impl Problem {
     /// The problem has the usual next step of its code.
     pub(crate) fn new(code: ProblemCode, message: impl Into<String>) -> Self {
-        let (code, help) = code.name_and_help();
-        Self { code, message: message.into(), help: help.into() }
+        Self { code: code.name, message: message.into(), help: code.help.into() }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
@@ -40,21 +39,19 @@ impl fmt::Display for Problem {
     }
 }
 
-macro_rules! codes {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal, $help:literal;)*) => {
-        /// The comment of each says what it means, and the text after its name is the next step.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum ProblemCode {
-            $($(#[$doc])* $variant,)*
-        }
+/// The name of a kind of problem, and its usual next step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ProblemCode {
+    name: &'static str,
+    help: &'static str,
+}
 
+/// Each code is a constant rather than a variant, so that the wasm module has only those it uses.
+macro_rules! codes {
+    ($($(#[$doc:meta])* $constant:ident = $name:literal, $help:literal;)*) => {
+        #[allow(non_upper_case_globals, reason = "they are used as the variants of an enum are")]
         impl ProblemCode {
-            #[inline(always)]
-            pub(crate) fn name_and_help(self) -> (&'static str, &'static str) {
-                match self {
-                    $(Self::$variant => ($name, $help),)*
-                }
-            }
+            $($(#[$doc])* pub(crate) const $constant: Self = Self { name: $name, help: $help };)*
         }
     };
 }

@@ -44,6 +44,7 @@ fn a_limit_range_and_an_injecting_policy_cause_no_restart() {
             "spec.containers[jenkins-master].imagePullPolicy",
             "spec.containers[jenkins-master].resources.limits.cpu",
             "spec.containers[jenkins-master].resources.limits.memory",
+            "spec.containers[jenkins-master].resources.requests.memory",
             "spec.containers[mesh-proxy]",
             "spec.volumes[mesh-certificates]",
         ]
