@@ -132,8 +132,9 @@ fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
             shell = shell.with_variable(name, value);
         }
     }
-    cargo_test(&shell, &[])?;
-    cargo_test(&shell, &ignored)
+    // One run shows every failure, because a second takes long.
+    let quick = cargo_test(&shell, &[]);
+    quick.and(cargo_test(&shell, &ignored))
 }
 
 /// The options that leave out the tests of the real chart, unless the user has named that.

@@ -47,9 +47,11 @@ pub(crate) fn generate_schemas(shell: &Shell) -> Result<()> {
 }
 
 /// Inlining makes the module smaller, but its gzip larger. So does parting similar functions.
+/// A second round of optimisation finds a little more.
 fn shrink(shell: &Shell, module: &str) -> Result<()> {
     let passes = [
         "--one-caller-inline-max-function-size=0",
+        "-Oz",
         "-Oz",
         "--reorder-functions-by-name",
         "--strip-debug",

@@ -31,7 +31,7 @@ fn a_limit_range_and_an_injecting_policy_cause_no_restart() {
     world.apply(&first);
 
     let output = world.run("plan FILE -o json", &first).says(0, "").output;
-    let planned: Value = serde_json::from_str(&output[output.find('{').unwrap()..]).unwrap();
+    let planned: Value = serde_json::from_str(&output[output.find("{\n").unwrap()..]).unwrap();
     let pod = &planned["plans"][0]["pod"];
     let differences = pod["differences"].as_array().unwrap();
     assert!(pod["decision"] == "keep" && differences.iter().all(|it| it["verdict"] == "tolerated"));

@@ -24,7 +24,7 @@ fn apply_restarts_nothing_and_the_first_edit_keeps_the_home() {
         let password = jenkins.credential("password");
         let plan = jenkins.run("plan FILE -o json", &spec("")).says(0, r#""decision": "keep""#);
         let plan: Value =
-            serde_json::from_str(&plan.output[plan.output.find('{').unwrap()..]).unwrap();
+            serde_json::from_str(&plan.output[plan.output.find("{\n").unwrap()..]).unwrap();
         let differences = plan["plans"][0]["pod"]["differences"].as_array().unwrap();
         for field in
             ["imagePullPolicy", "livenessProbe.failureThreshold", "readinessProbe.timeoutSeconds"]

@@ -63,6 +63,7 @@ impl Machine {
 
     /// The files of an image, which a test may add to before a Pod starts.
     pub fn image(&self, reference: &str) -> PathBuf {
+        let reference = reference.trim_start_matches("docker.io/");
         let root = self.directory.path().join("images").join(reference.replace('/', "_"));
         if !root.exists() {
             self.distribution.lay_out(&root, reference);
