@@ -104,8 +104,8 @@ fn the_other_objects_of_the_file_are_applied_and_their_scripts_run_once() {
 
     let throwing = file("throw new Exception('bad key hunter33')", "other: hunter33");
     world.run("apply FILE", &throwing).says(1, "cannot configure Jenkins").says(1, "bad key ***");
-    let refused =
-        world.run("apply FILE", &file("two", "pin: 918273")).says(1, "cannot update Secret keys");
+    let refused = world.run("apply FILE", &file("two", "'no key': '918273'"));
+    let refused = refused.says(1, "cannot update Secret keys");
     assert!(!refused.output.contains("918273"));
 }
 

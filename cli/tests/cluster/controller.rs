@@ -89,8 +89,7 @@ fn the_controller_keeps_the_guarantees_under_its_own_permissions() {
     let converge = |spec: &str| {
         world.kubectl("apply -f -", spec);
         wait_until("it has settled", || {
-            let conditions = conditions(&world, "ci");
-            conditions[0]["status"] == "True" || conditions[1]["status"] == "True"
+            has_settled(&world) || conditions(&world, "ci")[1]["status"] == "True"
         });
         world.kubectl("wait --for=condition=Ready jenkins/ci", "");
         conditions(&world, "ci")[1]["status"] == "False"

@@ -164,6 +164,6 @@ fn steps_done(output: &str) -> Vec<String> {
     timed.map(|(_, step)| step.trim().to_owned()).collect()
 }
 
-fn wait_for_step(running: &Running<'_>, words: &str) {
+pub(crate) fn wait_for_step(running: &Running<'_>, words: &str) {
     wait_until(words, || steps_done(&running.output()).iter().any(|step| step.contains(words)));
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use jenkube_testbed::wait_until;
 
+use crate::homes::wait_for_step;
 use crate::world::*;
 
 const NO_REHEARSAL: &str = "lifecycle: {rehearsal: Never}";
@@ -18,7 +19,7 @@ fn a_restart_waits_for_builds_until_they_end_or_time_is_up() {
     world.jenkins().state().busy_executors = 2;
     let waiting = || {
         let running = world.spawn("apply FILE --yes --no-wait", &spec("2", ""));
-        running.wait_for("until running builds finish, for 300 s at most");
+        wait_for_step(&running, "until running builds finish, for 300 s at most");
         assert_eq!((is_quiet(), world.pods_started()), (true, 1));
         running
     };

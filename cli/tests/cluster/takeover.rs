@@ -227,9 +227,7 @@ fn the_controller_takes_over_under_its_own_permissions() {
     let before = identity(&world);
     controller::install(&world, "one-namespace");
     let _controller = controller::start(&world, "build");
-    let settle = || {
-        wait_until("it is ready", || controller::conditions(&world, "ci")[0]["status"] == "True")
-    };
+    let settle = || wait_until("it is ready", || controller::has_settled(&world));
     settle();
     check(&world, &before, |spec| {
         world.kubectl("replace -f -", spec);

@@ -52,6 +52,11 @@ fn every_fixture_is_accepted_kept_and_recreated_for_an_image() {
         );
         server.kubectl(&["delete", "--wait=false", "--filename=-"], &rendered.to_yaml());
         server.kubectl(&["delete", "pods", "--all", "--namespace=build"], "");
+        // No controller runs that would release a deleted claim, and such a claim blocks a plan.
+        for claim in server.kubectl(&["get", "pvc", "--namespace=build", "-oname"], "").lines() {
+            let release = r#"--patch={"metadata":{"finalizers":null}}"#;
+            server.kubectl(&["patch", claim, "--namespace=build", "--type=merge", release], "");
+        }
     }
 }
 
