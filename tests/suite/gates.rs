@@ -46,6 +46,14 @@ fn a_sidecar_that_has_long_been_unready_does_not_make_a_slow_jenkins_down() {
 }
 
 #[test]
+fn a_wrong_local_clock_does_not_open_the_window() {
+    let mut cluster = FakeCluster::running(&by_default(CLOSED));
+    let fault = Fault { clock_skew: 4 * 3600, ..Fault::default() };
+    let planned = cluster.try_round(Goal::Converge, &edited(&by_default(CLOSED), GOOD), fault);
+    assert_eq!(planned.unwrap().unwrap().pod.decision, Decision::Wait);
+}
+
+#[test]
 fn a_jenkins_on_a_lost_node_is_not_ready_and_is_down_after_5_minutes() {
     let mut cluster = FakeCluster::running(&by_default(CLOSED));
     let now = json!(k8s_openapi::jiff::Timestamp::from_second(cluster.clock).unwrap());
