@@ -211,3 +211,18 @@ fn the_state_keeps_the_fields_of_a_newer_release() {
     assert!(saved.to_string().contains("a.groovy"));
     assert_eq!([&saved["later"], &saved["configured"]["too"]], [&json!([1]), &json!(2)]);
 }
+
+#[test]
+fn a_kill_after_any_step_leaves_a_throwaway_home_with_the_rehearsed_plugins() {
+    let before = FakeCluster::running(&typical(""));
+    let finished = (0..60).find(|steps| {
+        let mut cluster = before.clone();
+        let fault = Fault { steps_left: Some(*steps), ..Fault::default() };
+        let outcome = cluster.try_apply(&typical(GOOD), Consent::All, fault);
+        assert_eq!(cluster.apply_all(&typical(GOOD)), "");
+        let scripts = cluster.object("ConfigMap", "jenkins-operator-scripts-ci");
+        assert!(scripts["data"]["rehearsed"].is_string(), "{steps} steps");
+        outcome.is_some()
+    });
+    assert!(finished.is_some());
+}

@@ -141,12 +141,15 @@ fn rehearse(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
             );
             Gate::Refuse(Problem::new(ProblemCode::RehearsalFailed, message))
         }
-        (Some(Rehearsed::Passed), _) => Gate::after(Vec::from_iter(pin(context, &wanted))),
+        (Some(Rehearsed::Passed), _) => Gate::Open,
         (Some(Rehearsed::Skipped(cause)), _) => skipped(cause),
         (_, Some(why)) => Gate::Skipped(why),
         _ if !state.is_readable() => skipped("jenkube cannot read its state ConfigMap"),
         _ => match (live.any_pod(), context.now()) {
-            (Some(old), Some(_)) => Gate::Work(steps(context, &wanted, old)),
+            (Some(old), Some(_)) => Gate::Work(match pin(context, &wanted) {
+                Some(pin) => vec![pin],
+                None => steps(context, &wanted, old),
+            }),
             _ => Gate::Skipped(Why::Expected("the snapshot has no time")),
         },
     }

@@ -64,7 +64,10 @@ fn outcome(context: &Context<'_>, wanted: &Wanted) -> Option<Rehearsed> {
         Some(RehearsalReport::Passed { .. }) if wanted.keeps_home => {
             context.snapshot.is_answered(Question::StagedPlugins).then_some(Rehearsed::Passed)
         }
-        Some(RehearsalReport::Passed { .. }) => Some(Rehearsed::Passed),
+        // The verdict is stored only after the versions, or a kill between the two would lose those.
+        Some(RehearsalReport::Passed { .. }) => {
+            super::pin(context, wanted).is_none().then_some(Rehearsed::Passed)
+        }
         Some(RehearsalReport::Failed { subject, cause }) => {
             let subject = Subject::parse(subject);
             let mut cause = subject.explain(context, cause);
