@@ -32,7 +32,15 @@ pub(super) fn looks_secret(name: &str) -> bool {
 
 fn names_a_count(name: &str) -> bool {
     let upper = name.to_ascii_uppercase();
-    let is_listed = COUNT_WORDS.split_ascii_whitespace().any(|word| upper.ends_with(word));
+    // Only a whole word counts, because `ADMIN` also ends in `MIN`.
+    let starts_a_word = |at: usize| match name.as_bytes()[..=at] {
+        [.., before, first] if before.is_ascii_alphabetic() => {
+            before.is_ascii_lowercase() && first.is_ascii_uppercase()
+        }
+        _ => true,
+    };
+    let is_last = |word: &str| upper.ends_with(word) && starts_a_word(name.len() - word.len());
+    let is_listed = COUNT_WORDS.split_ascii_whitespace().any(is_last);
     (is_listed || name.starts_with("-XX:")) && !looks_secret(name)
 }
 

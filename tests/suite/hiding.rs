@@ -163,10 +163,12 @@ fn a_config_map_whose_file_lacks_its_bar_is_refused_without_the_value() {
 fn a_number_is_hidden_unless_its_name_says_that_it_counts_something() {
     let edit = in_jenkins(
         "env: [{name: DB_PW, value: '481516'}, {name: HTTP_PORT, value: '8123'},
+               {name: DB_ADMIN, value: '907311'}, {name: poolSize, value: '7654'},
                {name: JAVA_OPTS, value: '-Dvault.code=234200 -XX:MaxRAMPercentage=61.5'}]",
     );
     let text = all_forms(&plans(typical(&edit), &earlier(typical(""))));
     assert!(!text.contains("481516") && !text.contains("234200"), "{text}");
+    assert!(!text.contains("907311") && text.contains("7654"), "{text}");
     assert!(text.contains("8123") && text.contains("61.5"), "{text}");
 }
 
