@@ -33,7 +33,7 @@ pub(crate) fn carry_over() {
     report("peak memory", memory, "MiB", Budget::AtMost(100.0));
     let new = kubelet.home(&kubelet.started("build")[1]);
     assert_ne!(old, new);
-    run(Command::new("diff").args(["--recursive", "--exclude=.jenkube-copy"]).args([old, new]));
+    run(Command::new("diff").args(["--recursive", "--exclude=.jenkube*"]).args([old, new]));
 }
 
 fn fill(home: &Path) {

@@ -1,44 +1,61 @@
-//! Says what a restart costs, once it is known what becomes of the home.
+//! Says what a start costs, once it is known what becomes of the home.
 
 use super::PodDecision;
-use crate::diagnostic::{Code, printable};
+use crate::diagnostic::Code;
 use crate::observe::context::Context;
-use crate::observe::home::{self, Fate};
+use crate::observe::home::{Change, Fate};
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Loss, Rule};
 
 impl PodDecision {
     pub(crate) fn describe_losses(&mut self, context: &Context<'_>, live: &LiveWorkload<'_>) {
-        let Some(old) = live.subject() else { return };
-        if !self.restarts_now() {
+        if !self.changes_the_home(context) {
             return;
         }
-        let has_ended = self.pod.differences.iter().any(|found| found.rule == Rule::PodEnded);
-        let has_builds = !has_ended || live::is_jenkins_up(old);
-        self.pod.loses.extend(has_builds.then_some(Loss::RunningBuilds));
-        let claim = &context.jenkins.intent.home_claim;
-        let old_claim = home::claim_of(old).map(printable);
-        self.notes.extend(match (self.home, old_claim) {
-            (Fate::CarriedOver, None) => Some(format!(
-                "The home is copied to the claim {claim}, and checked, before the old Pod is deleted."
-            )),
-            (Fate::CarriedOver, Some(old)) => Some(format!(
-                "The home is copied to the claim {claim}, unless that holds a home already, which \
-                 Jenkins then starts with. The claim {old} stays."
-            )),
-            (Fate::LeftBehind, Some(old)) => Some(format!(
-                "Jenkins starts with another home. The present one stays in the claim {old}."
-            )),
-            (Fate::BackedUp, _) => Some(
-                "The home is not persistent. The new Pod gets what the last backup holds.".into(),
-            ),
-            _ => None,
-        });
-        self.pod.loses.extend((self.home == Fate::Dropped).then_some(Loss::Home));
-        if !matches!(self.home, Fate::Kept | Fate::CarriedOver) {
-            warn_of_new_plugins(context);
+        if let Some(old) = live.subject().filter(|_| self.restarts_now()) {
+            let has_ended = self.pod.differences.iter().any(|found| found.rule == Rule::PodEnded);
+            let has_builds = !has_ended || live::is_jenkins_up(old);
+            self.pod.loses.extend(has_builds.then_some(Loss::RunningBuilds));
+            if !matches!(self.home.fate, Fate::Kept | Fate::CarriedOver) {
+                warn_of_new_plugins(context);
+            }
         }
+        self.notes.extend(notes(&self.home));
+        self.pod.loses.extend(self.home.loses_history().then_some(Loss::Home));
     }
+}
+
+/// A sentence for each thing that happens to the home.
+pub(crate) fn notes(home: &Change) -> Vec<String> {
+    let from = home.from.place.label();
+    let to = home.to.label();
+    let fate = match home.fate {
+        Fate::Kept | Fate::Empty => None,
+        Fate::CarriedOver if home.outlasts_the_pod => Some(format!(
+            "The home is copied to the claim {to}, and checked, before Jenkins starts there. The \
+             claim {from} stays."
+        )),
+        Fate::CarriedOver => Some(format!(
+            "The home is copied to the claim {to}, and checked, before the old Pod is deleted."
+        )),
+        Fate::LeftBehind => Some(format!(
+            "Jenkins starts with another home. The present one stays in the claim {from}."
+        )),
+        Fate::BackedUp => {
+            Some("The home is not persistent. The new Pod gets what the last backup holds.".into())
+        }
+        Fate::Dropped => Some("The home is not persistent, so it goes with the old Pod.".into()),
+        Fate::Lost => Some(format!("The claim {from} is gone, or no longer has the whole home.")),
+    };
+    let hidden = home.hidden.iter().map(|path| {
+        format!("Jenkins no longer sees what `{path}` in its home has, since its volume changes.")
+    });
+    let emptied = home.emptied.iter().map(|path| {
+        format!(
+            "The volume at `{path}` in the home is not persistent, so it goes with the old Pod."
+        )
+    });
+    fate.into_iter().chain(hidden).chain(emptied).collect()
 }
 
 fn warn_of_new_plugins(context: &Context<'_>) {

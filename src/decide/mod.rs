@@ -4,7 +4,7 @@ mod added_by_kubernetes;
 mod causes;
 mod change;
 mod compare;
-mod home_fate;
+pub(crate) mod home_fate;
 mod ignore;
 mod image;
 mod loop_guard;
@@ -20,7 +20,7 @@ use crate::diagnostic::{Code, printable};
 use crate::json::ValueExt;
 use crate::observe::chart::Release;
 use crate::observe::context::Context;
-use crate::observe::home::{self, Fate};
+use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
 use crate::plan::{
@@ -42,8 +42,8 @@ pub(crate) struct PodDecision {
     pub(crate) template_has_drifted: bool,
     /// What the loop guard notes if the Pod is replaced.
     pub(crate) record: Option<RestartRecord>,
-    /// What the restart does to the home.
-    pub(crate) home: Fate,
+    /// What the start of the spec's Pod does to the home.
+    pub(crate) home: home::Change,
     pub(crate) recheck_after_seconds: Option<u32>,
     pub(crate) notes: Vec<String>,
     pub(crate) warnings: Vec<Problem>,
@@ -94,7 +94,7 @@ impl PodDecision {
             patch: None,
             template_has_drifted: false,
             record: None,
-            home: Fate::Kept,
+            home: home::Change::default(),
             recheck_after_seconds: None,
             notes: Vec::new(),
             warnings: Vec::new(),
@@ -135,6 +135,17 @@ impl PodDecision {
         self.remedy == Remedy::Restart && self.timing == Timing::Now
     }
 
+    /// Whether this plan is on its way to a new Pod, with or without an old one.
+    pub(crate) fn starts_now(&self) -> bool {
+        matches!(self.remedy, Remedy::Create | Remedy::Restart) && self.timing == Timing::Now
+    }
+
+    /// Whether this plan brings about what [`Self::home`] describes.
+    pub(crate) fn changes_the_home(&self, context: &Context<'_>) -> bool {
+        self.starts_now()
+            || (self.timing != Timing::Blocked && self.home.awaits_a_new_claim(context))
+    }
+
     /// Whether the Pod is jenkube's, and goes on running.
     pub(crate) fn leaves_own_pod(&self) -> bool {
         let stays = matches!(self.remedy, Remedy::None | Remedy::PatchMetadata);
@@ -144,6 +155,22 @@ impl PodDecision {
 }
 
 pub(crate) fn pod(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    plugins: &[PluginProblem],
+    state: &mut StateStore<'_>,
+) -> PodDecision {
+    let mut decided = remedy(context, live, plugins, state);
+    // A workload that is only scaled up makes its Pod from the template that it has.
+    let kept_template = live.template().filter(|_| decided.remedy == Remedy::Create);
+    let wanted = home::Place::of(&context.template.value);
+    if kept_template.is_none_or(|template| home::Place::of(template) == wanted) {
+        decided.home = home::Change::of(context, live);
+    }
+    decided
+}
+
+fn remedy(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     plugins: &[PluginProblem],
@@ -171,9 +198,7 @@ pub(crate) fn pod(
     if let Some(workload) = live.chart() {
         let release = printable(Release::of(workload).name);
         let reason = format!("jenkube takes Jenkins over from the Helm release {release}");
-        let restart = PodDecision::new(Remedy::Restart, Timing::Now, reason);
-        let old = live.old_pod_or_template().map_or(subject, |(_, old)| old);
-        return PodDecision { home: home::fate(context, old), ..restart };
+        return PodDecision::new(Remedy::Restart, Timing::Now, reason);
     }
 
     let mut comparison = compare::compare(context, workload, subject);
@@ -206,7 +231,6 @@ pub(crate) fn pod(
     outcome.pod.suggested_ignore = comparison.ignore.suggest(&mut findings);
     let differences = findings.into_iter().map(|it| it.into_difference(context.visibility()));
     outcome.pod.differences = differences.collect();
-    outcome.home = home::fate(context, subject);
     add_notes(context, &comparison, &mut outcome);
     if outcome.restarts_now() && !by_hand.is_empty() {
         outcome.notes.push(format!(

@@ -42,6 +42,24 @@ pub(super) fn home(root: &Section<'_>, draft: &mut Draft) {
     }
     draft.carry("persistence.existingClaim", claim, &persistence, "existingClaim");
     draft.copy("persistence", &persistence, &[("subPath", "subPath")]);
+    if draft.get("persistence.subPath").is_string() {
+        keep_the_root_mounted(draft);
+    }
+}
+
+/// The chart gives its `subPath` to Jenkins alone, where jenkube gives it to each mount without one.
+fn keep_the_root_mounted(draft: &mut Draft) {
+    for path in ["master.containers", "master.initContainers"] {
+        let mut containers = draft.get(path).items().to_vec();
+        let lists =
+            containers.iter_mut().filter_map(|it| it.get_mut("volumeMounts")?.as_array_mut());
+        for mount in lists.flatten().filter(|mount| mount["name"] == HOME_VOLUME) {
+            if mount["subPath"].is_null() && mount["subPathExpr"].is_null() {
+                mount["subPath"] = ".".into();
+            }
+        }
+        draft.set(path, containers);
+    }
 }
 
 /// Empty for an `emptyDir`. For any other source, a warning would let Jenkins start without its home.

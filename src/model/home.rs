@@ -16,8 +16,6 @@ pub(crate) const SECURITY_CONTEXT_SLOT: &str = "master.securityContext";
 pub(crate) struct ClusterFacts {
     /// OpenShift assigns a group, and refuses any other.
     pub(crate) is_openshift: bool,
-    /// Adding backups must not take a Jenkins off the claim that it has.
-    pub(crate) has_home_on_default_claim: bool,
 }
 
 /// Fills the defaults in. Returns the name of the home's claim; empty for a throwaway home.
@@ -27,7 +25,7 @@ pub(super) fn fill(
     facts: ClusterFacts,
     slots: &mut DefaultedFields,
 ) -> String {
-    let claim = claim(spec, layout, facts);
+    let claim = claim(spec, layout);
     let is_absent =
         spec.master.home_volume.is_none() && spec.persistence.as_ref().is_none_or(|it| it.is_null);
     slots.note(HOME_SLOT, is_absent, claim == layout.home_claim());
@@ -57,13 +55,10 @@ pub(super) fn fill(
     claim
 }
 
-fn claim(spec: &JenkinsSpec, layout: &Layout, facts: ClusterFacts) -> String {
+fn claim(spec: &JenkinsSpec, layout: &Layout) -> String {
     match &spec.persistence {
         Some(users) if !users.existing_claim.is_empty() => users.existing_claim.clone(),
-        Some(_) => layout.home_claim(),
         None if spec.master.home_volume.is_some() => String::new(),
-        // Whoever has backups and no claim expects the operator's `emptyDir`.
-        None if spec.has_backups() && !facts.has_home_on_default_claim => String::new(),
-        None => layout.home_claim(),
+        _ => layout.home_claim(),
     }
 }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::home;
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::Diagnostic;
 use crate::hide::Visibility;
@@ -19,8 +18,8 @@ use crate::plan::{Plan, PodPlan};
 use crate::read::{self, Document};
 use crate::render::inventory::{self, Owned, Policy};
 use crate::render::pod::PodTemplate;
-use crate::spec::layout::{API_VERSION, KIND, Layout};
-use crate::spec::{Jenkins, Persistence};
+use crate::spec::Jenkins;
+use crate::spec::layout::{API_VERSION, FINALIZER, KIND, Layout};
 use crate::validate::ValidJenkins;
 use crate::yaml::Place;
 
@@ -104,7 +103,8 @@ impl Surroundings<'_> {
         diagnostics: &mut Vec<Diagnostic>,
         look: impl FnOnce(&Context<'_>) -> T,
     ) -> T {
-        let facts = home::cluster_facts(&Context::new(resource, namespace, self));
+        let is_openshift = self.snapshot.serves(inventory::ROUTE.kind) == Some(true);
+        let facts = ClusterFacts { is_openshift };
         let fitted = (facts != ClusterFacts::default()).then(|| {
             let jenkins = resource.jenkins.in_cluster(facts);
             let document = resource.document.clone();
@@ -224,9 +224,7 @@ impl<'a> Context<'a> {
         declared.spec.workload = self.jenkins.spec.workload;
         declared.spec.lifecycle.clone_from(&self.jenkins.spec.lifecycle);
         // A merge patch cannot store a null, and `{}` would be an edit where the default is not.
-        if declared.spec.persistence.as_ref().is_some_and(|it| it.is_null) {
-            declared.spec.persistence = declared.spec.has_backups().then(Persistence::default);
-        }
+        declared.spec.persistence.take_if(|it| it.is_null);
         declared
     }
 
@@ -235,8 +233,10 @@ impl<'a> Context<'a> {
         if self.scope() != Scope::EarlierSpec {
             manifest["metadata"]["namespace"] = self.namespace.into();
         }
+        let policy = self.policy(&manifest);
         if let Some(owner) = self.stored_resource()
-            && !self.policy(&manifest).holds_user_data()
+            && !policy.holds_user_data()
+            && !(policy == Policy::Workload && self.awaits_last_backup())
         {
             let reference = json!({
                 "apiVersion": API_VERSION,
@@ -248,6 +248,13 @@ impl<'a> Context<'a> {
             manifest["metadata"]["ownerReferences"] = json!([reference]);
         }
         manifest
+    }
+
+    /// Whether a deletion of the resource has to wait for a backup. The workload then has no owner,
+    /// because a deletion in the foreground removes all that is owned before any finalizer has run.
+    pub(crate) fn awaits_last_backup(&self) -> bool {
+        let finalizers = self.stored_resource().map(|it| it.metadata("finalizers").items());
+        finalizers.unwrap_or_default().iter().any(|it| it == FINALIZER)
     }
 
     /// A plan with no steps.

@@ -1,5 +1,6 @@
 //! What the scripts and commands of a step print, as types. Each answer is parsed once, here.
 
+use super::home::Identity;
 use crate::diagnostic::quoted;
 use crate::plan::{Answer, Question};
 
@@ -15,9 +16,7 @@ pub(crate) enum Reply {
     RunningBuilds(usize),
     /// 0 for none.
     LatestBackup(i64),
-    Claim {
-        is_free: bool,
-    },
+    Home(Box<Identity>),
     Copy(CopyReport),
     Rehearsal(RehearsalReport),
 }
@@ -71,12 +70,22 @@ pub(super) fn parse(question: Question, answer: Answer) -> Outcome {
         | Question::Inspection
         | Question::Backup(_)
         | Question::Restore(_)
+        | Question::Reloaded
+        | Question::HomeKept
+        | Question::HomeSettled
+        | Question::ClaimAccepted
         | Question::SeededPlugins
         | Question::StagedPlugins => return Ok(Reply::Done),
         Question::UnknownKey | Question::AgentSecret => return Ok(Reply::Text(line.into())),
         Question::RunningBuilds => (line.parse().ok().map(Reply::RunningBuilds), "a number"),
         Question::LatestBackup => (latest_backup(line), "a number"),
-        Question::ClaimContent => (claim(line), "`free` or `occupied`"),
+        Question::ServingHome
+        | Question::IdleHome
+        | Question::ClaimContent
+        | Question::ClaimCleared => {
+            let identity = Identity::parse(&text).map(|it| Reply::Home(it.into()));
+            (identity, "an identity in a format that this release knows")
+        }
         Question::FirstCopy(_) | Question::LastCopy(_) => (copy(line), "a report"),
         Question::Rehearsal => (rehearsal(&text).map(Reply::Rehearsal), "a verdict"),
     };
@@ -86,10 +95,6 @@ pub(super) fn parse(question: Question, answer: Answer) -> Outcome {
 fn latest_backup(line: &str) -> Option<Reply> {
     let number = line.parse::<i64>().ok().filter(|number| *number >= -1)?;
     Some(Reply::LatestBackup(number.max(0)))
-}
-
-fn claim(line: &str) -> Option<Reply> {
-    matches!(line, "free" | "occupied").then_some(Reply::Claim { is_free: line == "free" })
 }
 
 fn copy(line: &str) -> Option<Reply> {

@@ -29,6 +29,8 @@ pub(crate) struct StoredState {
     pub(crate) draining: Option<Draining>,
     pub(crate) unready: Option<Unready>,
     pub(crate) carry_over: Option<CarryOver>,
+    /// The UID of the Pod whose home has been given its identity.
+    pub(crate) identified: Option<String>,
     pub(crate) rehearsal: Option<Rehearsal>,
     pub(crate) backups: Option<Backups>,
     pub(crate) seeds: Option<Seeds>,
@@ -62,24 +64,39 @@ pub(crate) struct Unready {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CarryOver {
-    /// The UID of its present claim, or else of its Pod.
+    /// The UIDs and the folders of both ends.
     pub(crate) home: String,
     /// The name of the new claim.
     pub(crate) claim: String,
     pub(crate) since: Timestamp,
     pub(crate) stage: CopyStage,
+    /// Where the old Pod ran.
+    pub(crate) node: Option<String>,
+    /// What the new folder holds, in words.
+    pub(crate) found: Option<String>,
+    /// The version of the Jenkins that last wrote the home on which the next one starts.
+    pub(crate) written_by: Option<String>,
     pub(crate) failure: Option<CopyFailure>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum CopyStage {
+    /// Nothing has looked at the new folder.
     Started,
-    /// The claim holds another home, so nothing is copied.
-    Occupied,
+    /// The folder is free, and marked for this home.
+    Reserved,
     /// Every file has been copied and compared once.
     Checked,
-    /// So has what changed since, and the old Pod may go.
+    /// The folder holds an older home, which is set aside with consent.
+    Older,
+    /// The folder holds another home, so nothing is copied.
+    Occupied,
+    /// The old folder no longer has the whole home.
+    Missing,
+    /// There has never been anything to copy.
+    Empty,
+    /// The new folder has the home already.
     Done,
 }
 
@@ -170,17 +187,34 @@ pub(crate) struct Backups {
     pub(crate) failure: Option<String>,
     /// When the newest finished, if jenkube saw that.
     pub(crate) finished: Option<Timestamp>,
-    /// The settled home, and the backup that it started from.
+    /// When the sidecar last had a backup that another Jenkins had made.
+    pub(crate) shared: Option<Timestamp>,
+    /// The ID of the home that the backups are of.
+    pub(crate) history: Option<String>,
+    /// The UID of the Pod whose home is settled, and the backup that it started from.
     pub(crate) home: Option<String>,
     pub(crate) restored: i64,
-    /// A home that the operator had settled, until the sidecar has been asked for its latest.
+    /// A home that the operator had settled, as releases without `history` noted it.
     pub(crate) inherited: Option<String>,
-    /// A home that is neither settled nor new, and so may be newer or older than the backups.
+    /// The UID of a Pod whose home has a history that the backups may not be of.
     pub(crate) unknown: Option<String>,
-    /// The name of the empty claim that jenkube made, until the home on that claim is settled.
-    pub(crate) new_claim: Option<String>,
     /// The `recoveryOnce` that was acted on.
     pub(crate) recovered: i64,
+}
+
+impl Backups {
+    pub(crate) fn settle(&mut self, pod_uid: &str, history: &str) {
+        self.home = Some(pod_uid.into());
+        self.history = Some(history.into());
+        self.inherited = None;
+        self.unknown = None;
+    }
+
+    /// Whether a release without `history` had settled the home on the claim or Pod with this UID.
+    pub(crate) fn had_settled(&self, volume_uid: &str) -> bool {
+        let is_it = |uid: &Option<String>| uid.as_deref() == Some(volume_uid);
+        self.history.is_none() && (is_it(&self.home) || is_it(&self.inherited))
+    }
 }
 
 /// The jobs that may exist in Jenkins.

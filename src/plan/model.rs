@@ -189,7 +189,7 @@ pub enum Decision {
 pub enum Loss {
     /// Builds that are running.
     RunningBuilds,
-    /// The Jenkins home, with its jobs and build history, when it is neither kept, copied nor backed up.
+    /// Jobs and build history that Jenkins had, and that its next home lacks or hides.
     Home,
     /// What has changed in the home since the backup that is restored over it.
     NewerHistory,

@@ -134,12 +134,16 @@ codes! {
     ClaimDeleted = "claim-deleted", "create another claim, name it as `spec.persistence.existingClaim`, and apply to copy the home";
     /// Another Pod can write to the home's claim.
     ClaimInUse = "claim-in-use", "stop that Pod, or name another claim";
-    /// The claim that the home is to move to holds another home.
-    ClaimOccupied = "claim-occupied", "delete that claim, or name an empty one";
+    /// The claim that the home is to move to holds an older home, or another. `apply` asks, and the jenkube controller waits for your consent.
+    ClaimOccupied = "claim-occupied", "if that is not what you want, take the edit back, or name an empty claim or `subPath`";
     /// The home cannot be copied to its new claim.
     CopyFailed = "copy-failed", "fix the cause and apply again; the copy continues where it stopped";
-    /// The restart would drop a home that is not on a claim, and the jenkube controller cannot ask.
-    HomeDropped = "home-dropped", "set `spec.persistence: {}` to have the home copied to a claim";
+    /// The restart would drop a home that goes with its Pod, and the jenkube controller cannot ask.
+    HomeDropped = "home-dropped", "wait until the Jenkins container runs again";
+    /// The edit adds, changes or removes a volume inside the home, at a path that holds history.
+    HomeHidden = "home-hidden", "first copy that folder to its new volume, or take the edit back";
+    /// The claim on which Jenkins last ran is gone, or no longer has the home.
+    HomeLost = "home-lost", "bring the claim back from its volume or from a snapshot";
     /// The new user could not read the files of the home.
     HomeOwner = "home-owner", "set `fsGroup` and `fsGroupChangePolicy: Always` in `spec.master.securityContext` for this restart";
     /// The image is older than the Jenkins that last wrote the home.
@@ -148,9 +152,11 @@ codes! {
     BackupFailed = "backup-failed", "read the sidecar's log";
     /// No backup has been made for two intervals and 5 minutes.
     BackupOverdue = "backup-overdue", "read the sidecar's log";
+    /// Another Jenkins writes to the same backups, so that each pushes the other's out.
+    BackupsShared = "backups-shared", "give each Jenkins its own store, or take `backup` out of the one that only has to restore";
     /// A restore or `getLatestAction` failed, or the sidecar has lost its backups.
     RestoreFailed = "restore-failed", "fix the sidecar, or name another backup in `spec.restore.recoveryOnce`";
-    /// The home has been used, and may be newer or older than the latest backup.
+    /// The home has a history of its own, and the sidecar has backups that may be of another.
     HomeUnknown = "home-unknown", "set `spec.restore.recoveryOnce` to -1 to keep the home, or to a backup's number to restore that";
 
     // Jenkins runs, but something is wrong

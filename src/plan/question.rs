@@ -19,11 +19,25 @@ pub enum Question {
     Restore(i64),
     /// The number of the latest backup.
     LatestBackup,
-    /// Whether the claim that the home moves to holds another home.
+    /// Whether Jenkins has loaded what was restored.
+    Reloaded,
+    /// The identity of the home from which Jenkins serves.
+    ServingHome,
+    /// The identity of its home while it does not.
+    IdleHome,
+    /// Whether the home has been copied aside before a restore.
+    HomeKept,
+    /// Whether the home has noted that it has the history of the backups.
+    HomeSettled,
+    /// What the folder that the home moves to holds.
     ClaimContent,
+    /// Whether the older home in that folder has been set aside.
+    ClaimCleared,
+    /// Whether that folder has been opened to the start script.
+    ClaimAccepted,
     /// What this pass of the first copy, made while builds run, found to differ.
     FirstCopy(u8),
-    /// The same of the last copy, made just before the restart.
+    /// The same of the last copy, made just before or after the stop.
     LastCopy(u8),
     /// Whether the cluster would take the rehearsal's Pod.
     RehearsalDryRun,
@@ -71,9 +85,9 @@ pub enum WaitFor {
     PodGone,
     /// The Pod is ready.
     PodReady,
-    /// The Pod that mounts the home's new claim is running.
+    /// The Pods that mount the claims of a copy are running.
     ClaimMounted,
-    /// That Pod is gone.
+    /// Those Pods are gone.
     ClaimReleased,
     /// The rehearsal has a verdict.
     Rehearsal,
@@ -104,7 +118,7 @@ impl fmt::Display for WaitFor {
         formatter.write_str(match self {
             Self::PodGone => "until the old Pod is gone",
             Self::PodReady => "until Jenkins is ready",
-            Self::ClaimMounted => "until the new claim is mounted",
+            Self::ClaimMounted => "until the claim is mounted",
             Self::ClaimReleased => "until the Pod that copied the home is gone",
             Self::Rehearsal => "until the new Jenkins has started beside the old one",
             Self::RehearsalGone => "until the rehearsal's Pod is gone",

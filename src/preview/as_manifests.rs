@@ -6,7 +6,7 @@ use crate::diagnostic::Code;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::home::{self, Fate};
+use crate::observe::home::{self, Change};
 use crate::observe::live::LiveWorkload;
 use crate::observe::snapshot::Scope;
 use crate::plan::{Action, Decision, Loss, PodPlan, Step};
@@ -15,20 +15,18 @@ use crate::render::Applier;
 use crate::render::workload::workload;
 use crate::spec::Workload;
 
-enum Effect<'a> {
+enum Effect {
     /// The Pod is not replaced.
     None,
     /// There is no workload of this kind yet.
     Creates,
     /// Most fields of a bare Pod cannot be changed.
     Fails,
-    Rolls {
-        earlier: &'a Value,
-        wanted: Value,
-    },
+    /// It has the workload as it is applied.
+    Rolls(Value),
 }
 
-fn effect<'a>(context: &Context<'a>, decision: Decision) -> Effect<'a> {
+fn effect(context: &Context<'_>, decision: Decision) -> Effect {
     let kind = context.jenkins.workload.kind();
     let Some(earlier) = context.get(kind, &context.layout().workload()) else {
         return Effect::Creates;
@@ -39,7 +37,7 @@ fn effect<'a>(context: &Context<'a>, decision: Decision) -> Effect<'a> {
     match context.jenkins.workload {
         Workload::Pod if is_edited && fixed_part(earlier) != fixed_part(&wanted) => Effect::Fails,
         _ if hashed_part(earlier) == hashed_part(&wanted) => Effect::None,
-        _ => Effect::Rolls { earlier, wanted },
+        _ => Effect::Rolls(wanted),
     }
 }
 
@@ -74,7 +72,7 @@ pub(super) fn note(context: &Context<'_>) -> Option<String> {
              a bare Pod cannot be changed."
                 .into(),
         ),
-        Effect::Rolls { .. } => Some(format!(
+        Effect::Rolls(_) => Some(format!(
             "Applied as manifests, this restarts Jenkins, because the {}'s template changes. To \
              plan for kubectl, Helm or Argo CD, give `--applied-with manifests`.",
             context.jenkins.workload.kind()
@@ -92,19 +90,19 @@ pub(super) fn convert_plan(context: &Context<'_>, pod: &mut PodPlan, steps: &mut
             let at = root.key("spec").key("workload");
             at.error(Code::Conflict, message).help("use `jenkube apply`, or a `StatefulSet`");
         }),
-        Effect::Rolls { earlier, wanted }
+        Effect::Rolls(wanted)
             if pod.decision == Decision::Keep || pod.decision == Decision::Patch =>
         {
             let kind = context.jenkins.workload.kind();
             pod.decision = Decision::Recreate;
             pod.reason = format!("the {kind}'s whole template is applied, and that has changed");
-            let is_dropped = home::fate(context, &earlier["spec"]["template"]) == Fate::Dropped;
+            let is_dropped = Change::of(context, &LiveWorkload::find(context)).loses_history();
             pod.loses = vec![Loss::RunningBuilds];
             pod.loses.extend(is_dropped.then_some(Loss::Home));
             steps.retain(|step| step.kind != "Pod");
             steps.push(Step::apply(&wanted).because("its new template replaces the Pod"));
         }
-        Effect::None | Effect::Rolls { .. } => {}
+        Effect::None | Effect::Rolls(_) => {}
     }
     if pod.decision == Decision::Recreate {
         warn_of_a_dropped_home(context);

@@ -59,7 +59,7 @@ fn changes(context: &Context<'_>) -> Plan {
     guards::check(context, &live, &desired, &mut decided, &out.state);
     decided.describe_losses(context, &live);
     if !context.is_applied_as_manifests() {
-        recovery::describe_loss(context, &live, &mut decided, &out.state);
+        recovery::describe_loss(context, &live, &mut decided, &out.state, false);
     }
 
     let mut progress = Readiness::at(Stage::Stuck);

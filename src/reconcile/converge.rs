@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::restart::stop::{self, Position};
 use super::restart::{Passage, Restart, Verdict, builds, consent, down, window};
 use super::{
-    Goal, backup, carry_over, finalizer, keys, notify, rehearsal, request, seed_jobs, takeover,
+    Goal, backup, carry_over, finalizer, identify, keys, notify, rehearsal, request, seed_jobs,
+    takeover,
 };
 use crate::decide::{self, PodDecision, Remedy, Timing};
 use crate::json::ValueExt;
 use crate::observe::context::Context;
-use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::plugins;
 use crate::plan::{Health, Plan, Problem, ProblemCode, Stage};
@@ -38,11 +38,16 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     seed_jobs::update_state(context, &mut out.state);
     let plugins = plugins::verify(context, live);
     let mut decided = decide::pod(context, live, &plugins, &mut out.state);
+    carry_over::review(context, goal, live, &mut decided, &mut out.state);
     let mut desired = objects::desired(context, live, &decided);
     guards::check(context, live, &desired, &mut decided, &out.state);
     request::include_mounts(context, live, &mut decided);
-    if decided.timing == Timing::Now && decided.home != Fate::CarriedOver {
-        backup::note_new_claim(context, &mut out.state);
+    // No gate is asked where Kubernetes has made the Pod already, and only its claim is missing.
+    if !decided.starts_now()
+        && decided.changes_the_home(context)
+        && let Some(refusal) = consent::refusal(context, goal, live, &decided.home, &out.state)
+    {
+        decided.block(refusal);
     }
     out.state.unready.take_if(|_| !decided.restarts_now());
     let is_down = decided.restarts_now() && down::is_down(context, live, &mut out.state);
@@ -59,7 +64,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     }
     let needs_new_plugins = keys::review(context, live, &desired, &mut decided, &mut out);
     decided.describe_losses(context, live);
-    recovery::describe_loss(context, live, &mut decided, &out.state);
+    let has_history = live.any_pod().is_some_and(|pod| backup::has_history(context, pod));
+    recovery::describe_loss(context, live, &mut decided, &out.state, has_history);
 
     let mut progress = match decided.timing {
         Timing::Blocked => stand_still(context, goal, live, &mut out),
@@ -67,7 +73,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
             if needs_new_plugins || !window::allows_live_changes(context, live, &decided) =>
         {
             decided.notes.push(window::ALL_WAITS.into());
-            out.extend(carry_over::release_claim(context));
+            out.extend(carry_over::release_claims(context));
             let stage = if is_ready(live) { Stage::Ready } else { Stage::Starting };
             Readiness { stage, ..stand_still(context, goal, live, &mut out) }
         }
@@ -90,15 +96,16 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let more = (goal == Goal::Control).then_some(more);
     status::write(context, live, &decided.pod, &health, more, &mut out);
     if decided.timing == Timing::Blocked {
-        out.extend(carry_over::release_claim(context));
+        out.extend(carry_over::release_claims(context));
     }
 
     decided.notes.extend(chart::notes(context, live, &desired));
     decided.notes.extend(adoption::note(context, live, &decided));
     decided.notes.extend(desired.notes);
+    let home = std::mem::take(&mut decided.home);
     let plan = running::finish(context, decided, &progress, out);
     let mut plan = Plan { plugins, health: Some(health), ..plan };
-    consent::note_what_is_at_stake(&mut plan);
+    consent::note_what_is_at_stake(&mut plan, &home);
     plan
 }
 
@@ -117,7 +124,6 @@ fn ask_the_gates(
     let passage = match (decided.remedy, decided.timing) {
         (Remedy::Restart, Timing::Now) => {
             backup::correct_forecast(context, live, decided, &out.state);
-            carry_over::correct_forecast(context, live, decided, &out.state);
             Restart { context, goal, live, decided, is_down }.before_stop(&out.state)
         }
         (Remedy::Create, Timing::Now) => {
@@ -165,6 +171,7 @@ fn change(
     }
     objects::provide(context, &desired.before_workload, out);
     out.extend(workload::scale_down(live).filter(|_| decided.restarts_now()));
+    identify::note_the_place(context, live, decided, out);
     let position = passage.map_or(Position::Idle, |passage| passage.enter(out));
     if decided.leaves_own_pod() {
         call_off(context, live, out);
@@ -177,7 +184,7 @@ fn change(
         stop::replace_pod(restart, position, &desired.workload, out);
     } else {
         notify::of_decision(context, live, decided, out);
-        out.extend(takeover::adopt_workload(live, decided, &desired.workload));
+        out.extend(takeover::adopt_workload(context, live, decided, &desired.workload));
         workload::steps(context, live, decided, &desired.workload, out);
     }
     objects::provide(context, &desired.after_workload, out);
@@ -208,7 +215,7 @@ fn call_off(context: &Context<'_>, live: &LiveWorkload<'_>, out: &mut PlanBuilde
     out.state.carry_over = None;
     builds::release(live, out);
     out.extend(rehearsal::remove_and_wait(context));
-    out.extend(carry_over::release_claim(context));
+    out.extend(carry_over::release_claims(context));
 }
 
 fn in_ready_pod(
@@ -223,6 +230,7 @@ fn in_ready_pod(
     let mut next_backup = None;
     match backup::restore_if_needed(context, pod, out) {
         Ok(true) => {
+            identify::once(context, pod, out);
             next_backup = backup::on_interval(context, pod, out);
             first_step = out.count();
         }

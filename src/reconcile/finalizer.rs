@@ -10,11 +10,12 @@ use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::plan::step::precondition;
 use crate::plan::{Decision, Health, Plan, PodPlan, Problem, Stage, Step, WaitFor};
+use crate::render::inventory::SCRIPTS;
+use crate::spec::layout::FINALIZER;
 use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::running::Readiness;
 use crate::steps::status::{self, ControllerFields};
 
-const NAME: &str = "jenkube.io/last-backup";
 const RETRY_SECONDS: u32 = 120;
 
 /// Whether the spec asks for a backup before Jenkins is removed.
@@ -33,8 +34,8 @@ pub(super) fn remove(context: &Context<'_>) -> Option<Step> {
 
 fn set(resource: &Value, is_wanted: bool) -> Option<Step> {
     let present = resource.metadata("finalizers").items();
-    let others = present.iter().filter(|it| **it != NAME).cloned();
-    let wanted: Vec<_> = others.chain(is_wanted.then(|| json!(NAME))).collect();
+    let others = present.iter().filter(|it| **it != FINALIZER).cloned();
+    let wanted: Vec<_> = others.chain(is_wanted.then(|| json!(FINALIZER))).collect();
     let mut patch = precondition(resource, "resourceVersion");
     patch["metadata"]["finalizers"] = json!(wanted);
     (wanted.len() != present.len()).then(|| {
@@ -42,6 +43,17 @@ fn set(resource: &Value, is_wanted: bool) -> Option<Step> {
             .because("its finalizer, for a last backup")
             .housekeeping_if(true)
     })
+}
+
+/// Does the garbage collector's part for a workload that has no owner, unless the deletion asks for
+/// orphans. By now the collector may have taken that request off, along with the owner of the scripts.
+fn delete_workload(context: &Context<'_>, live: &LiveWorkload<'_>, resource: &Value) -> Vec<Step> {
+    let is_orphaned = |scripts: &Value| scripts.metadata("ownerReferences").items().is_empty();
+    let leaves_orphans = resource.metadata("finalizers").items().contains(&json!("orphan"))
+        || context.get_owned(&SCRIPTS).is_some_and(is_orphaned);
+    let running = live.controller.or(live.pod).into_iter().chain(live.to_delete());
+    let own = running.filter(|it| context.layout().selects(it) && !it.is_terminating());
+    own.filter(|_| !leaves_orphans).map(Step::delete).collect()
 }
 
 /// The whole plan for a resource that is being deleted.
@@ -59,9 +71,9 @@ pub(super) fn plan(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Pla
     };
     let passage = restart.before_removal(&out.state);
     let Verdict::Refused(veto) = passage.verdict else {
-        // The garbage collector deletes the Pod as soon as the finalizer is gone.
-        let steps = StopSteps::new(vec![removal, Step::wait(resource, WaitFor::ResourceGone)]);
-        passage.enter(&mut out).stop(steps, &mut out);
+        let mut steps = delete_workload(context, live, resource);
+        steps.extend([removal, Step::wait(resource, WaitFor::ResourceGone)]);
+        passage.enter(&mut out).stop(StopSteps::new(steps), &mut out);
         let pod = PodPlan::new(Decision::Delete, "the Jenkins resource is being deleted");
         // The driver keeps the backup's result for as long as the health names the same Pod.
         let health = Health::new(context, live, &pod, &Readiness::at(Stage::Ready), &out.state);

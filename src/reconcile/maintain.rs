@@ -31,7 +31,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     // The backup comes first, so that a Jenkins that hangs does not keep it from being made.
     if let Some(failure) = failure {
         notify::of_failure(context, failure, &mut out);
-        if out.state.backups.is_some() {
+        if out.state.backups.is_some() && context.jenkins.spec.has_backups() {
             backup::update_state(context, &live, &mut out.state);
             recheck_after_seconds = backup::while_blocked(context, &live, &mut out);
             out.extend(status::of_backups(context, &live, &out.state));
@@ -40,7 +40,7 @@ pub(super) fn plan(context: &Context<'_>) -> Plan {
     builds::release(&live, &mut out);
     out.extend(request::withdraw(context));
     out.extend(rehearsal::remove(context));
-    out.extend(carry_over::release_claim(context));
+    out.extend(carry_over::release_claims(context));
     let pod = PodPlan::new(Decision::Keep, "the spec is not applied");
     Plan { steps: out.into_steps(), recheck_after_seconds, ..context.plan(pod) }
 }

@@ -12,6 +12,7 @@ mod carry_over;
 mod converge;
 mod driver;
 mod finalizer;
+mod identify;
 mod keys;
 mod lease;
 mod maintain;

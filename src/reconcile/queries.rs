@@ -8,7 +8,8 @@ use super::takeover::{self, OPERATOR_LEASE};
 use super::{Goal, Target, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
-use crate::observe::{self, home, live};
+use crate::observe::home::{LastHome, Place};
+use crate::observe::{self, live};
 use crate::render::inventory::{INGRESS, INVENTORY, RENAMEABLE};
 use crate::spec::Workload;
 use crate::steps::{agent_namespace, chart, references};
@@ -121,6 +122,8 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     }
     if goal == Goal::Purge {
         queries.extend(users_of_data(target));
+        // The notes of other Jenkins, which may have neither a Pod nor a resource.
+        queries.push(Query::listed(Kind::SECRET, namespace, "app=jenkins-operator").optional());
     }
     if matches!(goal, Goal::Apply(_) | Goal::Converge) {
         queries.extend([Some(namespace), None].map(|watched| {
@@ -227,12 +230,18 @@ pub fn release_history(namespace: &str, release: &str) -> Query {
     Query::listed(Kind::SECRET, namespace, &format!("owner=helm,name={release},status=deployed"))
 }
 
-/// A home is known by its claim's UID, and the spec may no longer name the claim that is in use.
+/// The spec may no longer name the claim that has the home.
 fn claims_in_use(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     let is_found =
         |name: &str| found.iter().any(|it| it.kind() == Kind::CLAIM.name && it.name() == name);
-    let claims = found.iter().filter(|it| it.kind() == "Pod").filter_map(home::claim_of);
-    let unread: BTreeSet<_> = claims.filter(|name| !is_found(name)).collect();
+    let credentials = target.resource.jenkins.layout.credentials();
+    let places = found.iter().filter_map(|it| match it.kind() {
+        "Secret" if it.name() == credentials => Some(LastHome::noted_on(it)?.place),
+        "Pod" => Some(Place::of(it)),
+        _ => Some(Place::of(it["spec"].get("template")?)),
+    });
+    let claims = places.map(|place| place.claim);
+    let unread: BTreeSet<_> = claims.filter(|name| !name.is_empty() && !is_found(name)).collect();
     unread.into_iter().map(|name| Query::named(Kind::CLAIM, target.namespace(), name)).collect()
 }
 
@@ -246,7 +255,7 @@ fn other_pods(target: &Target<'_>, found: &[Value]) -> Option<Query> {
             && pod.name() == jenkins.layout.stateful_set_pod();
         pod.kind() == Kind::POD.name
             && jenkins.layout.selects(pod)
-            && home::claim_of(pod) == Some(claim)
+            && Place::of(pod).has_folder_of(&Place::of(&target.resource.template.value))
             && (only_rolls || *live::record(pod) == target.resource.template.record)
     });
     let all_pods = Query::listed(Kind::POD, target.namespace(), "");

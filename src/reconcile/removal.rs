@@ -12,10 +12,10 @@ use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::k8s::order::Order;
 use crate::observe::context::Context;
-use crate::observe::home;
+use crate::observe::home::{LastHome, Place};
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
-use crate::render::inventory::Policy;
+use crate::render::inventory::{CREDENTIALS, Policy};
 use crate::render::{self, Applier};
 use crate::spec::layout::OWNER_LABEL;
 use crate::steps::builder::{PlanBuilder, StopSteps};
@@ -62,7 +62,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     running.extend(live.old_workloads.iter().map(|(_, old)| *old));
     to_delete.extend(live.to_delete());
     to_delete.extend(rest.into_iter().filter(|object| ownership::is_own(context, object)));
-    to_delete.extend(carry_over::copy_pod(context));
+    to_delete.extend(carry_over::helper_pods(context));
     to_delete.extend(rehearsal::objects(context));
     to_delete.extend(prune::droppable(context));
     to_delete.extend(seed_jobs::agent_objects(context));
@@ -90,6 +90,11 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
 
     let is_backed_up = backup::is_possible(context, Occasion::Removal, &live, &out.state);
     let position = passage.enter(&mut out);
+    out.extend(match context.get_owned(&CREDENTIALS) {
+        Some(secret) if purges && !to_delete.contains(&secret) => LastHome::forget(secret),
+        _ if purges || live.subject().is_none() => None,
+        _ => LastHome::find(context, &live).and_then(|home| home.note(context)),
+    });
     out.extend(finalizer::remove(context));
     out.extend(data.iter().filter_map(|it| objects::disown(it)));
     let elsewhere = agent_namespace::existing(context).into_iter();
@@ -108,8 +113,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let mut pod = PodPlan::new(Decision::Delete, reason);
     let old = running.iter().find(|object| object.kind() == "Pod");
     pod.loses.extend(old.map(|_| Loss::RunningBuilds));
-    let is_throwaway = old.is_some_and(|old| home::claim_of(old).is_none());
-    pod.loses.extend((is_throwaway && !is_backed_up).then_some(Loss::Home));
+    let drops_history = old.is_some_and(|old| goes_with_its_pod(context, &Place::of(old)));
+    pod.loses.extend((drops_history && !is_backed_up).then_some(Loss::Home));
     notes.extend(kept.map(|list| format!("Kept, unless you give `--purge`: {list}.")));
     let is_leaving = old.is_none_or(|old| old.is_terminating());
     if finalizer::is_wanted(context) && !is_backed_up && !is_leaving {
@@ -122,6 +127,12 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         notes,
         ..context.plan(pod)
     }
+}
+
+fn goes_with_its_pod(context: &Context<'_>, place: &Place) -> bool {
+    place.claim.is_empty()
+        || !place.throwaway_paths().is_empty()
+        || context.get(Kind::CLAIM, &place.claim).is_some_and(ValueExt::is_terminating)
 }
 
 /// An object that is no part of this Jenkins, and that mounts or names `data`.
@@ -139,5 +150,11 @@ fn other_user<'a>(
             || live::has_ended(object)
     };
     let mut objects = USERS_OF_DATA.into_iter().flat_map(|kind| context.with_prefix(kind, ""));
-    objects.find(|object| !is_own(object) && mentions(object, data.name()))
+    let has_its_home_there = |secret: &&Value| {
+        let claim = LastHome::noted_on(secret).map(|home| home.place.claim);
+        secret.name() != context.layout().credentials() && claim.as_deref() == Some(data.name())
+    };
+    objects
+        .find(|object| !is_own(object) && mentions(object, data.name()))
+        .or_else(|| context.with_prefix(Kind::SECRET, "").into_iter().find(has_its_home_there))
 }

@@ -82,7 +82,7 @@ pub(super) fn reconcile(
             out.extend(label_credential(context, job)?);
         }
         let add_node = Request::AddAgent { agent_mode: seed::agent_mode(context.jenkins) };
-        agent(context, &home::identity(context, pod), run("add-agent", add_node), out)?;
+        agent(context, &home::volume_uid(context, pod), run("add-agent", add_node), out)?;
     }
     // Noted before they exist, so that none can be forgotten.
     for job in wanted {

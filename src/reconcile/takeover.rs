@@ -13,7 +13,7 @@ use crate::plan::step::precondition;
 use crate::plan::{Decision, Health, Plan, PodPlan, Problem, ProblemCode, Stage, Step, WaitFor};
 use crate::spec::layout::FIELD_MANAGER;
 use crate::steps::builder::StopSteps;
-use crate::steps::objects::is_own;
+use crate::steps::objects::{disown, is_own};
 use crate::steps::running::{Readiness, WORK_RECHECK_SECONDS};
 
 /// By which the operator elects its leader, in the namespace that it runs in.
@@ -127,9 +127,10 @@ pub(super) fn replace_inherited(live: &LiveWorkload<'_>, wanted: &Value) -> Opti
     Some(StopSteps::new(vec![claim, wait, Step::apply(wanted)]))
 }
 
-/// Gives a workload that stays the Jenkins resource as its owner, or else claims its fields. One
-/// at a time, and before any other patch: each needs the version that the others would change.
+/// Gives a workload that stays the right owner, or else claims its fields. One at a time, and before
+/// any other patch: each needs the version that the others would change.
 pub(super) fn adopt_workload(
+    context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
     wanted: &Value,
@@ -137,12 +138,16 @@ pub(super) fn adopt_workload(
     if !decided.leaves_own_pod() {
         return None;
     }
-    set_owner(live, wanted).or_else(|| claim_fields(live.controller?))
+    let running = live.controller.or(live.pod).filter(|it| it.kind() == live.workload.kind().name);
+    let owner = match running {
+        Some(running) if context.awaits_last_backup() => disown(running),
+        Some(running) => set_owner(running, wanted),
+        None => None,
+    };
+    owner.or_else(|| claim_fields(live.controller?))
 }
 
-fn set_owner(live: &LiveWorkload<'_>, wanted: &Value) -> Option<Step> {
-    let running =
-        live.controller.or(live.pod).filter(|it| it.kind() == live.workload.kind().name)?;
+fn set_owner(running: &Value, wanted: &Value) -> Option<Step> {
     let owners = wanted["metadata"].get("ownerReferences")?;
     running.metadata("ownerReferences").items().is_empty().then(|| {
         let mut patch = precondition(running, "resourceVersion");

@@ -22,8 +22,9 @@ macro_rules! script_files {
 /// On the scripts' ConfigMap: the [version](scripts_version) of the start scripts in it.
 pub(crate) const SCRIPTS_ANNOTATION: &str = "jenkube.io/scripts";
 
-const START: [(&str, &str); 5] =
-    script_files!("start": "start.sh", "certificates.sh", "init.sh", "plugins.sh", "run-script.sh");
+const START: [(&str, &str); 6] = script_files!("start":
+    "start.sh", "certificates.sh", "init.sh", "home.sh", "plugins.sh", "run-script.sh"
+);
 const CHOOSER: [(&str, &str); 5] = script_files!("start":
     "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
 );
@@ -72,6 +73,7 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     data["inbox.groovy"] = script::INBOX.into();
     data["configure.groovy"] = (script::CONFIGURE.concat() + script::MOUNTED + AT_START).into();
     data["java-options"] = defaults::java_options().into();
+    data["jenkins-name"] = jenkins.name.as_str().into();
     if let Some(group) = master.security_context.as_ref().and_then(|it| it.fs_group) {
         data["fs-group"] = group.to_string().into();
     }

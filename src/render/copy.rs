@@ -1,56 +1,127 @@
-//! The Pod that mounts a claim while a home is copied to it, and the commands that copy.
+//! The Pods that mount the claims while a home is copied.
 
 use serde_json::{Value, json};
 
+use super::inventory::{self, Owned};
 use super::pod::PodTemplate;
-use super::{ManifestBuilder, inventory, seed};
+use super::{ManifestBuilder, seed};
 use crate::json::{ValueExt, compact, digest, to_json};
 use crate::model::defaults;
 use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL};
 use crate::validate::ValidJenkins;
 
+/// It mounts the next home.
 pub(crate) const CONTAINER: &str = "copy";
-/// A digest of the Pod's `spec`, which admission may change.
+/// It mounts the old home, once Jenkins has stopped.
+pub(crate) const SOURCE_CONTAINER: &str = "source";
+/// A digest of what the Pod mounts and runs, which admission may change. Its placement is left out.
 pub(crate) const SPEC_ANNOTATION: &str = "jenkube.io/copy";
 pub(crate) const MOUNT_PATH: &str = "/var/jenkins/home";
+const TMP_VOLUME: &str = "tmp";
 /// It ends by itself if nothing is left to delete it.
 const LIFETIME_SECONDS: u32 = 7 * 24 * 3600;
 
-pub(crate) const OPEN: &[&str] = &[include_str!("scripts/copy/open.sh")];
-pub(crate) const LIST: &[&str] = &[COMMON, include_str!("scripts/copy/list.sh")];
-pub(crate) const PACK: &[&str] = &[RECEIVE, COMMON, include_str!("scripts/copy/pack.sh")];
-pub(crate) const UNPACK: &[&str] = &[RECEIVE, COMMON, include_str!("scripts/copy/unpack.sh")];
-pub(super) const RECEIVE: &str = include_str!("scripts/copy/receive.sh");
-const COMMON: &str = include_str!("scripts/copy/common.sh");
+/// The home that is copied from.
+pub(crate) struct Source<'a> {
+    pub(crate) claim: &'a str,
+    pub(crate) folder: &'a str,
+    /// The owner of its files, if that is not the new Jenkins' user.
+    pub(crate) user: Option<i64>,
+}
 
-/// It has the new Pod's image, user and placement, so that Jenkins can use what it writes.
-pub(crate) fn pod(jenkins: &ValidJenkins, template: &PodTemplate) -> Value {
+/// Where a Pod goes, among the nodes that the spec allows.
+pub(crate) enum Placement<'a> {
+    /// On this node, which has the claim attached.
+    On(&'a str),
+    /// On this node if that is possible.
+    Near(&'a str),
+    /// On a node with room for Jenkins, since a local volume stays where its first Pod ran.
+    WithRoomForJenkins,
+}
+
+/// It has the new Pod's image, user and placement, so that Jenkins can use what it writes. A
+/// `source` is on the same claim, which a second Pod might not be able to mount.
+pub(crate) fn pod(
+    jenkins: &ValidJenkins,
+    template: &PodTemplate,
+    source: Option<&Source<'_>>,
+    placement: Placement<'_>,
+) -> Value {
     let new = &template.value["spec"];
-    let original = &new["containers"][0];
-    let container = json!({
-        "name": CONTAINER,
-        "image": original["image"],
-        "imagePullPolicy": original["imagePullPolicy"],
-        "command": ["sleep", LIFETIME_SECONDS.to_string()],
-        "volumeMounts": [compact(json!({ "name": HOME_VOLUME, "mountPath": MOUNT_PATH, "subPath": jenkins.intent.sub_path() }))],
-        "resources": defaults::resources(["100m", "64Mi"], ["1", "256Mi"]),
-        "securityContext": original["securityContext"],
-    });
+    let mut spec = base(new, &jenkins.intent.home_claim);
+    let own = container(new, CONTAINER, &jenkins.intent.home_sub_path);
+    let reader = source.map(|source| source_container(new, source));
+    spec["containers"] = [own].into_iter().chain(reader).collect();
+    spec["nodeName"] = new["nodeName"].clone();
+    spec["affinity"] = compact(json!({ "nodeAffinity": new["affinity"]["nodeAffinity"] }));
+    placed(manifest(jenkins, &inventory::COPY_POD, spec), new, placement)
+}
+
+/// It runs wherever the old volume is, which the new Pod's placement may rule out.
+pub(crate) fn source_pod(
+    jenkins: &ValidJenkins,
+    template: &PodTemplate,
+    source: &Source<'_>,
+    last_node: &str,
+) -> Value {
+    let new = &template.value["spec"];
+    let mut spec = base(new, source.claim);
+    spec["containers"] = json!([source_container(new, source)]);
+    spec["nodeSelector"] = Value::Null;
+    placed(manifest(jenkins, &inventory::SOURCE_POD, spec), new, Placement::Near(last_node))
+}
+
+fn base(new: &Value, claim: &str) -> Value {
     let mut spec = json!({
-        "containers": [compact(container)],
-        "volumes": Vec::from_iter(new["volumes"].item_where("name", HOME_VOLUME)),
+        "volumes": [
+            { "name": HOME_VOLUME, "persistentVolumeClaim": { "claimName": claim } },
+            { "name": TMP_VOLUME, "emptyDir": {} },
+        ],
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 1,
         // OpenShift admits a Pod by its account.
         "serviceAccountName": new["serviceAccountName"],
         "automountServiceAccountToken": false,
-        "nodeName": new["nodeName"],
         "hostUsers": new["hostUsers"],
-        "affinity": compact(json!({ "nodeAffinity": new["affinity"]["nodeAffinity"] })),
     });
     seed::INHERITED.into_iter().for_each(|field| spec[field] = new[field].clone());
+    spec
+}
+
+fn idle_container(new: &Value, name: &str, resources: Value) -> Value {
+    let original = &new["containers"][0];
+    compact(json!({
+        "name": name,
+        "image": original["image"],
+        "imagePullPolicy": original["imagePullPolicy"],
+        "command": ["sleep", LIFETIME_SECONDS.to_string()],
+        "resources": resources,
+        "securityContext": original["securityContext"],
+    }))
+}
+
+fn container(new: &Value, name: &str, folder: &str) -> Value {
+    let resources = json!(defaults::resources(["100m", "64Mi"], ["1", "256Mi"]));
+    let mut container = idle_container(new, name, resources);
+    container["volumeMounts"] = json!([
+        compact(json!({ "name": HOME_VOLUME, "mountPath": MOUNT_PATH, "subPath": folder })),
+        { "name": TMP_VOLUME, "mountPath": "/tmp" },
+    ]);
+    container
+}
+
+fn source_container(new: &Value, source: &Source<'_>) -> Value {
+    let mut container = container(new, SOURCE_CONTAINER, source.folder);
+    if let Some(user) = source.user {
+        container["securityContext"]["runAsUser"] = user.into();
+        container["securityContext"]["runAsNonRoot"] = (user != 0).into();
+    }
+    container
+}
+
+fn manifest(jenkins: &ValidJenkins, owned: &Owned, spec: Value) -> Value {
     let spec = compact(spec);
-    let mut pod = ManifestBuilder::new(jenkins, &inventory::COPY_POD).build();
+    let mut pod = ManifestBuilder::new(jenkins, owned).build();
     // The user's, which a policy may require; not those by which Jenkins' Services select.
     pod["metadata"]["labels"] = json!(jenkins.intent.master.labels);
     pod["metadata"]["labels"][OWNER_LABEL] = jenkins.name.as_str().into();
@@ -59,24 +130,32 @@ pub(crate) fn pod(jenkins: &ValidJenkins, template: &PodTemplate) -> Value {
     pod
 }
 
-/// The script comes with the command, because the old Pod may have none of jenkube's.
-pub(crate) fn command(script: &[&str], arguments: &[String]) -> Vec<String> {
-    let start = ["bash".into(), "-c".into(), script.concat(), "jenkube-copy".into()];
-    [&start[..], arguments].concat()
-}
-
-/// For `find`, each path in the home at which the container mounts another volume.
-pub(crate) fn other_mounts(container: &Value, home: &str) -> Vec<String> {
-    let inside = format!("{}/", home.trim_end_matches('/'));
-    let others = container["volumeMounts"].items().iter().filter(|it| it["name"] != HOME_VOLUME);
-    let paths = others.filter_map(|mount| mount["mountPath"].text().strip_prefix(&inside));
-    let pattern = |path: &str| {
-        let mut pattern = String::from("./");
-        for character in path.trim_end_matches('/').chars() {
-            pattern.extend("\\*?[".contains(character).then_some('\\'));
-            pattern.push(character);
+fn placed(mut pod: Value, new: &Value, placement: Placement<'_>) -> Value {
+    let mut spec = pod["spec"].take();
+    match placement {
+        Placement::On("") | Placement::Near("") => {}
+        Placement::On(node) => {
+            spec["nodeName"] = node.into();
+            spec["nodeSelector"] = Value::Null;
+            spec["affinity"] = Value::Null;
         }
-        pattern
-    };
-    paths.map(pattern).collect()
+        Placement::Near(node) => {
+            let is_it = json!({ "key": "metadata.name", "operator": "In", "values": [node] });
+            spec["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] =
+                json!([{ "weight": 100, "preference": { "matchFields": [is_it] } }]);
+        }
+        Placement::WithRoomForJenkins => {
+            let wanted = new["containers"].items();
+            let sidecars = wanted.iter().enumerate().skip(1).map(|(index, sidecar)| {
+                idle_container(new, &format!("room-{index}"), sidecar["resources"].clone())
+            });
+            if let Some(resources) = wanted[0].get("resources") {
+                spec["containers"][0]["resources"] = resources.clone();
+            }
+            spec["containers"] =
+                spec["containers"].items().iter().cloned().chain(sidecars).collect();
+        }
+    }
+    pod["spec"] = compact(spec);
+    pod
 }

@@ -128,6 +128,7 @@ inventory! {
         owned(Kind::CONFIG_MAP, Layout::inline_configuration, Policy::ApplyOrPrune);
     STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal);
     COPY_POD = owned(Kind::POD, Layout::copy_pod, Policy::Internal);
+    SOURCE_POD = owned(Kind::POD, Layout::source_pod, Policy::Internal);
     REHEARSAL_POD = owned(Kind::POD, Layout::rehearsal, Policy::Internal);
     REHEARSAL_FILES =
         owned(Kind::CONFIG_MAP, Layout::rehearsal, Policy::Internal);

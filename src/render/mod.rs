@@ -18,6 +18,7 @@ mod secret;
 pub(crate) mod seed;
 mod service;
 mod service_monitor;
+pub(crate) mod shell;
 mod vpa;
 pub(crate) mod workload;
 

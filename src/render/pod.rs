@@ -7,13 +7,15 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::{Value, json};
 
 use super::java_options;
-use crate::json::{compact_map, digest, to_json, to_value};
+use crate::json::{compact_map, digest, is_blank, to_json, to_value};
 use crate::model::intent::{Intent, pod_digest};
 use crate::model::ports::jenkins_ports;
 use crate::model::script_types::CASC;
 use crate::model::volumes;
 use crate::pod::normalize::normalized;
-use crate::spec::layout::{CASC_SECRETS_ENV, COPY_LOG_ENV, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV};
+use crate::spec::layout::{
+    CASC_SECRETS_ENV, COPY_LOG_ENV, HOME_VOLUME, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV,
+};
 use crate::spec::{Container, Listeners, Workload, is_default};
 use crate::validate::ValidJenkins;
 
@@ -44,9 +46,10 @@ pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> 
         without_zero_requests(if declared.is_jenkins() {
             to_value(&jenkins_container(declared, intent, &mounts))
         } else {
-            to_value(declared)
+            in_the_same_folder(declared, intent)
         })
     });
+    let init_containers = master.init_containers.iter().map(|it| in_the_same_folder(it, intent));
     let mut labels = master.labels.clone();
     labels.extend(layout.selector());
     // Server-side apply refuses a repeated or empty name, which the operator lets through.
@@ -75,7 +78,7 @@ pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> 
         ("tolerations", to_value(&master.tolerations)),
         ("hostAliases", to_value(&merge_by_address(&master.host_aliases))),
         ("priorityClassName", to_value(&master.priority_class_name)),
-        ("initContainers", to_value(&master.init_containers)),
+        ("initContainers", init_containers.collect()),
         ("affinity", to_value(&master.affinity)),
         ("topologySpreadConstraints", to_value(&master.topology_spread_constraints)),
         ("schedulerName", to_value(&master.scheduler_name)),
@@ -105,6 +108,19 @@ pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> 
         ("annotations", to_value(&master.annotations)),
     ]);
     compact_map([("metadata", metadata), ("spec", spec)])
+}
+
+/// A container that mounts the home sees the folder that Jenkins sees, unless it names its own.
+fn in_the_same_folder(declared: &Container, intent: &Intent) -> Value {
+    let mut container = to_value(declared);
+    let mounts = container.get_mut("volumeMounts").and_then(Value::as_array_mut);
+    for mount in mounts.into_iter().flatten().filter(|mount| mount["name"] == HOME_VOLUME) {
+        let has_own = !is_blank(&mount["subPath"]) || !is_blank(&mount["subPathExpr"]);
+        if !has_own && !intent.home_sub_path.is_empty() {
+            mount["subPath"] = intent.home_sub_path.as_str().into();
+        }
+    }
+    container
 }
 
 /// Those are how a spec declines the default resources. A LimitRange would refuse them.

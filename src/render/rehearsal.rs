@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::copy::RECEIVE;
 use super::pod::PodTemplate;
+use super::shell::RECEIVE;
 use super::workload::bare_pod;
 use super::{Applier, ManifestBuilder, config_maps, configuration, inventory, script, seed};
 use crate::json::{ValueExt, compact};

@@ -149,7 +149,7 @@ fn loss(loss: Loss) -> &'static str {
     match loss {
         Loss::RunningBuilds => "running builds",
         Loss::Data => "the password, the user configuration, and the home claim if there is one",
-        Loss::Home => "the Jenkins home (jobs and build history), which is not persistent",
+        Loss::Home => "jobs and build history of the Jenkins home",
         Loss::NewerHistory => "changes to the home since the backup that is restored over it",
     }
 }

@@ -18,7 +18,8 @@ spec_structs! {
         pub(crate) access_modes: Vec<AccessMode>,
         /// A claim of yours to use instead. jenkube never resizes or deletes it.
         pub(crate) existing_claim: String,
-        /// The folder of the claim that holds the home. The default is its root.
+        /// The folder of the claim that holds the home. The default is its root. Other containers that
+        /// mount `jenkins-home` get this folder too, unless their mount has a `subPath`.
         pub(crate) sub_path: String,
         /// Annotations of the claim.
         pub(crate) annotations: StringMap,

@@ -38,6 +38,8 @@ pub(crate) const RESTART_ANNOTATION: &str = "jenkube.io/restart";
 pub(crate) const NOW_ANNOTATION: &str = "jenkube.io/now";
 /// Names the Jenkins of an object that its Services must not select.
 pub(crate) const OWNER_LABEL: &str = "jenkube.io/jenkins";
+/// On a Jenkins resource whose deletion waits for a last backup.
+pub(crate) const FINALIZER: &str = "jenkube.io/last-backup";
 pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
 pub(crate) const CONFIGURATION_VOLUME_PREFIX: &str = "jenkube-config-";
 pub(crate) const CONTROLLER_NAMESPACE: &str = "jenkube-system";
@@ -153,6 +155,11 @@ impl Layout {
     /// The Pod that mounts a claim while the home is copied to it.
     pub(crate) fn copy_pod(&self) -> String {
         format!("jenkube-copy-{}", self.name)
+    }
+
+    /// The Pod that mounts the claim that it is copied from.
+    pub(crate) fn source_pod(&self) -> String {
+        format!("jenkube-source-{}", self.name)
     }
 
     /// The Pod that tries a start before the restart, and its ConfigMap.

@@ -236,4 +236,9 @@ impl JenkinsSpec {
     pub(crate) fn has_backups(&self) -> bool {
         !self.backup.container_name.is_empty()
     }
+
+    /// A spec with backups has a restore too.
+    pub(crate) fn has_restore(&self) -> bool {
+        !self.restore.container_name.is_empty()
+    }
 }

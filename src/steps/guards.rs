@@ -5,20 +5,17 @@ use serde_json::Value;
 use super::objects::Desired;
 use super::{chart, ownership, references};
 use crate::catalog::{is_older, version_in_tag};
-use crate::decide::{PodDecision, Remedy, Timing};
+use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::printable;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::home::Fate;
+use crate::observe::home::{Fate, place};
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
 use crate::plan::{Difference, Problem, ProblemCode};
-use crate::spec::layout::HOME_VOLUME;
-
-/// The user of the official images.
-const IMAGE_USER: i64 = 1000;
+use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL};
 
 pub(crate) fn check(
     context: &Context<'_>,
@@ -101,17 +98,18 @@ fn claim_in_use(
     live: &LiveWorkload<'_>,
     decided: &PodDecision,
 ) -> Option<Problem> {
-    let starts = decided.remedy == Remedy::Create && decided.timing == Timing::Now;
     // A rollout on the same claim changes nothing for a Pod that shares it already.
-    let only_rolls = decided.home == Fate::Kept && live.sole_controller().is_some();
-    if !starts && (!decided.restarts_now() || only_rolls) {
+    let only_rolls = decided.restarts_now()
+        && decided.home.fate == Fate::Kept
+        && live.sole_controller().is_some();
+    if !decided.starts_now() || only_rolls {
         return None;
     }
     let claim = &context.jenkins.intent.home_claim;
     let is_own = |pod: &Value| {
         let is_leaving = context.layout().selects(pod) && pod.is_terminating();
         is_leaving
-            || pod.name() == context.layout().copy_pod()
+            || pod.metadata("labels")[OWNER_LABEL] == context.jenkins.name
             || live.all().any(|own| own.kind() == pod.kind() && own.name() == pod.name())
     };
     let mut pods = context.with_prefix(Kind::POD, "").into_iter();
@@ -146,13 +144,12 @@ fn other_user(
         in_context || found.path.ends_with(".runAsUser")
     };
     let old = live.subject()?;
-    let has_run = context.scope() == Scope::EarlierSpec || live::is_jenkins_up(old);
-    if !decided.restarts_now() || decided.home != Fate::Kept || !has_run {
+    if !decided.restarts_now() || decided.home.fate != Fate::Kept || !has_run(context, old) {
         return None;
     }
     decided.arriving().find(|found| sets_a_user(found))?;
     let new = &context.template.value;
-    let [from, to] = [old, new].map(user_of);
+    let [from, to] = [old, new].map(place::user);
     let [old_group, group] = [old, new].map(|pod| &pod["spec"]["securityContext"]["fsGroup"]);
     let is_lazy = new["spec"]["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch";
     let opens_files = !group.is_null() && (group != old_group || !is_lazy);
@@ -165,11 +162,9 @@ fn other_user(
         .then(|| Problem::new(ProblemCode::HomeOwner, message))
 }
 
-/// The user that Jenkins runs as in a Pod or template.
-fn user_of(pod: &Value) -> i64 {
-    let container = pod["spec"]["containers"].item_where("name", live::container_name(pod));
-    let mut holders = container.into_iter().chain([&pod["spec"]]);
-    holders.find_map(|it| it["securityContext"]["runAsUser"].as_i64()).unwrap_or(IMAGE_USER)
+/// An image that never started has written nothing, so that edit can be taken back.
+fn has_run(context: &Context<'_>, old: &Value) -> bool {
+    context.scope() == Scope::EarlierSpec || live::is_jenkins_up(old)
 }
 
 /// Where a tag names no version, the start of the new Pod refuses instead.
@@ -179,19 +174,21 @@ fn downgrade(
     decided: &PodDecision,
     state: &StateStore<'_>,
 ) -> Option<Problem> {
-    let has_same_home = matches!(decided.home, Fate::Kept | Fate::CarriedOver);
-    if !decided.restarts_now() || !has_same_home || context.jenkins.spec.lifecycle.allow_downgrade {
+    if !decided.starts_now() || context.jenkins.spec.lifecycle.allow_downgrade {
         return None;
     }
     let wanted = version_in_tag(&context.jenkins.intent.master.jenkins()?.image)?;
-    let old = live.subject()?;
-    let image = &old["spec"]["containers"].item_where("name", live::container_name(old))?["image"];
-    // An image that never started has written nothing, so that edit can be taken back.
-    let has_run = context.scope() == Scope::EarlierSpec || live::is_jenkins_up(old);
-    let tagged = if has_run { version_in_tag(image.text()) } else { None };
-    let reported = state.configured_before(old).and_then(|it| it.jenkins_version.as_deref());
-    let running = tagged.or(reported)?;
+    let home = &decided.home;
+    let has_same_home =
+        home.fate == Fate::Kept || (home.fate == Fate::CarriedOver && !home.may_be_taken);
+    let old = live.subject().filter(|_| has_same_home && decided.restarts_now());
+    let running = old.and_then(|old| {
+        let container = old["spec"]["containers"].item_where("name", live::container_name(old))?;
+        let tagged = version_in_tag(container["image"].text()).filter(|_| has_run(context, old));
+        tagged.or_else(|| state.configured_before(old)?.jenkins_version.as_deref())
+    });
+    let written = running.or(home.written_by.as_deref())?;
     let message =
-        format!("Jenkins {wanted} is older than {}, which last wrote the home", printable(running));
-    is_older(wanted, running).then(|| Problem::new(ProblemCode::Downgrade, message))
+        format!("Jenkins {wanted} is older than {}, which last wrote the home", printable(written));
+    is_older(wanted, written).then(|| Problem::new(ProblemCode::Downgrade, message))
 }

@@ -11,7 +11,7 @@ use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
 use crate::plan::{Decision, Health, LastBackup, PodPlan, Problem, ProblemCode, Rule, Stage};
-use crate::render::inventory::{COPY_POD, REHEARSAL_POD};
+use crate::render::inventory::{COPY_POD, REHEARSAL_POD, SOURCE_POD};
 use crate::spec::layout::JENKINS_CONTAINER;
 
 const CHOOSE_A_CLASS: &str = "set `spec.persistence.storageClassName` to one from `kubectl get \
@@ -37,9 +37,10 @@ impl Health {
             pod_uid: pod.map(|pod| pod.uid().to_owned()),
             ..Self::at(if has_ended && stage == Stage::Starting { Stage::Ended } else { stage })
         };
-        for helper in [COPY_POD, REHEARSAL_POD].iter().filter_map(|it| context.get_owned(it)) {
+        let helpers = [COPY_POD, SOURCE_POD, REHEARSAL_POD];
+        for helper in helpers.iter().filter_map(|it| context.get_owned(it)) {
             let is_starting = helper["status"]["phase"] != "Running" && !helper.is_terminating();
-            if is_starting && decided.decision == Decision::Recreate {
+            if is_starting && matches!(decided.decision, Decision::Recreate | Decision::Create) {
                 health.awaited.push(helper.uid().to_owned());
                 problems.extend(problems_of(context, helper).into_iter().map(|it| {
                     let message =
@@ -167,8 +168,8 @@ fn outstanding(context: &Context<'_>, live: &LiveWorkload<'_>, decided: &PodPlan
     let held = held.map(|found| {
         format!("your edit of {} is held until the next restart, by an ignore rule", found.path)
     });
-    let claim = live.any_pod().and_then(home::claim_of);
-    let growing = claim.and_then(|name| growth(context.get(Kind::CLAIM, name)?));
+    let place = live.any_pod().map(home::Place::of);
+    let growing = place.and_then(|place| growth(context.get(Kind::CLAIM, &place.claim)?));
     let scheduled = decided.not_before.as_ref().map(|time| {
         format!(
             "{}, and the restart waits for the maintenance window at {time}: the jenkube controller makes \

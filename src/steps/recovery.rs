@@ -10,12 +10,14 @@ use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
 use crate::plan::Loss;
 
-/// Adds the loss, if a backup is to be restored over a home that is in use.
+/// Adds the loss, if a backup is to be restored over a home that is in use, or in place of a newer
+/// backup. `has_history` is what the home or the sidecar has said.
 pub(crate) fn describe_loss(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &mut PodDecision,
     state: &StateStore<'_>,
+    has_history: bool,
 ) {
     let number = context.jenkins.spec.restore.recovery_once;
     let Some(pod) = live.any_pod() else { return };
@@ -25,14 +27,16 @@ pub(crate) fn describe_loss(
             earlier.is_some_and(|it| it["spec"]["restore"]["recoveryOnce"] != number)
         }
         Some(backups) => {
-            let home = Some(home::identity(context, pod));
-            let is_in_use = [&backups.home, &backups.inherited, &backups.unknown].contains(&&home);
-            backups.recovered != number && (is_in_use || home::claim_of(pod).is_some())
+            let is_in_use = has_history
+                || home::is_settled(context, pod, backups)
+                || backups.unknown.as_deref() == Some(pod.uid());
+            backups.recovered != number && (is_in_use || number < backups.last)
         }
         None => false,
     };
     let goes_on = decided.leaves_own_pod() || decided.restarts_now();
-    let is_dropped = decided.restarts_now() && matches!(decided.home, Fate::Dropped | Fate::Empty);
+    let is_dropped =
+        decided.restarts_now() && matches!(decided.home.fate, Fate::Dropped | Fate::Empty);
     if number > 0 && is_due && goes_on && !is_dropped && !pod.is_terminating() {
         decided.pod.loses.push(Loss::NewerHistory);
     }

@@ -207,8 +207,7 @@ fn backup_counters(context: &Context<'_>, pod: Option<&Value>, state: &StateStor
     let Some(backups) = state.found().and_then(|state| state.backups.as_ref()) else {
         return json!({});
     };
-    let home = pod.map(|pod| home::identity(context, pod));
-    let is_settled = home.is_some() && (backups.home == home || backups.inherited == home);
+    let is_settled = pod.is_some_and(|pod| home::is_settled(context, pod, backups));
     let restored = Some(backups.restored).filter(|it| *it != 0).unwrap_or(backups.last);
     json!({
         "lastBackup": backups.last,

@@ -35,6 +35,14 @@ pub(crate) fn replacement(
     let evicted = live.evicted.iter().filter(|pod| !pod.is_terminating());
     let mut steps = Vec::from_iter(evicted.map(|pod| Step::delete(pod).housekeeping_if(true)));
     steps.extend(match live.sole_controller() {
+        // Without a workload, nothing can start Jenkins on either claim during the last copy.
+        Some(controller) if decided.home.is_between_claims() => {
+            vec![
+                Step::delete(controller),
+                Step::wait(controller, WaitFor::PodGone),
+                create(workload),
+            ]
+        }
         Some(controller) => roll(context, live, controller, workload, decided, state),
         None => delete_then_create(context, live, workload),
     });

@@ -109,8 +109,8 @@ fn backup_and_restore(spec: &JenkinsSpec, at: &Place<'_>) {
                 &at.key(key).key("containerName"),
             );
             probes::command(&action.exec, &at.key(key).key("action").key("exec"));
-        } else {
-            at.key(key).missing().help("`backup` and `restore` are set together");
+        } else if key == "restore" {
+            at.key(key).missing().help("a backup is of no use without its `restore`");
         }
     }
     checks::within(

@@ -3,6 +3,7 @@
 
 mod api;
 mod control_plane;
+pub mod home_files;
 pub mod jenkins;
 mod kubectl;
 mod kubelet;

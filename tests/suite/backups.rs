@@ -66,8 +66,10 @@ fn a_slow_backup_does_not_start_the_wait_for_builds_over() {
     let mut cluster = with_history();
     cluster.running_builds = 1;
     cluster.sidecar.seconds = 600;
-    while cluster.sidecar.completed.len() < 3 {
-        cluster.reconcile(&unrehearsed(&backed_up(1)));
+    for _ in 0..500 {
+        if cluster.sidecar.completed.len() < 3 {
+            cluster.reconcile(&unrehearsed(&backed_up(1)));
+        }
     }
     assert_eq!((cluster.sidecar.completed.len(), cluster.deleted.len()), (3, 1));
 }
@@ -139,6 +141,7 @@ fn a_recovery_over_a_home_in_use_is_a_loss_that_needs_consent() {
     assert_eq!(asked.plans[0].pod.loses, [Loss::NewerHistory]);
     assert!(cluster.sidecar.restores.is_empty());
     assert_eq!((&*cluster.apply_all(&spec), &*cluster.sidecar.restores), ("", &[1][..]));
+    assert!(cluster.folders.values().any(|folder| folder.kept == [1, 2].into()));
 }
 
 #[test]
@@ -248,12 +251,38 @@ fn builds_run_for_as_long_as_the_last_backup_fails() {
 }
 
 #[test]
-fn the_controller_drops_no_home_that_it_cannot_back_up() {
-    let spec = |zone| edited(&backed_up(zone), "master: {homeVolume: null}");
-    let mut cluster = FakeCluster::running(&spec(0));
-    cluster.pod()["status"]["containerStatuses"][1] =
-        yaml("{name: backup, ready: false, state: {terminated: {exitCode: 1}}}");
-    let pod = cluster.round(Goal::Control, &spec(1)).pod;
+fn the_controller_drops_no_home_that_it_can_neither_copy_nor_back_up() {
+    let mut cluster = with_history();
+    cluster.end_container(false);
+    let spec = edited(&backed_up(0), "master: {homeVolume: null}");
+    let pod = cluster.round(Goal::Control, &spec).pod;
     assert!(pod.decision == Decision::Blocked && pod.reason.contains("drop the home"), "{pod:?}");
-    assert!(plan_for(Goal::APPLY, spec(1), &cluster.snapshot()).pod.loses.contains(&Loss::Home));
+    assert!(plan_for(Goal::APPLY, spec, &cluster.snapshot()).pod.loses.contains(&Loss::Home));
+}
+
+#[test]
+fn a_spec_that_only_restores_fills_a_new_home_once_and_never_backs_up() {
+    let clone = edited(&with_sidecar(&by_default("")), "backup: null");
+    let mut cluster = FakeCluster::with(Vec::new());
+    cluster.sidecar.backups.insert(2, [1, 2].into());
+    cluster.settle(&clone);
+    assert_eq!(*cluster.home(), [1, 2].into());
+    cluster.sidecar.backups.insert(3, [3].into());
+    cluster.clock += 600;
+    cluster.settle(&edited(&clone, "master: {labels: {team: other}}"));
+    assert_eq!((&*cluster.sidecar.restores, cluster.sidecar.completed.len()), (&[2][..], 0));
+}
+
+#[test]
+fn a_backup_of_another_jenkins_is_reported_and_neither_overwritten_nor_restored() {
+    let mut cluster = with_history();
+    cluster.sidecar.backups.insert(3, [9].into());
+    cluster.clock += 60;
+    let problems = cluster.settle(&backed_up(0)).health.unwrap().problems.concat();
+    assert!(problems.contains("[backups-shared]"), "{problems}");
+    assert_eq!(cluster.sidecar.backups[&3], [9].into());
+    cluster.sidecar.backups.insert(5, [9].into());
+    cluster.remove("Pod", "jenkins-ci");
+    cluster.settle(&backed_up(0));
+    assert_eq!(*cluster.home(), [1, 2].into());
 }

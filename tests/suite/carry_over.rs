@@ -82,11 +82,6 @@ fn a_home_moves_between_claims_and_the_old_claim_stays() {
     assert!(cluster.try_build(4));
     assert_eq!(cluster.sidecar.homes["larger"], [1, 2, 3, 4].into());
     cluster.object("PersistentVolumeClaim", CLAIM);
-
-    // The way back finds a home there, and does not write over it.
-    cluster.settle(&by_default(""));
-    assert_eq!(*cluster.home(), [1, 2, 3].into());
-    assert_eq!(cluster.sidecar.homes["larger"], [1, 2, 3, 4].into());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use jenkube::{Decision, Stage};
 use serde_json::Value;
 
 use crate::backups::with_sidecar;
-use crate::support::fake_cluster::{FakeCluster, Fault};
+use crate::support::fake_cluster::{Cascade, FakeCluster, Fault};
 use crate::support::json::name;
 use crate::support::*;
 
@@ -51,7 +51,7 @@ fn a_home_that_was_used_without_backups_is_not_taken_for_a_new_one() {
         if has(&cluster, CLAIM) {
             cluster.remove("PersistentVolumeClaim", CLAIM);
         }
-        cluster.settle(&without);
+        assert_eq!(cluster.apply_all(&without), "");
         *cluster.home() = [2].into();
 
         (0..5).for_each(|_| drop(cluster.reconcile(&with)));
@@ -89,7 +89,7 @@ fn an_invalid_spec_never_restores() {
     }
     assert_eq!(*cluster.home(), [7].into());
 
-    let throwaway = with_sidecar(&by_default("workload: StatefulSet"));
+    let throwaway = with_sidecar(&typical("workload: StatefulSet"));
     let mut cluster = backed_up_once(&throwaway);
     cluster.create(&edited(&throwaway, "master: {priorityClassName: 'Not A Name'}")).unwrap();
     cluster.remove("Pod", "jenkins-ci-0");
@@ -120,6 +120,7 @@ fn a_purge_keeps_what_another_object_mounts_or_names() {
         cluster.add(&format!("{{kind: {kind}, metadata: {{name: renamed}}, spec: {spec}}}"));
         let notes = cluster.round(Goal::Purge, &by_default("")).notes.concat();
         assert!(notes.contains(&format!("the {kind} renamed")), "{notes}");
+        (0..3).for_each(|_| cluster.tick());
         let left = [CLAIM, secret].into_iter().filter(|it| has(&cluster, it));
         assert_eq!(Vec::from_iter(left), [kept], "{kind} {spec}");
     }
@@ -142,4 +143,57 @@ fn a_claim_that_is_being_deleted_blocks_the_plan_until_the_home_is_moved() {
     let moved = by_default("persistence: {existingClaim: rescue}");
     cluster.try_apply(&moved, Consent::All, Fault::default()).unwrap().unwrap();
     assert_eq!((cluster.pods_created, cluster.home().clone()), (2, [1].into()));
+}
+
+#[test]
+fn a_deletion_in_the_foreground_leaves_the_pod_until_its_last_backup() {
+    let spec = with_sidecar(&typical("workload: StatefulSet"));
+    let mut cluster = FakeCluster::with(Vec::new());
+    cluster.create(&spec).unwrap();
+    cluster.settle(&spec);
+    cluster.home().insert(1);
+    let stored = cluster.object("Jenkins", "ci").clone();
+    cluster.cascade(&stored, Cascade::Foreground);
+    (0..3).for_each(|_| cluster.tick());
+    cluster.control(Fault::default());
+    assert_eq!(cluster.sidecar.completed.last().unwrap().1, [1].into());
+    assert!(!has(&cluster, "ci") && !has(&cluster, "jenkins-ci"));
+}
+
+#[test]
+fn a_recovery_that_stays_in_the_spec_is_not_repeated_when_the_state_and_the_secret_are_lost() {
+    let spec = with_sidecar(&by_default(""));
+    let recovering = edited(&spec, "restore: {recoveryOnce: 1}");
+    let mut cluster = backed_up_once(&spec);
+    cluster.settle(&recovering);
+    cluster.home().insert(2);
+    cluster.round(Goal::Delete, &recovering);
+    (0..3).for_each(|_| cluster.tick());
+    cluster.remove("ConfigMap", "jenkube-state-ci");
+    cluster.remove("Secret", "jenkins-operator-credentials-ci");
+    cluster.settle(&recovering);
+    assert_eq!(cluster.sidecar.restores, [1]);
+    assert_eq!(cluster.sidecar.completed.last().unwrap().1, [1, 2].into());
+}
+
+#[test]
+fn a_throwaway_home_is_restored_after_an_eviction_under_the_start_scripts_of_an_earlier_release() {
+    let spec = with_sidecar(&typical("workload: StatefulSet"));
+    let mut cluster = backed_up_once(&spec);
+    cluster.has_earlier_scripts = true;
+    cluster.remove("Pod", "jenkins-ci-0");
+    cluster.settle(&spec);
+    assert_eq!(*cluster.home(), [1].into());
+}
+
+#[test]
+fn a_new_home_in_which_people_have_worked_for_hours_is_not_restored_into() {
+    let spec = with_sidecar(&typical("workload: StatefulSet"));
+    let mut cluster = backed_up_once(&spec);
+    cluster.remove("Pod", "jenkins-ci-0");
+    (0..3).for_each(|_| cluster.tick());
+    cluster.home().insert(2);
+    cluster.clock += 7200;
+    assert!(cluster.apply_all(&spec).contains("[home-unknown]"));
+    assert!(cluster.sidecar.restores.is_empty() && cluster.sidecar.completed.len() == 1);
 }

@@ -172,12 +172,13 @@ fn the_problem_of_a_rehearsals_pod_is_not_taken_for_one_of_jenkins() {
 
 #[test]
 fn after_a_copy_jenkins_stays_stopped_until_the_copys_pod_is_gone() {
-    let mut cluster = FakeCluster::running(&by_default(""));
-    cluster.add_claim("other");
-    let moved = by_default("persistence: {existingClaim: other}");
-    while cluster.object("StatefulSet", "jenkins-ci")["spec"]["replicas"] == 1 {
+    let mut cluster = FakeCluster::running(&typical("workload: StatefulSet"));
+    let moved = by_default("");
+    let is_stopped = (0..30).any(|_| {
         cluster.reconcile(&moved);
-    }
+        cluster.object("StatefulSet", "jenkins-ci")["spec"]["replicas"] == 0
+    });
+    assert!(is_stopped);
     (0..5).for_each(|_| cluster.tick());
     let plan = cluster.plan(&moved);
     assert_eq!(plan.health.as_ref().unwrap().gate, Some("claim-release"));
@@ -185,14 +186,6 @@ fn after_a_copy_jenkins_stays_stopped_until_the_copys_pod_is_gone() {
     assert_eq!(cluster.object("StatefulSet", "jenkins-ci")["spec"]["replicas"], 0);
     cluster.settle(&moved);
     assert!(cluster.is_serving() && cluster.pods_created == 2);
-}
-
-#[test]
-fn a_copy_that_cannot_be_planned_does_not_count_as_done() {
-    let mut cluster = FakeCluster::running(&typical(""));
-    cluster.pod()["spec"]["containers"][0]["volumeMounts"][0]["name"] = "data".into();
-    let plan = cluster.settle(&typical("persistence: {}"));
-    assert_eq!((plan.pod.problem.unwrap().code, cluster.pods_created), ("copy-failed", 1));
 }
 
 #[test]

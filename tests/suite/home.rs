@@ -40,7 +40,7 @@ fn a_new_jenkins_has_a_claim_unless_its_spec_asks_for_a_throwaway_home() {
         (null_block, &claim, group),
         (by_default("route: {}"), &claim, "null"),
         (by_default("master: {securityContext: {fsGroup: 7}}"), &claim, "{fsGroup: 7}"),
-        (with_sidecar(&by_default("")), "{emptyDir: {}}", "null"),
+        (with_sidecar(&by_default("")), &claim, group),
         (by_default("master: {homeVolume: {emptyDir: {}}}"), "{emptyDir: {}}", "null"),
         (
             by_default("master: {homeVolume: {ephemeral: {storageClassName: fast}}}"),
@@ -105,7 +105,7 @@ fn without_a_default_storage_class_the_message_names_the_field_and_the_edit_mend
 fn a_restart_says_what_becomes_of_the_home() {
     let image = in_jenkins("image: 'other:1'");
     for (before, after, loses_home, note) in [
-        (typical(""), typical(&image), true, ""),
+        (typical(""), typical(&image), true, "The home is not persistent"),
         (typical(""), persistent(""), false, "The home is copied to the claim"),
         (persistent(""), edited(&persistent(""), &image), false, ""),
         (
@@ -114,7 +114,7 @@ fn a_restart_says_what_becomes_of_the_home() {
             false,
             "The home is copied to the claim",
         ),
-        (persistent(""), typical(""), false, "Jenkins starts with another home. The present"),
+        (persistent(""), typical(""), true, "Jenkins starts with another home. The present"),
     ] {
         let mut cluster = FakeCluster::running(&before);
         cluster.add_claim("mine");

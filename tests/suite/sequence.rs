@@ -29,10 +29,7 @@ fn an_install_goes_round_by_round() {
     add(&mut cluster, "Jenkins", "ci", "");
     let mut log = String::new();
     for round in 1..=3 {
-        // The driver stops where it would read again.
-        let plan = cluster.plan(&typical(""));
-        cluster.run_stale_plan(cluster.objects(), &typical(""));
-        cluster.tick();
+        let plan = cluster.reconcile(&typical(""));
         log += &format!(
             "round {round}: {:?}, recheck {:?}\n",
             plan.pod.decision, plan.recheck_after_seconds
@@ -199,7 +196,9 @@ fn pruning_takes_what_the_spec_dropped_and_nothing_of_others() {
 fn a_token_is_minted_when_it_is_missing_undated_or_another_pods() {
     // The Pod was created in 2023; the times are base64 for 2020 and 2030.
     let from_operator = |time: &str| {
-        format!("{{metadata: {{annotations: null}}, data: {{tokenCreationTime: {time}}}}}")
+        format!(
+            "{{metadata: {{annotations: {{jenkube.io/token-pod-uid: null}}}}, data: {{tokenCreationTime: {time}}}}}"
+        )
     };
     for (patch, mints) in [
         ("data: {token: null}", true),

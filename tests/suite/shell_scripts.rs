@@ -14,7 +14,7 @@ fn shellcheck_finds_nothing() {
     assert_eq!(cluster.apply_all(&by_default("")), "");
     assert_eq!(cluster.apply_all(&by_default("master: {plugins: [{name: more}]}")), "");
 
-    assert_eq!(cluster.shell_scripts.len(), 9, "{:#?}", cluster.shell_scripts);
+    assert_eq!(cluster.shell_scripts.len(), 10, "{:#?}", cluster.shell_scripts);
 
     let folder = tempfile::tempdir().unwrap();
     let mut shellcheck = Command::new("shellcheck");

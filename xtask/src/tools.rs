@@ -49,6 +49,10 @@ pub(crate) fn for_tests(mut shell: Shell) -> Result<Shell> {
         }
         shell = shell.with_variable(jar.variable, path);
     }
+    // conda-forge has no BusyBox.
+    shell
+        .find("busybox")
+        .context("the tests need `busybox` on PATH: on Debian, run `apt-get install busybox`")?;
     let programs = install(&shell, "tests")?;
     let helm3 = install(&shell, "helm3")?.join("helm");
     Ok(shell

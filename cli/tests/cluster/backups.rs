@@ -1,4 +1,4 @@
-//! Backup and restore by exec. The commands are real, and work on a folder that stands for the Pod.
+//! Backup and restore by exec. The commands are real, and work on the folder of the home.
 
 use std::fs;
 use std::path::PathBuf;
@@ -9,22 +9,27 @@ use serde_json::json;
 use crate::controller;
 use crate::world::*;
 
-/// Given the folder, an action, and a number.
-const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] && touch "home-$POD_UID" || exit 2
+/// Given the folder of the backups, the home, an action, and a number.
+const SIDECAR: &str = r#"cd "$1" && [ "$CONTAINER" = backup ] || exit 2
 [ -e full ] && { seq 100000; echo 'No space left on device' >&2; exit 3; }
-while [ -e slow ]; do touch started; sleep 0.1; done
-case $2 in
-  backup) [ -e "$3.backup" ] && touch overwritten; cp "home-$POD_UID" "$3.part" && mv "$3.part" "$3.backup" ;;
-  restore) cp "$3.backup" "$$.part" && mv "$$.part" "home-$POD_UID" ;;
+case $3 in
+  backup) while [ -e slow ]; do touch started; sleep 0.1; done
+    [ -e "$4.backup" ] && touch overwritten
+    cat "$2/jobs/history" >"$4.part" 2>/dev/null; mv "$4.part" "$4.backup" ;;
+  restore) mkdir -p "$2/jobs" && cp "$4.backup" "$2/$$.part" && mv "$2/$$.part" "$2/jobs/history" ;;
   latest) { echo -1; ls | sed -n 's/\.backup$//p'; } | sort -n | tail -n 1 ;;
 esac"#;
+pub(crate) const SIDECAR_HOME: &str = "/jenkins-home";
 
 /// A spec with the sidecar, and whatever else `rest` has.
 pub(crate) fn backed_up(world: &World, tag: &str, interval: u32, rest: &str) -> String {
     fs::create_dir_all(file(world, "")).unwrap();
-    let run = |action| json!({ "exec": { "command": ["sh", "-c", SIDECAR, "-", file(world, ""), action] } });
+    let run = |action| json!({ "exec": { "command": ["sh", "-c", SIDECAR, "-", file(world, ""), SIDECAR_HOME, action] } });
     spec_with(
-        &format!("image: 'jenkins/jenkins:{tag}'}}, {{name: backup, image: 'backup:1'"),
+        &format!(
+            "image: 'jenkins/jenkins:{tag}'}}, {{name: backup, image: 'backup:1',
+             volumeMounts: [{{name: jenkins-home, mountPath: {SIDECAR_HOME}}}]"
+        ),
         "",
         &format!(
             "backup: {{containerName: backup, interval: {interval}, makeBackupBeforePodDeletion: true, action: {}}},
@@ -41,8 +46,7 @@ pub(crate) fn file(world: &World, name: &str) -> PathBuf {
 }
 
 fn home(world: &World) -> PathBuf {
-    let pod = world.kubelet.started("build").pop().unwrap();
-    file(world, &format!("home-{}", pod["metadata"]["uid"].as_str().unwrap()))
+    crate::homes::home(world).join("jobs/history")
 }
 
 /// What the newest Pod has in its home.
@@ -52,6 +56,7 @@ pub(crate) fn history(world: &World) -> String {
 
 /// In one step, because a backup may be made at any moment.
 pub(crate) fn write_history(world: &World, history: &str) {
+    fs::create_dir_all(home(world).parent().unwrap()).unwrap();
     fs::write(file(world, "draft"), history).unwrap();
     fs::rename(file(world, "draft"), home(world)).unwrap();
 }

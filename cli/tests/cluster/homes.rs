@@ -8,8 +8,8 @@ use std::time::Instant;
 use jenkube_testbed::wait_until;
 use serde_json::{Value, json};
 
-use crate::home_files::{FILL, LIST};
 use crate::world::*;
+use jenkube_testbed::home_files::{FILL, LIST};
 
 fn run_in(folder: &Path, script: &str) -> String {
     let ran = Command::new("bash").args(["-euc", script]).current_dir(folder).output().unwrap();
@@ -17,19 +17,28 @@ fn run_in(folder: &Path, script: &str) -> String {
     String::from_utf8_lossy(&ran.stdout).into()
 }
 
-fn home(world: &World) -> PathBuf {
+pub(crate) fn home(world: &World) -> PathBuf {
     world.kubelet.home(&world.kubelet.started("build").pop().unwrap())
 }
 
 /// Writes files to the newest Pod's home, and returns a list of them with their checksums.
 pub(crate) fn fill_home(world: &World) -> String {
     run_in(&home(world), FILL);
+    list_home(world)
+}
+
+pub(crate) fn list_home(world: &World) -> String {
     run_in(&home(world), LIST)
 }
 
 #[track_caller]
 pub(crate) fn assert_home_on_claim(world: &World, claim: &str, files: &str) {
     assert_eq!(home(world), world.kubelet.claim("build", claim));
+    assert_same_home(world, files);
+}
+
+#[track_caller]
+pub(crate) fn assert_same_home(world: &World, files: &str) {
     assert!(files.lines().count() > 400);
     let found = run_in(&home(world), LIST);
     let difference = found.lines().zip(files.lines()).find(|(found, was)| found != was);

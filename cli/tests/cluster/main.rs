@@ -11,11 +11,10 @@ mod failures;
 mod faults;
 mod getting_started;
 mod guarantees;
-#[path = "../support/home_files.rs"]
-mod home_files;
 mod homes;
 mod interference;
 mod leaks;
+mod moves;
 mod notifications;
 mod production;
 mod restarts;

@@ -42,6 +42,7 @@ fn frozen_containers() -> Value {
         },
         {
             "name": "backup", "image": "backup:1", "imagePullPolicy": "Always",
+            "volumeMounts": [{ "name": "jenkins-home", "mountPath": backups::SIDECAR_HOME }],
             "resources": { "requests": { "cpu": "50m", "memory": "50Mi" }, "limits": { "cpu": "100m", "memory": "100Mi" } },
         },
     ])
@@ -76,8 +77,13 @@ fn pod_spec() -> Value {
     })
 }
 
+/// It says nothing of the home, so the first restart moves that to the default claim.
+fn users_spec(world: &World, tag: &str, rest: &str) -> String {
+    backups::backed_up(world, tag, 3600, &format!("{JOBS}, {rest}")).replace(THROWAWAY_HOME, "")
+}
+
 fn install_as_the_operator(world: &World) {
-    world.kubectl("apply -f -", &backups::backed_up(world, "1", 3600, JOBS));
+    world.kubectl("apply -f -", &users_spec(world, "1", ""));
     let plugins = PLUGINS.map(|(name, version)| json!({ "name": name, "version": version }));
     let frozen = json!({ "spec": {
         "master": { "containers": frozen_containers(), "basePlugins": plugins, "disableCSRFProtection": false },
@@ -167,7 +173,7 @@ fn identity(world: &World) -> Value {
 
 /// `converge` brings the cluster to the user's own file, which has none of the frozen defaults.
 fn check(world: &World, before: &Value, converge: impl Fn(&str)) {
-    let spec = |tag, rest: &str| backups::backed_up(world, tag, 3600, &format!("{JOBS}, {rest}"));
+    let spec = |tag, rest: &str| users_spec(world, tag, rest);
     converge(&spec("1", ""));
     assert_eq!(identity(world), *before);
     assert!(world.get("jenkins/ci")["status"]["lastBackup"].as_i64() >= Some(41));
@@ -197,7 +203,7 @@ fn check(world: &World, before: &Value, converge: impl Fn(&str)) {
 fn apply_takes_over_without_a_restart_once_the_operator_has_stopped() {
     let world = World::with_crd(true);
     install_as_the_operator(&world);
-    let (before, spec) = (identity(&world), backups::backed_up(&world, "1", 3600, JOBS));
+    let (before, spec) = (identity(&world), users_spec(&world, "1", ""));
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: c674355f.jenkins.io},
         spec: {holderIdentity: operator-0_1b2c, leaseDurationSeconds: 15, renewTime: '2999-01-01T00:00:00.000000Z'}}";
     world.kubectl("create -f -", lease);

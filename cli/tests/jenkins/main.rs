@@ -6,8 +6,6 @@
 mod agents;
 mod chart;
 mod configuration;
-#[path = "../support/home_files.rs"]
-mod home_files;
 mod homes;
 mod installation;
 mod plugins;

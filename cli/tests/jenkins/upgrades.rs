@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::home_files::{FILL, LIST};
 use crate::installation::*;
 use crate::world::*;
+use jenkube_testbed::home_files::{FILL, LIST};
 
 /// The first release's default versions do not start.
 const PLUGINS: &str = "basePlugins: [{name: configuration-as-code}, {name: git}, {name: job-dsl},

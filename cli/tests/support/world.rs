@@ -19,6 +19,8 @@ use serde_json::Value;
 pub(crate) const CREDENTIALS: &str = "secrets/jenkins-operator-credentials-ci";
 pub(crate) const USER_CONFIGURATION: &str = "configmaps/jenkins-operator-user-configuration-ci";
 
+pub(crate) const THROWAWAY_HOME: &str = "homeVolume: {emptyDir: {}},";
+
 /// A release, and what it installs: fields of `master`, and the rest of the spec.
 pub(crate) const RELEASED_SETUPS: [(&str, &str, &str); 5] = [
     ("0_1", "", ""),
@@ -53,8 +55,7 @@ pub(crate) struct Finished {
 /// The resource `ci` as a bare Pod with a throwaway home, unless `rest` says otherwise.
 pub(crate) fn spec_with(container: &str, master: &str, rest: &str) -> String {
     let workload = if rest.contains("workload") { "" } else { "workload: Pod," };
-    let has_home = rest.contains("persistence") || rest.contains("backup:");
-    let home = if has_home { "" } else { "homeVolume: {emptyDir: {}}," };
+    let home = if rest.contains("persistence") { "" } else { THROWAWAY_HOME };
     by_default(container, &format!("{home} {master}"), &format!("{workload} {rest}"))
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{back_up, is_settled, latest_attempt, restore, sidecar};
+use super::{back_up, is_settled, latest_attempt, recognise, sidecar};
 use crate::decide::PodDecision;
 use crate::diagnostic::printable;
 use crate::observe::context::Context;
@@ -33,7 +33,9 @@ fn to_be_saved<'a>(
         Occasion::Removal => spec.backup.make_backup_before_pod_deletion != Some(false),
     };
     let can_run = live::is_running(pod, sidecar(context, pod, &spec.backup.container_name));
-    let has_history = is_settled(context, pod, state) || !state.is_readable();
+    let has_history = is_settled(context, pod, state)
+        || recognise(context, pod, state).is_some()
+        || !state.is_readable();
     (spec.has_backups() && is_wanted && can_run && has_history).then_some(pod)
 }
 
@@ -57,8 +59,8 @@ pub(in crate::reconcile) fn correct_forecast(
     if is_possible(context, Occasion::Restart, live, state) || !is_wanted {
         return;
     }
-    if decided.home == Fate::BackedUp {
-        decided.home = Fate::Dropped;
+    if decided.home.fate == Fate::BackedUp {
+        decided.home.fate = Fate::Dropped;
     }
     decided.notes.push(NOT_POSSIBLE.into());
 }
@@ -99,11 +101,9 @@ fn gate(restart: &Restart<'_>, occasion: Occasion, state: &mut StateStore<'_>) -
     match latest_attempt(context) {
         Some((_, Ok(()))) => Gate::Open,
         Some((_, Err(cause))) => refuse(&format!("the backup before its deletion failed: {cause}")),
-        None => match restore::take_over(context, pod, state) {
-            Ok(question) => {
-                Gate::Work(vec![question.unwrap_or_else(|| back_up(context, pod, state))])
-            }
-            Err(problem) => refuse(&problem.message),
+        None => match recognise(context, pod, state) {
+            Some(question) => Gate::Work(vec![question]),
+            None => back_up(context, pod, state).map_or_else(|it| refuse(&it.message), Gate::Work),
         },
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Three rules keep history safe. A number is stored as taken before its command runs, so none is
 //! used twice. A home is backed up only once it is settled: the history has been restored into it,
-//! or there was none. And only a home that is known to be new is restored unasked.
+//! or there was none. And only a home whose identity shows no history is restored unasked.
 
 mod counters;
 mod last;
@@ -10,16 +10,18 @@ mod restore;
 
 use serde_json::Value;
 
-pub(super) use self::counters::{note_new_claim, update_state};
+pub(super) use self::counters::update_state;
 pub(super) use self::last::{
     NOT_POSSIBLE, Occasion, before_removal, before_restart, correct_forecast, is_possible, retry,
 };
-pub(super) use self::restore::restore_if_needed;
+pub(super) use self::restore::{awaits_restore, has_history, restore_if_needed};
+use super::identify;
 use crate::hide::Payload;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
+use crate::observe::reply::Reply;
 use crate::observe::state::StateStore;
 use crate::plan::{Action, Problem, ProblemCode, Question, Step};
 use crate::spec::Handler;
@@ -29,22 +31,24 @@ use crate::steps::builder::PlanBuilder;
 const DEFAULT_INTERVAL_SECONDS: i64 = 30;
 /// A backup is overdue after two intervals and this.
 const GRACE_SECONDS: i64 = 300;
+/// For how long a backup that another Jenkins has made is a problem.
+const SHARED_SECONDS: i64 = 24 * 3600;
 
-/// Whether the home of `pod` has the history, and so may be backed up.
 fn is_settled(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> bool {
-    let home = Some(home::identity(context, pod));
-    state.backups.as_ref().is_some_and(|it| it.home == home || it.inherited == home)
+    state.backups.as_ref().is_some_and(|backups| home::is_settled(context, pod, backups))
 }
 
-/// Whether the home of `pod` is new, and all the history is in the backups.
-pub(super) fn awaits_restore(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> bool {
-    let home = Some(home::identity(context, pod));
-    let is_known = state.backups.as_ref().is_some_and(|it| it.unknown != home);
-    context.jenkins.spec.has_backups() && is_known && !is_settled(context, pod, state)
+/// The step that finds out whether the home of `pod` is settled, if that is still open.
+fn recognise(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> Option<Step> {
+    let is_unknown = state.backups.iter().any(|it| it.unknown.as_deref() == Some(pod.uid()));
+    let is_open = !is_settled(context, pod, state) && !is_unknown && state.is_readable();
+    let can_ask = live::is_jenkins_running(pod) && identify::of_the_home(context).is_none();
+    (is_open && can_ask).then(|| identify::ask(context, pod, state))
 }
 
-pub(super) fn has_just_run(context: &Context<'_>) -> bool {
-    latest_attempt(context).is_some()
+/// Whether this round has run a command of a backup.
+pub(super) fn has_begun(context: &Context<'_>) -> bool {
+    latest_attempt(context).is_some() || context.snapshot.is_answered(Question::LatestBackup)
 }
 
 /// The backup that ran in this round, if any.
@@ -94,14 +98,66 @@ fn exec(
     Step::new(pod, action)
 }
 
-/// Takes the next number, and returns the step that backs up under it.
-fn back_up(context: &Context<'_>, pod: &Value, state: &mut StateStore<'_>) -> Step {
-    let declared = &context.jenkins.spec.backup;
+/// What the sidecar says of its backups.
+enum LatestBackup {
+    /// The spec has no `getLatestAction`.
+    Impossible,
+    Ask(Box<Step>),
+    /// 0 for none.
+    Latest(i64),
+}
+
+fn latest_backup(context: &Context<'_>, pod: &Value) -> Result<LatestBackup, Problem> {
+    let declared = &context.jenkins.spec.restore;
+    if declared.get_latest_action.exec.command.as_deref().unwrap_or_default().is_empty() {
+        return Ok(LatestBackup::Impossible);
+    }
+    match context.snapshot.reply(Question::LatestBackup) {
+        None => {
+            let step =
+                exec(context, pod, &declared.container_name, &declared.get_latest_action, None);
+            let step = step.asking(Question::LatestBackup).because("ask for the latest backup");
+            Ok(LatestBackup::Ask(step.into()))
+        }
+        Some(Ok(Reply::LatestBackup(number))) => Ok(LatestBackup::Latest(*number)),
+        Some(other) => {
+            let cause = other.err().map_or("", |it| &it.cause);
+            let message = format!("`getLatestAction` failed: {}", context.redact(cause));
+            Err(Problem::new(ProblemCode::RestoreFailed, message).help("read the sidecar's log"))
+        }
+    }
+}
+
+/// The steps of one backup. The sidecar is asked first, because others may have used a number too.
+fn back_up(
+    context: &Context<'_>,
+    pod: &Value,
+    state: &mut StateStore<'_>,
+) -> Result<Vec<Step>, Problem> {
     let backups = state.backups.get_or_insert_default();
+    let knows_its_count = backups.finished.is_some();
+    let mut steps = Vec::new();
+    match latest_backup(context, pod) {
+        Ok(LatestBackup::Ask(step)) => steps.push(*step),
+        Ok(LatestBackup::Latest(latest)) if latest > backups.taken.max(backups.last) => {
+            backups.taken = latest;
+            backups.shared = context.now().filter(|_| knows_its_count);
+        }
+        Err(problem) if !knows_its_count => return Err(problem),
+        Ok(_) | Err(_) => {}
+    }
     let number = backups.taken.max(backups.last).saturating_add(1);
-    backups.taken = number;
+    if steps.is_empty() {
+        backups.taken = number;
+        let times = context.now().zip(backups.shared);
+        if times.is_some_and(|(now, then)| now.as_second() - then.as_second() > SHARED_SECONDS) {
+            backups.shared = None;
+        }
+    }
+    let declared = &context.jenkins.spec.backup;
     let step = exec(context, pod, &declared.container_name, &declared.action, Some(number));
-    step.asking(Question::Backup(number)).because(format!("back up as {number}"))
+    steps.push(step.asking(Question::Backup(number)).because(format!("back up as {number}")));
+    Ok(steps)
 }
 
 fn interval(context: &Context<'_>) -> i64 {
@@ -120,10 +176,11 @@ pub(super) fn on_interval(
     if !spec.has_backups() || !out.state.is_readable() {
         return None;
     }
-    let backups = out.state.backups.as_ref()?;
-    if backups.home != Some(home::identity(context, pod)) {
+    if !is_settled(context, pod, &out.state) {
+        out.extend(recognise(context, pod, &out.state));
         return None;
     }
+    let backups = out.state.backups.as_ref()?;
     let times = backups.time.zip(context.now());
     let age = times.map(|(time, now)| (now.as_second() - time.as_second()).max(0));
     let left = age.map_or(0, |age| interval(context) - age);
@@ -131,9 +188,15 @@ pub(super) fn on_interval(
         return Some(left.min(u32::MAX.into()) as u32);
     }
     let can_run = live::is_running(pod, sidecar(context, pod, &spec.backup.container_name));
-    if can_run && !has_just_run(context) {
-        let step = back_up(context, pod, &mut out.state);
-        out.push(step);
+    if can_run && latest_attempt(context).is_none() {
+        match back_up(context, pod, &mut out.state) {
+            Ok(steps) => out.extend(steps),
+            Err(problem) => {
+                let backups = out.state.backups.get_or_insert_default();
+                backups.failure = Some(problem.message);
+                backups.time = context.now();
+            }
+        }
     }
     Some(interval(context).min(u32::MAX.into()) as u32)
 }
@@ -195,5 +258,9 @@ pub(super) fn problems(
         }
     });
     let failed = backups.failure.as_ref().map(|it| Problem::new(ProblemCode::BackupFailed, it));
-    failed.into_iter().chain(overdue).collect()
+    let shared = backups.shared.map(|time| {
+        let message = format!("at {time}, the sidecar had a backup that this Jenkins did not make");
+        Problem::new(ProblemCode::BackupsShared, message)
+    });
+    failed.into_iter().chain(overdue).chain(shared).collect()
 }

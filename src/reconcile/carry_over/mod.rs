@@ -1,226 +1,188 @@
-//! The gates that copy the home to its new claim.
+//! The gates that bring the home to the folder in which Jenkins starts next.
 //!
-//! A Pod of jenkube's mounts that claim. The first copy is made while builds run, and compares
-//! checksums. The last is made after the wait for builds, and brings what has changed since. Each
-//! pass sends only what the claim lacks, so any of them can be stopped and made again.
+//! A Pod of jenkube's mounts that folder, and says what is there. The first copy is made while builds
+//! run, and compares checksums. The last brings what has changed since: from a claim after Jenkins has
+//! stopped, and from a home that goes with its Pod while Jenkins is paused. Each pass sends only what
+//! the folder lacks, so any of them can be stopped and made again.
 
+mod findings;
+mod folders;
+mod helpers;
 mod obstacles;
 mod passes;
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
+pub(super) use self::findings::review;
+pub(super) use self::helpers::{existing as helper_pods, release_claims};
+use self::passes::Phase;
 pub(super) use self::passes::has_just_run;
-use self::passes::{Phase, Progress};
 use super::Goal;
-use super::restart::{Gate, Restart};
-use crate::decide::PodDecision;
+use super::restart::{Gate, Restart, Why};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::home::{self, Fate};
-use crate::observe::live::{self, LiveWorkload};
-use crate::observe::reply::Reply;
-use crate::observe::state::{CarryOver, CopyFailure, CopyStage, StateStore};
-use crate::plan::{Problem, ProblemCode, Question, Step, WaitFor};
-use crate::render::copy::{self, SPEC_ANNOTATION};
-use crate::render::inventory::COPY_POD;
-use crate::spec::layout::OWNER_LABEL;
+use crate::observe::home::{self, Change, Fate, LastHome};
+use crate::observe::live;
+use crate::observe::state::{CarryOver, CopyFailure, CopyStage, Rehearsed, StateStore};
+use crate::plan::{Problem, ProblemCode, Step};
 
 /// After a failure, the controller waits this long unless the spec changes.
 const RETRY_SECONDS: i64 = 300;
 
-/// The Pod that mounts the new claim, if it exists.
-pub(super) fn copy_pod<'a>(context: &Context<'a>) -> Option<&'a Value> {
-    let is_own = |pod: &&Value| pod.metadata("labels")[OWNER_LABEL] == context.jenkins.name;
-    context.get_owned(&COPY_POD).filter(is_own)
+/// A move, as far as it has come.
+struct Move<'a> {
+    context: &'a Context<'a>,
+    home: &'a Change,
+    /// The Pod through whose Jenkins container the old home is read; `None` after the stop.
+    jenkins_pod: Option<&'a Value>,
+    /// Whether the cluster has room for a Pod as large as Jenkins.
+    has_room: bool,
+    stored: CarryOver,
 }
 
-fn wanted_copy_pod(context: &Context<'_>) -> Value {
-    context.placed(copy::pod(context.jenkins, context.template))
-}
-
-/// The copy Pod, unless it is being deleted or was made for another spec.
-fn current_copy_pod<'a>(context: &Context<'a>) -> Option<&'a Value> {
-    let digest = |pod: &Value| pod.metadata("annotations")[SPEC_ANNOTATION].clone();
-    let is_current = |pod: &&Value| digest(pod) == digest(&wanted_copy_pod(context));
-    copy_pod(context).filter(|pod| !pod.is_terminating()).filter(is_current)
-}
-
-/// The stored copy of the home of `pod` to the spec's claim.
-fn stored_copy(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> Option<CarryOver> {
-    let is_this = |it: &CarryOver| {
-        it.home == home::identity(context, pod) && it.claim == context.jenkins.intent.home_claim
-    };
-    state.carry_over.clone().filter(is_this)
-}
-
-/// Whether the spec's claim has been found to hold another home.
-fn is_occupied(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> bool {
-    context.snapshot.reply(Question::ClaimContent) == Some(Ok(&Reply::Claim { is_free: false }))
-        || stored_copy(context, pod, state).is_some_and(|it| it.stage == CopyStage::Occupied)
-}
-
-/// Corrects the decision where there is nothing to copy, or the copy cannot take place.
-pub(super) fn correct_forecast(
-    context: &Context<'_>,
-    live: &LiveWorkload<'_>,
-    decided: &mut PodDecision,
-    state: &StateStore<'_>,
-) {
-    let (Fate::CarriedOver, Some(subject)) = (decided.home, live.subject()) else { return };
-    let pod = live.any_pod().filter(|pod| !pod.is_terminating());
-    let old_claim = home::claim_of(subject).map(|name| context.get(Kind::CLAIM, name));
-    let is_empty = match old_claim {
-        Some(claim) => claim.is_none_or(|claim| claim["status"]["phase"] == "Pending"),
-        None => pod.is_none_or(|pod| !live::has_started(pod)),
-    };
-    let is_unreadable = |pod| {
-        let has_begun = stored_copy(context, pod, state).is_some();
-        old_claim.is_none() && !has_begun && !live::is_jenkins_running(pod)
-    };
-    decided.home = match pod {
-        _ if is_empty => Fate::Empty,
-        Some(pod) if is_unreadable(pod) || is_occupied(context, pod, state) => {
-            home::without_a_copy(pod)
-        }
-        _ => Fate::CarriedOver,
-    };
-}
-
-/// The gate that comes before the wait for builds.
-pub(super) fn first_copy(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
-    let Restart { context, live, decided, .. } = restart;
-    let old = live.any_pod().filter(|pod| !pod.is_terminating());
-    let is_occupied = old.is_some_and(|old| is_occupied(context, old, state));
-    if decided.home != Fate::CarriedOver && !is_occupied {
-        return Gate::after(release_claim(context));
+/// The gate before the rehearsal, which has to know the home that Jenkins is going to get.
+pub(super) fn next_home(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let Restart { context, decided, .. } = restart;
+    let home = &decided.home;
+    let is_default = home.to.claim == context.layout().home_claim() && !home.outlasts_the_pod;
+    let may_hold_one = home.may_be_taken && home::is_bound(context, &home.to.claim) && !is_default;
+    match readable_pod(restart).filter(|_| home.has_source && may_hold_one) {
+        Some(pod) => run(restart, Some(pod), state, |moving, state| moving.look(state)),
+        None => Gate::Open,
     }
-    let Some(old) = old else { return Gate::Refuse(obstacles::cannot_read(restart)) };
+}
+
+/// The gate before the wait for builds.
+pub(super) fn first_copy(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let home = &restart.decided.home;
+    if !home.moves || !home.has_source {
+        return Gate::after(release_claims(restart.context));
+    }
+    let is_checked = state.carry_over.iter().any(|it| it.stage == CopyStage::Checked);
+    if home.fate != Fate::CarriedOver || is_checked || is_handed_over(restart) {
+        return Gate::Open;
+    }
+    match readable_pod(restart) {
+        Some(pod) => run(restart, Some(pod), state, |moving, state| {
+            let mut steps = moving.look(state)?;
+            steps.extend(moving.set_aside()?);
+            steps.extend(moving.next_pass(Phase::First)?);
+            if steps.is_empty() {
+                moving.stored.stage = CopyStage::Checked;
+            }
+            Ok(steps)
+        }),
+        None if home.outlasts_the_pod => {
+            Gate::Skipped(Why::Expected("the home can be read only after Jenkins has stopped"))
+        }
+        None => Gate::Refuse(obstacles::cannot_read(restart)),
+    }
+}
+
+/// The gate just before the stop, for a home that goes with its Pod.
+pub(super) fn last_copy(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let home = &restart.decided.home;
+    if !home.moves || !home.has_source || home.outlasts_the_pod || is_handed_over(restart) {
+        return Gate::Open;
+    }
+    match readable_pod(restart) {
+        Some(pod) => run(restart, Some(pod), state, |it, state| it.finish(Phase::Paused, state)),
+        None => Gate::Refuse(obstacles::cannot_read(restart)),
+    }
+}
+
+/// The gate after the stop. From then on, the spec's folder is the home that Jenkins last had.
+pub(super) fn while_stopped(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
+    let Restart { context, decided, .. } = restart;
+    let home = &decided.home;
+    if home.has_source && !home.outlasts_the_pod {
+        return Gate::Open;
+    }
+    if home.moves && (home.has_source || home::is_bound(context, &home.to.claim)) {
+        return run(restart, None, state, |moving, state| moving.finish(Phase::Stopped, state));
+    }
+    let mut next = LastHome::of(context, &context.template.value);
+    if home.fate == Fate::Kept {
+        next.id.clone_from(&home.from.id);
+    }
+    let is_news = home.moves || home.from.place != home.to;
+    Gate::after(Vec::from_iter(next.note(context).filter(|_| is_news)))
+}
+
+/// The last gate: the new Pod is made only once no other Pod mounts its claim.
+pub(super) fn release(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
+    Gate::after(release_claims(restart.context))
+}
+
+impl Move<'_> {
+    /// The steps until the next folder is Jenkins' home.
+    fn finish(&mut self, phase: Phase, state: &StateStore<'_>) -> Result<Vec<Step>, Problem> {
+        let mut steps = self.look(state)?;
+        if self.home.fate == Fate::CarriedOver {
+            steps.extend(self.set_aside()?);
+            steps.extend(self.next_pass(phase)?);
+        }
+        if steps.is_empty() {
+            steps.extend(self.accept()?);
+        }
+        Ok(if steps.is_empty() { self.hand_over() } else { steps })
+    }
+}
+
+/// Jenkins' Pod, if the old home can be read through it while another Pod mounts the next.
+fn readable_pod<'a>(&Restart { context, live, decided, .. }: &Restart<'a>) -> Option<&'a Value> {
+    let Change { from, to, .. } = &decided.home;
+    let claim = context.get(Kind::CLAIM, &to.claim).filter(|_| to.claim == from.place.claim);
+    let is_exclusive = claim
+        .is_some_and(|it| it["spec"]["accessModes"].items().contains(&"ReadWriteOncePod".into()));
+    live.any_pod().filter(|pod| live::is_jenkins_running(pod) && !is_exclusive)
+}
+
+/// Whether the copy is done, and Kubernetes has been told to replace the Pod.
+fn is_handed_over(&Restart { context, live, decided, .. }: &Restart<'_>) -> bool {
+    let is_noted = LastHome::noted(context).is_some_and(|it| it.place == decided.home.to);
+    let is_deleted = live.any_pod().is_none_or(|pod| pod.is_terminating());
+    is_noted && (is_deleted || live.template().is_some_and(|it| home::is_kept(context, it)))
+}
+
+/// Makes a gate of `work`. A failure is stored, so that the next try starts with a first copy.
+fn run<'a>(
+    restart: &Restart<'a>,
+    jenkins_pod: Option<&'a Value>,
+    state: &mut StateStore<'_>,
+    work: impl FnOnce(&mut Move<'a>, &StateStore<'_>) -> Result<Vec<Step>, Problem>,
+) -> Gate {
+    let &Restart { context, goal, live, decided, .. } = restart;
     let (true, Some(now)) = (state.is_readable(), context.now()) else {
         let message = "jenkube cannot read its state ConfigMap, and so cannot copy the home";
         return Gate::Refuse(Problem::new(ProblemCode::UnreadableState, message));
     };
-    let anew = CarryOver {
-        home: home::identity(context, old),
-        claim: context.jenkins.intent.home_claim.clone(),
-        since: now,
-        stage: CopyStage::Started,
-        failure: None,
-    };
-    let stored = stored_copy(context, old, state).unwrap_or(anew);
-    let stored = state.carry_over.insert(stored);
-    if is_rolling_out(restart, stored) {
-        return Gate::Open;
-    }
-    if let Some(failure) = stored.failure.as_ref().filter(|it| is_too_recent(restart, it, now)) {
-        return Gate::Refuse(obstacles::recalled(restart, failure));
-    }
-    let earlier = stored.failure.take();
-    let steps = if is_occupied {
-        stored.stage = CopyStage::Occupied;
-        obstacles::may_start_with_the_other_home(restart, old).map(|()| release_claim(context))
-    } else {
-        steps_of_the_first(restart, old, stored, now)
-    };
-    steps.map_or_else(|problem| fail(context, stored, earlier, problem), Gate::after)
-}
+    let has_rehearsed = state.rehearsal.iter().any(|it| it.outcome == Rehearsed::Passed);
+    let stored = findings::record(context, live, &decided.home, state, now).clone();
+    let has_room = has_rehearsed || jenkins_pod.is_none();
+    let mut moving = Move { context, home: &decided.home, jenkins_pod, has_room, stored };
 
-fn steps_of_the_first(
-    restart: &Restart<'_>,
-    old: &Value,
-    stored: &mut CarryOver,
-    now: Timestamp,
-) -> Result<Vec<Step>, Problem> {
-    let context = restart.context;
-    obstacles::check(restart, old, stored, now)?;
-    let wanted = wanted_copy_pod(context);
-    let helper = current_copy_pod(context);
-    let mut steps = Vec::new();
-    if helper.is_none() {
-        steps.extend(release_claim(context));
-        let create = Step::create(&wanted, false).housekeeping_if(true);
-        steps.push(create.because("to mount the home's new claim"));
-    }
-    if helper.is_none_or(|pod| !live::is_running(pod, copy::CONTAINER)) {
-        steps.push(Step::wait(&wanted, WaitFor::ClaimMounted));
-    }
-    if stored.stage == CopyStage::Started {
-        let helper = helper.unwrap_or(&wanted);
-        match passes::next(context, Phase::First, old, helper, stored)? {
-            Progress::Complete => stored.stage = CopyStage::Checked,
-            Progress::Needs(pass) => {
-                steps.extend(passes::open(context, old, helper, stored));
-                steps.push(*pass);
-            }
-        }
-    }
-    Ok(steps)
-}
-
-/// The gate that comes just before the old Pod is stopped.
-pub(super) fn last_copy(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
-    let Restart { context, live, decided, .. } = restart;
-    if decided.home != Fate::CarriedOver {
-        return Gate::Open;
-    }
-    let (Some(old), Some(stored)) = (live.any_pod(), &mut state.carry_over) else {
-        return Gate::Refuse(obstacles::cannot_read(restart));
-    };
-    if is_rolling_out(restart, stored) {
-        return Gate::Open;
-    }
-    let wanted = wanted_copy_pod(context);
-    match passes::next(context, Phase::Last, old, copy_pod(context).unwrap_or(&wanted), stored) {
-        Ok(Progress::Needs(pass)) => Gate::Work(vec![*pass]),
-        Ok(Progress::Complete) => {
-            stored.stage = CopyStage::Done;
-            Gate::Open
-        }
-        Err(problem) => fail(context, stored, None, problem),
-    }
-}
-
-/// The gate after the stop: the new Pod is made only once no other Pod mounts its claim.
-pub(super) fn release(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
-    Gate::after(release_claim(restart.context))
-}
-
-/// Whether the copy is done, and Kubernetes has been told to replace the Pod.
-fn is_rolling_out(restart: &Restart<'_>, stored: &CarryOver) -> bool {
-    let has_new_home = |template| home::is_kept(restart.context, template);
-    stored.stage == CopyStage::Done && restart.live.template().is_some_and(has_new_home)
-}
-
-fn generation(context: &Context<'_>) -> Option<i64> {
-    context.stored_resource()?.metadata("generation").as_i64()
-}
-
-fn is_too_recent(restart: &Restart<'_>, failure: &CopyFailure, now: Timestamp) -> bool {
-    restart.goal == Goal::Control
-        && failure.generation == generation(restart.context)
+    let generation = context.stored_resource().and_then(|it| it.metadata("generation").as_i64());
+    let earlier = moving.stored.failure.take();
+    if let Some(failure) = &earlier
+        && goal == Goal::Control
+        && failure.generation == generation
         && now.as_second() - failure.time.as_second() < RETRY_SECONDS
-}
-
-/// Notes the failure, so that the next try starts with a first copy, and refuses the restart.
-fn fail(
-    context: &Context<'_>,
-    stored: &mut CarryOver,
-    earlier: Option<CopyFailure>,
-    problem: Problem,
-) -> Gate {
-    let cause = context.redact(&problem.message);
-    let same = earlier.filter(|earlier| earlier.cause == cause).map(|earlier| earlier.time);
-    let time = same.or(context.now()).unwrap_or(stored.since);
-    stored.stage = CopyStage::Started;
-    stored.failure =
-        Some(CopyFailure { cause: cause.clone(), time, generation: generation(context) });
-    Gate::Refuse(Problem { message: cause, ..problem })
-}
-
-/// The steps that delete the Pod that mounts the new claim, and wait until it is gone.
-pub(super) fn release_claim(context: &Context<'_>) -> Vec<Step> {
-    let Some(pod) = copy_pod(context) else { return Vec::new() };
-    let delete = (!pod.is_terminating()).then(|| Step::delete(pod).housekeeping_if(true));
-    delete.into_iter().chain([Step::wait(pod, WaitFor::ClaimReleased)]).collect()
+    {
+        return Gate::Refuse(obstacles::with_next_step(&moving, failure.cause.clone()));
+    }
+    let gate = match obstacles::check(&moving, now).and_then(|()| work(&mut moving, state)) {
+        Ok(steps) => Gate::after(steps),
+        Err(problem) => {
+            let cause = context.redact(&problem.message);
+            let found = state.found().and_then(|it| it.carry_over.as_ref()?.failure.as_ref());
+            let time = found.filter(|it| it.cause == cause).map_or(now, |it| it.time);
+            moving.stored.stage = CopyStage::Started;
+            moving.stored.failure = Some(CopyFailure { cause: cause.clone(), time, generation });
+            Gate::Refuse(Problem { message: cause, ..problem })
+        }
+    };
+    state.carry_over = Some(moving.stored);
+    gate
 }

@@ -3,98 +3,71 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::current_copy_pod;
+use super::{Move, helpers};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::state::{CarryOver, CopyFailure, CopyStage};
-use crate::observe::{home, live};
-use crate::plan::{Problem, ProblemCode, Question};
-use crate::reconcile::Goal;
-use crate::reconcile::restart::{Restart, consent};
-use crate::render::copy;
+use crate::observe::home::LastHome;
+use crate::observe::live;
+use crate::plan::{Problem, ProblemCode};
+use crate::reconcile::restart::Restart;
 use crate::steps::health;
 
 /// For a volume to be made and an image to be pulled.
 const START_SECONDS: i64 = 600;
 /// For a claim without a StorageClass to be bound by hand, and for a registry to recover.
 const HOPELESS_START_SECONDS: i64 = 20;
-const NOT_RUNNING: &str = "the home cannot be copied while the Jenkins container is not running";
 
-pub(super) fn failed(context: &Context<'_>, cause: &str) -> Problem {
-    let claim = &context.jenkins.intent.home_claim;
-    let message = format!("the home cannot be copied to the claim {claim}: {cause}");
-    Problem::new(ProblemCode::CopyFailed, message)
+pub(super) fn failed(moving: &Move<'_>, cause: &str) -> Problem {
+    let claim = moving.home.to.label();
+    with_next_step(moving, format!("the home cannot be copied to the claim {claim}: {cause}"))
 }
 
-/// Fails if the copy Pod is stuck, the new claim cannot be opened, or the old home cannot be read.
-pub(super) fn check(
-    restart: &Restart<'_>,
-    old: &Value,
-    stored: &CarryOver,
-    now: Timestamp,
-) -> Result<(), Problem> {
-    let context = restart.context;
-    if let Some(cause) = stuck_copy_pod(context, now) {
-        return Err(failed(context, &cause));
+/// While Jenkins is stopped, the next step includes the ways to get it back.
+pub(super) fn with_next_step(moving: &Move<'_>, message: String) -> Problem {
+    let problem = Problem::new(ProblemCode::CopyFailed, message);
+    if moving.jenkins_pod.is_some() {
+        return problem;
     }
-    let opened = context.snapshot.reply(Question::ClaimContent).transpose();
-    let opened = opened.map_err(|failure| failed(context, &failure.cause))?;
-    let is_free = opened.is_some() || stored.stage != CopyStage::Started;
-    if is_free && !live::is_jenkins_running(old) {
-        return Err(cannot_read(restart));
-    }
-    Ok(())
-}
-
-fn stuck_copy_pod(context: &Context<'_>, now: Timestamp) -> Option<String> {
-    let pod = current_copy_pod(context)?;
-    let claim = context.get(Kind::CLAIM, &context.jenkins.intent.home_claim);
-    let waiting = live::container_state(pod, copy::CONTAINER)["waiting"]["reason"].text();
-    let is_hopeless = claim.is_some_and(health::lacks_a_class) || waiting.contains("Image");
-    let limit = if is_hopeless { HOPELESS_START_SECONDS } else { START_SECONDS };
-    let age = now.as_second() - pod.metadata("creationTimestamp").timestamp()?.as_second();
-    let is_stuck = live::has_ended(pod) || (age > limit && !live::is_running(pod, copy::CONTAINER));
-    is_stuck.then(|| {
-        let start = format!("the Pod {} is not running", pod.name());
-        let problems = health::problems_of(context, pod).into_iter().map(|it| it.sentence());
-        [start].into_iter().chain(problems).collect::<Vec<_>>().join("; ")
-    })
-}
-
-/// Leaving a claim loses nothing. Leaving a throwaway home does, so that takes a person and a claim
-/// that they named.
-pub(super) fn may_start_with_the_other_home(
-    restart: &Restart<'_>,
-    old: &Value,
-) -> Result<(), Problem> {
-    let jenkins = restart.context.jenkins;
-    let is_named =
-        jenkins.spec.persistence.as_ref().is_some_and(|it| !it.existing_claim.is_empty());
-    if home::claim_of(old).is_some() || (is_named && restart.goal != Goal::Control) {
-        return Ok(());
-    }
-    Err(occupied(restart))
-}
-
-fn occupied(restart: &Restart<'_>) -> Problem {
-    let claim = &restart.context.jenkins.intent.home_claim;
-    let message = format!("the claim {claim} holds another home, which is never written over");
-    Problem::new(ProblemCode::ClaimOccupied, message).help(format!(
-        "to keep the running home, delete that claim or name an empty one; to drop it and start \
-         with the claim's, {}",
-        consent::by_hand(restart)
+    problem.help(format!(
+        "Jenkins is stopped: fix the cause and apply again, or take the edit back to start Jenkins \
+         on its old home; to start without that home, {}",
+        LastHome::forget_by_hand(moving.context)
     ))
 }
 
-pub(super) fn cannot_read(restart: &Restart<'_>) -> Problem {
-    let help = format!("wait for it, or to go on without a copy, {}", consent::by_hand(restart));
-    Problem::new(ProblemCode::CopyFailed, NOT_RUNNING).help(help)
+/// Fails if a Pod that mounts a claim has ended or does not start.
+pub(super) fn check(moving: &Move<'_>, now: Timestamp) -> Result<(), Problem> {
+    let context = moving.context;
+    let wanted = moving.wanted_pods();
+    let mut pods = wanted.iter().filter_map(|pod| helpers::current(context, pod));
+    let Some(pod) = pods.find(|pod| is_stuck(context, pod, now)) else { return Ok(()) };
+    let start = format!("the Pod {} is not running", pod.name());
+    let problems = health::problems_of(context, pod).into_iter().map(|it| it.sentence());
+    Err(failed(moving, &[start].into_iter().chain(problems).collect::<Vec<_>>().join("; ")))
 }
 
-/// The problem that a stored failure stands for.
-pub(super) fn recalled(restart: &Restart<'_>, failure: &CopyFailure) -> Problem {
-    let mut known = [occupied(restart), cannot_read(restart)].into_iter();
-    let same = known.find(|problem| problem.message == failure.cause);
-    same.unwrap_or_else(|| Problem::new(ProblemCode::CopyFailed, failure.cause.as_str()))
+fn is_stuck(context: &Context<'_>, pod: &Value, now: Timestamp) -> bool {
+    let claim =
+        pod["spec"]["volumes"].items().iter().find_map(|it| it.get("persistentVolumeClaim"));
+    let claim = claim.and_then(|it| context.get(Kind::CLAIM, it["claimName"].text()));
+    let mut statuses = pod["status"]["containerStatuses"].items().iter();
+    let lacks_image = statuses.any(|it| it["state"]["waiting"]["reason"].text().contains("Image"));
+    let is_hopeless = claim.is_none_or(health::lacks_a_class) || lacks_image;
+    let limit = if is_hopeless { HOPELESS_START_SECONDS } else { START_SECONDS };
+    let created = pod.metadata("creationTimestamp").timestamp().unwrap_or(now);
+    let is_late = now.as_second() - created.as_second() > limit;
+    live::has_ended(pod) || (is_late && !helpers::is_running(pod))
+}
+
+pub(super) fn cannot_read(&Restart { context, live, .. }: &Restart<'_>) -> Problem {
+    let running = live.controller.or(live.pod).or(live.to_delete().first().copied());
+    let object = running.map(|it| format!("{} {}", it.kind().to_lowercase(), it.name()));
+    let help = format!(
+        "wait for that container, or to go on without a copy, run `kubectl -n {} delete {}`",
+        context.namespace,
+        object.unwrap_or_default()
+    );
+    let message = "the home cannot be copied while the Jenkins container is not running";
+    Problem::new(ProblemCode::CopyFailed, message).help(help)
 }

@@ -248,11 +248,13 @@ impl<'a, B: Backend> Convergence<'a, B> {
             self.first_pod = FirstPod::Found { uid: pod_uid(plan).cloned() };
         }
         let wait = plan.first_wait();
+        let is_at_a_gate = plan.health.as_ref().is_some_and(|health| health.gate.is_some());
         self.has_delivered = match plan.pod.decision {
-            _ if matches!(
-                wait,
-                Some(WaitFor::InputStored | WaitFor::ClaimReleased | WaitFor::RehearsalGone)
-            ) =>
+            _ if is_at_a_gate
+                || matches!(
+                    wait,
+                    Some(WaitFor::InputStored | WaitFor::ClaimReleased | WaitFor::RehearsalGone)
+                ) =>
             {
                 false
             }

@@ -11,15 +11,15 @@ use super::restart::{Gate, Restart, Why};
 use crate::hide::Payload;
 use crate::json::{ValueExt, digest, to_json};
 use crate::observe::context::Context;
-use crate::observe::home::Fate;
+use crate::observe::home::{Fate, place};
 use crate::observe::live;
 use crate::observe::reply::{RehearsalReport, Reply};
 use crate::observe::state::{Rehearsed, StateStore};
 use crate::plan::{Action, PodCommand, Problem, ProblemCode, Question, Rule, Side, Step, WaitFor};
 use crate::render::inventory::{REHEARSAL_FILES, REHEARSAL_POD, SCRIPTS};
-use crate::render::{copy, rehearsal};
+use crate::render::{rehearsal, shell};
 use crate::spec::Rehearsal;
-use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL, RESTART_ANNOTATION};
+use crate::spec::layout::{OWNER_LABEL, RESTART_ANNOTATION};
 use crate::steps::{references, start_scripts};
 
 const DIGEST_ANNOTATION: &str = "jenkube.io/rehearsal";
@@ -50,7 +50,7 @@ fn wanted(&Restart { context, live, decided, .. }: &Restart<'_>) -> Wanted {
             && found.rule != Rule::Engine
             && ["env", "volumeMounts"].iter().any(|it| field.starts_with(it))
     });
-    let keeps_home = matches!(decided.home, Fate::Kept | Fate::CarriedOver);
+    let keeps_home = matches!(decided.home.fate, Fate::Kept | Fate::CarriedOver);
     let mut pod = context.placed(rehearsal::pod(context.jenkins, context.template, keeps_home));
     let files = context.placed(rehearsal::files(context.jenkins, !is_injected));
     let named = references::named_by(context).into_iter();
@@ -167,8 +167,9 @@ fn steps(context: &Context<'_>, wanted: &Wanted, old: &Value) -> Vec<Step> {
         return [outdated, start(context, wanted)].concat();
     };
     let is_answered = |question| context.snapshot.is_answered(question);
-    let in_old = |script| command(old, live::container_name(old), script);
-    let in_helper = |script| command(helper, rehearsal::CONTAINER, script);
+    let in_old = |script| command(old, live::container_name(old), place::path(old), script);
+    let in_helper =
+        |script| command(helper, rehearsal::CONTAINER, context.jenkins.intent.home(), script);
     let copy = |pipeline: Vec<PodCommand>| Step::new(helper, Action::CopyHome { pipeline });
     let work = match report(context) {
         None if !is_answered(Question::Rehearsal)
@@ -207,15 +208,12 @@ fn start(context: &Context<'_>, wanted: &Wanted) -> Vec<Step> {
 }
 
 /// `script` gets the container's home as its argument.
-fn command(pod: &Value, container: &str, script: &[&str]) -> PodCommand {
-    let declared = pod["spec"]["containers"].item_where("name", container);
-    let home = declared.and_then(|it| it["volumeMounts"].item_where("name", HOME_VOLUME));
-    let home = home.map_or("", |mount| mount["mountPath"].text());
+fn command(pod: &Value, container: &str, home: &str, script: &[&str]) -> PodCommand {
     PodCommand {
         pod: pod.name().into(),
         uid: pod.uid().into(),
         container: container.into(),
-        words: copy::command(script, &[home.to_owned()]),
+        words: shell::command(script, &[home.to_owned()]),
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
 fn so_far(restart: &Restart<'_>, state: &StateStore<'_>, pod: &Value, now: Timestamp) -> Draining {
     // The last backup or copy is no break, or a slow one would never be followed by the restart.
     let is_last_work =
-        backup::has_just_run(restart.context) || carry_over::has_just_run(restart.context);
+        backup::has_begun(restart.context) || carry_over::has_just_run(restart.context);
     let is_unbroken = |it: &Draining| age(it.watched, now) <= LONGEST_BREAK_SECONDS || is_last_work;
     let started = state.draining.clone().filter(|it| it.pod_uid == pod.uid() && is_unbroken(it));
     let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
@@ -79,7 +79,7 @@ fn age(time: Timestamp, now: Timestamp) -> i64 {
 /// Quieting down pauses each Pipeline, which then resumes from the home. Where the new Pod has
 /// another volume, a build has to finish instead.
 fn stop_builds(restart: &Restart<'_>, pod: &Value) -> Step {
-    let keeps_home = restart.decided.home == Fate::Kept;
+    let keeps_home = restart.decided.home.fate == Fate::Kept;
     let request = if keeps_home { Request::QuietDown } else { Request::HoldBuilds };
     Step::new(pod, Action::QuietDown { script: request.into() }).asking(Question::RunningBuilds)
 }

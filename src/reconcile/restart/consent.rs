@@ -1,49 +1,122 @@
-//! The gate `consent`. A command asks a person before it destroys history. The controller has only
-//! the spec to go by, so it refuses.
+//! The gate `consent`. A command asks a person before Jenkins starts on less history, or before an
+//! older home is set aside. The controller has only the resource to go by, so it refuses.
 
-use super::{Gate, Restart};
-use crate::json::ValueExt;
-use crate::observe::home::Fate;
-use crate::observe::live;
+use serde_json::json;
+
+use super::{Gate, Restart, Why};
+use crate::decide::home_fate;
+use crate::json::{DIGEST_PREFIX, ValueExt, digest, to_json};
+use crate::observe::context::Context;
+use crate::observe::home::{Change, Fate, is_bound};
+use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
 use crate::plan::{Loss, Plan, Problem, ProblemCode};
 use crate::reconcile::{Goal, backup};
 
+/// On the Jenkins resource: the [token](token) of the loss that a person has agreed to.
+const ACCEPT_ANNOTATION: &str = "jenkube.io/accept";
+
 pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
     let &Restart { context, goal, live, decided, .. } = restart;
-    let spec = &context.jenkins.spec;
-    let is_throwaway = context.jenkins.intent.home_claim.is_empty();
-    let is_asked_for = spec.master.home_volume.is_some()
-        || (is_throwaway && spec.backup.make_backup_before_pod_deletion == Some(false));
-    // The kubelet removes the volumes of a Pod that has ended.
-    let pod = live.any_pod().filter(|pod| !live::has_ended(pod) && live::has_started(pod));
-    let has_history = pod.is_some_and(|pod| !backup::awaits_restore(context, pod, state));
-    if goal != Goal::Control || decided.home != Fate::Dropped || is_asked_for || !has_history {
-        return Gate::Open;
+    let home = &decided.home;
+    if let Some(problem) = refusal(context, goal, live, home, state) {
+        return Gate::Refuse(problem);
     }
-    let (cause, remedy) = if is_throwaway {
-        ("no backup of it can be made", "set `spec.persistence: {}` to have it copied to a claim")
-    } else {
-        ("it cannot be copied while the Jenkins container is not running", "wait for that")
-    };
-    let message = format!("that would drop the home, and {cause}");
-    let help = format!("{remedy}, or to go on without the home, {}", by_hand(restart));
-    Gate::Refuse(Problem::new(ProblemCode::HomeDropped, message).help(help))
+    match occupant(home) {
+        Some(problem) => Gate::Skipped(Why::Unexpected(problem)),
+        None => Gate::Open,
+    }
 }
 
-/// The command with which a person ends the old Jenkins.
-pub(in crate::reconcile) fn by_hand(&Restart { context, live, .. }: &Restart<'_>) -> String {
-    let running = live.controller.or(live.pod).or(live.to_delete().first().copied());
-    let object = running.map(|it| format!("{} {}", it.kind().to_lowercase(), it.name()));
-    format!("run `kubectl -n {} delete {}`", context.namespace, object.unwrap_or_default())
+/// Why the controller does not go on.
+pub(in crate::reconcile) fn refusal(
+    context: &Context<'_>,
+    goal: Goal,
+    live: &LiveWorkload<'_>,
+    home: &Change,
+    state: &StateStore<'_>,
+) -> Option<Problem> {
+    if goal != Goal::Control {
+        return None;
+    }
+    let token = token(context, home);
+    let annotations = context.stored_resource().map(|it| it.metadata("annotations"));
+    if annotations.is_some_and(|it| it[ACCEPT_ANNOTATION] == token) {
+        return None;
+    }
+    let problem = occupant(home).or_else(|| loss(context, live, home, state))?;
+    let help = format!(
+        "{}; to go on, run `kubectl -n {} annotate --overwrite jenkins {} {ACCEPT_ANNOTATION}={token}`",
+        problem.help, context.namespace, context.jenkins.name
+    );
+    Some(problem.help(help))
+}
+
+/// Names what the next folder holds, and what happens to that.
+fn occupant(home: &Change) -> Option<Problem> {
+    let start = format!("the claim {} holds {}", home.to.label(), home.found.as_ref()?);
+    let end = match home.fate {
+        Fate::CarriedOver => {
+            "that is moved to `.jenkube-kept` there, and the present home is copied"
+        }
+        _ => "Jenkins starts with that, in place of its present home",
+    };
+    Some(Problem::new(ProblemCode::ClaimOccupied, format!("{start}: {end}")))
+}
+
+/// The loss that the spec does not ask for.
+fn loss(
+    context: &Context<'_>,
+    live: &LiveWorkload<'_>,
+    home: &Change,
+    state: &StateStore<'_>,
+) -> Option<Problem> {
+    let spec = &context.jenkins.spec;
+    // The kubelet removes the volumes of a Pod that has ended.
+    let pod = live.any_pod().filter(|pod| !live::has_ended(pod) && live::has_started(pod));
+    let has_history = !home.from.place.claim.is_empty()
+        || pod.is_some_and(|pod| !backup::awaits_restore(context, pod, state));
+    let is_asked_for = spec.master.home_volume.is_some();
+    let is_back = home.from.place.has_folder_of(&home.to) && is_bound(context, &home.to.claim);
+    let (code, message) = match home.fate {
+        _ if !home.hidden.is_empty() => {
+            let paths = home.hidden.join("`, `");
+            let message = format!("Jenkins would no longer see what `{paths}` in its home has");
+            (ProblemCode::HomeHidden, message)
+        }
+        // A claim of that name is there, and the next gate looks whether it has the home.
+        Fate::Lost if is_back && home.may_be_taken => return None,
+        Fate::Lost if !spec.has_restore() && !is_asked_for => {
+            let claim = home.from.place.label();
+            (ProblemCode::HomeLost, format!("the claim {claim} is gone, or no longer has the home"))
+        }
+        Fate::Dropped if has_history && !is_asked_for => {
+            let cause = "it cannot be copied while the Jenkins container is not running";
+            (ProblemCode::HomeDropped, format!("that would drop the home, and {cause}"))
+        }
+        _ => return None,
+    };
+    Some(Problem::new(code, message))
+}
+
+/// Stands for one loss under one version of the spec, so that an old annotation agrees to no other.
+fn token(context: &Context<'_>, home: &Change) -> String {
+    let resource = context.stored_resource();
+    let version = resource.map(|it| json!([it.uid(), it.metadata("generation")]));
+    let loss = json!([version, home.from.uid, home.found.is_some(), home_fate::notes(home)]);
+    digest(&to_json(&loss))[DIGEST_PREFIX.len()..][..8].to_owned()
 }
 
 /// Makes each loss of history, and each gate that was skipped unexpectedly, a question of its own,
-/// also where the restart has been agreed to.
-pub(in crate::reconcile) fn note_what_is_at_stake(plan: &mut Plan) {
+/// also where the restart has been agreed to. A key stays the same when the Pod has gone.
+pub(in crate::reconcile) fn note_what_is_at_stake(plan: &mut Plan, home: &Change) {
     let pod = plan.health.as_ref().and_then(|health| health.pod_uid.as_deref()).unwrap_or_default();
-    let destroyed = plan.pod.loses.iter().filter(|loss| **loss != Loss::RunningBuilds);
-    let losses = destroyed.map(|loss| format!("{pod}/{loss:?}"));
-    let skipped = plan.warnings.iter().map(|warning| format!("{pod}/{}", warning.code));
+    let volume = if home.from.uid.is_empty() { pod } else { &home.from.uid };
+    let losses = plan.pod.loses.iter().filter_map(|loss| match loss {
+        Loss::RunningBuilds => None,
+        Loss::Home => Some(format!("{volume}/{:?}/{}", home.fate, home.hidden.join(","))),
+        _ => Some(format!("{volume}/{loss:?}")),
+    });
+    let skipped = plan.warnings.iter().map(|warning| format!("{volume}/{}", warning.code));
     plan.risks = losses.chain(skipped).collect();
 }

@@ -28,6 +28,7 @@ const BEFORE_STOP: &Gates = &[
     ("window", window::gate),
     ("rollout", rollout::gate),
     ("admission", admission::gate),
+    ("next-home", carry_over::next_home),
     ("rehearsal", rehearsal::gate),
     ("first-copy", carry_over::first_copy),
     ("consent", consent::gate),
@@ -38,8 +39,12 @@ const BEFORE_STOP: &Gates = &[
 ];
 
 /// What has to pass while no Jenkins runs, before the new Pod is made.
-const WHILE_STOPPED: &Gates =
-    &[("rehearsal-cleanup", rehearsal::cleanup), ("claim-release", carry_over::release)];
+const WHILE_STOPPED: &Gates = &[
+    ("rehearsal-cleanup", rehearsal::cleanup),
+    ("consent", consent::gate),
+    ("last-copy", carry_over::while_stopped),
+    ("claim-release", carry_over::release),
+];
 
 /// What has to pass before Jenkins is removed.
 const BEFORE_REMOVAL: &Gates = &[("last-backup", backup::before_removal)];

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{AllGatesPassed, Hold, Passage, Restart, Verdict};
 use crate::reconcile::{notify, takeover};
+use crate::spec::Workload;
 use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::workload;
 
@@ -61,10 +62,13 @@ pub(in crate::reconcile) fn replace_pod(
     let mut wanted = wanted.clone();
     // A workload would make the new Pod by itself, so it is scaled to 0 until the work is done.
     let has_work_left = !matches!(restart.while_stopped(&out.state).verdict, Verdict::Passed(_));
-    if has_work_left && live.sole_controller().is_some() {
+    let is_deleted = decided.home.is_between_claims() && live.sole_controller().is_some();
+    let is_applied = live.workload != Workload::Pod && live.old_workloads.is_empty() && !is_deleted;
+    if has_work_left && is_applied {
         wanted["spec"]["replicas"] = 0.into();
     }
     let replacement = takeover::replace_inherited(live, &wanted)
+        .filter(|_| !is_deleted)
         .unwrap_or_else(|| workload::replacement(context, live, decided, &wanted, &out.state));
     decided.record.iter().for_each(|record| record.clone().store(&mut out.state));
     notify::of_decision(context, live, decided, out);

@@ -114,7 +114,7 @@ fn command(node: &Node, started: &Started, container: &str, words: &[String]) ->
     let mut command = Command::new(&words[0]);
     for word in &words[1..] {
         match items(&declared["volumeMounts"]).find(|mount| mount["mountPath"] == *word) {
-            Some(mount) => command.arg(node.volume(pod, text(&mount["name"]))),
+            Some(mount) => command.arg(node.mounted(pod, mount)),
             None => command.arg(word),
         };
     }

@@ -84,6 +84,19 @@ impl Node {
         }
     }
 
+    /// The folder behind one of a container's `volumeMounts`.
+    fn mounted(&self, pod: &Value, mount: &Value) -> PathBuf {
+        let mut folder = self.volume(pod, text(&mount["name"]));
+        folder.extend(mount["subPath"].as_str());
+        std::fs::create_dir_all(&folder).unwrap();
+        folder
+    }
+
+    fn home(&self, pod: &Value) -> PathBuf {
+        let mounts = items(&pod["spec"]["containers"]).flat_map(|it| items(&it["volumeMounts"]));
+        self.mounted(pod, mounts.into_iter().find(|it| it["name"] == "jenkins-home").unwrap())
+    }
+
     fn jenkins(&self, namespace: &str, name: &str) -> Arc<Jenkins> {
         let mut all = self.jenkinses.lock().unwrap();
         all.entry((namespace.into(), name.into()))
@@ -158,7 +171,7 @@ impl Kubelet {
 
     /// The folder behind the home of a Pod that was started without a machine.
     pub fn home(&self, pod: &Value) -> PathBuf {
-        self.node.volume(pod, "jenkins-home")
+        self.node.home(pod)
     }
 
     /// The same behind a claim.

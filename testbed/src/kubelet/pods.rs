@@ -1,6 +1,7 @@
 //! Takes a Pod one step further: bound, started, kept up to date, or gone.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -167,7 +168,7 @@ fn pretend_for_the_chart(node: &Node, pod: &Value, secrets: Objects<'_>) {
         let jenkins = node.jenkins(text(&pod["metadata"]["namespace"]), CHART);
         let passwords = [(user, password)].into();
         *jenkins.state() = State { passwords, lacks_inbox: true, ..State::default() };
-        std::fs::create_dir_all(node.volume(pod, "jenkins-home").join("plugins")).unwrap();
+        std::fs::create_dir_all(node.home(pod).join("plugins")).unwrap();
         note_start(node, pod, Runs::StandIn(jenkins), String::new());
         set_status(node, pod, status(pod, text(&pod["spec"]["containers"][0]["image"])));
     }
@@ -222,13 +223,25 @@ fn pretend(node: &Node, pod: &Value, resource: &str, secrets: Objects<'_>) {
             "Installing plugins\nThe password is {}\nPlugin git not found\n",
             decoded("password")
         );
-        // As `init.sh` does.
-        let home = node.volume(pod, "jenkins-home");
-        let _ = std::fs::remove_dir_all(home.join(".jenkube-copy"));
-        std::fs::create_dir_all(home.join("plugins")).unwrap();
+        let scripts = get("configmaps", &format!("jenkins-operator-scripts-{resource}"));
+        prepare_home(&node.home(pod), &scripts["data"], resource);
         note_start(node, pod, Runs::StandIn(jenkins), log);
         set_status(node, pod, status(pod, text(&container["image"])));
     }
+}
+
+/// Does what `init.sh` does to the identity, with the release's own functions if it has them, and
+/// leaves the files by which a used home is known.
+fn prepare_home(home: &Path, scripts: &Value, resource: &str) {
+    let script = match scripts["home.sh"].as_str() {
+        Some(functions) => format!("{functions}\nnote_the_start \"$2\" 2.0"),
+        None => "rm -rf -- \"$home/.jenkube-copy\"".into(),
+    };
+    let script = format!("set -eu; home=$1\n{script}");
+    let mut bash = std::process::Command::new("bash");
+    assert!(bash.args(["-c", &script, "-"]).arg(home).arg(resource).status().unwrap().success());
+    std::fs::create_dir_all(home.join("plugins")).unwrap();
+    std::fs::File::options().create(true).append(true).open(home.join("config.xml")).unwrap();
 }
 
 fn status(pod: &Value, image: &str) -> Value {

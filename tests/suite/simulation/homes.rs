@@ -39,12 +39,7 @@ fn spec(moves: bool) -> impl Strategy<Value = Value> {
         move |(workload, home, team, has_backups)| {
             let edit = format!("{{workload: {workload}, master: {{labels: {{team: t{team}}}}}}}");
             let spec = edited(&by_default(&edit), home);
-            // Backups alone ask for a throwaway home, unless Jenkins is on the default claim.
-            if has_backups && home != OTHER_CLAIM && (!moves || !home.is_empty()) {
-                with_sidecar(&spec)
-            } else {
-                spec
-            }
+            if has_backups { with_sidecar(&spec) } else { spec }
         },
     )
 }
@@ -126,18 +121,12 @@ proptest! {
         prop_assert_eq!(Vec::from_iter(cluster.home().clone()), [vec![0], builds].concat());
     }
 
-    /// Jenkins starts with the home that a claim has, so a way back leaves builds on the other.
     #[test]
-    fn every_build_stays_on_a_claim_when_the_home_moves(events in prop::collection::vec(event(true), 20..80)) {
+    fn jenkins_ends_with_every_build_when_the_home_moves(events in prop::collection::vec(event(true), 20..80)) {
         let mut cluster = installed();
         let builds = play(&mut cluster, events);
-        let homes = ["jenkins-operator-home-ci", "other"].map(|claim| {
-            cluster.object("PersistentVolumeClaim", claim);
-            cluster.sidecar.homes.get(claim).cloned().unwrap_or_default()
-        });
-        for build in builds {
-            let home = homes.iter().find(|home| home.contains(&build));
-            prop_assert!(home.is_some_and(|home| home.contains(&0)), "{build} in {homes:?}");
-        }
+        cluster.clock += 60;
+        prop_assert_eq!(cluster.apply_all(&by_default("")), "");
+        prop_assert_eq!(Vec::from_iter(cluster.home().clone()), [vec![0], builds].concat());
     }
 }

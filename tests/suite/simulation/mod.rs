@@ -5,6 +5,7 @@
 
 mod backups;
 mod cache;
+mod history;
 mod homes;
 mod restarts;
 mod soak;

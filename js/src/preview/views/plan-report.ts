@@ -17,7 +17,7 @@ const HEADLINES: Record<Decision, string> = {
 
 const LOSSES: Record<Loss, string> = {
   "running-builds": "running builds",
-  home: "the Jenkins home, which is not persistent",
+  home: "jobs and build history of the Jenkins home",
   "newer-history": "changes to the home since the backup that is restored over it",
   data: "the password, the user configuration and the home claim",
 };

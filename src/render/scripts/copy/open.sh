@@ -1,20 +1,60 @@
-# Arguments: the claim's folder, the ID of the home, and the claim that the home is on, if any.
-# Reserves the claim for that home, unless the claim holds anything else.
+# Looks at the folder that Jenkins is to start in. Prints `free true` or the identity that it has.
+# Arguments: the folder, an action, the ID and the place of the home that is to be copied there, and
+# the path of that home if it is inside this folder.
 set -euo pipefail
-cd -- "$1"
-if [[ -s .jenkube-copy/home ]]; then
-  [[ $(<.jenkube-copy/home) == "$2" ]] && echo free || echo occupied
-  exit
-fi
-found=$(find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name .snapshot ! -name .jenkube-copy)
-if [[ $found ]]; then
-  echo occupied
-  exit
-fi
-mkdir -p .jenkube-copy || {
-  echo "User $(id -u) cannot write to the claim. Set spec.master.securityContext.fsGroup." >&2
-  exit 1
+shopt -s nullglob dotglob
+home=$1 action=$2 id=$3 source=$4 nested=$5
+cd -- "$home"
+
+found=()
+for entry in *; do
+  case $entry in
+    lost+found | .snapshot | .jenkube-copy | .jenkube-kept | "${nested%%/*}") ;;
+    *) found+=("$entry") ;;
+  esac
+done
+
+# The start script refuses a folder whose `partial` names a place.
+reserve() {
+  if [[ $nested && $(ls -A -- "$nested/${nested%%/*}" 2>/dev/null) ]]; then
+    echo "The home has a folder ${nested%%/*}, which would take the place of the home itself." >&2
+    exit 1
+  fi
+  mkdir -p "$copy" || {
+    echo "User $(id -u) cannot write to the claim. Set spec.master.securityContext.fsGroup." >&2
+    exit 1
+  }
+  printf %s "$source" | tee "$copy/source" >"$copy/partial"
+  if [[ $(cat "$copy/home" 2>/dev/null) != "$id" ]]; then
+    rm -f "$copy/home"
+    ((${#found[@]} == 0)) || set_aside
+    printf %s "$id" >"$copy/home"
+    rm -f "$copy/kept-in"
+  fi
+  echo "free true"
 }
-printf %s "$3" | tee .jenkube-copy/source >.jenkube-copy/partial
-printf %s "$2" >.jenkube-copy/home
-echo free
+
+set_aside() {
+  [[ -s $copy/kept-in ]] || echo ".jenkube-kept/$(date -u +%Y-%m-%dT%H%M%SZ)-$$" >"$copy/kept-in"
+  local entry folder
+  folder=$(<"$copy/kept-in")
+  mkdir -p -- "$folder"
+  for entry in "${found[@]}"; do
+    # Moving a folder takes the right to write to it. An old mount point is root's, and empty.
+    if [[ -d $entry && ! -L $entry && ! -w $entry ]]; then
+      rmdir -- "$entry" 2>/dev/null && continue
+      chmod u+w -- "$entry"
+    fi
+    mv -T -- "$entry" "$folder/$entry"
+  done
+}
+
+if [[ $action == accept ]]; then
+  rm -f "$copy/partial" "$identity/moved"
+elif [[ $id ]] && [[ $action == set-aside || -d $copy || ${#found[@]} == 0 ]]; then
+  reserve
+elif ((${#found[@]} == 0)); then
+  echo "free true"
+else
+  print_identity
+fi

@@ -30,17 +30,20 @@ explain_unwritable_home() {
   fi
 }
 
-# From here on the claim holds a home, and no copy may be written over it.
-end_the_copy() {
-  local partial=$home/.jenkube-copy/partial
+refuse_less_than_the_whole_home() {
+  local partial=$home/$copy/partial
   if [[ -s $partial ]]; then
-    echo "jenkube: FAILED to start: the old Pod went away while its home was being copied here." >&2
-    echo "The whole home is on the claim $(<"$partial"). Go back to that claim, then apply the edit again." >&2
+    echo "jenkube: FAILED to start: the copy of the home into this folder is not finished." >&2
+    echo "The whole home is on the claim $(<"$partial"). Go back to that claim, then run jenkube apply for the edit." >&2
     exit 1
   elif [[ -e $partial ]]; then
     echo "The old Pod went away while its home was being copied here, so some files may be missing." >&2
   fi
-  rm -rf -- "$home/.jenkube-copy"
+  if [[ $(fact moved) && $(fact jenkins) == "$name" && ! -f $scripts/allow-downgrade ]]; then
+    echo "jenkube: FAILED to start: this is an older copy of the home, which has moved to the claim $(fact moved)." >&2
+    echo "Name that claim in the spec. To start on this copy, set spec.lifecycle.allowDowngrade to true." >&2
+    exit 1
+  fi
 }
 
 jenkins_version() {
@@ -49,10 +52,9 @@ jenkins_version() {
 
 # An older Jenkins drops the settings that it does not know.
 refuse_a_downgrade() {
-  [[ -f $home/config.xml && ! -f $scripts/allow-downgrade ]] || return 0
-  local written running
-  written=$(sed -n 's|^  <version>\([0-9][0-9.]*\).*|\1|p' -- "$home/config.xml")
-  running=$(jenkins_version)
+  [[ ! -f $scripts/allow-downgrade ]] || return 0
+  local written
+  written=$(written_version)
   if [[ $written && $running ]] && ! printf '%s\n' "$written" "$running" | sort -C -V; then
     echo "jenkube: FAILED to start: this is Jenkins $running, and Jenkins $written last wrote the home." >&2
     echo "Use an image with $written or later, or set spec.lifecycle.allowDowngrade to true." >&2
@@ -69,14 +71,19 @@ install_hook() {
   chmod +x -- "$home/scripts/init.sh"
 }
 
+source "$scripts/home.sh"
 source "$scripts/plugins.sh"
 
 if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home || ! -w $own || ! -w $home/plugins ]]; then
   explain_unwritable_home >&2
   exit 1
 fi
-end_the_copy
+name=$(<"$scripts/jenkins-name")
+running=$(jenkins_version 2>/dev/null || true)
+refuse_less_than_the_whole_home
 refuse_a_downgrade
+# Jenkins starts on a full disk too, so that an administrator can delete builds.
+note_the_start "$name" "$running" || echo "The identity of the home could not be written." >&2
 touch -- "$own/installed"
 install_hook
 if [[ -f $scripts/plugins.txt ]]; then

@@ -58,7 +58,7 @@ impl FakeCluster {
                 (live["metadata"]["generation"].as_i64().unwrap() + 1).into();
         }
         let metadata = &live["metadata"];
-        if key.0 != "Pod"
+        if !["Pod", "PersistentVolumeClaim"].contains(&&*key.0)
             && metadata["deletionTimestamp"].is_string()
             && items(&metadata["finalizers"]).is_empty()
         {
@@ -91,16 +91,15 @@ impl FakeCluster {
     }
 
     pub(crate) fn start_deleting(&mut self, key: &Key) {
-        match key.0.as_str() {
-            "Pod" => {
-                self.objects.get_mut(key).unwrap()["metadata"]["deletionTimestamp"] =
-                    self.now().into()
-            }
-            _ if !items(&self.objects[key]["metadata"]["finalizers"]).is_empty() => {
-                self.objects.get_mut(key).unwrap()["metadata"]["deletionTimestamp"] =
-                    self.now().into()
-            }
-            _ => drop(self.objects.remove(key)),
+        let mut object = self.objects[key].clone();
+        let is_held = key.0 == "Pod"
+            || !items(&object["metadata"]["finalizers"]).is_empty()
+            || (key.0 == "PersistentVolumeClaim" && self.is_mounted(&key.1));
+        if is_held {
+            object["metadata"]["deletionTimestamp"] = self.now().into();
+            self.objects.insert(key.clone(), object);
+        } else {
+            self.remove(&key.0, &key.1);
         }
     }
 

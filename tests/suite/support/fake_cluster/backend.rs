@@ -14,7 +14,7 @@ use jenkube::reconcile::{
 use jenkube::{Plan, Snapshot};
 use serde_json::{Value, json};
 
-use super::{Conflict, FakeCluster, key_of};
+use super::{Conflict, FakeCluster, View, key_of};
 use crate::support::json::name;
 
 /// What goes wrong for the driver.
@@ -208,14 +208,14 @@ impl Backend for Simulator<'_> {
         let mut cluster = self.cluster.borrow_mut();
         let Command { pod_uid, container, words, .. } = command;
         cluster.shell_scripts.extend(shell_script(words));
-        if container == "copy" {
-            return Ok(Answer::Output(cluster.open_claim(pod_uid, words)?));
+        if let Some(printed) = cluster.run_on_home(pod_uid, container, words)? {
+            return Ok(Answer::Output(printed));
         }
         if container == "rehearsal" {
             return Ok(Answer::Output(cluster.rehearsal_report(pod_uid)?));
         }
         cluster.commands_run.push(format!("{container} {words:?}"));
-        let volume = cluster.volume_of(pod_uid)?;
+        let volume = View::of_jenkins(cluster.pod_with(pod_uid)?).jobs;
         cluster.has_written = true;
         cluster.clock += cluster.sidecar.seconds;
         Ok(cluster.sidecar.run(&volume, words).map_or_else(Answer::Failure, Answer::Output))
@@ -239,10 +239,10 @@ impl Backend for Simulator<'_> {
         if let Some(cause) = self.cluster.borrow().copy_failure {
             return Ok(Answer::Failure(cause.into()));
         }
-        let (claim, missing) = self.cluster.borrow_mut().missing(pass)?;
+        let (claim, missing) = self.cluster.borrow_mut().begin_pass(pass)?;
         for build in &missing {
             self.step().await;
-            self.cluster.borrow_mut().sidecar.homes.get_mut(&claim).unwrap().insert(*build);
+            self.cluster.borrow_mut().sidecar.homes.get_mut(&claim).ok_or(Conflict)?.insert(*build);
         }
         self.cluster.borrow_mut().has_written = true;
         Ok(Answer::Output(format!("{} 0 ", missing.len())))

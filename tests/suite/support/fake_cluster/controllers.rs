@@ -4,11 +4,49 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use super::volumes::claim_of;
+use super::volumes::{claim_of, ended};
 use super::{FakeCluster, is_jenkins_pod, key_of};
 use crate::support::json::{items, name};
 
+/// What `kubectl delete --cascade` takes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Cascade {
+    Background,
+    Foreground,
+    Orphan,
+}
+
 impl FakeCluster {
+    /// Deletes an object. The collector does not wait for any finalizer of the owner, except in the
+    /// background.
+    pub(crate) fn cascade(&mut self, object: &Value, cascade: Cascade) {
+        match cascade {
+            Cascade::Background => {}
+            Cascade::Foreground => self.delete_dependents(object),
+            Cascade::Orphan => {
+                for mut dependent in self.dependents(object) {
+                    dependent["metadata"].as_object_mut().unwrap().remove("ownerReferences");
+                    self.store(dependent);
+                }
+            }
+        }
+        self.start_deleting(&key_of(object));
+    }
+
+    pub(crate) fn delete_dependents(&mut self, owner: &Value) {
+        self.dependents(owner).iter().for_each(|it| self.start_deleting(&key_of(it)));
+    }
+
+    fn dependents(&self, owner: &Value) -> Vec<Value> {
+        let uid = &owner["metadata"]["uid"];
+        let owned = self.each().filter(|it| it["metadata"]["ownerReferences"][0]["uid"] == *uid);
+        owned.cloned().collect()
+    }
+
+    pub(crate) fn scale(&mut self, workload: &Value, replicas: u8) {
+        self.patch(&key_of(workload), &json!({ "spec": { "replicas": replicas } })).unwrap();
+    }
+
     /// Five seconds, in which each of them takes one step.
     pub(crate) fn tick(&mut self) {
         self.pass(5);
@@ -57,6 +95,9 @@ impl FakeCluster {
     }
 
     fn bind(&mut self, mut claim: Value) {
+        if claim["metadata"]["deletionTimestamp"].is_string() && !self.is_mounted(name(&claim)) {
+            return self.remove("PersistentVolumeClaim", name(&claim));
+        }
         let has_class = !self.lacks_default_class || claim["spec"]["storageClassName"].is_string();
         if claim["status"]["phase"] == "Pending" && has_class {
             claim["status"] =
@@ -68,6 +109,8 @@ impl FakeCluster {
     fn can_mount_home(&self, pod: &Value) -> bool {
         claim_of(pod).is_none_or(|name| {
             let claim = self.objects.get(&("PersistentVolumeClaim".into(), name.into()));
+            let is_held = pod["status"]["containerStatuses"].is_array();
+            let claim = claim.filter(|it| is_held || it["metadata"]["deletionTimestamp"].is_null());
             claim.is_some_and(|claim| claim["status"]["phase"] == "Bound")
         })
     }
@@ -84,12 +127,15 @@ impl FakeCluster {
             !self.objects.values().any(|object| object["metadata"]["uid"] == owner["uid"])
         });
         if !pod["metadata"]["deletionTimestamp"].is_null() {
-            self.objects.remove(&key);
+            self.remove(&key.0, &key.1);
         } else if is_orphan {
             self.start_deleting(&key);
         } else if pod["status"]["phase"] == "Pending" && self.can_mount_home(&pod) {
-            if is_jenkins_pod(&pod) {
-                self.start_on_home(&pod);
+            if is_jenkins_pod(&pod) && pod["spec"]["containers"][0].is_object() {
+                if !self.start_on_home(&pod) {
+                    self.objects.get_mut(&key).unwrap()["status"] = ended("Pending");
+                    return;
+                }
                 for mutator in self.mutators.iter().filter(|it| it.acts_after_creation()) {
                     mutator.mutate(&mut pod, self.serial);
                 }
@@ -118,14 +164,15 @@ impl FakeCluster {
     }
 
     fn run_controller(&mut self, mut controller: Value) {
-        if controller["status"]["observedGeneration"] != controller["metadata"]["generation"] {
-            controller["status"] =
-                json!({ "observedGeneration": controller["metadata"]["generation"] });
-            return self.store(controller);
-        }
         let mut hasher = DefaultHasher::new();
         controller["spec"]["template"].hash(&mut hasher);
         let hash = format!("{:x}", hasher.finish());
+        if controller["status"]["observedGeneration"] != controller["metadata"]["generation"] {
+            let generation = &controller["metadata"]["generation"];
+            controller["status"] =
+                json!({ "observedGeneration": generation, "updateRevision": hash });
+            return self.store(controller);
+        }
         let (suffix, owner, hash_label) = if controller["kind"] == "StatefulSet" {
             ("0".to_owned(), "StatefulSet", "controller-revision-hash")
         } else {
@@ -136,9 +183,25 @@ impl FakeCluster {
                 && pod["metadata"]["ownerReferences"][0]["uid"] == controller["metadata"]["uid"]
         };
         let is_stopped = controller["spec"]["replicas"] == 0;
+        let is_orphan = |pod: &&Value| {
+            is_jenkins_pod(pod)
+                && pod["metadata"]["ownerReferences"].is_null()
+                && pod["metadata"]["labels"][hash_label].is_string()
+        };
+        let orphan = self.each().find(is_orphan).cloned();
+        if let Some(mut orphan) = orphan {
+            orphan["metadata"]["ownerReferences"] =
+                json!([{ "kind": owner, "uid": controller["metadata"]["uid"] }]);
+            return self.store(orphan);
+        }
+        let rolls = controller["spec"]["updateStrategy"]["type"] != "OnDelete";
         match self.objects.values().find(is_own) {
+            Some(pod) if !rolls && pod["metadata"]["labels"][hash_label] == hash && !is_stopped => {
+                controller["status"]["updatedReplicas"] = 1.into();
+                self.objects.insert(key_of(&controller), controller);
+            }
             Some(pod)
-                if (pod["metadata"]["labels"][hash_label] != hash
+                if ((rolls && pod["metadata"]["labels"][hash_label] != hash)
                     || is_stopped
                     || pod["status"]["phase"] == "Failed")
                     && pod["metadata"]["deletionTimestamp"].is_null() =>
@@ -146,7 +209,11 @@ impl FakeCluster {
                 self.start_deleting(&key_of(pod));
             }
             Some(_) => {}
-            None if is_stopped => {}
+            // The Pod of an earlier StatefulSet has the name until it is gone.
+            None if is_stopped
+                || self.each().any(|it| {
+                    name(it) == format!("{}-0", name(&controller)) && owner == "StatefulSet"
+                }) => {}
             None => {
                 let mut pod = controller["spec"]["template"].clone();
                 (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));

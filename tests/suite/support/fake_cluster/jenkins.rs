@@ -5,6 +5,7 @@ use jenkube_testbed::jenkins::State;
 use serde_json::{Value, json};
 
 use super::{Conflict, FakeCluster, is_jenkins_pod};
+use crate::support::json::name;
 
 pub(super) const ACCOUNT: &str = "jenkins-operator";
 
@@ -32,15 +33,12 @@ impl FakeCluster {
 
     /// As `report.sh`. A rehearsal fails for the plugin `fatal`.
     pub(super) fn rehearsal_report(&mut self, uid: &str) -> Result<String, Conflict> {
-        self.require_pod(uid)?;
-        let waits = self.object("Pod", "jenkube-rehearsal-ci")["spec"]["containers"][0]["command"]
-            [2]
-            == "seeded";
+        let pod = self.pod_with(uid)?.clone();
+        let waits = pod["spec"]["containers"][0]["command"][2] == "seeded";
         if waits && !self.seeded.contains(uid) {
             return Ok("waiting\n".into());
         }
-        let plugins =
-            self.object("ConfigMap", "jenkube-rehearsal-ci")["data"]["plugins.txt"].clone();
+        let plugins = self.object("ConfigMap", name(&pod))["data"]["plugins.txt"].clone();
         Ok(match plugins.as_str().unwrap_or_default() {
             list if list.contains("fatal:") => {
                 "failed\nplugin fatal\nit needs a newer Jenkins".into()

@@ -7,6 +7,7 @@ mod api;
 mod backend;
 mod controllers;
 mod jenkins;
+mod shell;
 mod sidecar;
 mod volumes;
 
@@ -22,9 +23,12 @@ use jenkube::{Action, Options, Plan, Snapshot, Source, Step};
 use serde_json::{Value, json};
 
 pub(crate) use self::backend::{Fault, Simulator, drive};
+pub(crate) use self::controllers::Cascade;
 use self::jenkins::ACCOUNT;
+use self::shell::Folder;
+pub(crate) use self::sidecar::Builds;
 use self::sidecar::Sidecar;
-pub(crate) use self::volumes::is_jenkins_pod;
+pub(crate) use self::volumes::{View, claim_of, is_jenkins_pod, volume_of};
 use super::json::{self, merged, yaml};
 use super::mutators::Mutator;
 use super::{controlled, oracle, source};
@@ -74,8 +78,12 @@ pub(crate) struct FakeCluster {
     pub(crate) flags: Flags,
     /// The UIDs of the rehearsals that have got their plugins.
     seeded: BTreeSet<String>,
-    /// By claim, the home that is being copied to it.
-    reserved: BTreeMap<String, String>,
+    /// By the same keys as the sidecar's homes.
+    pub(crate) folders: BTreeMap<String, Folder>,
+    /// Whether the start scripts are of a release that gave a home no identity.
+    pub(crate) has_earlier_scripts: bool,
+    /// How many passes of a copy have paused Jenkins.
+    pub(crate) pauses: usize,
     /// By name.
     pub(crate) events: BTreeMap<String, Value>,
     /// The UID of the Pod that was told to start no builds.
@@ -174,7 +182,8 @@ impl FakeCluster {
     }
 
     pub(crate) fn remove(&mut self, kind: &str, name: &str) {
-        self.objects.remove(&(kind.into(), name.into())).unwrap();
+        let object = self.objects.remove(&(kind.into(), name.into())).unwrap();
+        self.wipe(&object);
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
