@@ -26,14 +26,14 @@ impl PodDecision {
 }
 
 /// A sentence for each thing that happens to the home.
-pub(crate) fn notes(home: &Change) -> Vec<String> {
+fn notes(home: &Change) -> Vec<String> {
     let from = home.from.place.label();
     let to = home.to.label();
     let fate = match home.fate {
         Fate::Kept | Fate::Empty => None,
         Fate::CarriedOver if home.outlasts_the_pod => Some(format!(
-            "The home is copied to the claim {to}, and checked, before Jenkins starts there. The \
-             claim {from} stays."
+            "The home is copied to the claim {to}, and checked, and Jenkins is down during the last \
+             pass. The claim {from} stays."
         )),
         Fate::CarriedOver => Some(format!(
             "The home is copied to the claim {to}, and checked, before the old Pod is deleted."
@@ -47,6 +47,12 @@ pub(crate) fn notes(home: &Change) -> Vec<String> {
         Fate::Dropped => Some("The home is not persistent, so it goes with the old Pod.".into()),
         Fate::Lost => Some(format!("The claim {from} is gone, or no longer has the whole home.")),
     };
+    let doubt = (home.fate == Fate::CarriedOver && home.may_be_taken).then(|| {
+        format!(
+            "Nothing has looked into the claim {to} yet. If it holds another home, `apply` asks again, \
+             and with `--yes` starts Jenkins on that one."
+        )
+    });
     let hidden = home.hidden.iter().map(|path| {
         format!("Jenkins no longer sees what `{path}` in its home has, since its volume changes.")
     });
@@ -55,7 +61,7 @@ pub(crate) fn notes(home: &Change) -> Vec<String> {
             "The volume at `{path}` in the home is not persistent, so it goes with the old Pod."
         )
     });
-    fate.into_iter().chain(hidden).chain(emptied).collect()
+    fate.into_iter().chain(doubt).chain(hidden).chain(emptied).collect()
 }
 
 fn warn_of_new_plugins(context: &Context<'_>) {

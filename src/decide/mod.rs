@@ -4,7 +4,7 @@ mod added_by_kubernetes;
 mod causes;
 mod change;
 mod compare;
-pub(crate) mod home_fate;
+mod home_fate;
 mod ignore;
 mod image;
 mod loop_guard;

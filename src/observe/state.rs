@@ -70,8 +70,9 @@ pub(crate) struct CarryOver {
     pub(crate) claim: String,
     pub(crate) since: Timestamp,
     pub(crate) stage: CopyStage,
-    /// Where the old Pod ran.
+    /// Where the old Pod ran, and what let it run there.
     pub(crate) node: Option<String>,
+    pub(crate) tolerations: Option<Value>,
     /// What the new folder holds, in words.
     pub(crate) found: Option<String>,
     /// The version of the Jenkins that last wrote the home on which the next one starts.

@@ -90,7 +90,10 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
             format!("jenkube has applied the {object}, and something keeps changing it back");
         Problem::new(ProblemCode::WriteReverted, message)
     }));
-    let health = Health::new(context, live, &decided.pod, &progress, &out.state);
+    let mut health = Health::new(context, live, &decided.pod, &progress, &out.state);
+    if live.any_pod().is_none() {
+        health.outstanding.extend(carry_over::unfinished(&decided.home, &out.state));
+    }
     notify::of_health(context, live, &health, &mut out);
     let more = ControllerFields { inspected: progress.inspected.clone() };
     let more = (goal == Goal::Control).then_some(more);

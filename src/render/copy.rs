@@ -27,6 +27,8 @@ pub(crate) struct Source<'a> {
     pub(crate) folder: &'a str,
     /// The owner of its files, if that is not the new Jenkins' user.
     pub(crate) user: Option<i64>,
+    /// Those of the old Pod, if they are known.
+    pub(crate) tolerations: Option<&'a Value>,
 }
 
 /// Where a Pod goes, among the nodes that the spec allows.
@@ -68,6 +70,7 @@ pub(crate) fn source_pod(
     let mut spec = base(new, source.claim);
     spec["containers"] = json!([source_container(new, source)]);
     spec["nodeSelector"] = Value::Null;
+    spec["tolerations"] = source.tolerations.unwrap_or(&new["tolerations"]).clone();
     placed(manifest(jenkins, &inventory::SOURCE_POD, spec), new, Placement::Near(last_node))
 }
 

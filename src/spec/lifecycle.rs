@@ -9,7 +9,8 @@ spec_structs! {
         pub(crate) foreign_changes: ForeignChanges,
         /// How long a restart waits for running builds. The default is 300; 0 restarts at once.
         pub(crate) drain_timeout_seconds: Option<i64>,
-        /// Let an older Jenkins start on a home that a newer one has written.
+        /// Let an older Jenkins start on a home that a newer one has written, and any Jenkins on an
+        /// older or unfinished copy of its home.
         pub(crate) allow_downgrade: bool,
         /// `Auto`, the default, starts a new image, plugins or options beside the old Jenkins first.
         pub(crate) rehearsal: Rehearsal,

@@ -112,7 +112,7 @@ fn a_copy_is_the_same_with_gnu_tools_and_with_busybox() {
         }
         disk.shell("old", FILL);
         disk.shell("old", "mkdir many; touch many/{1..900}; truncate -s 20M sparse; echo >>sparse");
-        disk.run(OPEN, "new", &["look", "an-id", "old", ""]);
+        disk.run(OPEN, "new", &["look", "an-id", "old", "", "a move"]);
         let changes = "rm -r jobs/a/builds/2 nothing dangling empty; mkdir nothing; : >empty
             ln -sfn 39 jobs/a/builds/last; chmod 640 ./-rf; chmod 750 jobs; echo 2 >>read-only/file";
         for change in [":", changes] {
@@ -131,7 +131,7 @@ fn a_copy_is_the_same_with_gnu_tools_and_with_busybox() {
 fn a_file_arrives_that_was_written_in_the_very_second_from_which_checksums_are_compared() {
     let disk = Disk::new();
     disk.shell("old", "echo 1 >file; touch -d @1700000000.5 file");
-    disk.run(OPEN, "new", &["look", "an-id", "old", ""]);
+    disk.run(OPEN, "new", &["look", "an-id", "old", "", "a move"]);
     let pass = || disk.pass(["gnu"; 2], ["old", "new"], &["1700000000", "go-on"]);
     assert_eq!([pass(), pass()], ["1 0 \n", "0 0 \n"]);
 }
@@ -143,7 +143,7 @@ fn a_copy_out_of_a_subfolder_sets_the_older_home_aside_and_leaves_its_source_alo
         "old",
         "mkdir -p jobs a/{home/jobs,other}; touch jobs/older a/home/jobs/newer a/other/file",
     );
-    let open = |action| disk.run(OPEN, "old", &[action, "an-id", "old/a/home", "a/home"]);
+    let open = |action| disk.run(OPEN, "old", &[action, "an-id", "old/a/home", "a/home", "a move"]);
     assert_eq!(fact(&open("look"), "jobs"), Some("true"));
     assert_eq!([open("set-aside"), open("look")], ["free true\n"; 2]);
     disk.pass(["gnu"; 2], ["old/a/home", "old"], &["0", "go-on", "./a"]);
@@ -177,9 +177,9 @@ fn only_a_home_that_the_start_found_empty_has_a_time_of_creation() {
 fn the_start_refuses_an_unfinished_copy_and_a_home_that_has_moved() {
     let disk = Disk::new();
     disk.shell("old", "touch config.xml");
-    disk.run(OPEN, "new", &["look", "an-id", "old", ""]);
+    disk.run(OPEN, "new", &["look", "an-id", "old", "", "a move"]);
     assert!(disk.refusal("new", "ci").unwrap().contains("The whole home is on the claim old"));
-    disk.run(OPEN, "new", &["accept", "", "", ""]);
+    disk.run(OPEN, "new", &["accept", "", "", "", "a move"]);
     assert_eq!(disk.refusal("new", "ci"), None);
     assert_eq!(fact(&disk.run(IDENTIFY, "new", &["idle"]), "from"), Some("old"));
 
@@ -194,8 +194,22 @@ fn what_a_restore_would_write_over_is_kept() {
     disk.shell("old", "mkdir jobs workspace; echo 1 | tee jobs/log config.xml workspace/large");
     disk.run("home/keep", "old", &[]);
     disk.shell("old", "echo 2 >jobs/log");
-    let kept = "cd .jenkube-kept/2*; ls; cat jobs/log";
-    assert_eq!(disk.shell("old", kept), "config.xml\njobs\n1\n");
+    disk.shell("old", "touch -d tomorrow jobs/log");
+    (0..2).for_each(|_| drop(disk.run("home/keep", "old", &[])));
+    let kept = "cd .jenkube-kept; ls . restore-1; cat restore-1/jobs/log*";
+    assert_eq!(disk.shell("old", kept), ".:\nrestore-1\n\nrestore-1:\nconfig.xml\njobs\n2\n1\n");
+}
+
+#[test]
+fn what_a_person_puts_beside_a_copy_that_was_given_up_is_never_deleted() {
+    let disk = Disk::new();
+    let look = |name| disk.run(OPEN, "new", &["look", "an-id", "old", "", name]);
+    look("first");
+    disk.shell("new", "mkdir -p jobs/mine .jenkube/identity; echo another >.jenkube/identity/id");
+    assert_eq!(fact(&look("first"), "id"), Some("another"));
+    disk.shell("new", "rm -r .jenkube");
+    assert_eq!(look("second"), "free true\n");
+    disk.shell("new", "test -d .jenkube-kept/*/jobs/mine");
 }
 
 #[test]
@@ -211,7 +225,7 @@ fn the_last_pass_pauses_the_jenkins_of_that_home_and_no_other() {
         let status = fs::read_to_string(format!("/proc/{}/status", processes[index].id()));
         status.unwrap().contains("State:\tT")
     };
-    disk.run(OPEN, "new", &["look", "an-id", "", ""]);
+    disk.run(OPEN, "new", &["look", "an-id", "", "", "a move"]);
     disk.pass(["gnu"; 2], ["old", "new"], &["0", "pause"]);
     wait_until("Jenkins is paused", || is_paused(0));
     assert!(!is_paused(1));

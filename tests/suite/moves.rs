@@ -285,3 +285,46 @@ fn a_claim_that_binds_at_first_use_is_bound_where_jenkins_has_room() {
     assert_eq!(small["containers"][0]["resources"]["requests"]["memory"], "64Mi");
     assert!(small["affinity"].to_string().contains(r#""values":["node"]"#), "{small}");
 }
+
+#[test]
+fn allowing_a_downgrade_goes_back_to_the_older_home_as_a_named_loss() {
+    let mut cluster = with_a_build(&default_home());
+    assert_eq!(cluster.apply_all(&on("b")), "");
+    cluster.home().clear();
+    let back = edited(&default_home(), "lifecycle: {allowDowngrade: true}");
+    assert!(question(&mut cluster, &back).pod.loses.contains(&Loss::Home));
+    cluster.clock += 60;
+    assert_eq!(cluster.apply_all(&back), "");
+    assert_eq!(*cluster.home(), [1].into());
+}
+
+#[test]
+fn jenkins_is_never_started_on_a_claim_that_has_only_stray_files() {
+    let mut cluster = with_a_build(&default_home());
+    cluster.sidecar.homes.insert("b".into(), [].into());
+    cluster.folder("b").stray = Some("notes.txt");
+    assert!(cluster.plan(&on("b")).notes.concat().contains("Nothing has looked into the claim b"));
+    let error = cluster.apply_all(&on("b"));
+    assert!(error.contains("holds `notes.txt` and no Jenkins home"), "{error}");
+    assert!(cluster.pods_created == 1 && cluster.try_build(2));
+}
+
+#[test]
+fn a_copy_that_fails_after_the_stop_says_so_and_has_two_ways_out() {
+    let mut cluster = with_a_build(&default_home());
+    cluster.round(Goal::Delete, &default_home());
+    (0..4).for_each(|_| cluster.tick());
+    cluster.copy_failure = Some("Input/output error");
+    assert!(cluster.apply_all(&on("b")).contains("jenkube.io/home=none"));
+    let health = plan_for(Goal::APPLY, on("b"), &cluster.snapshot()).health.unwrap();
+    assert!(health.outstanding.concat().contains("Input/output error"), "{health:?}");
+    cluster.clock += 60;
+
+    let mut taken_back = cluster.clone();
+    assert_eq!(taken_back.apply_all(&default_home()), "");
+    assert_eq!(*taken_back.home(), [1].into());
+
+    let secret = cluster.object("Secret", "jenkins-operator-credentials-ci");
+    secret["metadata"]["annotations"]["jenkube.io/home"] = "none".into();
+    assert_eq!(cluster.apply_all(&edited(&on("b"), "lifecycle: {allowDowngrade: true}")), "");
+}

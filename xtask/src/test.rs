@@ -11,6 +11,8 @@ use crate::shell::Shell;
 use crate::{packaging, tools, wasm};
 
 const WORKSPACE: [&str; 4] = ["--locked", "--workspace", "--exclude", "xtask"];
+/// The tests spend most of their time in the core, so a run that is not the inner loop optimises it.
+pub(crate) const OPTIMISED: &str = "--config=profile.dev.package.jenkube.opt-level=1";
 /// Makes the random tests try more cases, and the tests under faults run long.
 const FULL: [(&str, &str); 4] = [
     ("PROPTEST_CASES", "48"),
@@ -46,7 +48,7 @@ pub(crate) fn run(shell: Shell, extent: Extent) -> Result<()> {
 fn run_stages(shell: Shell, extent: Extent, stages: &Stages) -> Result<()> {
     let shell = stages.time("build tools", || tools::for_building(shell))?;
     if extent == Extent::Quick {
-        stages.time("rustfmt, clippy and build", || lint_and_build(&shell))?;
+        stages.time("rustfmt, clippy and build", || lint_and_build(&shell, &[]))?;
         return stages.time("Rust tests", || cargo_test(&with_clippy(&shell), &[]));
     }
     let shell = tools::with_chromium(shell)?;
@@ -56,7 +58,7 @@ fn run_stages(shell: Shell, extent: Extent, stages: &Stages) -> Result<()> {
             shell.inside("js").run("npm", &["ci"])?;
             tools::for_tests(shell.clone())
         });
-        stages.time("rustfmt, clippy and build", || lint_and_build(&shell))?;
+        stages.time("rustfmt, clippy and build", || lint_and_build(&shell, &[OPTIMISED]))?;
         stages.time("test tools", || downloads.join().unwrap_or_else(|it| resume_unwind(it)))
     })?;
     let shell = stages.time("earlier releases", || packaging::with_releases(shell))?;
@@ -91,11 +93,12 @@ fn with_clippy(shell: &Shell) -> Shell {
     shell.with_variable("CLIPPY_ARGS", "-Dwarnings")
 }
 
-fn lint_and_build(shell: &Shell) -> Result<()> {
+fn lint_and_build(shell: &Shell, options: &[&str]) -> Result<()> {
     shell.run("cargo", &["fmt", "--all", "--check"])?;
     shell.run("cargo", &["fmt", "--manifest-path=fuzz/Cargo.toml", "--check"])?;
     // Also the testbed, which the Helm tests start: `cargo test` builds no program without tests.
-    let build = [&["build"][..], &WORKSPACE, &["--bins", "--tests", "--examples"]].concat();
+    let build =
+        [&["build"][..], &WORKSPACE, options, &["--bins", "--tests", "--examples"]].concat();
     with_clippy(shell).run("cargo", &build)
 }
 
@@ -116,7 +119,7 @@ fn cargo_test(shell: &Shell, arguments: &[&str]) -> Result<()> {
 
 fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
     // A plain `cargo test` ignores the tests that are slow or need an API server or Groovy.
-    let mut ignored = vec!["--tests", "--", "--ignored", "--test-threads=4"];
+    let mut ignored = vec![OPTIMISED, "--tests", "--", "--ignored", "--test-threads=4"];
     ignored.extend(["--skip", "real_only::"]);
     ignored.extend(without_the_chart());
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
@@ -133,7 +136,7 @@ fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
         }
     }
     // One run shows every failure, because a second takes long.
-    let quick = cargo_test(&shell, &[]);
+    let quick = cargo_test(&shell, &[OPTIMISED]);
     quick.and(cargo_test(&shell, &ignored))
 }
 

@@ -41,7 +41,7 @@ pub(crate) fn build(shell: &Shell) -> Result<()> {
 pub(crate) fn generate_schemas(shell: &Shell) -> Result<()> {
     // With the whole workspace's features, what the tests have compiled serves here too.
     let example = ["--locked", "--workspace", "--exclude", "xtask", "--example", "generate"];
-    shell.run("cargo", &[&["build"][..], &example].concat())?;
+    shell.run("cargo", &[&["build", crate::test::OPTIMISED][..], &example].concat())?;
     let generate = target_directory()?.join("debug/examples/generate");
     shell.run(&generate.to_string_lossy(), &["js/generated"])
 }

@@ -91,7 +91,7 @@ fn history_outlives_an_edit_a_full_disk_a_removal_and_an_eviction() {
         let last = &world.get("jenkins/ci")["status"]["lastBackup"];
         fs::read_to_string(file(&world, &format!("{last}.backup"))).is_ok_and(|it| it == "three")
     });
-    world.kubectl("delete pod jenkins-ci", "");
+    world.delete_pod("jenkins-ci");
     wait_until("a new Pod has the history", || world.pods_started() == 4 && history() == "three");
     controller::assert_nothing_was_forbidden(&world);
 }
@@ -109,7 +109,7 @@ fn a_throttled_backup_does_not_run_in_the_next_pod_of_that_name() {
         let mut apply = world.command(&proxy.kubeconfig, "apply FILE --yes", &spec("2"));
         let editing = world.launch(&mut apply);
         wait_until("the backup is throttled", || !proxy.injected().is_empty());
-        world.kubectl("delete pod jenkins-ci-0", "");
+        world.delete_pod("jenkins-ci-0");
         wait_until("a Pod with an empty home has started", || world.pods_started() > 1);
         editing
     });

@@ -57,7 +57,7 @@ fn the_controller_saves_a_home_from_its_deleted_claim_and_waits_for_consent_to_l
     wait_until("Jenkins is ready", || has_settled(&world));
     let files = fill_home(&world);
     let is_blocked_by = |code: &str| {
-        let status = || controller::conditions(&world, "ci")[1]["message"].take();
+        let status = || controller::conditions(&world, "ci")[1]["message"].clone();
         wait_until(code, || status().as_str().is_some_and(|it| it.contains(code)));
         status().as_str().unwrap().to_owned()
     };
@@ -70,7 +70,7 @@ fn the_controller_saves_a_home_from_its_deleted_claim_and_waits_for_consent_to_l
     assert_same_home(&world, &files);
 
     world.kubectl("delete pvc b --wait=false", "");
-    world.kubectl("delete pod jenkins-ci-0", "");
+    world.delete_pod("jenkins-ci-0");
     wait_until("the claim is gone", || world.get("persistentvolumeclaims/b").is_null());
     fs::rename(world.kubelet.claim("build", DEFAULT_CLAIM), world.cluster.path("gone")).unwrap();
     world.kubectl("apply -f -", &with(""));

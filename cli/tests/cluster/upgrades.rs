@@ -65,20 +65,21 @@ fn a_home_with_backups_gets_its_identity_with_no_restart_and_no_restore() {
     for (release, rest) in [("0_1", ""), ("0_2", ""), ("0_2", "persistence: {}")] {
         let world = World::start();
         let spec = |tag| backed_up(&world, tag, 1, rest).replace(THROWAWAY_HOME, "");
-        let first = spec("1");
+        // The scripts of 0.1 need more of Jenkins than the stand-in has, but they come last.
+        let code = world.try_released(release, "apply FILE --yes", &spec("1")).code;
+        assert!(code == 0 || release == "0_1");
+        let state = world.get("configmaps/jenkube-state-ci")["data"]["state.json"].to_string();
+        assert!(state.contains("home") && id_of_the_home(&world).is_empty(), "{state}");
         fs::write(backups::file(&world, "1.backup"), "older").unwrap();
-        let recovery = |spec: &str| spec.replace("restore: {", "restore: {recoveryOnce: 1, ");
-        world.run_released(release, "apply FILE --yes", &recovery(&first));
-        assert_eq!(backups::history(&world), "older");
         backups::write_history(&world, "newer");
 
-        let output = world.apply(&recovery(&first));
+        let output = world.apply(&spec("1"));
         assert!(!output.contains("restore backup") && !id_of_the_home(&world).is_empty());
         assert_eq!((world.pods_started(), backups::history(&world)), (1, "newer".into()));
 
         world.kubectl("delete configmap jenkube-state-ci", "");
         backups::write_history(&world, "newest");
-        let output = world.apply(&recovery(&spec("2")));
+        let output = world.apply(&spec("2"));
         assert!(!output.contains("restore backup") && output.contains("back up as"), "{output}");
         assert_eq!(home(&world), world.kubelet.claim("build", DEFAULT_CLAIM));
         assert_eq!((world.pods_started(), backups::history(&world)), (2, "newest".into()));

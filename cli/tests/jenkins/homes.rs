@@ -20,7 +20,7 @@ fn a_home_that_is_carried_over_boots_and_refuses_an_older_jenkins() {
 
     jenkins
         .shell(r"printf '<hudson>\n  <version>9.1</version>\n</hudson>' >$JENKINS_HOME/config.xml");
-    jenkins.kubectl("delete pod jenkins-ci-0", "");
+    jenkins.delete_pod("jenkins-ci-0");
     wait_until("the next Pod has started", || jenkins.pods_started() == 3);
     wait_until("it has refused", || jenkins.log().contains("Jenkins 9.1 last wrote the home"));
 }

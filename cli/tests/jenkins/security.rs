@@ -87,7 +87,7 @@ fn another_realm_does_not_cut_jenkube_off() {
     assert_eq!(jenkins.value_as(ADA, "j.systemMessage"), "second");
 
     // Nor a new Pod, in which the realm is in force from the start.
-    jenkins.kubectl("delete pod jenkins-ci", "");
+    jenkins.delete_pod("jenkins-ci");
     jenkins.apply(&configured(&[DIRECTORY], ""));
     jenkins
         .run("plugins verify FILE", &configured(&[DIRECTORY], ""))

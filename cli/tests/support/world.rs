@@ -111,6 +111,16 @@ impl World {
         self.cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), input)
     }
 
+    /// Returns once that Pod is gone. kubectl's own wait can miss a deletion and never end, if a
+    /// StatefulSet makes the next Pod of that name at once.
+    #[track_caller]
+    pub(crate) fn delete_pod(&self, name: &str) {
+        let uid = || self.get(&format!("pods/{name}"))["metadata"]["uid"].take();
+        let deleted = uid();
+        self.kubectl(&format!("delete pod {name} --wait=false"), "");
+        wait_until("the Pod is gone", || uid() != deleted);
+    }
+
     /// Standard output, or standard error if Helm failed. `line` names the chart as `CHART`.
     pub(crate) fn helm(&self, major: u8, line: &str) -> Result<String, String> {
         let chart = std::env::var("JENKUBE_TEST_CHART");
@@ -199,9 +209,13 @@ impl World {
 
     /// Runs an earlier release's command, which has to succeed.
     pub(crate) fn run_released(&self, release: &str, line: &str, spec: &str) -> String {
+        self.try_released(release, line, spec).says(0, "").output
+    }
+
+    pub(crate) fn try_released(&self, release: &str, line: &str, spec: &str) -> Finished {
         let binary = std::env::var(format!("JENKUBE_TEST_RELEASE_{release}")).unwrap();
         let mut command = self.command_of(&binary, &self.cluster.kubeconfig(), line, spec);
-        self.launch(&mut command).finish().says(0, "").output
+        self.launch(&mut command).finish()
     }
 
     /// The user and the password that a `password` command prints.

@@ -22,6 +22,8 @@ pub(crate) struct Identity {
     pub(crate) recoveries: Vec<i64>,
     /// The version of the Jenkins that last saved its settings in it.
     pub(crate) written_by: Option<String>,
+    /// The names at the top of the folder.
+    entries: Vec<String>,
     /// Jenkins has served people from it.
     is_used: bool,
     /// A carry-over has left it behind, or has not finished writing it.
@@ -58,6 +60,7 @@ impl Identity {
             is_backed_up: one("backups").is_some(),
             recoveries: all("restores").filter_map(recovery).collect(),
             written_by: one("written-by").map(printable),
+            entries: all("entry").map(printable).collect(),
             is_used: one("used").is_some(),
             is_outdated: one("moved").or(one("partial")).is_some(),
             created: one("created").and_then(|time| time.parse().ok()),
@@ -71,6 +74,20 @@ impl Identity {
     /// Whether the folder holds all of its history.
     pub(crate) fn is_whole(&self) -> bool {
         !self.id.is_empty() && !self.is_outdated
+    }
+
+    /// One of the folder's entries, if it has some and is no Jenkins home.
+    pub(crate) fn stray_entry(&self) -> Option<&str> {
+        let is_a_home = !self.id.is_empty()
+            || self.has_jobs
+            || self.entries.iter().any(|it| it == "config.xml");
+        self.entries.first().map(String::as_str).filter(|_| !is_a_home)
+    }
+
+    /// The first few names that this folder has, and `present` lacks. They may be nobody's home.
+    pub(crate) fn entries_beside(&self, present: &Self) -> Vec<&str> {
+        let others = self.entries.iter().filter(|it| !present.entries.contains(it));
+        others.map(String::as_str).filter(|it| !it.starts_with('.')).take(5).collect()
     }
 
     /// Whether the home has had no history, and so may be restored into unasked.

@@ -76,7 +76,9 @@ impl LastHome {
 
     /// `delete` of a release without the note, or `helm uninstall`, leaves the Secret and the claim.
     fn left_by_an_earlier_release(context: &Context<'_>) -> Option<Self> {
-        context.get_owned(&CREDENTIALS)?;
+        context
+            .get_owned(&CREDENTIALS)
+            .filter(|it| it.metadata("annotations")[ANNOTATION].is_null())?;
         let claim = context.get_owned(&HOME_CLAIM).filter(|it| context.layout().selects(it))?;
         let mut last = Self::of(context, &context.template.value);
         if last.place.claim != claim.name() {
@@ -104,10 +106,13 @@ impl LastHome {
         note_on(secret).map(|_| annotate(secret, Value::Null))
     }
 
-    /// The command with which a person does the same.
+    /// The command with which a person says that there is no home to keep.
     pub(crate) fn forget_by_hand(context: &Context<'_>) -> String {
         let secret = context.layout().credentials();
-        format!("run `kubectl -n {} annotate secret {secret} {ANNOTATION}-`", context.namespace)
+        let namespace = context.namespace;
+        format!(
+            "run `kubectl -n {namespace} annotate --overwrite secret {secret} {ANNOTATION}=none`"
+        )
     }
 }
 

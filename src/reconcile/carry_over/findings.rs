@@ -58,18 +58,20 @@ pub(super) fn record<'s>(
         since: now,
         stage: CopyStage::Started,
         node: live.any_pod().and_then(|pod| pod["spec"]["nodeName"].as_str()).map(str::to_owned),
+        tolerations: live.any_pod().and_then(|pod| pod["spec"].get("tolerations")).cloned(),
         found: None,
         written_by: None,
         failure: None,
     })
 }
 
-/// Stays the same for as long as both ends of the move do.
+/// Stays the same for as long as both ends of the move do, and what the spec allows.
 fn key(context: &Context<'_>, live: &LiveWorkload<'_>, home: &Change) -> String {
     let pod = live.any_pod().filter(|_| home.from.uid.is_empty());
     let from = pod.map_or(&*home.from.uid, ValueExt::uid);
     let to = context.get(Kind::CLAIM, &home.to.claim).map_or("", ValueExt::uid);
-    format!("{from}/{} {to}/{}", home.from.place.folder, home.to.folder)
+    let may_go_back = context.jenkins.spec.lifecycle.allow_downgrade;
+    format!("{from}/{} {to}/{} {may_go_back}", home.from.place.folder, home.to.folder)
 }
 
 /// A home that goes with its Pod can be read only through the running Jenkins container.
@@ -103,10 +105,16 @@ fn take_in_replies(context: &Context<'_>, home: &Change, stored: &mut CarryOver)
         return;
     };
     let source = source(context, home);
+    if source.is_some() && next.stray_entry().is_some() {
+        return;
+    }
     let was_whole = !home.from.id.is_empty()
         || home::has_served(context)
         || matches!(stored.stage, CopyStage::Checked | CopyStage::Missing);
-    let is_older = |source| next.is_older_than(source, &home.to.label(), &context.jenkins.name);
+    let may_go_back = context.jenkins.spec.lifecycle.allow_downgrade;
+    let is_older = |source| {
+        !may_go_back && next.is_older_than(source, &home.to.label(), &context.jenkins.name)
+    };
     // Such a claim has been restored with its cluster, and so has another UID.
     let is_the_same = home.from.place.has_folder_of(&home.to) && next.id == home.from.id;
     stored.stage = match source {
@@ -118,13 +126,17 @@ fn take_in_replies(context: &Context<'_>, home: &Change, stored: &mut CarryOver)
         None if home.has_source && was_whole => CopyStage::Missing,
         None => CopyStage::Empty,
     };
-    let kind = match stored.stage {
-        CopyStage::Older => Some("an older home"),
-        CopyStage::Occupied if next.has_jobs || !next.id.is_empty() => Some("another home"),
-        CopyStage::Occupied => Some("another home, or other files"),
+    let beside = source.map(|source| next.entries_beside(source)).unwrap_or_default();
+    stored.found = match stored.stage {
+        CopyStage::Older if beside.is_empty() => Some(format!("an older home{}", next.last_run())),
+        CopyStage::Older => Some(format!(
+            "an older home{}, along with `{}`, which the present home lacks",
+            next.last_run(),
+            beside.join("`, `")
+        )),
+        CopyStage::Occupied => Some(format!("another home{}", next.last_run())),
         _ => None,
     };
-    stored.found = kind.map(|kind| format!("{kind}{}", next.last_run()));
     let started_on = source.filter(|_| stored.stage != CopyStage::Occupied).unwrap_or(next);
     stored.written_by.clone_from(&started_on.written_by);
 }

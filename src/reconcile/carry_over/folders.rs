@@ -20,6 +20,14 @@ impl Move<'_> {
         }
         let purpose = "check that the claim holds no other home";
         steps.extend(self.open("look", Question::ClaimContent, purpose)?);
+        let next = identify::answer(self.context, Question::ClaimContent).and_then(Result::ok);
+        let source = findings::source(self.context, self.home);
+        if let Some(entry) = source.and(next).and_then(|next| next.stray_entry()) {
+            let cause = format!(
+                "it holds `{entry}` and no Jenkins home, so empty it, or name a new folder as `subPath`"
+            );
+            return Err(failed(self, &cause));
+        }
         Ok(steps)
     }
 
@@ -56,7 +64,8 @@ impl Move<'_> {
         let id = findings::source(context, home).map_or("", |source| &source.id);
         let from = if home.outlasts_the_pod { home.from.place.label() } else { String::new() };
         let nested = home.to.path_of(&home.from.place).unwrap_or_default();
-        let arguments = [copy::MOUNT_PATH, action, id, &from, nested].map(str::to_owned);
+        let name = self.stored.since.to_string();
+        let arguments = [copy::MOUNT_PATH, action, id, &from, nested, &name].map(str::to_owned);
         let step = identify::run(&self.writer(), copy::CONTAINER, shell::OPEN, &arguments);
         Ok(Some(step.asking(asks).because(purpose)))
     }

@@ -52,6 +52,7 @@ impl Move<'_> {
             claim: &home.from.place.claim,
             folder: &home.from.place.folder,
             user: Some(home.from.user).filter(|user| *user != new_user),
+            tolerations: self.stored.tolerations.as_ref(),
         };
         let shares_the_claim = home.is_between_claims() && source.claim == home.to.claim;
         let node = self.stored.node.as_deref().unwrap_or_default();

@@ -43,14 +43,17 @@ struct Move<'a> {
 
 /// The gate before the rehearsal, which has to know the home that Jenkins is going to get.
 pub(super) fn next_home(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
-    let Restart { context, decided, .. } = restart;
-    let home = &decided.home;
-    let is_default = home.to.claim == context.layout().home_claim() && !home.outlasts_the_pod;
-    let may_hold_one = home.may_be_taken && home::is_bound(context, &home.to.claim) && !is_default;
-    match readable_pod(restart).filter(|_| home.has_source && may_hold_one) {
+    match readable_pod(restart).filter(|_| needs_an_early_look(restart)) {
         Some(pod) => run(restart, Some(pod), state, |moving, state| moving.look(state)),
         None => Gate::Open,
     }
+}
+
+/// The default claim of a throwaway home is most likely new, so a look at it can wait.
+fn needs_an_early_look(&Restart { context, decided, .. }: &Restart<'_>) -> bool {
+    let home = &decided.home;
+    let is_default = home.to.claim == context.layout().home_claim() && !home.outlasts_the_pod;
+    home.has_source && home.may_be_taken && home::is_bound(context, &home.to.claim) && !is_default
 }
 
 /// The gate before the wait for builds.
@@ -66,6 +69,8 @@ pub(super) fn first_copy(restart: &Restart<'_>, state: &mut StateStore<'_>) -> G
     match readable_pod(restart) {
         Some(pod) => run(restart, Some(pod), state, |moving, state| {
             let mut steps = moving.look(state)?;
+            // The gate `next-home` has these steps already.
+            steps.retain(|_| !needs_an_early_look(restart));
             steps.extend(moving.set_aside()?);
             steps.extend(moving.next_pass(Phase::First)?);
             if steps.is_empty() {
@@ -113,6 +118,18 @@ pub(super) fn while_stopped(restart: &Restart<'_>, state: &mut StateStore<'_>) -
 /// The last gate: the new Pod is made only once no other Pod mounts its claim.
 pub(super) fn release(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
     Gate::after(release_claims(restart.context))
+}
+
+/// Says why a Jenkins in the middle of a move has no Pod.
+pub(super) fn unfinished(home: &Change, state: &StateStore<'_>) -> Option<String> {
+    let stored = state.found()?.carry_over.as_ref().filter(|_| home.is_between_claims())?;
+    let cause = stored.failure.as_ref().map(|it| format!(" (the last try failed: {})", it.cause));
+    Some(format!(
+        "Jenkins is stopped until its home has been copied to the claim {}{}: the jenkube \
+         controller finishes that, and so does `jenkube apply`",
+        home.to.label(),
+        cause.unwrap_or_default()
+    ))
 }
 
 impl Move<'_> {

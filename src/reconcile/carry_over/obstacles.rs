@@ -31,7 +31,7 @@ pub(super) fn with_next_step(moving: &Move<'_>, message: String) -> Problem {
     }
     problem.help(format!(
         "Jenkins is stopped: fix the cause and apply again, or take the edit back to start Jenkins \
-         on its old home; to start without that home, {}",
+         on its old home; to start without that home, set `spec.lifecycle.allowDowngrade: true` and {}",
         LastHome::forget_by_hand(moving.context)
     ))
 }

@@ -4,7 +4,6 @@
 use serde_json::json;
 
 use super::{Gate, Restart, Why};
-use crate::decide::home_fate;
 use crate::json::{DIGEST_PREFIX, ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::home::{Change, Fate, is_bound};
@@ -55,13 +54,16 @@ pub(in crate::reconcile) fn refusal(
 /// Names what the next folder holds, and what happens to that.
 fn occupant(home: &Change) -> Option<Problem> {
     let start = format!("the claim {} holds {}", home.to.label(), home.found.as_ref()?);
-    let end = match home.fate {
+    let problem = |end| Problem::new(ProblemCode::ClaimOccupied, format!("{start}: {end}"));
+    Some(match home.fate {
         Fate::CarriedOver => {
-            "that is moved to `.jenkube-kept` there, and the present home is copied"
+            problem("all that is moved to `.jenkube-kept` there, and the present home is copied")
+                .help(
+                    "to start on the older home instead, set `spec.lifecycle.allowDowngrade: true`",
+                )
         }
-        _ => "Jenkins starts with that, in place of its present home",
-    };
-    Some(Problem::new(ProblemCode::ClaimOccupied, format!("{start}: {end}")))
+        _ => problem("Jenkins starts with that, in place of its present home"),
+    })
 }
 
 /// The loss that the spec does not ask for.
@@ -103,7 +105,8 @@ fn loss(
 fn token(context: &Context<'_>, home: &Change) -> String {
     let resource = context.stored_resource();
     let version = resource.map(|it| json!([it.uid(), it.metadata("generation")]));
-    let loss = json!([version, home.from.uid, home.found.is_some(), home_fate::notes(home)]);
+    let fate = format!("{:?}", home.fate);
+    let loss = json!([version, home.from.uid, fate, home.hidden, home.found.is_some()]);
     digest(&to_json(&loss))[DIGEST_PREFIX.len()..][..8].to_owned()
 }
 

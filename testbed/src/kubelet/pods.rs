@@ -168,7 +168,7 @@ fn pretend_for_the_chart(node: &Node, pod: &Value, secrets: Objects<'_>) {
         let jenkins = node.jenkins(text(&pod["metadata"]["namespace"]), CHART);
         let passwords = [(user, password)].into();
         *jenkins.state() = State { passwords, lacks_inbox: true, ..State::default() };
-        std::fs::create_dir_all(node.home(pod).join("plugins")).unwrap();
+        prepare_home(&node.home(pod), &Value::Null, CHART);
         note_start(node, pod, Runs::StandIn(jenkins), String::new());
         set_status(node, pod, status(pod, text(&pod["spec"]["containers"][0]["image"])));
     }

@@ -33,7 +33,7 @@ fn config() -> ProptestConfig {
             given.rng_seed
         },
         failure_persistence: None,
-        max_shrink_iters: 100,
+        max_shrink_iters: given.max_shrink_iters.min(100),
         ..given
     }
 }

@@ -112,7 +112,7 @@ fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
     wait_until("the other resource has metrics", has_metrics);
     proxy.hide_from_watches("jenkins", || drop(world.kubectl("delete jenkins invalid", "")));
     wait_until_idle(&world);
-    proxy.hide_from_watches("pods", || drop(world.kubectl("delete pod jenkins-ci", "")));
+    proxy.hide_from_watches("pods", || world.delete_pod("jenkins-ci"));
     wait_until("there is a new Pod", || world.pods_started() == 2);
     wait_until("the other resource is forgotten", || !has_metrics());
 }

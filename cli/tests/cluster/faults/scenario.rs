@@ -44,7 +44,7 @@ impl<'a> Scenario<'a> {
     /// Does what users and builds do between two stages, and returns the next spec.
     pub(super) fn begin(&mut self, stage: &Stage) -> String {
         if stage.evicts {
-            self.world.kubectl("delete pod jenkins-ci-0", "");
+            self.world.delete_pod("jenkins-ci-0");
         } else if self.world.pods_started() > 0 {
             self.history += &format!("a build before the {}\n", stage.name);
             write_history(self.world, &self.history);

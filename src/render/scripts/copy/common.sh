@@ -3,7 +3,8 @@
 set -euo pipefail
 export LC_ALL=C QUOTING_STYLE=literal
 cd -- "$1"
-skipped=(-path ./lost+found -o -path ./.snapshot -o -path ./.jenkube-copy -o -path ./.jenkube-kept)
+skipped=(-path ./lost+found -o -path ./.snapshot -o -path ./.snapshots)
+skipped+=(-o -path ./.jenkube-copy -o -path ./.jenkube-kept)
 for pattern in "${@:4}"; do skipped+=(-o -path "$pattern"); done
 
 entries() { find . -mindepth 1 \( "${skipped[@]}" \) -prune -o "$@" -print0; }

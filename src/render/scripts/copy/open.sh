@@ -1,15 +1,15 @@
 # Looks at the folder that Jenkins is to start in. Prints `free true` or the identity that it has.
-# Arguments: the folder, an action, the ID and the place of the home that is to be copied there, and
-# the path of that home if it is inside this folder.
+# Arguments: the folder, an action, the ID and the place of the home that is to be copied there, the
+# path of that home if it is inside this folder, and a name for this move.
 set -euo pipefail
 shopt -s nullglob dotglob
-home=$1 action=$2 id=$3 source=$4 nested=$5
+home=$1 action=$2 id=$3 source=$4 nested=$5 move=$6
 cd -- "$home"
 
 found=()
 for entry in *; do
   case $entry in
-    lost+found | .snapshot | .jenkube-copy | .jenkube-kept | "${nested%%/*}") ;;
+    lost+found | .snapshot | .snapshots | .jenkube-copy | .jenkube-kept | "${nested%%/*}") ;;
     *) found+=("$entry") ;;
   esac
 done
@@ -25,10 +25,12 @@ reserve() {
     exit 1
   }
   printf %s "$source" | tee "$copy/source" >"$copy/partial"
-  if [[ $(cat "$copy/home" 2>/dev/null) != "$id" ]]; then
-    rm -f "$copy/home"
+  # Someone may have put files beside the copy of an earlier move, so those are kept.
+  if [[ $(cat "$copy/move" 2>/dev/null) != "$id $move" ]]; then
+    rm -f "$copy/move"
     ((${#found[@]} == 0)) || set_aside
     printf %s "$id" >"$copy/home"
+    printf %s "$id $move" >"$copy/move"
     rm -f "$copy/kept-in"
   fi
   echo "free true"
@@ -49,12 +51,16 @@ set_aside() {
   done
 }
 
+is_own_copy() {
+  [[ -d $copy ]] && [[ ! $(fact id) || -e $copy/kept-in || $(fact id) == "$(cat "$copy/home" 2>/dev/null)" ]]
+}
+
 if [[ $action == accept ]]; then
   rm -f "$copy/partial" "$identity/moved"
-elif [[ $id ]] && [[ $action == set-aside || -d $copy || ${#found[@]} == 0 ]]; then
+elif [[ $id ]] && { [[ $action == set-aside || ${#found[@]} == 0 ]] || is_own_copy; }; then
   reserve
 elif ((${#found[@]} == 0)); then
   echo "free true"
 else
-  print_identity
+  print_identity "${found[@]}"
 fi

@@ -17,4 +17,6 @@ while (($# > 0)) && [[ $(fact id) ]]; do
   esac
   shift 2
 done
-print_identity
+shopt -s nullglob
+cd -- "$home"
+print_identity *

@@ -1,18 +1,15 @@
 # Copies the settings, jobs and builds of a home aside, before a restore writes over them.
+# Each try of one restore uses the same folder, and adds only what is newer.
 set -euo pipefail
 shopt -s nullglob
 cd -- "$1"
-mkdir -p .jenkube-kept
-# A copy that was cut short is of no use, because its restore never began.
-rm -rf .jenkube-kept/unfinished
-mkdir .jenkube-kept/unfinished
+restores=$(cat .jenkube/identity/restores 2>/dev/null | wc -l || true)
+folder=.jenkube-kept/restore-$((restores + 1))
+[[ -d $folder ]] || trap '(($? == 0)) || rm -rf -- "$folder"' EXIT
+mkdir -p -- "$folder"
 for entry in *; do
   case $entry in
     workspace | caches | war | plugins | logs | updates | tools | lost+found) continue ;;
   esac
-  cp -R -P --preserve=mode,timestamps --reflink=auto -- "$entry" .jenkube-kept/unfinished/ || {
-    rm -rf .jenkube-kept/unfinished
-    exit 1
-  }
+  cp -R -P -u --backup=numbered --preserve=mode,timestamps --reflink=auto -- "$entry" "$folder/"
 done
-mv .jenkube-kept/unfinished ".jenkube-kept/$(date -u +%Y-%m-%dT%H%M%SZ)-$$"

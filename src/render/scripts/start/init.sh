@@ -32,18 +32,19 @@ explain_unwritable_home() {
 
 refuse_less_than_the_whole_home() {
   local partial=$home/$copy/partial
-  if [[ -s $partial ]]; then
-    echo "jenkube: FAILED to start: the copy of the home into this folder is not finished." >&2
-    echo "The whole home is on the claim $(<"$partial"). Go back to that claim, then run jenkube apply for the edit." >&2
-    exit 1
-  elif [[ -e $partial ]]; then
+  if [[ -e $partial && ! -s $partial ]]; then
     echo "The old Pod went away while its home was being copied here, so some files may be missing." >&2
   fi
-  if [[ $(fact moved) && $(fact jenkins) == "$name" && ! -f $scripts/allow-downgrade ]]; then
-    echo "jenkube: FAILED to start: this is an older copy of the home, which has moved to the claim $(fact moved)." >&2
-    echo "Name that claim in the spec. To start on this copy, set spec.lifecycle.allowDowngrade to true." >&2
-    exit 1
+  [[ ! -f $scripts/allow-downgrade ]] || return 0
+  if [[ -s $partial ]]; then
+    echo "jenkube: FAILED to start: this is an unfinished copy. The whole home is on the claim $(<"$partial")." >&2
+  elif [[ $(fact moved) && $(fact jenkins) == "$name" ]]; then
+    echo "jenkube: FAILED to start: this is an older copy. The home has moved to the claim $(fact moved)." >&2
+  else
+    return 0
   fi
+  echo "Name that claim in the spec. To start on this copy, set spec.lifecycle.allowDowngrade to true." >&2
+  exit 1
 }
 
 jenkins_version() {

@@ -23,7 +23,7 @@ use crate::support::json::name;
 use crate::support::{edited, source};
 
 /// More steps than any command takes.
-const TO_THE_END: usize = 600;
+const TO_THE_END: usize = 250;
 /// The codes with which a last `apply --yes` may stop. Each needs a decision that only a person has.
 const NEED_A_PERSON: [&str; 3] = ["[home-unknown]", "[claim-deleted]", "[restore-failed]"];
 
@@ -376,7 +376,8 @@ impl Life {
             && self.spec.sidecar == Sidecar::BacksUp
             && self.spec.jobs != Jobs::Throwaway
             && self.said == "no change needs a restart"
-            && self.ledger.get_mut().is_ready(&self.cluster);
+            && self.ledger.get_mut().is_ready(&self.cluster)
+            && !self.ledger.get_mut().is_evicted(&self.cluster);
         if cascade != Cascade::Orphan && !is_saved {
             self.ledger.get_mut().evict(&self.cluster);
         }
@@ -464,11 +465,16 @@ proptest! {
             life.meet(event);
             (0..*ticks).for_each(|_| life.tick());
         }
+        // A claim that is being deleted goes, and with it any reason to wait.
+        (0..3).for_each(|_| life.tick());
         if let Home::Claim(claim) = life.spec.home.clone()
             && life.find(|it| name(it) == claim).is_none()
         {
             life.spec.home = Home::Implied;
         }
+        // After a purge, the start script rightly refuses what is left of the home on other claims.
+        let purges = |(event, _): &(Event, usize)| matches!(event, Event::Delete { purges: true, .. });
+        life.spec.allows_an_older_copy = events.iter().any(purges);
         life.work(Writer::Apply { agrees: true, steps: TO_THE_END });
         let said = &life.said;
         prop_assert!(said.is_empty() || NEED_A_PERSON.iter().any(|it| said.contains(it)), "{said}");

@@ -45,6 +45,7 @@ pub(super) struct Spec {
     pub(super) jobs: Jobs,
     pub(super) sidecar: Sidecar,
     pub(super) recovery: i64,
+    pub(super) allows_an_older_copy: bool,
     workload: Option<&'static str>,
     label: u8,
     rehearses: bool,
@@ -112,11 +113,12 @@ impl Spec {
             Jobs::Throwaway => (&*mount, "{name: jobs, emptyDir: {}}"),
         };
         let rest = format!(
-            "{{workload: {}, lifecycle: {{rehearsal: {}}},
+            "{{workload: {}, lifecycle: {{rehearsal: {}, allowDowngrade: {}}},
               master: {{labels: {{edit: e{}}}, volumes: [{volume}], containers: [{{name: jenkins-master,
                 env: [{{name: JENKINS_HOME, value: {path}}}], {mount}}}]}}}}",
             self.workload.unwrap_or("null"),
             if self.rehearses { "null" } else { "Never" },
+            self.allows_an_older_copy,
             self.label,
         );
         let mut spec = edited(&edited(&resource("minimal"), &rest), &home);

@@ -20,6 +20,8 @@ pub(crate) struct Folder {
     pub(crate) facts: BTreeMap<String, Vec<String>>,
     /// The builds in `.jenkube-kept`.
     pub(crate) kept: Builds,
+    /// The name of a file that it has in place of a home.
+    pub(crate) stray: Option<&'static str>,
     copy: Option<Copy>,
 }
 
@@ -27,6 +29,7 @@ pub(crate) struct Folder {
 #[derive(Clone)]
 struct Copy {
     id: String,
+    name: String,
     source: String,
     is_partial: bool,
 }
@@ -66,9 +69,10 @@ impl FakeCluster {
         let view = View::of_jenkins(pod);
         let name = pod["metadata"]["labels"]["jenkins-cr"].as_str().unwrap();
         let (now, has_new_scripts) = (self.clock, !self.has_earlier_scripts);
+        let is_allowed = self.each().any(|it| it["data"]["allow-downgrade"].is_string());
         let folder = self.folder(&view.home);
         let has_moved = !folder.fact("moved").is_empty() && folder.fact("jenkins") == name;
-        if folder.is_partial() || has_moved {
+        if (folder.is_partial() || has_moved) && !is_allowed {
             return false;
         }
         folder.end_the_copy();
@@ -149,6 +153,8 @@ impl FakeCluster {
     fn print_identity(&mut self, view: &View) -> String {
         let mut lines = vec![format!("now {}", self.clock)];
         lines.extend((!self.builds(&view.jobs).is_empty()).then(|| "jobs true".into()));
+        let entry = self.folders.get(&view.home).and_then(|it| it.stray).unwrap_or("config.xml");
+        lines.push(format!("entry {entry}"));
         let folder = self.folder(&view.home);
         for (name, values) in &folder.facts {
             lines.extend(values.iter().map(|value| format!("{name} {value}")));
@@ -159,7 +165,7 @@ impl FakeCluster {
     }
 
     fn open(&mut self, view: &View, arguments: &[String]) -> String {
-        let [action, id, source, _] = arguments else { panic!("{arguments:?}") };
+        let [action, id, source, _, name] = arguments else { panic!("{arguments:?}") };
         let has_files = self.sidecar.homes.contains_key(&view.home);
         let folder = self.folder(&view.home);
         if action == "accept" {
@@ -167,9 +173,12 @@ impl FakeCluster {
             folder.facts.remove("moved");
             return String::new();
         }
-        if !id.is_empty() && (action == "set-aside" || folder.copy.is_some() || !has_files) {
-            let copy = Copy { id: id.clone(), source: source.clone(), is_partial: true };
-            if folder.copy.replace(copy).is_none_or(|earlier| earlier.id != *id) {
+        let is_own = folder.copy.iter().any(|copy| ["", &copy.id].contains(&folder.fact("id")));
+        if !id.is_empty() && (action == "set-aside" || is_own || !has_files) {
+            let (id, name) = (id.clone(), name.clone());
+            let copy = Copy { id, name, source: source.clone(), is_partial: true };
+            let earlier = folder.copy.replace(copy.clone());
+            if earlier.is_none_or(|it| (it.id, it.name) != (copy.id, copy.name)) {
                 folder.facts.clear();
                 let builds = self.sidecar.homes.remove(&view.home).unwrap_or_default();
                 self.folder(&view.home).kept.extend(builds);
