@@ -34,9 +34,11 @@ add_fact() {
 
 create_identity() {
   [[ ! $(fact id) ]] || return 0
+  local id
+  id=$(head -c 32 /dev/urandom | sha256sum) || return 1
   set_fact version 1
   if is_empty; then set_fact created "$(date +%s)"; fi
-  set_fact id "$(od -A n -N 16 -t x1 /dev/urandom | tr -d ' \n')"
+  set_fact id "${id:0:32}"
 }
 
 # From here on the folder holds a home that Jenkins has run in, and no copy may be written over it.
