@@ -127,7 +127,9 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
         |script: &str| by_default(&format!("groovyScripts: {{inline: {{a.groovy: {script}}}}}"));
     let mut cluster = settled(&with("first"), FakeCluster::with(vec![])).cluster;
     // As after a kill: the script is due, and the status does not say so yet.
-    cluster.remove("ConfigMap", "jenkube-state-ci");
+    let state = serde_json::json!({ "version": 1, "identified": cluster.pod()["metadata"]["uid"] });
+    cluster.object("ConfigMap", "jenkube-state-ci")["data"]["state.json"] =
+        state.to_string().into();
     let stale_objects = Some(cluster.objects());
     cluster.edit(&with("second"));
     let simulator = Simulator::new(&mut cluster, Fault { stale_objects, ..Fault::default() });
@@ -140,7 +142,10 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
         |_| {},
     ));
     assert!(ended.unwrap().unwrap_err().to_string().contains("has changed"));
-    assert!(cluster.objects().iter().all(|it| name(it) != "jenkube-state-ci"));
+    assert_eq!(
+        cluster.object("ConfigMap", "jenkube-state-ci")["data"]["state.json"],
+        state.to_string()
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use jenkube::reconcile::PodCommand;
 use serde_json::Value;
 
 use super::sidecar::Builds;
-use super::volumes::View;
+use super::volumes::{View, is_jenkins_pod};
 use super::{Conflict, FakeCluster};
 
 const IDENTIFY: &str = include_str!("../../../../src/render/scripts/home/identify.sh");
@@ -194,6 +194,10 @@ impl FakeCluster {
         let from = View::of(self.pod_with(&pass[1].uid)?, &pass[1].container);
         let to = View::of(self.pod_with(&pass[2].uid)?, &pass[2].container).home;
         assert!(self.folder(&to).copy.is_some(), "a copy is written over the home in {to}");
+        let is_in_use =
+            |pod: &Value| is_jenkins_pod(pod) && View::of_jenkins(pod).home == from.home;
+        let is_stopped = pass[1].container != "source" || !self.each().any(is_in_use);
+        assert!(is_stopped, "the last copy of {} is made while Jenkins runs there", from.home);
         self.pauses += usize::from(pass[1].words[6] == "pause");
         self.folder(&to).facts = self.folder(&from.home).facts.clone();
         let builds = self.builds(&from.home);

@@ -102,10 +102,12 @@ impl FakeCluster {
         })
     }
 
-    /// No two Pods that run, or are about to, write to one folder.
+    /// No two Pods that run, or are about to, write to one folder. The source of a copy only reads, and
+    /// a writer that has lost its lock may still have the request for that Pod under way.
     pub(crate) fn assert_no_home_is_shared(&self) {
         let pods = self.objects.values().filter(|it| it["kind"] == "Pod");
-        let running = pods.filter(|pod| {
+        let writers = pods.filter(|pod| !name(pod).starts_with("jenkube-source-"));
+        let running = writers.filter(|pod| {
             let is_leaving = !pod["metadata"]["deletionTimestamp"].is_null();
             pod["status"]["phase"] != "Failed" && (is_jenkins_pod(pod) || !is_leaving)
         });
