@@ -328,3 +328,14 @@ fn a_copy_that_fails_after_the_stop_says_so_and_has_two_ways_out() {
     secret["metadata"]["annotations"]["jenkube.io/home"] = "none".into();
     assert_eq!(cluster.apply_all(&edited(&on("b"), "lifecycle: {allowDowngrade: true}")), "");
 }
+
+#[test]
+fn leaving_a_claim_that_is_being_deleted_with_no_pod_to_read_it_is_a_loss() {
+    let mut cluster = with_a_build(&default_home());
+    cluster.remove("StatefulSet", "jenkins-ci");
+    cluster.remove("Pod", "jenkins-ci-0");
+    cluster.object("PersistentVolumeClaim", CLAIM)["metadata"]["deletionTimestamp"] =
+        cluster.now().into();
+    assert_eq!(plan_for(Goal::APPLY, on("b"), &cluster.snapshot()).pod.loses, [Loss::Home]);
+    assert_eq!(cluster.plan(&on("b")).pod.problem.unwrap().code, "home-lost");
+}

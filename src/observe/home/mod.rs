@@ -74,7 +74,10 @@ impl Change {
         let is_gone = context.scope() == Scope::Cluster
             && !is_mounted
             && !from.place.claim.is_empty()
-            && claim.is_none_or(|claim| !from.uid.is_empty() && claim.uid() != from.uid);
+            && claim.is_none_or(|claim| {
+                // No new Pod can mount a claim that is being deleted.
+                claim.is_terminating() || (!from.uid.is_empty() && claim.uid() != from.uid)
+            });
         let outlasts_the_pod =
             !from.place.claim.is_empty() && !is_gone && claim.is_none_or(|it| !it.is_terminating());
         let fate = match is_gone {

@@ -8,10 +8,11 @@ mod chart;
 use std::fs;
 use std::path::PathBuf;
 
-use jenkube::Options;
+use jenkube::{Loss, Options};
 use serde_json::Value;
 
 use super::server::Server;
+use crate::support::fake_cluster::FakeCluster;
 use crate::support::*;
 
 fn data(name: &str) -> PathBuf {
@@ -163,4 +164,36 @@ fn real_specs_are_accepted_or_refused_for_their_own_mistakes() {
         "26 apiVersion",
     ];
     assert_eq!(refused, expected);
+}
+
+#[test]
+#[ignore = "needs JENKUBE_TEST_DATA"]
+fn the_specs_that_endanger_a_home_give_what_their_comments_expect() {
+    let read = |name: &str| {
+        let text = fs::read_to_string(data(&format!("failing/home-{name}.yaml"))).unwrap();
+        merged(&yaml(&text), &yaml("metadata: {namespace: build}"))
+    };
+    let plain = merged(&read("mount-inside"), &yaml("spec: null"));
+
+    let backed_up = read("backups-again");
+    let mut cluster = FakeCluster::with(Vec::new());
+    cluster.add_claim("jenkins-backup");
+    cluster.settle(&backed_up);
+    cluster.home().insert(1);
+    cluster.clock += 60;
+    cluster.settle(&backed_up);
+    assert_eq!(cluster.sidecar.completed.len(), 1);
+    assert_eq!(cluster.apply_all(&plain), "");
+    *cluster.home() = [2].into();
+    assert_eq!(cluster.apply_all(&backed_up), "");
+    assert_eq!(*cluster.home(), [2].into());
+
+    let inside = read("mount-inside");
+    for (from, to) in [(&plain, &inside), (&inside, &plain)] {
+        assert!(plan(to, &earlier(from)).pod.loses.contains(&Loss::Home));
+    }
+
+    let rendered = manifests(read("sub-path"));
+    let containers = &find(&rendered, "StatefulSet", "")["spec"]["template"]["spec"]["containers"];
+    assert_eq!([0, 1].map(|index| &containers[index]["volumeMounts"][0]["subPath"]), ["home"; 2]);
 }
