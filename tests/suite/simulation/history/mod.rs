@@ -397,7 +397,6 @@ impl Life {
     }
 
     fn delete(&mut self, purges: bool, steps: usize) {
-        self.takes_builds = false;
         let resource = self.spec.resource(&self.name);
         if purges {
             let ledger = self.ledger.get_mut();
@@ -407,6 +406,8 @@ impl Life {
         }
         let (goal, steps) = if purges { (Goal::Purge, TO_THE_END) } else { (Goal::Delete, steps) };
         self.command(goal, &resource, true, steps);
+        // The plan of a deletion names the loss of the builds that still run.
+        self.takes_builds = false;
     }
 
     fn rename(&mut self) {
