@@ -1,4 +1,5 @@
-# A persistent home, TLS, and settings as code. The Pod passes
+# A persistent home, TLS, and settings as code. Jenkins and its
+# agents, which have a namespace of their own, pass
 # the Pod Security level `restricted`. Before you apply it,
 # pin the plugins' dependencies with `jenkube plugins lock`.
 apiVersion: jenkins.io/v1alpha2
@@ -20,6 +21,9 @@ spec:
             kubernetes.io/metadata.name: ingress
   podDisruptionBudget:
     unhealthyPodEvictionPolicy: AlwaysAllow
+  agents:
+    namespace: build-agents
+    containerCap: 20
   configurationAsCode:
     inline:
       settings.yaml: |
@@ -45,3 +49,13 @@ spec:
           limits: {memory: 4Gi}
     plugins:
       - {name: timestamper, version: "1.30"}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: build-agents
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+  annotations:
+    # The jenkube controller looks for this.
+    jenkube.io/agents-from: build

@@ -6,6 +6,7 @@ mod downtime;
 mod engine;
 mod home;
 mod measure;
+mod restart;
 mod specs;
 
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("command", command::beside_helm),
     ("render", engine::render),
     ("plan", engine::plan),
@@ -23,6 +24,7 @@ const BENCHMARKS: [(&str, fn()); 9] = [
     ("preview", engine::preview),
     ("home", home::carry_over),
     ("downtime", downtime::plugin_edit),
+    ("restart", restart::beside_a_plain_start),
     ("controller", controller::many_resources),
 ];
 

@@ -28,8 +28,11 @@ spec:
             - {name: metrics, containerPort: 8081}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 10
           resources:
             requests: {cpu: 50m, memory: 64Mi}
             limits: {memory: 256Mi}

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: jenkube
 rules:
-  # It patches only its finalizer, which holds a deletion up for the last backup.
+  # It patches only its finalizers, which hold a deletion up for the last backup and for agents elsewhere.
   - apiGroups: [jenkins.io]
     resources: [jenkins]
     verbs: [get, list, watch, patch]
@@ -56,6 +56,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [c674355f.jenkins.io]
+    verbs: [get]
+  # To read whose agents a namespace takes.
+  - apiGroups: [""]
+    resources: [namespaces]
     verbs: [get]
   # For `--via port-forward`, whose WebSocket starts with a GET.
   - apiGroups: [""]

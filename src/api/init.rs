@@ -4,7 +4,11 @@ use super::manifests::validate;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::model::Options;
 use crate::model::defaults::IMAGE;
+use crate::spec::layout::GUESTS_ANNOTATION;
 use crate::yaml::to_yaml;
+
+/// A namespace's name has 63 characters at most, and `-agents` takes 7.
+const LONGEST_OWNER: usize = 56;
 
 /// The result of [`init`].
 #[derive(Debug, Clone)]
@@ -19,6 +23,11 @@ pub struct Initial {
 /// A short, commented spec that is fit for production. With a `host`, it has an Ingress.
 pub fn init(name: &str, host: Option<&str>, options: &Options) -> Initial {
     let namespace = options.namespace.as_deref();
+    let owner = namespace.unwrap_or(name);
+    let agents = scalar(&format!("{}-agents", &owner[..owner.floor_char_boundary(LONGEST_OWNER)]));
+    let guests =
+        namespace.map(|it| format!("  annotations:\n    {GUESTS_ANNOTATION}: {}\n", scalar(it)));
+    let guests = guests.unwrap_or_default();
     let namespace =
         namespace.map(|it| format!("  namespace: {}\n", scalar(it))).unwrap_or_default();
     let ingress = match host {
@@ -42,6 +51,8 @@ metadata:
   persistence:
     size: 20Gi  # Jobs and build history. The claim can grow, but not shrink.
 {ingress}
+  agents:
+    namespace: {agents}  # From there, a build cannot mount Jenkins' home or Secrets.
   master:
     containers:
       - name: jenkins-master
@@ -57,7 +68,14 @@ metadata:
       jenkins.yaml: |
         jenkins:
           systemMessage: This Jenkins is managed with jenkube.
-"
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {agents}
+  labels:
+    pod-security.kubernetes.io/enforce: baseline  # No build gets at its node.
+{guests}"
     );
     let mut diagnostics = validate(&[Source::new("<init>", &text)], options).diagnostics;
     diagnostics.retain(Diagnostic::is_error);

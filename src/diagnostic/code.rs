@@ -109,6 +109,12 @@ codes! {
     /// Warning: Your `securityContext` has no `fsGroup`, so Jenkins could not write to a new
     /// volume.
     UnwritableHome = "unwritable-home",
+    /// Warning: The tag of an agent's image names an older Java than this Jenkins needs.
+    AgentTooOld = "agent-too-old",
+    /// Warning: People who are no administrators may log in, and agents run in Jenkins' namespace.
+    SharedNamespace = "shared-namespace",
+    /// Warning: A seed job clones over SSH, and nothing gives its agent the server's key.
+    UnknownHostKey = "unknown-host-key",
     /// Warning: The field or word has a successor.
     Deprecated = "deprecated",
     /// Warning: The field is accepted and does nothing. For `seedJobs`, `backup`, `restore` and

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::agent_pod;
 use super::configuration::{NO_DEFAULT_CONFIGURATION, has_plugin};
 use super::draft::Draft;
-use super::pod::add_role;
 use super::values::{Section, as_text, parse};
 use crate::json::{ValueExt, compact, is_blank};
 use crate::read;
@@ -106,15 +105,6 @@ pub(super) fn clouds(root: &Section<'_>, draft: &mut Draft) -> Vec<Value> {
     let mut clouds = vec![cloud(root, &root.text("controller.cloudName"), others)];
     for (name, variant) in root.variants_of("additionalClouds", root) {
         clouds.push(cloud(&variant, &name, templates(&variant, false).1));
-    }
-    let has_claims = ["dynamicPVC", "genericEphemeralVolume"]
-        .iter()
-        .any(|it| json!(clouds).to_string().contains(it));
-    if has_claims && draft.get("agents.namespace").is_null() {
-        let verbs = ["create", "delete", "get", "list", "patch", "update", "watch"];
-        let rule =
-            json!({ "apiGroups": [""], "resources": ["persistentvolumeclaims"], "verbs": verbs });
-        add_role(root, "workspace-claims", rule, draft);
     }
     clouds
 }

@@ -15,6 +15,7 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 impl Kind {
     pub(crate) const JENKINS: Self = Self::new("jenkins.io/v1alpha2", "Jenkins", "jenkins");
+    pub(crate) const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces");
     pub(crate) const POD: Self = Self::new("v1", "Pod", "pods");
     pub(crate) const SECRET: Self = Self::new("v1", "Secret", "secrets");
     pub(crate) const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");

@@ -28,6 +28,9 @@ pub(crate) struct Resolved {
     pub(crate) ignore: IgnoreRules,
     /// What the Services, and the rest in front of Jenkins, lead to.
     pub(crate) listeners: Listeners,
+    /// The namespaces that the spec's agents have left, and in which builds may still run.
+    pub(crate) former_agent_namespaces: Vec<String>,
+    pub(crate) facts: ClusterFacts,
 }
 
 impl Resolved {
@@ -58,6 +61,8 @@ impl Resolved {
             cluster_domain: options.cluster_domain.as_deref().unwrap_or("cluster.local").to_owned(),
             workload: workload.unwrap_or_default(),
             listeners: spec.master.jenkins().unwrap_or(&Container::default()).listeners(),
+            former_agent_namespaces: Vec::new(),
+            facts: ClusterFacts::default(),
             record: DraftRecord::new(&intent, &slots),
             intent,
             ignore,
@@ -68,7 +73,7 @@ impl Resolved {
 
     /// The same, with the defaults that fit a certain cluster.
     pub(crate) fn in_cluster(&self, facts: ClusterFacts) -> Self {
-        let mut fitted = self.clone();
+        let mut fitted = Self { facts, ..self.clone() };
         let home_claim = home::fill(&mut fitted.spec, &self.layout, facts, &mut fitted.slots);
         fitted.intent = Intent::of(&fitted.spec, home_claim);
         fitted.record = DraftRecord::new(&fitted.intent, &fitted.slots);
@@ -87,6 +92,20 @@ impl Resolved {
     pub(crate) fn agent_namespace(&self) -> Option<&str> {
         let named = self.spec.agents.namespace.as_str();
         (!named.is_empty() && Some(named) != self.namespace.as_deref()).then_some(named)
+    }
+
+    /// Whether the cluster chooses each Pod's user and refuses any other, as OpenShift does.
+    /// Elsewhere, the official image does not start with `runAsNonRoot` and no user.
+    pub(crate) fn gets_its_user_assigned(&self) -> bool {
+        let master = &self.spec.master;
+        let pod = master.security_context.iter().map(|it| (it.run_as_non_root, it.run_as_user));
+        let container = master.jenkins().and_then(|it| it.security_context.as_ref());
+        let declared =
+            Vec::from_iter(pod.chain(container.map(|it| (it.run_as_non_root, it.run_as_user))));
+        let leaves_it_open = master.has_official_image()
+            && declared.iter().any(|(is_not_root, _)| *is_not_root == Some(true))
+            && declared.iter().all(|(_, user)| user.is_none());
+        self.facts.is_openshift || self.spec.route.is_some() || leaves_it_open
     }
 
     /// The URL at which people reach Jenkins, if the spec tells. It ends with `/`.

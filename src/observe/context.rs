@@ -175,6 +175,16 @@ impl<'a> Context<'a> {
         self.accompanying.get(kind, name, self.namespace)
     }
 
+    /// All objects that are applied together with the resource.
+    pub(crate) fn input_objects(&self) -> impl Iterator<Item = &'a Value> {
+        self.accompanying.0.values().copied()
+    }
+
+    /// The live object for one of those.
+    pub(crate) fn stored_input(&self, object: &Value) -> Option<&'a Value> {
+        self.index.get(object.kind(), object.name(), object.namespace())
+    }
+
     /// Whether kubectl, Helm or the like applies the manifests, and no adapter takes part.
     pub(crate) fn is_applied_as_manifests(&self) -> bool {
         self.snapshot.is_release || self.options.applied_with == AppliedWith::Manifests
@@ -206,6 +216,10 @@ impl<'a> Context<'a> {
         let mut objects = self.index.with_prefix(kind.name, prefix);
         objects.retain(|object| ["", self.namespace].contains(&object.namespace()));
         objects
+    }
+
+    pub(crate) fn in_all_namespaces(&self, kind: Kind) -> Vec<&'a Value> {
+        self.index.with_prefix(kind.name, "")
     }
 
     /// The Jenkins resource, if the cluster has one: nothing else needs its CRD.

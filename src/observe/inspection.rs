@@ -1,4 +1,6 @@
-//! What a running Jenkins says of its security, and what a plan makes of that.
+//! What a running Jenkins says of its security and its agents, and what a plan makes of that.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -25,6 +27,14 @@ pub(crate) struct Inspection {
     /// `taken` or `refused`, and a digest of the mounted credentials; `None` if nothing follows them.
     credentials: Option<String>,
     pub(crate) seed_agent: SeedAgent,
+    /// By the name of each seed job that has not succeeded, a word for why.
+    #[serde(default)]
+    pub(crate) seed_jobs: BTreeMap<String, String>,
+    /// Where agents run, and where a cloud or a template would start one.
+    #[serde(default)]
+    pub(crate) agent_namespaces: Vec<String>,
+    /// Those of the spec's templates from which Jenkins starts Pods where the spec says.
+    pub(crate) agent_templates: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -36,8 +46,15 @@ pub(crate) enum SeedAgent {
 }
 
 pub(crate) fn script(context: &Context<'_>) -> Script {
-    Request::Inspect { user: account(context), agent_mode: seed::agent_mode(context.jenkins) }
-        .into()
+    let jenkins = context.jenkins;
+    let of_agents = jenkins.agent_namespace().unwrap_or(context.namespace);
+    Request::Inspect {
+        user: account(context),
+        agent_mode: seed::agent_mode(jenkins),
+        namespaces: [context.namespace.into(), of_agents.into()],
+        seed_jobs: jenkins.spec.seed_jobs.iter().map(|job| seed::job_name(&job.id)).collect(),
+    }
+    .into()
 }
 
 /// A digest of what, in the cluster, can make Jenkins answer an inspection differently.

@@ -67,6 +67,8 @@ pub(super) fn parse(question: Question, answer: Answer) -> Outcome {
     let (reply, expected) = match question {
         Question::DryRun
         | Question::RehearsalDryRun
+        | Question::AgentDryRun(_)
+        | Question::SeedJobQueued(_)
         | Question::Inspection
         | Question::Backup(_)
         | Question::Restore(_)

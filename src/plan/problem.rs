@@ -4,6 +4,10 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
+
+use crate::diagnostic::printable;
+use crate::json::ValueExt;
 
 /// Something that holds a Jenkins up, or needs attention.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
@@ -27,6 +31,18 @@ impl Problem {
         Self { help: help.into(), ..self }
     }
 
+    /// Whether builds cannot run, or their jobs are missing, although Jenkins may be ready.
+    pub fn stops_builds(&self) -> bool {
+        ProblemCode::STOPPING_BUILDS.iter().any(|code| code.name == self.code)
+    }
+
+    /// An entry of `status.problems`, if that [stops builds](Self::stops_builds).
+    pub(crate) fn stopping_builds(entry: &Value) -> Option<Self> {
+        let code = ProblemCode::STOPPING_BUILDS.into_iter().find(|it| entry["code"] == it.name)?;
+        let [message, help] = ["message", "help"].map(|key| printable(entry[key].text()));
+        Some(Self::new(code, message).help(help))
+    }
+
     /// The message and the next step, without the code.
     pub(crate) fn sentence(&self) -> String {
         format!("{}; {}", self.message.trim_end_matches(['.', '\n']), self.help)
@@ -44,6 +60,11 @@ impl fmt::Display for Problem {
 pub(crate) struct ProblemCode {
     name: &'static str,
     help: &'static str,
+}
+
+impl ProblemCode {
+    const STOPPING_BUILDS: [Self; 3] =
+        [Self::AgentRefused, Self::SeedJobFailed, Self::SeedAgentOffline];
 }
 
 /// Each code is a constant rather than a variant, so that the wasm module has only those it uses.
@@ -163,6 +184,10 @@ codes! {
 
     /// An anonymous visitor is an administrator, and the configuration does not ask for that.
     JenkinsOpen = "jenkins-open", "set `jenkins.securityRealm` and `jenkins.authorizationStrategy` under `spec.configurationAsCode`";
+    /// A quota or a policy refuses the Pods of an agent template, or their namespace or account is missing. An edit of `agents` is then blocked.
+    AgentRefused = "agent-refused", "change `spec.agents`, or what the message names; if Jenkins needs no agent Pods, set `spec.agents.templates: []`";
+    /// The last build of a seed job failed, or has not ended after 10 minutes.
+    SeedJobFailed = "seed-job-failed", "read the log of that build, correct the cause, and run the job again";
     /// The agent of the seed jobs is not connected, or Jenkins gave no secret for it.
     SeedAgentOffline = "seed-agent-offline", "read the log of the agent's Pod";
 }

@@ -51,6 +51,10 @@ pub enum Question {
     UnknownKey,
     /// The secret with which the agent of the seed jobs connects.
     AgentSecret,
+    /// Whether the cluster would take the Pod of the agent template with this index.
+    AgentDryRun(usize),
+    /// Whether the seed job with this index, which had failed, has been queued again.
+    SeedJobQueued(usize),
 }
 
 /// What came of a [`Question`].
@@ -97,6 +101,10 @@ pub enum WaitFor {
     Builds(i64),
     /// The Pod has the credentials that are in the Secret.
     Credentials,
+    /// The old agent of the seed jobs is gone.
+    SeedAgent,
+    /// Each seed job has run.
+    SeedJobs,
     /// The workload's fields belong to jenkube's field manager.
     FieldsAdopted,
     /// The StatefulSet or Deployment has seen its new template.
@@ -126,6 +134,8 @@ impl fmt::Display for WaitFor {
                 return write!(formatter, "until running builds finish, for {seconds} s at most");
             }
             Self::Credentials => "until the kubelet has mounted the new credentials",
+            Self::SeedAgent => "until the agent of the seed jobs has been replaced",
+            Self::SeedJobs => "until the seed jobs have run",
             Self::FieldsAdopted => "until its fields are adopted",
             Self::TemplateSeen => "until Kubernetes has seen the new template",
             Self::OperatorLease => "until the Lease of the stopped Jenkins Operator has expired",

@@ -115,6 +115,13 @@ pub enum Action {
         /// The object.
         object: Payload,
     },
+    /// Create the Pod of each agent template as a dry run, and plan again with any refusals.
+    #[non_exhaustive]
+    DryRunAgents {
+        /// The Pods.
+        #[serde(skip)]
+        pods: Vec<Value>,
+    },
     /// Stop, and plan again when the cluster changes or `recheckAfterSeconds` have passed.
     Wait,
     /// Have Jenkins mint an API token, and store it in the Secret.
@@ -352,6 +359,7 @@ impl Step {
                 "have Jenkins check the configuration's keys".into()
             }
             Action::DryRun { .. } => "try the new Pod as a dry run".into(),
+            Action::DryRunAgents { .. } => "try each agent's Pod as a dry run".into(),
             Action::Wait => format!("wait {}", self.reason),
             Action::MintToken { .. } => "mint an API token".into(),
             Action::Exec { container, .. } => {

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::restart::stop::{self, Position};
 use super::restart::{Passage, Restart, Verdict, builds, consent, down, window};
 use super::{
-    Goal, backup, carry_over, finalizer, identify, keys, notify, rehearsal, request, seed_jobs,
-    takeover,
+    Goal, agents, backup, carry_over, finalizer, identify, keys, notify, rehearsal, request,
+    seed_jobs, takeover,
 };
 use crate::decide::{self, PodDecision, Remedy, Timing};
 use crate::json::ValueExt;
@@ -21,6 +21,7 @@ use crate::steps::status::{self, ControllerFields};
 use crate::steps::{adoption, agent_namespace, chart, guards, prune, recovery, workload};
 
 const GATE_RECHECK_SECONDS: u32 = 5;
+const AGENTS_RECHECK_SECONDS: u32 = 30;
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
 pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
@@ -63,6 +64,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         refused.enter(&mut out);
     }
     let needs_new_plugins = keys::review(context, live, &desired, &mut decided, &mut out);
+    let refused_agents = agents::admission::review(context, goal, live, &mut decided, &mut out);
     decided.describe_losses(context, live);
     let has_history = live.any_pod().is_some_and(|pod| backup::has_history(context, pod));
     recovery::describe_loss(context, live, &mut decided, &out.state, has_history);
@@ -83,6 +85,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         }
     };
     progress.recheck_within(until_the_window);
+    progress.problems.extend(refused_agents);
     progress.problems.extend(backup::problems(context, live, &out.state));
     progress.problems.extend(notify::unlisted_hosts(context));
     progress.problems.extend(context.snapshot.reverted.iter().map(|object| {
@@ -94,6 +97,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     if live.any_pod().is_none() {
         health.outstanding.extend(carry_over::unfinished(&decided.home, &out.state));
     }
+    health.outstanding.extend(agent_namespace::note(context));
     notify::of_health(context, live, &health, &mut out);
     let more = ControllerFields { inspected: progress.inspected.clone() };
     let more = (goal == Goal::Control).then_some(more);
@@ -194,7 +198,7 @@ fn change(
     objects::update(context, &desired.after_workload, takeover::claim_fields, out);
     prune::steps(context, desired, out);
     if let Some(pod) = running::ready_pod(live, decided) {
-        return in_ready_pod(context, pod, decided, desired, out);
+        return in_ready_pod(context, goal, pod, decided, desired, out);
     }
     if let Some(pod) = live.running_pod()
         && decided.leaves_own_pod()
@@ -223,6 +227,7 @@ fn call_off(context: &Context<'_>, live: &LiveWorkload<'_>, out: &mut PlanBuilde
 
 fn in_ready_pod(
     context: &Context<'_>,
+    goal: Goal,
     pod: &Value,
     decided: &PodDecision,
     desired: &Desired,
@@ -251,7 +256,12 @@ fn in_ready_pod(
     let mut progress = running::progress(context, pod, configured, first_step, out);
     progress.recheck_within(next_backup);
     if out.count() == first_step {
-        seed_jobs::check_agent(context, pod, &mut progress);
+        seed_jobs::results::check(context, goal, pod, &mut progress, out);
+    }
+    // No watch reports that the last agent has left a namespace, so Jenkins is asked again.
+    if context.snapshot.inspection.is_some() && !agent_namespace::former(context).is_empty() {
+        progress.inspected = None;
+        progress.recheck_within(Some(AGENTS_RECHECK_SECONDS));
     }
     progress
 }

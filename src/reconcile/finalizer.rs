@@ -1,9 +1,10 @@
-//! Holds the deletion of a Jenkins resource up until its last backup is made.
+//! Holds the deletion of a Jenkins resource up until its last backup is made, and until what it has
+//! in other namespaces is gone.
 
 use serde_json::{Value, json};
 
 use super::restart::{Restart, Verdict};
-use super::{Goal, backup};
+use super::{Goal, agents, backup};
 use crate::decide::PodDecision;
 use crate::json::ValueExt;
 use crate::observe::context::Context;
@@ -12,10 +13,13 @@ use crate::plan::step::precondition;
 use crate::plan::{Decision, Health, Plan, PodPlan, Problem, Stage, Step, WaitFor};
 use crate::render::inventory::SCRIPTS;
 use crate::spec::layout::FINALIZER;
+use crate::steps::agent_namespace;
 use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::running::Readiness;
 use crate::steps::status::{self, ControllerFields};
 
+/// The garbage collector does not reach into the agents' namespace.
+const AGENTS_FINALIZER: &str = "jenkube.io/agents";
 const RETRY_SECONDS: u32 = 120;
 
 /// Whether the spec asks for a backup before Jenkins is removed.
@@ -25,35 +29,39 @@ pub(super) fn is_wanted(context: &Context<'_>) -> bool {
 }
 
 pub(super) fn keep_up(context: &Context<'_>) -> Option<Step> {
-    set(context.stored_resource()?, is_wanted(context))
+    let has_agents_elsewhere = context.jenkins.agent_namespace().is_some()
+        || !agent_namespace::existing(context).is_empty();
+    let wanted =
+        [is_wanted(context).then_some(FINALIZER), has_agents_elsewhere.then_some(AGENTS_FINALIZER)];
+    set(context.stored_resource()?, &Vec::from_iter(wanted.into_iter().flatten()))
 }
 
 pub(super) fn remove(context: &Context<'_>) -> Option<Step> {
-    set(context.stored_resource()?, false)
+    set(context.stored_resource()?, &[])
 }
 
-fn set(resource: &Value, is_wanted: bool) -> Option<Step> {
-    let present = resource.metadata("finalizers").items();
-    let others = present.iter().filter(|it| **it != FINALIZER).cloned();
-    let wanted: Vec<_> = others.chain(is_wanted.then(|| json!(FINALIZER))).collect();
+fn set(resource: &Value, wanted: &[&str]) -> Option<Step> {
+    let present = resource.metadata("finalizers").items().iter().map(ValueExt::text);
+    let (own, others): (Vec<_>, Vec<_>) =
+        present.partition(|it| [FINALIZER, AGENTS_FINALIZER].contains(it));
     let mut patch = precondition(resource, "resourceVersion");
-    patch["metadata"]["finalizers"] = json!(wanted);
-    (wanted.len() != present.len()).then(|| {
-        Step::patch(resource, patch)
-            .because("its finalizer, for a last backup")
-            .housekeeping_if(true)
-    })
+    patch["metadata"]["finalizers"] = json!([&others, wanted].concat());
+    (own != wanted)
+        .then(|| Step::patch(resource, patch).because("its finalizers").housekeeping_if(true))
 }
 
-/// Does the garbage collector's part for a workload that has no owner, unless the deletion asks for
-/// orphans. By now the collector may have taken that request off, along with the owner of the scripts.
-fn delete_workload(context: &Context<'_>, live: &LiveWorkload<'_>, resource: &Value) -> Vec<Step> {
+/// Does the garbage collector's part for the workload and the agents, which have no owner, unless the
+/// deletion asks for orphans. By now the collector may have taken that request off, along with the owner of the scripts.
+fn delete_unowned(context: &Context<'_>, live: &LiveWorkload<'_>, resource: &Value) -> Vec<Step> {
     let is_orphaned = |scripts: &Value| scripts.metadata("ownerReferences").items().is_empty();
     let leaves_orphans = resource.metadata("finalizers").items().contains(&json!("orphan"))
         || context.get_owned(&SCRIPTS).is_some_and(is_orphaned);
+    if leaves_orphans {
+        return Vec::new();
+    }
     let running = live.controller.or(live.pod).into_iter().chain(live.to_delete());
     let own = running.filter(|it| context.layout().selects(it) && !it.is_terminating());
-    own.filter(|_| !leaves_orphans).map(Step::delete).collect()
+    own.map(Step::delete).chain(agents::removal(context)).collect()
 }
 
 /// The whole plan for a resource that is being deleted.
@@ -71,7 +79,7 @@ pub(super) fn plan(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Pla
     };
     let passage = restart.before_removal(&out.state);
     let Verdict::Refused(veto) = passage.verdict else {
-        let mut steps = delete_workload(context, live, resource);
+        let mut steps = delete_unowned(context, live, resource);
         steps.extend([removal, Step::wait(resource, WaitFor::ResourceGone)]);
         passage.enter(&mut out).stop(StopSteps::new(steps), &mut out);
         let pod = PodPlan::new(Decision::Delete, "the Jenkins resource is being deleted");

@@ -5,6 +5,7 @@
 //! a controller the reads while there is nothing to do.
 
 mod access;
+mod agents;
 mod backup;
 mod blame;
 mod cache;
@@ -170,8 +171,8 @@ impl Target<'_> {
     }
 
     /// What else it has to hold, given the objects that [those](Self::queries) `found`.
-    pub(crate) fn further_queries(&self, found: &[Value]) -> Vec<Query> {
-        queries::after(self, found)
+    pub(crate) fn further_queries(&self, goal: Goal, found: &[Value]) -> Vec<Query> {
+        queries::after(self, goal, found)
     }
 
     /// One plan, with its [`health`](Plan::health), or the errors that prevent it.

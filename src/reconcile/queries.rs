@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::takeover::{self, OPERATOR_LEASE};
-use super::{Goal, Target, lease};
+use super::{Goal, Target, agents, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::home::{LastHome, Place};
@@ -120,6 +120,9 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     if goal.is_apply() {
         queries.extend(target.others.iter().filter(|it| !it.name().is_empty()).map(Query::of));
     }
+    if let Some(agents) = jenkins.agent_namespace().filter(|_| goal == Goal::Control) {
+        queries.push(Query::named(Kind::NAMESPACE, "", agents).optional());
+    }
     if goal == Goal::Purge {
         queries.extend(users_of_data(target));
         // The notes of other Jenkins, which may have neither a Pod nor a resource.
@@ -183,33 +186,43 @@ fn for_own_objects(target: &Target<'_>) -> Vec<Query> {
     queries
 }
 
-/// The operator's Lease only stops a plan, and its bindings are dealt with by the first plan. So
-/// neither gives a Jenkins that has settled anything to do.
-pub(super) fn is_about_the_operator(query: &Query) -> bool {
-    query.name.as_deref() == Some(OPERATOR_LEASE) || query.labels == OPERATOR_BINDINGS
+/// Whether the answer cannot give a Jenkins that has settled anything to do. The operator's Lease and
+/// a namespace's consent only stop a plan, and the first plan deals with the operator's bindings.
+pub(super) fn is_needless_at_rest(query: &Query) -> bool {
+    query.name.as_deref() == Some(OPERATOR_LEASE)
+        || query.labels == OPERATOR_BINDINGS
+        || query.kind == Kind::NAMESPACE.name
 }
 
-pub(super) fn after(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+pub(super) fn after(target: &Target<'_>, goal: Goal, found: &[Value]) -> Vec<Query> {
     let leases = found.iter().filter(|it| it.kind() == "Lease" && it.name() == OPERATOR_LEASE);
     let holders = leases.map(takeover::holder_pod).filter(|name| !name.is_empty());
     let holders = holders.map(|name| Query::named(Kind::POD, target.namespace(), name));
     let mut queries = Vec::from_iter(holders);
     queries.extend(claims_in_use(target, found));
     queries.extend(other_pods(target, found));
-    queries.extend(agent_roles(target, found));
+    queries.extend(of_agents(target, goal, found));
     queries.extend(chart_objects(target, found));
     queries
 }
 
-/// In the namespace that the spec names for agents, and in the one that it named before.
-fn agent_roles(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
+/// Jenkins' Roles in the namespaces of its agents, present and former. Before a removal, the agents too.
+fn of_agents(target: &Target<'_>, goal: Goal, found: &[Value]) -> Vec<Query> {
     let jenkins = &target.resource.jenkins;
     let roles = found.iter().filter(|it| it.kind() == Kind::ROLE.name);
-    let noted = roles.filter_map(agent_namespace::noted_on);
+    let noted = roles.flat_map(agent_namespace::noted_on);
     let namespaces: BTreeSet<_> = noted.chain(jenkins.agent_namespace()).collect();
     let name = jenkins.layout.agents_role(target.namespace());
-    let named = |namespace| agent_namespace::KINDS.map(|kind| Query::named(kind, namespace, &name));
-    namespaces.into_iter().flat_map(named).map(Query::optional).collect()
+    let named =
+        |namespace: &&str| agent_namespace::KINDS.map(|kind| Query::named(kind, namespace, &name));
+    let mut queries = Vec::from_iter(namespaces.iter().flat_map(named));
+    let is_deleted = found.iter().any(|it| it.kind() == Kind::JENKINS.name && it.is_terminating());
+    if is_deleted || matches!(goal, Goal::Delete | Goal::Purge) {
+        let labels = agents::selector(&jenkins.name, target.namespace());
+        let everywhere = namespaces.into_iter().chain([target.namespace()]);
+        queries.extend(everywhere.map(|namespace| Query::listed(Kind::POD, namespace, &labels)));
+    }
+    queries.into_iter().map(Query::optional).collect()
 }
 
 /// While the Helm chart's StatefulSet exists: the rest of its release, and Helm's record of that.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::backup::{self, Occasion};
 use super::queries::{USERS_OF_DATA, mentions};
 use super::restart::{Restart, Verdict};
-use super::{Goal, carry_over, finalizer, rehearsal, seed_jobs};
+use super::{Goal, agents, carry_over, finalizer, rehearsal, seed_jobs};
 use crate::decide::PodDecision;
 use crate::diagnostic::printable;
 use crate::json::ValueExt;
@@ -19,7 +19,7 @@ use crate::render::inventory::{CREDENTIALS, Policy};
 use crate::render::{self, Applier};
 use crate::spec::layout::OWNER_LABEL;
 use crate::steps::builder::{PlanBuilder, StopSteps};
-use crate::steps::{agent_namespace, objects, ownership, prune};
+use crate::steps::{objects, ownership, prune};
 
 const RECHECK_SECONDS: u32 = 2;
 
@@ -97,10 +97,9 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     });
     out.extend(finalizer::remove(context));
     out.extend(data.iter().filter_map(|it| objects::disown(it)));
-    let elsewhere = agent_namespace::existing(context).into_iter();
-    out.extend(elsewhere.map(|it| Step::delete(it).in_namespace_of(it)));
-    let deletions = to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it));
-    position.stop(StopSteps::new(deletions.collect()), &mut out);
+    let mut deletions = agents::removal(context);
+    deletions.extend(to_delete.iter().filter(|it| !it.is_terminating()).map(|it| Step::delete(it)));
+    position.stop(StopSteps::new(deletions), &mut out);
     out.extend(running.first().or(to_delete.first()).map(|it| Step::wait(it, WaitFor::Deletion)));
     let steps = out.into_steps();
     let kept = data.iter().map(|it| format!("{} {}", it.kind(), it.name()));

@@ -114,6 +114,10 @@ fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
         health.problems = blocked["message"].text().lines().map(printable).collect();
     } else if ready["status"] == "True" && is_up && !has_scripts_due {
         health.stage = Stage::Ready;
+        health.causes.retain(|problem| !problem.stops_builds());
+        health.problems = health.causes.iter().map(Problem::to_string).collect();
+        let reported = status["problems"].items().iter().filter_map(Problem::stopping_builds);
+        reported.for_each(|problem| health.add(problem));
     } else if is_up {
         health.stage = Stage::Configuring;
     }

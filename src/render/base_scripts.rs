@@ -3,10 +3,16 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::json::{compact, to_json, to_value};
+use super::agents;
+use crate::json::{ValueExt, compact, to_json};
+use crate::spec::AgentTemplate;
 use crate::spec::layout::{AGENT_PORT, HTTP_PORT};
-use crate::spec::{AgentTemplate, is_default};
 use crate::validate::ValidJenkins;
+
+/// The key of the script that keeps the cloud whole.
+pub(crate) const CLOUD: &str = "5-configure-kubernetes-plugin.groovy";
+const CLOUD_TEXT: &str = include_str!("scripts/base/5-configure-kubernetes-plugin.groovy");
+const PLACEHOLDER: &str = "@SETTINGS@";
 
 /// The name and text of a file in `scripts/base/`.
 macro_rules! script {
@@ -15,7 +21,7 @@ macro_rules! script {
     };
     ($name:literal, $settings:expr) => {{
         let (name, text) = script!($name);
-        (name, text.replace("@SETTINGS@", &BASE64_STANDARD.encode(to_json(&$settings))))
+        (name, with_settings(&text, &$settings))
     }};
 }
 
@@ -35,58 +41,75 @@ pub(super) fn all(jenkins: &ValidJenkins) -> Value {
         },
         script!("4-disable-insecure-features.groovy"),
     ];
-    if master.has_plugin("kubernetes") || !is_default(&spec.agents) {
-        scripts.push(script!("5-configure-kubernetes-plugin.groovy", cloud_settings(jenkins)));
+    if agents::has_cloud(jenkins) {
+        scripts.push((CLOUD, with_settings(CLOUD_TEXT, &cloud_settings(jenkins))));
     }
     if !spec.seed_jobs.is_empty() {
         scripts.push(script!("7-disable-job-dsl-script-approval.groovy"));
     } else if master.base().iter().any(|plugin| plugin.name == "job-dsl") {
         scripts.push(script!("7-enable-job-dsl-script-approval.groovy"));
     }
-    if !spec.seed_jobs.is_empty() || !master.base().is_empty() {
-        scripts.push(script!("6-configure-views.groovy"));
-    }
     if let Some(url) = jenkins.public_url(&jenkins.listeners) {
         let settings = json!({ "url": url, "isDerived": spec.url.is_empty() });
         scripts.push(script!("8-set-url.groovy", settings));
+    } else {
+        scripts.push(script!("6-default-build-url.groovy", service_settings(jenkins)));
+    }
+    if master.has_certificates() {
+        scripts.push(script!("9-share-certificates.groovy"));
     }
     scripts.into_iter().collect()
 }
 
-fn cloud_settings(jenkins: &ValidJenkins) -> Value {
-    let spec = &jenkins.spec;
-    let default = [AgentTemplate { name: "default".into(), ..AgentTemplate::default() }];
-    let templates = spec.agents.templates.as_deref().unwrap_or(&default);
+fn with_settings(script: &str, settings: &Value) -> String {
+    script.replace(PLACEHOLDER, &BASE64_STANDARD.encode(to_json(settings)))
+}
+
+/// The parts of the HTTP Service's URL. The namespace may be known only in the Pod.
+fn service_settings(jenkins: &ValidJenkins) -> Value {
     json!({
         "namespace": jenkins.namespace,
         "domain": jenkins.cluster_domain,
         "httpService": jenkins.layout.http_service(),
-        "httpPort": spec.service.port_or(HTTP_PORT),
+        "httpPort": jenkins.spec.service.port_or(HTTP_PORT),
         "prefix": jenkins.listeners.prefix,
         "scheme": jenkins.listeners.scheme(),
-        "agentService": (spec.slave_service.create != Some(false)).then(|| jenkins.layout.agent_service()),
-        "agentPort": spec.slave_service.port_or(AGENT_PORT),
-        "agentNamespace": jenkins.agent_namespace(),
-        "templates": Value::from_iter(templates.iter().map(|it| template(jenkins, it))),
-        "isDefault": spec.agents.templates.is_none(),
     })
 }
 
+pub(crate) fn cloud_settings(jenkins: &ValidJenkins) -> Value {
+    let spec = &jenkins.spec;
+    let has_service = spec.slave_service.create != Some(false);
+    let mut settings = service_settings(jenkins);
+    settings["name"] = jenkins.name.as_str().into();
+    settings["agentService"] = has_service.then(|| jenkins.layout.agent_service()).into();
+    settings["agentPort"] = spec.slave_service.port_or(AGENT_PORT).into();
+    settings["templates"] =
+        agents::templates(jenkins).iter().map(|it| template(jenkins, it)).collect();
+    settings["isDefault"] = spec.agents.templates.is_none().into();
+    // These have the cloud's own names, and replace what a person has set.
+    settings["declared"] = compact(json!({
+        "namespace": spec.agents.namespace,
+        "containerCapStr": spec.agents.container_cap.map(|cap| cap.to_string()),
+        "webSocket": spec.agents.web_socket,
+    }));
+    settings
+}
+
+/// The [`cloud_settings`] in a live ConfigMap, unless another release wrote its script.
+pub(crate) fn stored_cloud_settings(config_map: &Value) -> Option<Value> {
+    let (before, after) = CLOUD_TEXT.split_once(PLACEHOLDER)?;
+    let encoded = config_map["data"][CLOUD].text().strip_prefix(before)?.strip_suffix(after)?;
+    serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
+}
+
 fn template(jenkins: &ValidJenkins, declared: &AgentTemplate) -> Value {
-    let mut spec = to_value(&declared.spec);
-    if declared.spec.service_account_name.is_empty() {
-        spec["serviceAccountName"] = jenkins.spec.agents.service_account.as_str().into();
-    }
-    let metadata =
-        compact(json!({ "labels": declared.pod_labels, "annotations": declared.pod_annotations }));
-    let pod =
-        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": compact(spec) });
     json!({
         "name": declared.name,
         "label": declared.labels.join(" "),
         "mode": if declared.exclusive { "EXCLUSIVE" } else { "NORMAL" },
         "idleMinutes": declared.idle_minutes,
         "instanceCap": if declared.instance_cap == 0 { i32::MAX } else { declared.instance_cap },
-        "yaml": crate::yaml::to_yaml(&pod),
+        "yaml": crate::yaml::to_yaml(&agents::pod(jenkins, declared)),
     })
 }

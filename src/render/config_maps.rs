@@ -22,8 +22,8 @@ macro_rules! script_files {
 /// On the scripts' ConfigMap: the [version](scripts_version) of the start scripts in it.
 pub(crate) const SCRIPTS_ANNOTATION: &str = "jenkube.io/scripts";
 
-const START: [(&str, &str); 6] = script_files!("start":
-    "start.sh", "certificates.sh", "init.sh", "home.sh", "plugins.sh", "run-script.sh"
+const START: [(&str, &str); 7] = script_files!("start":
+    "start.sh", "certificates.sh", "init.sh", "home.sh", "plugins.sh", "run-script.sh", "launch.groovy"
 );
 const CHOOSER: [(&str, &str); 5] = script_files!("start":
     "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"

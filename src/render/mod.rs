@@ -1,6 +1,7 @@
 //! Builds the manifests of a valid Jenkins resource, a file for each kind of object.
 
-mod base_scripts;
+pub(crate) mod agents;
+pub(crate) mod base_scripts;
 mod claim;
 pub(crate) mod config_maps;
 pub(crate) mod configuration;

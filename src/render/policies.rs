@@ -15,7 +15,8 @@ pub(super) fn network_policy(jenkins: &ValidJenkins) -> Option<Value> {
         "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": CONTROLLER_NAMESPACE } },
         "podSelector": { "matchLabels": { "app.kubernetes.io/name": "jenkube" } },
     });
-    let agents = jenkins.agent_namespace().map(|namespace| {
+    let former = jenkins.former_agent_namespaces.iter().map(String::as_str);
+    let agents = jenkins.agent_namespace().into_iter().chain(former).map(|namespace| {
         json!({
             "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": namespace } },
         })

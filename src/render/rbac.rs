@@ -10,6 +10,8 @@ use crate::validate::ValidJenkins;
 
 /// On Jenkins' own Role, so that those objects are found after the spec has changed.
 pub(crate) const AGENT_NAMESPACE_ANNOTATION: &str = "jenkube.io/agent-namespace";
+/// The same for the namespaces that agents are leaving, with commas between them.
+pub(crate) const FORMER_NAMESPACES_ANNOTATION: &str = "jenkube.io/former-agent-namespaces";
 const READ: [&str; 3] = ["get", "list", "watch"];
 
 pub(super) fn all(jenkins: &ValidJenkins) -> Vec<Value> {
@@ -19,10 +21,12 @@ pub(super) fn all(jenkins: &ValidJenkins) -> Vec<Value> {
         .chosen_by("serviceAccount", &declared.name)
         .labels(&declared.labels)
         .annotations(&declared.annotations);
-    let elsewhere =
-        jenkins.agent_namespace().map(|it| (AGENT_NAMESPACE_ANNOTATION.into(), it.into()));
+    let noted = [
+        (AGENT_NAMESPACE_ANNOTATION.into(), jenkins.agent_namespace().unwrap_or_default().into()),
+        (FORMER_NAMESPACES_ANNOTATION.into(), jenkins.former_agent_namespaces.join(",")),
+    ];
     let role = ManifestBuilder::new(jenkins, &inventory::ROLE)
-        .annotations(&elsewhere.into_iter().collect())
+        .annotations(&noted.into_iter().filter(|(_, list)| !list.is_empty()).collect())
         .with("rules", own_rules(jenkins));
     let mut objects =
         vec![role.build(), binding(jenkins, layout.account(), &role_named(layout.account()))];
@@ -63,6 +67,8 @@ fn agent_rules() -> Vec<Value> {
         rule("", &["pods", "pods/exec"], &manage),
         rule("", &["pods/portforward"], &["create"]),
         rule("", &["events", "pods/log"], &READ),
+        // A workspace's claim goes with its Pod, so Jenkins need not delete claims, its home's included.
+        rule("", &["persistentvolumeclaims"], &["create", "get", "list", "watch"]),
     ]
 }
 
@@ -70,7 +76,9 @@ fn own_rules(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
     let may_run_agents = master.skip_plugins || master.has_plugin("kubernetes");
     let mut rules = Vec::new();
-    if may_run_agents && jenkins.agent_namespace().is_none() {
+    let is_leaving =
+        jenkins.namespace.iter().any(|own| jenkins.former_agent_namespaces.contains(own));
+    if may_run_agents && (jenkins.agent_namespace().is_none() || is_leaving) {
         rules.extend(agent_rules());
     }
     if master.has_plugin("kubernetes-credentials-provider") {

@@ -27,6 +27,10 @@ pub(crate) enum Request {
     Inspect {
         user: String,
         agent_mode: &'static str,
+        /// Jenkins' own, and that of the spec's agents.
+        namespaces: [String; 2],
+        /// Their names in Jenkins.
+        seed_jobs: Vec<String>,
     },
     MintToken {
         user: String,
@@ -51,6 +55,10 @@ pub(crate) enum Request {
     SetUp {
         name: String,
         seed: Value,
+    },
+    /// Runs a seed job again.
+    Run {
+        name: String,
     },
     /// Removes a seed job.
     Remove {
@@ -94,6 +102,7 @@ impl Script {
             Request::AddAgent { .. }
             | Request::RemoveAgent
             | Request::SetUp { .. }
+            | Request::Run { .. }
             | Request::Remove { .. } => include_str!("scripts/adapter/seed.groovy").into(),
         };
         let request = to_json(&to_value(&self.0));

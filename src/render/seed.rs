@@ -3,15 +3,15 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{ManifestBuilder, inventory, pod};
+use super::{ManifestBuilder, agents, inventory, pod};
 use crate::json::{ValueExt, compact, digest, to_json, to_value};
 use crate::model::defaults;
 use crate::spec::SeedJob;
 use crate::spec::layout::OWNER_LABEL;
 use crate::validate::ValidJenkins;
 
-/// An agent needs the Java that Jenkins' own classes are built for.
-const AGENT_IMAGE: &str = "docker.io/jenkins/inbound-agent:3385.vf1123fb_515da_-1-jdk21";
+/// On the agent's Pod, which mounts it: the `knownHosts` of all seed jobs.
+const KNOWN_HOSTS_ANNOTATION: &str = "jenkube.io/known-hosts";
 /// On the Secret: the agent's secret comes from a key in that home.
 pub(crate) const HOME_ANNOTATION: &str = "jenkube.io/home";
 /// What jenkube's other Pods have as Jenkins' does, so that they can run wherever that can.
@@ -53,31 +53,29 @@ pub(crate) fn agent_secret(jenkins: &ValidJenkins, home: &str, secret: &str) -> 
 
 pub(crate) fn agent(jenkins: &ValidJenkins, home: &str) -> Value {
     let spec = &jenkins.spec;
-    let name = jenkins.layout.seed_agent();
     let controller =
         pod::template(&jenkins.intent, &jenkins.layout, jenkins.workload)["spec"].take();
-    let variable = |name: &str, value: &str| json!({ "name": name, "value": value });
-    let container = json!({
-        "name": "jnlp",
-        "image": Some(&*spec.seed_job_agent_image).filter(|it| !it.is_empty()).unwrap_or(AGENT_IMAGE),
-        "env": [
-            variable("JENKINS_WEB_SOCKET", "true"),
-            { "name": "JENKINS_SECRET", "valueFrom": { "secretKeyRef": { "name": name, "key": "secret" } } },
-            variable("JENKINS_AGENT_NAME", "seed-job-agent"),
-            variable("JENKINS_URL", &jenkins.service_url(&jenkins.listeners)),
-            variable("JENKINS_AGENT_WORKDIR", "/home/jenkins/agent"),
-        ],
-        "volumeMounts": [
-            { "name": "home", "mountPath": "/home/jenkins/agent" },
-            { "name": "workspace", "mountPath": "/home/jenkins/workspace" },
-            { "name": "tmp", "mountPath": "/tmp" },
-        ],
-        "resources": defaults::resources(["100m", "256Mi"], ["1", "1Gi"]),
-        "securityContext": controller["containers"][0]["securityContext"],
-    });
-    let volumes = ["home", "workspace", "tmp"].map(|name| json!({ "name": name, "emptyDir": {} }));
+    let mut volumes = Vec::new();
+    let mut mounts = Vec::new();
+    for (name, path) in
+        [("home", "/home/jenkins/agent"), ("workspace", "/home/jenkins/workspace"), ("tmp", "/tmp")]
+    {
+        volumes.push(json!({ "name": name, "emptyDir": {} }));
+        mounts.push(json!({ "name": name, "mountPath": path }));
+    }
+    let known_hosts = spec.seed_jobs.iter().flat_map(|job| job.known_hosts.lines());
+    let known_hosts = String::from_iter(known_hosts.map(|line| format!("{}\n", line.trim())));
+    if !known_hosts.is_empty() {
+        let source =
+            json!({ "fieldPath": format!("metadata.annotations['{KNOWN_HOSTS_ANNOTATION}']") });
+        let files = json!({ "items": [{ "path": "hosts", "fieldRef": source }] });
+        volumes.push(json!({ "name": "known-hosts", "downwardAPI": files }));
+        mounts.push(json!({ "name": "known-hosts", "mountPath": "/etc/ssh/ssh_known_hosts", "subPath": "hosts" }));
+    }
+    let mut container = agent_container(jenkins, &controller["containers"][0]);
+    container["volumeMounts"] = mounts.into();
     let mut pod = json!({
-        "containers": [compact(container)],
+        "containers": [container],
         "volumes": volumes,
         "automountServiceAccountToken": false,
         // Rules about other Pods are written with Jenkins' labels in mind.
@@ -86,7 +84,10 @@ pub(crate) fn agent(jenkins: &ValidJenkins, home: &str) -> Value {
     INHERITED.into_iter().for_each(|field| pod[field] = controller[field].clone());
     // Not Jenkins' own labels, by which its Services select.
     let labels = json!({ "app": "seed-job-agent", OWNER_LABEL: jenkins.name });
-    let metadata = json!({ "labels": labels, "annotations": { HOME_ANNOTATION: home } });
+    let mut metadata = json!({ "labels": labels, "annotations": { HOME_ANNOTATION: home } });
+    if !known_hosts.is_empty() {
+        metadata["annotations"][KNOWN_HOSTS_ANNOTATION] = known_hosts.into();
+    }
     let spec = json!({
         "replicas": 1,
         "strategy": { "type": "Recreate" },
@@ -94,4 +95,33 @@ pub(crate) fn agent(jenkins: &ValidJenkins, home: &str) -> Value {
         "template": { "metadata": metadata, "spec": compact(pod) },
     });
     ManifestBuilder::new(jenkins, &inventory::SEED_AGENT).with("spec", spec).build()
+}
+
+fn agent_container(jenkins: &ValidJenkins, controller: &Value) -> Value {
+    let spec = &jenkins.spec;
+    let variable = |name: &str, value: &str| json!({ "name": name, "value": value });
+    let secret =
+        json!({ "secretKeyRef": { "name": jenkins.layout.seed_agent(), "key": "secret" } });
+    let mut env = vec![
+        variable("JENKINS_WEB_SOCKET", "true"),
+        json!({ "name": "JENKINS_SECRET", "valueFrom": secret }),
+        variable("JENKINS_AGENT_NAME", "seed-job-agent"),
+        variable("JENKINS_URL", &jenkins.service_url(&jenkins.listeners)),
+        variable("JENKINS_AGENT_WORKDIR", "/home/jenkins/agent"),
+    ];
+    env.extend(agents::trust_variables(jenkins));
+    let is_official = spec.seed_job_agent_image.is_empty();
+    let mut container = json!({
+        "name": "jnlp",
+        "image": if is_official { agents::IMAGE } else { &spec.seed_job_agent_image },
+        "env": env,
+        "resources": defaults::resources(["100m", "256Mi"], ["1", "1Gi"]),
+        "securityContext": controller["securityContext"],
+    });
+    // ssh refuses to run as a user whom the image does not know.
+    let uses_ssh = spec.seed_jobs.iter().any(SeedJob::uses_ssh);
+    if is_official && uses_ssh && !jenkins.gets_its_user_assigned() {
+        container["securityContext"]["runAsUser"] = agents::IMAGE_USER.into();
+    }
+    compact(container)
 }

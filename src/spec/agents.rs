@@ -17,6 +17,10 @@ spec_structs! {
         pub(crate) namespace: String,
         /// The ServiceAccount of agents whose template names none.
         pub(crate) service_account: String,
+        /// How many agents may run at once. The default is any number.
+        pub(crate) container_cap: Option<i32>,
+        /// Whether agents connect through the web port. By default they do so only if TCP cannot work.
+        pub(crate) web_socket: Option<bool>,
         /// Pod templates. By default there is one that takes any build; `[]` means none.
         pub(crate) templates: Option<Vec<AgentTemplate>>,
     }

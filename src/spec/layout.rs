@@ -40,6 +40,8 @@ pub(crate) const NOW_ANNOTATION: &str = "jenkube.io/now";
 pub(crate) const OWNER_LABEL: &str = "jenkube.io/jenkins";
 /// On a Jenkins resource whose deletion waits for a last backup.
 pub(crate) const FINALIZER: &str = "jenkube.io/last-backup";
+/// On a namespace for agents: the namespaces whose Jenkins may use it, with commas between them.
+pub(crate) const GUESTS_ANNOTATION: &str = "jenkube.io/agents-from";
 pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
 pub(crate) const CONFIGURATION_VOLUME_PREFIX: &str = "jenkube-config-";
 pub(crate) const CONTROLLER_NAMESPACE: &str = "jenkube-system";

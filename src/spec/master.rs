@@ -87,6 +87,12 @@ impl Master {
         self.jenkins().is_some_and(|jenkins| is_official_image(&jenkins.image))
     }
 
+    /// Whether Jenkins mounts private certificate authorities where its start looks for them.
+    pub(crate) fn has_certificates(&self) -> bool {
+        let mut mounts = self.jenkins().into_iter().flat_map(|jenkins| &jenkins.volume_mounts);
+        mounts.any(|mount| mount.mount_path.starts_with("/var/jenkins/certificates"))
+    }
+
     /// Kubernetes' own default, so a Pod reads the same with it and without.
     pub(crate) fn grace_period(&self) -> i64 {
         self.termination_grace_period_seconds.unwrap_or(30)

@@ -18,6 +18,8 @@ spec_structs! {
         pub(crate) credential_id: String,
         /// What the credential holds. Leave it out for a public repository.
         pub(crate) credential_type: CredentialType,
+        /// The keys of the repository's SSH server, as `ssh-keyscan` prints them.
+        pub(crate) known_hosts: String,
         /// When to run, as a cron expression.
         pub(crate) build_periodically: String,
         /// When to look for new commits, as a cron expression.
@@ -50,6 +52,16 @@ spec_enums! {
         SshKey,
         UsernamePassword,
         GithubApp,
+    }
+}
+
+impl SeedJob {
+    /// Git takes `host:path` for SSH too.
+    pub(crate) fn uses_ssh(&self) -> bool {
+        match self.repository_url.split_once("://") {
+            Some((scheme, _)) => scheme.contains("ssh"),
+            None => self.repository_url.contains(':'),
+        }
     }
 }
 

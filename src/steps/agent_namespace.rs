@@ -1,4 +1,9 @@
-//! The Role and its binding in the agents' namespace. They cannot have an owner in another one.
+//! Jenkins' permissions in the namespace of its agents, and in those that agents are leaving.
+//!
+//! The Role and its binding in another namespace cannot have an owner, so Jenkins' own Role notes
+//! where they are.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -10,13 +15,53 @@ use crate::observe::context::Context;
 use crate::observe::snapshot::Scope;
 use crate::plan::Step;
 use crate::render::inventory::ROLE;
-use crate::render::rbac::{self, AGENT_NAMESPACE_ANNOTATION};
+use crate::render::rbac::{self, AGENT_NAMESPACE_ANNOTATION, FORMER_NAMESPACES_ANNOTATION};
 
 pub(crate) const KINDS: [Kind; 2] = [Kind::ROLE, Kind::ROLE_BINDING];
 
-/// The namespace that was the agents' when this Role was applied.
-pub(crate) fn noted_on(role: &Value) -> Option<&str> {
-    role.metadata("annotations")[AGENT_NAMESPACE_ANNOTATION].as_str()
+/// The other namespaces in which Jenkins had a Role when its own Role was applied.
+pub(crate) fn noted_on(role: &Value) -> impl Iterator<Item = &str> {
+    let lists = [AGENT_NAMESPACE_ANNOTATION, FORMER_NAMESPACES_ANNOTATION]
+        .map(|key| role.metadata("annotations")[key].text());
+    let noted = lists.into_iter().flat_map(|list| list.split_terminator(','));
+    noted.filter(|namespace| *namespace != role.namespace())
+}
+
+/// The namespaces in which Jenkins may run agents today, and the spec runs none.
+fn left_by_the_spec<'a>(context: &Context<'a>) -> BTreeSet<&'a str> {
+    let Some(role) = context.get_owned(&ROLE) else { return BTreeSet::new() };
+    let runs_pods = role["rules"].items().iter().any(|rule| rule["resources"][0] == "pods");
+    let mut granted =
+        BTreeSet::from_iter(noted_on(role).chain(runs_pods.then_some(context.namespace)));
+    granted.remove(context.jenkins.agent_namespace().unwrap_or(context.namespace));
+    granted
+}
+
+/// Those of them in which Jenkins keeps its permissions, until it reports that it has left them.
+pub(crate) fn former(context: &Context<'_>) -> Vec<String> {
+    if context.scope() != Scope::Cluster || context.is_applied_as_manifests() {
+        return Vec::new();
+    }
+    let inspection = context.snapshot.inspection.as_ref();
+    let may_be_in_use = |namespace: &&str| {
+        inspection.is_none_or(|it| it.agent_namespaces.iter().any(|used| used == namespace))
+    };
+    left_by_the_spec(context).into_iter().filter(may_be_in_use).map(str::to_owned).collect()
+}
+
+/// What becomes of the builds in a namespace that agents are leaving.
+pub(crate) fn note(context: &Context<'_>) -> Option<String> {
+    if context.is_applied_as_manifests() {
+        let namespace = left_by_the_spec(context).pop_first()?;
+        return Some(format!(
+            "Manifests take Jenkins' permissions in {namespace} away at once, so let the builds there end first."
+        ));
+    }
+    let namespaces = Some(former(context).join(" and ")).filter(|list| !list.is_empty())?;
+    Some(format!(
+        "Jenkins keeps its permissions in {namespaces} while an agent or a cloud uses them. After that, \
+         `jenkube apply` or the jenkube controller takes them away."
+    ))
 }
 
 /// This goes before the update of Jenkins' own Role, which is the only note of the earlier namespace.
@@ -31,16 +76,21 @@ pub(crate) fn steps(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
         };
         out.extend(step.map(|step| step.in_namespace_of(wanted)));
     }
+    let mut kept = former(context);
+    kept.extend(context.jenkins.agent_namespace().map(str::to_owned));
     let stale = existing(context).into_iter();
-    let stale = stale.filter(|live| Some(live.namespace()) != context.jenkins.agent_namespace());
+    let stale = stale.filter(|live| kept.iter().all(|namespace| namespace != live.namespace()));
     out.extend(stale.map(|live| {
         Step::delete(live).in_namespace_of(live).because("agents no longer run there")
     }));
 }
 
+/// Jenkins' Roles and bindings in other namespaces.
 pub(crate) fn existing<'a>(context: &Context<'a>) -> Vec<&'a Value> {
-    let Some(namespace) = context.get_owned(&ROLE).and_then(noted_on) else { return Vec::new() };
-    let name = context.layout().agents_role(context.namespace);
-    let found = KINDS.into_iter().filter_map(|kind| context.get_in(namespace, kind, &name));
+    let noted = context.get_owned(&ROLE).into_iter().flat_map(noted_on);
+    let namespaces: BTreeSet<_> = noted.chain(context.jenkins.agent_namespace()).collect();
+    let name = &context.layout().agents_role(context.namespace);
+    let in_one = |namespace| KINDS.map(|kind| context.get_in(namespace, kind, name));
+    let found = namespaces.into_iter().flat_map(in_one).flatten();
     found.filter(|live| context.layout().selects(live)).collect()
 }

@@ -11,6 +11,7 @@ use crate::model::script_types::{BASE, CASC, ScriptType};
 use crate::observe::context::Context;
 use crate::observe::state::{Configured, RanScript, StateStore};
 use crate::plan::{Action, ConfigurationFile, Problem, ProblemCode, Step};
+use crate::render::base_scripts;
 use crate::render::configuration::{self, ScriptSource};
 use crate::render::script::Request;
 use crate::spec::layout::JENKINS_CONTAINER;
@@ -47,8 +48,17 @@ pub(crate) fn scripts(
     // The bundle is applied whole, and overrides the base settings, so it follows a change to those.
     let is_bundle_due = files.iter().any(|file| file.ran.is_of(&BASE) && is_new(file))
         || (found.is_ok() && !bundle.eq(configured.scripts.iter().filter(|ran| ran.is_of(&CASC))));
-    let is_due =
-        |file: &&File<'_>| if file.ran.is_of(&CASC) { is_bundle_due } else { is_new(file) };
+    // With no bundle left to apply, the cloud's own script takes back what the last one set.
+    let is_bundle_gone = found.is_ok()
+        && configured.scripts.iter().any(|ran| ran.is_of(&CASC))
+        && !files.iter().any(|file| file.ran.is_of(&CASC));
+    let is_due = |file: &&File<'_>| match &file.ran {
+        ran if ran.is_of(&CASC) => is_bundle_due,
+        ran if ran.is_of(&BASE) && ran.name == base_scripts::CLOUD => {
+            is_new(file) || is_bundle_gone
+        }
+        _ => is_new(file),
+    };
     let due: Vec<_> = files.iter().filter(is_due).collect();
 
     // What is replaced is forgotten first, so that taking a failed edit back applies it again.
@@ -56,7 +66,8 @@ pub(crate) fn scripts(
     configured.scripts.retain(|ran| {
         let is_present = files.iter().any(|file| file.ran == *ran);
         let is_unknown = found.is_err() && !ran.is_of(&BASE);
-        (is_present || is_unknown) && !(is_bundle_due && ran.is_of(&CASC))
+        let runs_again = due.iter().any(|file| file.ran == *ran);
+        (is_present || is_unknown) && !runs_again && !(is_bundle_due && ran.is_of(&CASC))
     });
     if !due.is_empty() {
         // With no state at all, nothing but kubectl or Helm has ever managed this Jenkins.

@@ -15,7 +15,7 @@ use crate::observe::live::{self, LiveWorkload};
 use crate::observe::snapshot::Scope;
 use crate::observe::state::StateStore;
 use crate::plan::{Difference, Problem, ProblemCode};
-use crate::spec::layout::{HOME_VOLUME, OWNER_LABEL};
+use crate::spec::layout::{GUESTS_ANNOTATION, HOME_VOLUME, OWNER_LABEL};
 
 pub(crate) fn check(
     context: &Context<'_>,
@@ -61,7 +61,25 @@ fn unlisted_namespace(context: &Context<'_>) -> Option<Problem> {
     let namespace = context.jenkins.agent_namespace()?;
     let action = format!("let Jenkins run Pods in {namespace}");
     let flag = format!("--allow-agent-namespace {namespace}");
-    (!allowed.iter().any(|listed| listed == namespace)).then(|| not_allowed(&action, &flag))
+    if !allowed.iter().any(|listed| listed == namespace) {
+        return Some(not_allowed(&action, &flag));
+    }
+    // The flag holds for every team, so the namespace itself says whose agents it takes. The cache
+    // has no namespaces, and a plan from the cache writes nothing.
+    let stored = context.get_in("", Kind::NAMESPACE, namespace);
+    let guests = stored.map_or("", |it| it.metadata("annotations")[GUESTS_ANNOTATION].text());
+    let own = context.namespace;
+    if context.snapshot.trusts_last_inspection || guests.split(',').any(|it| it.trim() == own) {
+        return None;
+    }
+    let list = [&printable(guests).replace(' ', ""), own].join(",");
+    let help = format!(
+        "its owner can run `kubectl annotate --overwrite namespace {namespace} {GUESTS_ANNOTATION}={}`, \
+         and the controller needs the ClusterRole jenkube there",
+        list.trim_start_matches(',')
+    );
+    let message = format!("the namespace {namespace} does not say that it takes agents from {own}");
+    Some(Problem::new(ProblemCode::NotAllowed, message).help(help))
 }
 
 /// `action` completes "may not …", and `flag` would allow it.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::builder::PlanBuilder;
-use super::{changes, claim, start_scripts};
+use super::{agent_namespace, changes, claim, start_scripts};
 use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::Code;
 use crate::hide::Visibility;
@@ -26,7 +26,7 @@ pub(crate) struct Desired {
     /// The Pod, StatefulSet or Deployment.
     pub(crate) workload: Value,
     pub(crate) after_workload: Vec<Value>,
-    /// What is left for the next restart.
+    /// What is left for later.
     pub(crate) notes: Vec<String>,
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn desired(
     if kept.is_some_and(|pod| !home::is_kept(context, pod)) {
         before_workload.retain(|manifest| context.policy(manifest) != Policy::GrowOnly);
     }
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(agent_namespace::note(context));
     if decided.leaves_own_pod() {
         let are_outdated = start_scripts::are_outdated(context);
         if are_outdated || decided.timing == Timing::Scheduled {
@@ -73,6 +73,9 @@ fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
     let moved = running.filter(|listeners| *listeners != context.jenkins.listeners);
     let moved = moved.map(|listeners| context.jenkins.listening_on(listeners));
     let jenkins = moved.as_ref().unwrap_or(context.jenkins);
+    let former = Some(agent_namespace::former(context)).filter(|former| !former.is_empty());
+    let widened = former.map(|former| jenkins.still_building_in(former));
+    let jenkins = widened.as_ref().unwrap_or(jenkins);
     let mut manifests = render::manifests(jenkins, context.template, Applier::Adapter);
     let is_openshift = context.snapshot.serves(ROUTE.kind) == Some(true);
     if is_openshift && context.jenkins.spec.route.is_none() {

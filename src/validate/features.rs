@@ -1,6 +1,6 @@
 //! What acts on a running Jenkins: seed jobs, backups and notifications.
 
-use super::{Unique, checks, formats, image, probes};
+use super::{Unique, agents, checks, formats, image, probes};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::model::resolved::Resolved;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
@@ -16,6 +16,7 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         seed_job(job, spec, &at);
     }
     image::IMAGE.allow(&spec.seed_job_agent_image, &at.key("seedJobAgentImage"));
+    agents::java(jenkins, &spec.seed_job_agent_image, &at.key("seedJobAgentImage"));
     backup_and_restore(spec, at);
     for (declared, at) in at.each("notifications", &spec.notifications) {
         notification(declared, &at);
@@ -46,6 +47,29 @@ pub(crate) fn asks_for_an_adapter(found: &Diagnostic) -> bool {
     found.code == Code::NoEffect.as_str() && FOR_AN_ADAPTER.contains(&field)
 }
 
+fn known_hosts(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
+    let is_entry =
+        |line: &str| line.split_whitespace().skip(2).any(|word| word.starts_with("AAAA"));
+    let mut lines =
+        job.known_hosts.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
+    let help = "paste what `ssh-keyscan HOST` prints into `knownHosts`, after `|`";
+    let has_one_key = |line: &str| line.matches(" AAAA").count() <= 1;
+    if !lines.all(|line| is_entry(line) && has_one_key(line)) {
+        let message =
+            "each line of `knownHosts` must have one host, the type of its key, and the key";
+        at.key("knownHosts").error(Code::InvalidValue, message).help(help);
+    }
+    let casc = &spec.configuration_as_code;
+    let may_be_known = spec.seed_jobs.iter().any(|job| !job.known_hosts.is_empty())
+        || !spec.seed_job_agent_image.is_empty()
+        || !casc.configurations.is_empty()
+        || casc.inline.values().any(|text| text.contains("gitHostKeyVerificationConfiguration"));
+    if job.uses_ssh() && !may_be_known {
+        let message = "the agent does not know the key of this SSH server, so the clone fails";
+        at.key("repositoryUrl").warning(Code::UnknownHostKey, message).help(help);
+    }
+}
+
 fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
     for (key, value) in [
         ("id", &job.id),
@@ -62,6 +86,7 @@ fn seed_job(job: &SeedJob, spec: &JenkinsSpec, at: &Place<'_>) {
             format!("Jenkins allows no {} in a job's name", quoted(&character.to_string()));
         at.key("id").error(Code::InvalidName, message);
     }
+    known_hosts(job, spec, at);
     match job.credential_type {
         CredentialType::None if job.repository_url.contains("git@") => {
             at.key("credentialType")

@@ -96,6 +96,7 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
     roles(jenkins, at);
     account::check(jenkins, at);
     agents::check(jenkins, &at.key("agents"));
+    agents::isolation(jenkins, at);
     if let Some(settings) = &spec.reconciliation {
         ignore_rules::exact_names(&settings.ignore, &at.key("reconciliation").key("ignore"));
     }

@@ -41,6 +41,11 @@ impl ValidJenkins {
     pub(crate) fn listening_on(&self, listeners: Listeners) -> Self {
         Self(Resolved { listeners, ..self.0.clone() })
     }
+
+    /// The same, with the permissions and the network that agents in these namespaces need.
+    pub(crate) fn still_building_in(&self, former_agent_namespaces: Vec<String>) -> Self {
+        Self(Resolved { former_agent_namespaces, ..self.0.clone() })
+    }
 }
 
 impl Deref for ValidJenkins {

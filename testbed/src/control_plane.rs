@@ -15,6 +15,9 @@ use crate::{Api, wait_until};
 
 /// The default class. The kubelet's stand-in binds its claims, and no others.
 pub(crate) const STORAGE_CLASS: &str = "standard";
+/// The first stands for the address in `KUBERNETES_SERVICE_HOST`.
+pub(crate) const API_SERVER_NAMES: [&str; 2] =
+    ["kubernetes-address.test", "kubernetes.default.svc.cluster.local"];
 const ADMIN_TOKEN: &str = "admin-token";
 const TESTER_TOKEN: &str = "tester-token";
 const AUDIT_POLICY: &str = "
@@ -47,6 +50,7 @@ impl ControlPlane {
             "{ADMIN_TOKEN},admin,1,system:masters\n{TESTER_TOKEN},tester,2,system:masters\n"
         );
         this.write("tokens.csv", &tokens);
+        crate::self_signed(&this.path("in-cluster"), &API_SERVER_NAMES);
         this.write("audit.yaml", AUDIT_POLICY);
         this.write_kubeconfig("admin", &this.url(), ADMIN_TOKEN);
         this.write_kubeconfig("tester", &this.url(), TESTER_TOKEN);
@@ -87,12 +91,13 @@ impl ControlPlane {
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
              --service-account-key-file=certs/apiserver.key
              --service-account-signing-key-file=certs/apiserver.key
+             --tls-sni-cert-key=in-cluster/certificate.pem,in-cluster/key.pem
              --service-account-issuer=https://kubernetes.default.svc
              --service-cluster-ip-range=10.0.0.0/16 --token-auth-file=tokens.csv
              --authorization-mode=RBAC --allow-privileged
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement
              --audit-policy-file=audit.yaml --audit-log-path=audit.log --audit-log-maxsize=100000
-             --feature-gates=MutatingAdmissionPolicy=true,TranslateStreamCloseWebsocketRequests=false
+             --feature-gates=MutatingAdmissionPolicy=true,TranslateStreamCloseWebsocketRequests=false,WatchList=false
              --runtime-config=admissionregistration.k8s.io/v1beta1=true"
         ),
         );
@@ -112,13 +117,18 @@ impl ControlPlane {
         self.start_api_server();
     }
 
-    /// The controllers of workloads, claims, namespaces and garbage.
+    /// The controllers of workloads, claims, namespaces, accounts, quotas and garbage.
     pub fn start_controllers(&self) {
         self.spawn(
             "kube-controller-manager",
             "--kubeconfig=admin --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=500
-             --controllers=statefulset,deployment,replicaset,garbagecollector,namespace,pvc-protection",
+             --controllers=statefulset,deployment,replicaset,garbagecollector,namespace,pvc-protection,serviceaccount,resourcequota",
         );
+    }
+
+    /// The API server's port, and its certificate for the names by which Pods reach it.
+    pub(crate) fn in_cluster(&self) -> (u16, String) {
+        (self.port, self.read("in-cluster/certificate.pem"))
     }
 
     /// Of an administrator whose requests are audited. Its namespace is `build`.

@@ -54,6 +54,20 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+/// Writes `certificate.pem` and `key.pem` for these host names into `folder`.
+pub fn self_signed(folder: &Path, names: &[&str]) {
+    std::fs::create_dir_all(folder).unwrap();
+    let arguments = format!(
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
+         -out certificate.pem -subj /CN={} -addext subjectAltName=DNS:{}",
+        names[0],
+        names.join(",DNS:")
+    );
+    let mut openssl = std::process::Command::new("openssl");
+    let made = openssl.args(arguments.split_whitespace()).current_dir(folder).output();
+    assert!(made.expect("openssl is on PATH").status.success());
+}
+
 fn tls_acceptor(certificates: &Path, key: &Path) -> TlsAcceptor {
     let chain = CertificateDer::pem_file_iter(certificates).unwrap().map(Result::unwrap);
     #[allow(deprecated, reason = "the adapter uses ring too")]

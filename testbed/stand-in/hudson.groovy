@@ -31,3 +31,7 @@ class ExtensionList {
 class FilePath {
     public static Object localChannel
 }
+
+class XmlFile {}
+
+class EnvVars extends TreeMap<String, String> {}

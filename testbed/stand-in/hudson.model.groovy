@@ -37,18 +37,33 @@ class FreeStyleProject {
 
     String name, displayName, description
     Object assignedLabel, scm
-    boolean inQueue
+    Map lastCompletedBuild
     final Builders buildersList = new Builders()
     /** The class of a trigger stands in for its descriptor. */
     final Map<Class, Object> triggers = [:]
 
     void addTrigger(Object trigger) { triggers[trigger.class] = trigger }
     void removeTrigger(Class descriptor) { triggers.remove(descriptor) }
-    void scheduleBuild2(int quietPeriod) { inQueue = true }
     void delete() { Jenkins.get().items.remove(this) }
+
+    /** The build ends at once. As no server can be reached, it fails to clone. */
+    Object scheduleBuild2(int quietPeriod) {
+        lastCompletedBuild = [
+            number: (lastCompletedBuild?.number ?: 0) + 1,
+            timeInMillis: System.currentTimeMillis(),
+            result: 'FAILURE',
+            getLog: { int lines -> ["ERROR: Error cloning remote repo 'origin'"] },
+        ]
+    }
 }
 
 interface RootAction {}
+interface Saveable {}
+interface TaskListener {}
+
+class Computer {}
+class Run {}
+abstract class EnvironmentContributor {}
 
 /** No build ever runs here. */
 class RestartListener {

@@ -1,5 +1,7 @@
 package hudson.plugins.git.extensions.impl
 
+class DisableRemotePoll {}
+
 class GitLFSPull {}
 
 class CloneOption {

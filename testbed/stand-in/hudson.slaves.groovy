@@ -13,5 +13,13 @@ class DumbSlave extends hudson.model.Node {
         this.remoteFS = remoteFS
     }
 
-    Map toComputer() { [online: false] }
+    Map toComputer() { [online: true] }
+}
+
+abstract class ComputerListener {}
+
+class NodeProvisioner {
+    static class NodeProvisionerInvoker implements Runnable {
+        void run() {}
+    }
 }

@@ -5,6 +5,7 @@ import hudson.security.*
 import io.jenkins.plugins.casc.yaml.YamlSource
 import io.jenkins.plugins.casc.yaml.YamlUtils
 import jenkins.model.Jenkins
+import org.csanchez.jenkins.plugins.kubernetes.*
 
 class ConfiguratorRegistry {}
 
@@ -47,6 +48,10 @@ class ConfigurationAsCode {
         systemMessage: { Jenkins.get().systemMessage = it },
         numExecutors: { Jenkins.get().numExecutors = it as int },
         nodes: { Jenkins.get().nodes.clear() },
+        clouds: { List declared ->
+            Jenkins.get().clouds.clear()
+            Jenkins.get().clouds.addAll(declared*.kubernetes.collect { cloud(it) })
+        },
         securityRealm: { Jenkins.get().securityRealm = realm(it) },
         authorizationStrategy: { Jenkins.get().authorizationStrategy = strategy(it) },
     ]
@@ -74,6 +79,15 @@ class ConfigurationAsCode {
     private static Object resolved(Object node) {
         node instanceof Map ? node.collectEntries { key, value -> [key, resolved(value)] }
                 : node instanceof List ? node.collect { resolved(it) } : new SecretSourceResolver().resolve(node.toString())
+    }
+
+    private static KubernetesCloud cloud(Map declared) {
+        KubernetesCloud cloud = new KubernetesCloud(declared.name)
+        declared.subMap(['namespace', 'serverUrl', 'jenkinsUrl', 'jenkinsTunnel', 'containerCapStr']).each { key, value -> cloud[key] = value }
+        cloud.containerCapStr = declared.containerCap ?: cloud.containerCapStr
+        cloud.webSocket = declared.webSocket == 'true'
+        cloud.garbageCollection = declared.garbageCollection?.with { new GarbageCollection(timeout: it.timeout as int) }
+        cloud
     }
 
     private static SecurityRealm realm(Map declared) {

@@ -1,8 +1,10 @@
 package jenkins.model
 
+import hudson.ExtensionList
 import hudson.PluginManager
 import hudson.cli.CLIAction
 import hudson.model.*
+import hudson.model.listeners.SaveableListener
 import hudson.security.*
 
 class ServletContext {
@@ -12,7 +14,7 @@ class ServletContext {
     void setAttribute(String name, Object value) { attributes[name] = value }
 }
 
-class Jenkins {
+class Jenkins implements Saveable {
     public static final String ANONYMOUS = 'anonymous', ADMINISTER = 'Overall/Administer'
     public static String VERSION = '2.568.2'
     private static final Jenkins INSTANCE = new Jenkins()
@@ -24,20 +26,23 @@ class Jenkins {
     final ServletContext servletContext = new ServletContext()
     SecurityRealm securityRealm = SecurityRealm.NO_AUTHENTICATION
     AuthorizationStrategy authorizationStrategy = AuthorizationStrategy.UNSECURED
-    int slaveAgentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort', -1)
+    int slaveAgentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort', 50000)
     int numExecutors = 2
     Node.Mode mode = Node.Mode.NORMAL
     Boolean noUsageStatistics
     Object crumbIssuer = new Object()
     String systemMessage, quietDownReason
     final List actions = [new CLIAction()], clouds = [], views = [], nodes = [], items = [], computers = []
+    final Map queue = [buildableItems: []]
 
+    Object getPlugin(String name) { pluginManager.plugins.find { it.shortName == name } }
     AuthorizationStrategy getACL() { authorizationStrategy }
     List getExtensionList(Class<RootAction> type) { actions }
     Object getDescriptor(String id) { null }
     Object getCloud(String name) { clouds.find { it.name == name } }
     ListView getView(String name) { views.find { it.name == name } }
     void addView(ListView view) { views << view }
+    void deleteView(ListView view) { views.remove(view) }
     Node getNode(String name) { nodes.find { it.nodeName == name } }
     void addNode(Node node) { removeNode(getNode(node.nodeName)); nodes << node }
     void removeNode(Node node) { nodes.remove(node) }
@@ -51,6 +56,7 @@ class Jenkins {
     void save() {
         List stored = [securityRealm, authorizationStrategy, User.ALL, slaveAgentPort]
         new File(rootDir, 'config.xml').withObjectOutputStream { it.writeObject(stored) }
+        ExtensionList.lookup(SaveableListener)*.onChange(this, null)
     }
 
     void load() {

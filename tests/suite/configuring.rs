@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::*;
 
+/// It also runs after the last file of Configuration as Code has gone, to take that file's cloud back.
+const CLOUD: &str = "5-configure-kubernetes-plugin.groovy";
+
 fn inline(message: &str) -> Value {
     typical(&format!(
         "{{workload: StatefulSet, configurationAsCode: {{inline: {{a.yaml: 'message: {message}'}}}}}}"
@@ -23,9 +26,12 @@ fn with_the_adapter_a_change_of_configuration_is_applied_once_and_restarts_nothi
         .unwrap();
     let template = cluster.object("StatefulSet", "jenkins-ci")["spec"].clone();
     let listing = edited(&inline("two"), "groovyScripts: {configurations: [{name: more}]}");
-    for (spec, runs) in
-        [(inline("one"), "a.yaml"), (inline("two"), "a.yaml"), (listing, "b.groovy"), (plain, "")]
-    {
+    for (spec, runs) in [
+        (inline("one"), "a.yaml"),
+        (inline("two"), "a.yaml"),
+        (listing, "b.groovy"),
+        (plain, CLOUD),
+    ] {
         cluster.scripts_run.clear();
         let settled = cluster.settle(&edited(&spec, "lifecycle: {foreignChanges: Recreate}"));
         assert_eq!((cluster.scripts_run.join(" "), verdicts(&settled)), (runs.into(), vec![]));
@@ -46,8 +52,10 @@ fn configuration_as_code_follows_a_change_to_what_it_overrides() {
     cluster.scripts_run.clear();
     cluster.settle(&spec("2", 8080));
     cluster.settle(&spec("2", 80));
-    let cloud = "5-configure-kubernetes-plugin.groovy";
-    assert_eq!(cluster.scripts_run, ["a.yaml", "b.yaml", cloud, "a.yaml", "b.yaml"]);
+    assert_eq!(
+        cluster.scripts_run,
+        ["a.yaml", "b.yaml", CLOUD, "6-default-build-url.groovy", "a.yaml", "b.yaml"]
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! Those that need an API server or Groovy are ignored by `cargo test`; `cargo xtask test` runs them.
 
+mod agents;
 mod applying;
 mod auditing;
 mod backups;

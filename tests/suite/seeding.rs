@@ -1,5 +1,7 @@
 //! Seed jobs in the plan. Their Groovy is run in `cli/tests/jenkins`.
 
+use jenkube::Stage;
+use jenkube::reconcile::Goal;
 use serde_json::{Value, json};
 
 use crate::support::fake_cluster::FakeCluster;
@@ -81,5 +83,70 @@ fn an_agent_that_does_not_connect_in_two_minutes_is_a_problem() {
         cluster.clock = start + seconds;
         let plan = controlled(seeded(""), &cluster.inspected(&format!("seedAgent: {agent}")));
         assert_eq!(plan.health.unwrap().problems.len(), problems, "{agent} {seconds}");
+    }
+}
+
+#[test]
+fn jenkins_is_ready_once_its_seed_jobs_have_run_and_a_failed_one_is_a_problem() {
+    let cluster = FakeCluster::running(&seeded(""));
+    let after = |goal, outcome: &str| {
+        let snapshot = cluster.inspected(&format!("seedJobs: {{a-job-dsl-seed: {outcome}}}"));
+        let plan = plan_for(goal, seeded(""), &snapshot);
+        let runs_again = steps(&plan).iter().any(|step| step.starts_with("run-script"));
+        let health = plan.health.unwrap();
+        assert!(health.causes.iter().all(|it| it.code == "seed-job-failed" && it.stops_builds()));
+        (health.stage, health.problems.join(""), runs_again)
+    };
+    assert_eq!(after(Goal::Control, "pending"), (Stage::Configuring, String::new(), false));
+    for (outcome, words) in
+        [("host-key", "`knownHosts`"), ("late", "10 minutes"), ("other", "the build's log")]
+    {
+        let (stage, problems, runs_again) = after(Goal::Control, outcome);
+        assert!(stage == Stage::Ready && problems.contains(words) && !runs_again, "{problems}");
+        assert_eq!(after(Goal::APPLY, outcome).2, outcome != "late");
+    }
+}
+
+#[test]
+fn a_seed_job_waits_for_the_agent_that_knows_its_host() {
+    let mut cluster = FakeCluster::running(&seeded(""));
+    let knowing = seeded("knownHosts: \"a ssh-ed25519 AAAAa\\r\\n# b:22 SSH-2.0\\n\"");
+    let planned = steps(&cluster.plan(&knowing));
+    let position = |wanted: &str| planned.iter().position(|it| it.starts_with(wanted)).unwrap();
+    assert!(position("apply Deployment") < position("wait Deployment"));
+    assert!(position("wait Deployment") < position("run-script"));
+
+    cluster.settle(&knowing);
+    let pod = &cluster.object("Deployment", "seed-job-agent-ci")["spec"]["template"];
+    assert_eq!(
+        pod["metadata"]["annotations"]["jenkube.io/known-hosts"],
+        "a ssh-ed25519 AAAAa\n# b:22 SSH-2.0\n"
+    );
+}
+
+#[test]
+fn a_clone_over_ssh_needs_the_servers_key() {
+    let codes = |url: &str, fields: &str| {
+        let job = format!(
+            "id: a, targets: a, repositoryBranch: a, credentialType: external, credentialID: a, repositoryUrl: '{url}'"
+        );
+        Vec::from_iter(
+            diagnostics(bare(&format!("seedJobs: [{{{job}, {fields}}}]")))
+                .iter()
+                .map(|it| it.code)
+                .filter(|it| *it != "no-effect"),
+        )
+    };
+    for url in ["git@a:b.git", "ssh://a/b.git", "a:b.git"] {
+        assert_eq!(codes(url, ""), ["unknown-host-key"], "{url}");
+        assert_eq!(codes(url, "knownHosts: '@cert-authority *.a ssh-rsa AAAAb'"), [""; 0]);
+    }
+    assert_eq!(codes("https://a:8443/b.git", ""), [""; 0]);
+    for wrong in ["ssh-ed25519 AAAAb", "SHA256:abc", "a ssh-rsa AAAAb a ssh-ed25519 AAAAc"] {
+        assert_eq!(
+            codes("a:b.git", &format!("knownHosts: '{wrong}'")),
+            ["invalid-value"],
+            "{wrong}"
+        );
     }
 }

@@ -43,7 +43,11 @@ pub(crate) async fn status(session: &ClusterSession, args: &StatusArgs) -> Resul
             terminal::print(&texts.collect::<Vec<_>>().join("\n"))
         }
     }?;
-    let is_settled = |it: &Status<'_>| it.stage == Some(Stage::Ready) && !it.has_changes;
+    let is_settled = |it: &Status<'_>| {
+        it.stage == Some(Stage::Ready)
+            && !it.has_changes
+            && !it.causes.iter().any(Problem::stops_builds)
+    };
     Ok(if !args.exit_code || statuses.iter().all(is_settled) {
         Exit::Success
     } else if statuses.iter().any(|it| it.decision == Decision::Recreate) {

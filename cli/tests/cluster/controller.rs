@@ -18,7 +18,7 @@ pub(crate) fn start<'a>(world: &'a World, namespace: &str) -> Running<'a> {
     start_with(world, namespace, "")
 }
 
-fn start_with<'a>(world: &'a World, namespace: &str, flags: &str) -> Running<'a> {
+pub(crate) fn start_with<'a>(world: &'a World, namespace: &str, flags: &str) -> Running<'a> {
     let jsonpath = "jsonpath={.spec.template.spec.containers[0].args[*]}";
     let arguments =
         world.kubectl(&format!("get deployment jenkube -n {namespace} -o {jsonpath}"), "");

@@ -3,6 +3,7 @@
 //! Every run's output is searched for the values of the cluster's Secrets.
 
 mod admission;
+mod agents;
 mod apply;
 mod backups;
 mod chart;

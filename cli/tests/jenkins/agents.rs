@@ -63,21 +63,105 @@ fn without_an_adapter_jenkins_reloads_what_is_mounted() {
     assert_eq!(jenkins.pods_started(), 1);
 }
 
-mod real_only {
-    use super::*;
+/// The cloud's namespace, URL, tunnel, WebSocket, cap, collection of Pods and templates.
+const SETTINGS: &str =
+    "j.getCloud('kubernetes').with { [it.namespace, it.jenkinsUrl, it.jenkinsTunnel,
+    it.webSocket, it.containerCapStr, it.garbageCollection?.timeout, it.templates*.name] }";
+const WEB: &str = "http://jenkins-operator-http-ci.build.svc.cluster.local:8080";
+const TUNNEL: &str = "jenkins-operator-slave-ci.build.svc.cluster.local:50000";
+pub(crate) const ONE_SETTING: &str = "jenkins: {clouds: [{kubernetes: {name: kubernetes,
+    containerCap: 40, garbageCollection: {timeout: 600}}}]}";
 
-    #[test]
-    #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
-    fn a_build_for_any_agent_gets_a_pod_from_the_default_template() {
-        let jenkins = Installation::start();
-        jenkins.apply(&configured(&[], ""));
-        jenkins.schedule("any", "node { echo 'built' }");
-        wait_until("Jenkins launches an agent", || jenkins.log().contains("default-"));
-        // No API server can be reached from there, so the Pod is only built.
-        let containers = "j.getCloud('kubernetes').with { cloud ->
-            def agent = j.pluginManager.uberClassLoader.loadClass('org.csanchez.jenkins.plugins.kubernetes.KubernetesSlave')
-            def template = cloud.getTemplate((hudson.model.Label) null)
-            template.build(agent.builder().podTemplate(template).cloud(cloud).build()).spec.containers*.name }";
-        assert_eq!(jenkins.value(containers), json!(["jnlp"]));
+impl Installation {
+    /// Changes the cloud and saves it, as the web interface does.
+    pub(crate) fn edit_cloud(&self, statements: &str) {
+        self.value(&format!(
+            "j.getCloud('kubernetes').with {{ cloud -> {statements}; j.save(); 0 }}"
+        ));
     }
+
+    pub(crate) fn add_template(&self, name: &str, mode: &str) {
+        let class = "j.pluginManager.uberClassLoader.loadClass('org.csanchez.jenkins.plugins.kubernetes.PodTemplate')";
+        self.edit_cloud(&format!(
+            "def added = {class}.newInstance('by-hand-{name}'); added.name = '{name}'; added.label = '{name}'
+             added.setNodeUsageMode('{mode}'); cloud.templates = cloud.templates + added"
+        ));
+    }
+
+    pub(crate) fn remove_template(&self, name: &str) {
+        self.edit_cloud(&format!(
+            "cloud.templates = cloud.templates.findAll {{ it.name != '{name}' }}"
+        ));
+    }
+}
+
+#[test]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
+fn the_cloud_is_whole_after_each_edit_and_after_taking_it_back() {
+    let jenkins = Installation::start();
+    let whole = json!(["build", WEB, TUNNEL, false, "", 300, ["default"]]);
+    let by_web_socket = |cap: &str| json!(["build", WEB, null, true, cap, 300, ["default"]]);
+    let elsewhere =
+        "jenkins: {clouds: [{kubernetes: {name: kubernetes, namespace: other, webSocket: true}}]}";
+    let edits = [
+        ("", "slaveService: {create: false}", by_web_socket("")),
+        ("", "agents: {webSocket: true, containerCap: 7}", by_web_socket("7")),
+        (ONE_SETTING, "", json!(["build", WEB, TUNNEL, false, "40", 600, ["default"]])),
+        (elsewhere, "", json!(["other", WEB, null, true, "", 300, ["default"]])),
+        ("jenkins: {clouds: []}", "", whole.clone()),
+    ];
+    jenkins.apply(&configured(&[], ""));
+    assert_eq!(jenkins.value(SETTINGS), whole);
+    // The edit is taken back by way of a bundle without clouds, or of no bundle.
+    let others: [&[_]; 2] = [&[], &[("a.yaml", "jenkins: {systemMessage: a}")]];
+    for (index, (file, rest, expected)) in edits.into_iter().enumerate() {
+        let files = Vec::from_iter(Some(("a.yaml", file)).filter(|_| !file.is_empty()));
+        jenkins.apply(&configured(&files, rest));
+        assert_eq!(jenkins.value(SETTINGS), expected, "{file}{rest}");
+        jenkins.apply(&configured(others[index % 2], ""));
+        let mut found = jenkins.value(SETTINGS);
+        // As everywhere in Configuration as Code, a setting of no consequence to jenkube stays.
+        found[5] = whole[5].clone();
+        assert_eq!(found, whole, "after {file}{rest}");
+    }
+    assert_eq!(jenkins.pods_started(), 1);
+}
+
+#[test]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
+fn what_a_person_sets_in_the_cloud_stays_and_leaves_it_whole() {
+    let jenkins = Installation::start();
+    jenkins.apply(&configured(&[], ""));
+    jenkins
+        .edit_cloud("cloud.webSocket = true; cloud.containerCapStr = '3'; cloud.jenkinsUrl = null");
+    jenkins.add_template("gpu", "EXCLUSIVE");
+    let expected = json!(["build", WEB, null, true, "3", 300, ["gpu", "default"]]);
+    assert_eq!(jenkins.value(SETTINGS), expected);
+    jenkins.apply(&configured(&[], "agents: {serviceAccount: default}"));
+    assert_eq!(jenkins.value(SETTINGS), expected);
+
+    jenkins.add_template("any", "NORMAL");
+    assert_eq!(jenkins.value(SETTINGS)[6], json!(["gpu", "any"]));
+    jenkins.remove_template("any");
+    jenkins.edit_cloud("cloud.webSocket = false");
+    jenkins.apply(&configured(&[], "agents: {containerCap: 9}"));
+    assert_eq!(
+        jenkins.value(SETTINGS),
+        json!(["build", WEB, TUNNEL, false, "9", 300, ["gpu", "default"]])
+    );
+}
+
+#[test]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
+fn without_the_plugin_for_tcp_agents_use_web_sockets_and_no_proxy_leads_to_the_api_server() {
+    let jenkins = Installation::start();
+    let env = "env: [{name: https_proxy, value: 'http://proxy.example.com:3128'}, {name: no_proxy, value: '*.svc, localhost'}]";
+    jenkins.apply(&crate::world::spec_with(env, "basePlugins: [kubernetes]", ""));
+    assert_eq!(jenkins.value("j.getPlugin('instance-identity') != null"), false);
+    assert_eq!(jenkins.value(SETTINGS), json!(["build", WEB, null, true, "", 300, ["default"]]));
+    let direct = jenkins.value(
+        "System.getProperty('no.proxy').tokenize(',') - System.getenv('KUBERNETES_SERVICE_HOST')",
+    );
+    assert_eq!(direct, json!(["kubernetes.default.svc.cluster.local", ".svc", "localhost"]));
+    assert_eq!(jenkins.value("j.views.findAll { it.name.contains('seed') }.size()"), 0);
 }

@@ -4,6 +4,7 @@
 //! `testbed/stand-in/`. The tests in `real_only` need builds, which the stand-in does not run.
 
 mod agents;
+mod builds;
 mod chart;
 mod configuration;
 mod homes;

@@ -31,12 +31,12 @@ impl Installation {
         let (job, definition) = (class("job.WorkflowJob"), class("cps.CpsFlowDefinition"));
         self.value(&format!(
             "j.createProject({job}, '{name}').with {{ it.definition = {definition}.newInstance({}, true); it.scheduleBuild2(0); 0 }}",
-            json!(pipeline)
+            json!(pipeline).to_string().replace('$', "\\$")
         ));
     }
 
     /// Null before it has started.
-    fn build(&self, name: &str) -> Value {
+    pub(crate) fn build(&self, name: &str) -> Value {
         self.value(&format!("j.getItem('{name}').lastBuild?.with {{ it.building ? 'running' : it.result.toString() }}"))
     }
 }

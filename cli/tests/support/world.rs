@@ -153,7 +153,9 @@ impl World {
             let words @ [verb, resource, _] =
                 [&event["verb"], &object["resource"], &object["name"]]
                     .map(|it| it.as_str().unwrap_or(""));
-            (!matches!(verb, "get" | "list" | "watch") && resource != "leases")
+            let is_dry_run =
+                event["requestURI"].as_str().is_some_and(|it| it.contains("dryRun=All"));
+            (!matches!(verb, "get" | "list" | "watch") && resource != "leases" && !is_dry_run)
                 .then(|| words.join(" "))
         });
         writes.collect()

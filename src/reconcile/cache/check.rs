@@ -111,7 +111,7 @@ impl Cache {
         for query in target.queries(Goal::Control) {
             self.read(&target, &query, &mut found)?;
         }
-        for query in target.further_queries(&found.objects) {
+        for query in target.further_queries(Goal::Control, &found.objects) {
             self.read(&target, &query, &mut found)?;
         }
         let mut snapshot =
@@ -125,7 +125,7 @@ impl Cache {
     /// Of a kind that is watched by its labels, an object without them seems absent. Such an object
     /// matters only to a plan that would create one of that name, and that plan is made again.
     fn read(&self, target: &Target<'_>, query: &Query, found: &mut Observation) -> Option<()> {
-        if queries::is_about_the_operator(query) {
+        if queries::is_needless_at_rest(query) {
             return Some(());
         }
         let store = self.stores.get(&*query.kind)?;

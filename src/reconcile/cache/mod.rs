@@ -210,7 +210,9 @@ impl Cache {
             (Kind::POD.name, Key::list(Kind::POD.name, namespace, name)),
         ];
         for target in self.policy.targets(&[Source::new(name, json)]).targets {
-            for query in [target.queries(Goal::Control), target.further_queries(&[])].concat() {
+            for query in
+                [target.queries(Goal::Control), target.further_queries(Goal::Control, &[])].concat()
+            {
                 let kind = self.stores.get_key_value(&*query.kind).map(|(kind, _)| *kind);
                 reads.extend(kind.zip(key_of(&query, name)));
             }

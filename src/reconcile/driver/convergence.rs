@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::lock::{self, Writer};
 use super::{Attempts, Backend, Cause, Depth, Error, Retry, Round, RoundResult};
-use crate::plan::{Action, Decision, Plan, Plans, Rule, Stage, Step, WaitFor};
+use crate::plan::{Action, Decision, Plan, Plans, Problem, Rule, Stage, Step, WaitFor};
 use crate::reconcile::{Access, Flags, Goal, Target};
 
 /// How long the kubelet may take to bring a new password into a running Pod.
@@ -164,6 +164,14 @@ impl<'a, B: Backend> Convergence<'a, B> {
         let problems = plan.health.as_ref().map_or(&[][..], |health| &health.problems);
         let wait = plan.first_wait();
         if wait.is_none() && plan.health.as_ref().is_none_or(|it| it.stage == Stage::Ready) {
+            let causes = plan.health.iter().flat_map(|health| &health.causes);
+            let stopping =
+                Vec::from_iter(causes.filter(|it| it.stops_builds()).map(Problem::to_string));
+            if !stopping.is_empty() {
+                let message =
+                    format!("Jenkins is up, but needs attention: {}", stopping.join("\n"));
+                return Err(Error::new(Cause::NotReady, message));
+            }
             let outstanding = plan.health.iter().flat_map(|health| &health.outstanding);
             for problem in problems.iter().chain(outstanding) {
                 self.log.problem(problem.clone(), report);

@@ -10,9 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::round::{QUESTION_TIMEOUT, Round};
-use super::{Backend, Cause, Command, Error, ObjectId, Progress, Write};
+use super::{Backend, Cause, Command, Error, ObjectId, Progress, Retry, Write};
 use crate::json::{ValueExt, digest};
-use crate::plan::{Action, Answer, PodCommand, Step};
+use crate::plan::{Action, Answer, PodCommand, Question, Step};
 use crate::render::script::Script;
 
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -75,6 +75,10 @@ impl<B: Backend> Round<'_, B> {
                 };
                 Ok(self.learn(step, answer))
             }
+            Action::DryRunAgents { pods } => {
+                self.try_agents(id, pods).await;
+                Ok(Next::Plan)
+            }
             Action::WriteStatus { status } => {
                 let stored = self.backend.write(id, Write::PatchStatus(status)).await?;
                 if let Some(resource) = &mut self.resource {
@@ -130,6 +134,19 @@ impl<B: Backend> Round<'_, B> {
                 self.backend.send(destination, delivery, self.snapshot());
                 Ok(Next::Step)
             }
+        }
+    }
+
+    /// A failure that may pass counts as no refusal, so that a webhook that is down holds nothing up.
+    pub(super) async fn try_agents(&mut self, id: ObjectId<'_>, pods: &[Value]) {
+        for (index, pod) in pods.iter().enumerate() {
+            let answer = match self.backend.dry_run(id, pod).await {
+                Err(error) if error.cause().retry() == Retry::Never => {
+                    Answer::Failure(error.to_string())
+                }
+                _ => Answer::Output(String::new()),
+            };
+            self.answers.insert(Question::AgentDryRun(index), answer);
         }
     }
 

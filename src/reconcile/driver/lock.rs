@@ -225,6 +225,7 @@ pub(super) fn is_needed_for(step: &Step) -> bool {
             | Action::VerifyPlugins { .. }
             | Action::CheckConfiguration { .. }
             | Action::DryRun { .. }
+            | Action::DryRunAgents { .. }
             | Action::WriteStatus { .. }
     )
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::execute::Next;
+use super::execute::{Next, object_id};
 use super::lock::{self, Lock, Writer};
 use super::{Backend, Cause, Depth, Error, Observation, Progress};
 use crate::diagnostic::Diagnostic;
@@ -207,6 +207,12 @@ impl<'a, B: Backend> Round<'a, B> {
             self.check_keys(&script).await;
             result = self.plan()?;
         }
+        for step in result.plan.steps.clone() {
+            if let Action::DryRunAgents { pods } = &step.action {
+                self.try_agents(object_id(&step, self.target.namespace()), pods).await;
+                result = self.plan()?;
+            }
+        }
         let explanation = self.explain(&result.plan, Depth::Logs).await;
         Ok(Preview { plans: result.into_plans(), access, plugins, explanation })
     }
@@ -227,7 +233,7 @@ impl<'a, B: Backend> Round<'a, B> {
         let mut queries = self.target.queries(self.goal);
         queries.extend(also);
         self.observation = self.backend.read(&queries).await?;
-        let further = self.target.further_queries(&self.observation.objects);
+        let further = self.target.further_queries(self.goal, &self.observation.objects);
         self.observation.objects.extend(self.backend.read(&further).await?.objects);
         self.follow_resource()
     }

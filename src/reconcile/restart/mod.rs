@@ -7,7 +7,7 @@ mod admission;
 pub(super) mod builds;
 pub(super) mod consent;
 pub(super) mod down;
-mod quota;
+pub(super) mod quota;
 mod rollout;
 pub(super) mod stop;
 pub(super) mod window;

@@ -1,12 +1,26 @@
-//! Whether a new Pod that exceeds a quota will fit once the old one is gone.
+//! Whether a new Pod that exceeds a quota will fit once others are gone.
 
 use serde_json::Value;
 
 use crate::json::ValueExt;
 use crate::k8s::quantity::ParsedQuantity;
 
-/// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: …`.
+/// Whether the refused Pod fits once `old` is gone.
 pub(super) fn fits_without(old: &Value, message: &str) -> bool {
+    rows(message).all(|(resource, [requested, used, limit])| {
+        // Where the old Pod's share is not known, as in a count, it is taken to be the new one's.
+        let freed = share(old, resource).unwrap_or(requested);
+        requested <= limit && used.plus(requested) <= limit.plus(freed)
+    })
+}
+
+/// Whether the refused Pod fits once all others are gone.
+pub(in crate::reconcile) fn fits_alone(message: &str) -> bool {
+    rows(message).all(|(_, [requested, _, limit])| requested <= limit)
+}
+
+/// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: …`.
+fn rows(message: &str) -> impl Iterator<Item = (&str, [ParsedQuantity; 3])> {
     let amounts = |section: &str| {
         let list = message.split_once(&format!(", {section}: ")).map_or("", |(_, rest)| rest);
         let entries = list.split(", ").next().unwrap_or_default().split(',');
@@ -16,10 +30,8 @@ pub(super) fn fits_without(old: &Value, message: &str) -> bool {
         })
     };
     let rows = amounts("requested").zip(amounts("used")).zip(amounts("limited"));
-    rows.into_iter().all(|(((resource, requested), (_, used)), (_, limit))| {
-        // Where the old Pod's share is not known, as in a count, it is taken to be the new one's.
-        let freed = share(old, resource).unwrap_or(requested);
-        requested <= limit && used.plus(requested) <= limit.plus(freed)
+    rows.map(|(((resource, requested), (_, used)), (_, limit))| {
+        (resource, [requested, used, limit])
     })
 }
 

@@ -46,6 +46,8 @@ pub struct State {
     pub is_quieting_down: bool,
     /// Builds that are running.
     pub busy_executors: usize,
+    /// Where their agents run.
+    pub agent_namespaces: Vec<String>,
     /// How it misbehaves.
     pub fault: Option<Fault>,
     /// Whether it runs no script through exec, as one that started without the hook.

@@ -87,6 +87,7 @@ impl State {
             "hasLocalAccounts": has_account,
             "tokens": has_account.then(|| self.tokens.keys().collect::<Vec<_>>()),
             "seedAgent": "online",
+            "agentNamespaces": self.agent_namespaces,
         })
     }
 }

@@ -1,12 +1,14 @@
 //! A stand-in for the scheduler and the kubelet of one node.
 //!
-//! With a [`Machine`], it runs each Jenkins Pod's containers there. Without, nothing runs: the Pod gets a
+//! With a [`Machine`], it runs each Jenkins Pod's containers there, and beside a real Jenkins those of every Pod.
+//! Without, nothing runs: the Pod gets a
 //! status, and a light [`Jenkins`] with the plugins and the password that are mounted in it. Then a command
 //! sent by exec runs on this machine, with `POD_UID` and `CONTAINER` set, and volumes are folders; an image tagged `missing` cannot
 //! be pulled; and one tagged `crashing` prints its password and exits.
 
 mod containers;
 mod exec;
+mod network;
 mod pods;
 mod server;
 mod spdy;
@@ -37,6 +39,8 @@ pub struct Kubelet {
 
 struct Node {
     api: Api,
+    /// Its port, and its certificate.
+    api_server: (u16, String),
     machine: Option<Arc<Machine>>,
     /// Whether it forgets a Pod once that runs.
     only_starts: bool,
@@ -125,6 +129,7 @@ impl Kubelet {
         let api = cluster.api.clone();
         let node = Arc::new(Node {
             api: api.clone(),
+            api_server: cluster.in_cluster(),
             machine,
             only_starts,
             jenkinses: Mutex::default(),

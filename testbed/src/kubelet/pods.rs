@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::containers::RunningPod;
-use super::{NODE, Node, Runs, Started, objects};
+use super::{NODE, Node, Runs, Started, network, objects};
 use crate::control_plane::STORAGE_CLASS;
 use crate::jenkins::State;
 use crate::sandbox::{Machine, Objects, Sandbox, volume_files};
@@ -20,7 +20,7 @@ const CHART: &str = "chart";
 type Running = BTreeMap<String, RunningPod>;
 
 /// A request that fails is sent again in the next pass.
-pub(super) fn advance_all(node: &Node, running: &mut Running) {
+pub(super) fn advance_all(node: &Arc<Node>, running: &mut Running) {
     let api = &node.api;
     // From the API server's cache, as a real kubelet reads them.
     let selector = if node.only_starts { "status.phase=Pending" } else { "" };
@@ -32,11 +32,13 @@ pub(super) fn advance_all(node: &Node, running: &mut Running) {
         .collect();
     for pod in items(&pods["items"]) {
         let metadata = &pod["metadata"];
-        let labels = &metadata["labels"];
-        let label = if is_helper(pod) { "jenkube.io/jenkins" } else { "jenkins-cr" };
-        let is_of_the_chart = labels["app.kubernetes.io/component"] == "jenkins-controller";
-        let resource = labels[label].as_str().or(is_of_the_chart.then_some(CHART));
-        let Some(resource) = resource else { continue };
+        let Some(resource) = resource_of(pod) else {
+            let real = node.machine.as_ref().filter(|machine| machine.is_real());
+            if let Some(machine) = real.filter(|_| is_placed(node, pod, running)) {
+                run(node, machine, pod, running);
+            }
+            continue;
+        };
         let secret = |_: &str, name: &str| {
             let namespace = text(&metadata["namespace"]);
             let found = secrets.get(&[namespace.to_owned(), name.to_owned()]);
@@ -51,6 +53,14 @@ pub(super) fn advance_all(node: &Node, running: &mut Running) {
             }
         }
     }
+}
+
+/// The name of the Jenkins resource, if this is its Pod or a helper's.
+fn resource_of(pod: &Value) -> Option<&str> {
+    let labels = &pod["metadata"]["labels"];
+    let label = if is_helper(pod) { "jenkube.io/jenkins" } else { "jenkins-cr" };
+    let is_of_the_chart = labels["app.kubernetes.io/component"] == "jenkins-controller";
+    labels[label].as_str().or(is_of_the_chart.then_some(CHART))
 }
 
 /// The Pod of a copy or of a rehearsal.
@@ -122,20 +132,26 @@ fn note_start(node: &Node, pod: &Value, runs: Runs, log: String) {
     // An API server that is killed may or may not have stored the status.
     let mut history = node.history.lock().unwrap();
     if !is_helper(pod)
+        && resource_of(pod).is_some()
         && history.iter().all(|earlier| earlier["metadata"]["uid"] != metadata["uid"])
     {
         history.push(pod.clone());
     }
 }
 
-fn run(node: &Node, machine: &Arc<Machine>, pod: &Value, running: &mut Running) {
+fn run(node: &Arc<Node>, machine: &Arc<Machine>, pod: &Value, running: &mut Running) {
     let image = text(&pod["spec"]["containers"][0]["image"]);
     if image.ends_with(":missing") {
         return set_status(node, pod, status(pod, image));
     }
     let objects = objects(&node.api, text(&pod["metadata"]["namespace"]));
     let running = running.entry(text(&pod["metadata"]["uid"]).into()).or_insert_with(|| {
-        let running = RunningPod::start(Sandbox::new(machine, pod, &objects), pod, &objects);
+        let mut sandbox = Sandbox::new(machine, pod, &objects);
+        if machine.is_real() {
+            network::connect(node, pod, &mut sandbox);
+            sandbox.refresh_volumes(&objects);
+        }
+        let running = RunningPod::start(sandbox, pod, &objects);
         note_start(node, pod, Runs::Containers(running.sandbox.clone()), String::new());
         running
     });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::{archive, stand_in};
+use super::{agent_image, archive, stand_in};
 use crate::project_path;
 
 const WAR: &str = "usr/share/jenkins/jenkins.war";
@@ -16,7 +16,6 @@ const PROGRAMS: &str = "awk bash basename cat chmod comm cp cut date dd dirname 
     stat sync tail tar tee timeout touch tr uname uniq unzip wc xargs printf yes";
 /// Bubblewrap reaps processes already, and conda-forge's tini lacks `-s`.
 const TINI: &str = "#!/bin/bash\nwhile [[ $1 == -* ]]; do shift; done\nexec \"$@\"\n";
-const HOSTS: &str = "127.0.0.1 localhost updates.svc proxy.example.com\n";
 
 pub(super) const VARIABLES: [(&str, &str); 12] = [
     ("PATH", "/opt/java/openjdk/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
@@ -29,7 +28,7 @@ pub(super) const VARIABLES: [(&str, &str); 12] = [
     ("REF", "/usr/share/jenkins/ref"),
     ("JENKINS_UC", "http://updates.svc:18080"),
     ("JENKINS_PLUGIN_INFO", "http://updates.svc:18080/plugin-versions.json"),
-    // No API server can be reached, and the credentials provider would hold the boot up for 18 s.
+    // Where no API server can be reached, the credentials provider would hold the boot up for 18 s.
     ("KUBERNETES_REQUEST_RETRY_BACKOFFLIMIT", "0"),
     // A test is too short for the optimising compiler to pay.
     ("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"),
@@ -37,7 +36,7 @@ pub(super) const VARIABLES: [(&str, &str); 12] = [
 
 /// Jenkins, the plugin tool, the image's scripts and the plugins. `docs/internals/development.md` has its layout.
 pub struct Distribution {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     /// False for the stand-in.
     pub is_real: bool,
 }
@@ -58,11 +57,7 @@ impl Distribution {
     }
 
     pub(super) fn lay_out(&self, root: &Path, reference: &str) {
-        let link = |path: &str, target: &Path| {
-            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-            symlink(Path::new("/host").join(target.strip_prefix("/").unwrap()), root.join(path))
-                .unwrap();
-        };
+        let link = |path: &str, target: &Path| link(root, path, target);
         for program in PROGRAMS.split_whitespace() {
             link(&format!("usr/bin/{program}"), &find(program));
         }
@@ -75,11 +70,7 @@ impl Distribution {
         for folder in ["init.groovy.d", "plugins"] {
             fs::create_dir_all(root.join("usr/share/jenkins/ref").join(folder)).unwrap();
         }
-        let install = |path: &str, script: &[u8]| {
-            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-            fs::write(root.join(path), script).unwrap();
-            fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755)).unwrap();
-        };
+        let install = |path: &str, script: &[u8]| install(root, path, script);
         let is_debian = !reference.contains("alpine") && !reference.contains("rhel");
         install(if is_debian { "usr/bin/tini" } else { "usr/sbin/tini" }, TINI.as_bytes());
         for (name, path) in [
@@ -89,10 +80,12 @@ impl Distribution {
         ] {
             install(path, &fs::read(self.folder.join(name)).unwrap());
         }
-        let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
-        fs::write(root.join("hosts"), format!("{HOSTS}127.0.0.1 {host}")).unwrap();
-        fs::write(root.join("passwd"), "jenkins:x:1000:1000::/var/jenkins_home:/bin/bash\n")
-            .unwrap();
+        let is_agent = agent_image::is_named_by(reference);
+        if is_agent {
+            self.add_the_agent(root);
+        }
+        let home = if is_agent { agent_image::HOME } else { "/var/jenkins_home" };
+        fs::write(root.join("passwd"), format!("jenkins:x:1000:1000::{home}:/bin/bash\n")).unwrap();
     }
 
     pub(super) fn relabel(&self, root: &Path, version: &str) {
@@ -106,14 +99,30 @@ impl Distribution {
     }
 }
 
-pub(super) fn mount(bwrap: &mut Command, root: &Path) {
-    bwrap.args(["--ro-bind", "/", "/host", "--ro-bind", "/etc", "/etc"]);
+/// Links a path of the image to a file of this machine.
+pub(super) fn link(root: &Path, path: &str, target: &Path) {
+    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+    symlink(Path::new("/host").join(target.strip_prefix("/").unwrap()), root.join(path)).unwrap();
+}
+
+pub(super) fn install(root: &Path, path: &str, script: &[u8]) {
+    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+    fs::write(root.join(path), script).unwrap();
+    fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub(super) fn mount(bwrap: &mut Command, root: &Path, is_agent: bool) {
+    bwrap.args(["--ro-bind", "/", "/host"]);
+    if is_agent {
+        // The rest of its `/etc` is its own, so that a volume can be mounted there.
+        bwrap.args(["--ro-bind", "/etc/ssl", "/etc/ssl", "--dir", agent_image::HOME]);
+    } else {
+        bwrap.args(["--ro-bind", "/etc", "/etc"]);
+    }
     // A Java from conda-forge finds its fonts by their absolute path.
     let tools = Path::new(&project_path("")).canonicalize().unwrap().join(".tools");
     bwrap.arg("--ro-bind-try").arg(&tools).arg(&tools);
-    for (source, target) in
-        [("usr", "/usr"), ("opt", "/opt"), ("hosts", "/etc/hosts"), ("passwd", "/etc/passwd")]
-    {
+    for (source, target) in [("usr", "/usr"), ("opt", "/opt"), ("passwd", "/etc/passwd")] {
         bwrap.arg("--ro-bind").arg(root.join(source)).arg(target);
     }
     for (target, link) in

@@ -1,10 +1,12 @@
 //! Runs a Pod's containers as plain processes, each with its volumes at their real paths.
 //!
 //! Bubblewrap gives each its own files, user and network. That network leads to the test's
-//! update center and nowhere else.
+//! update center, to the Services that the kubelet connects, and nowhere else.
 
+mod agent_image;
 mod archive;
 mod image;
+mod network;
 mod stand_in;
 mod update_center;
 mod volumes;
@@ -20,10 +22,14 @@ use tempfile::TempDir;
 
 pub use self::archive::{manifest_value, stub};
 pub use self::image::Distribution;
+pub(crate) use self::network::Route;
 pub use self::update_center::UpdateCenter;
 pub use self::volumes::Objects;
 pub(crate) use self::volumes::volume_files;
-use crate::{Task, items, listen, text};
+use crate::control_plane::API_SERVER_NAMES;
+use crate::{Task, items, text};
+
+const HOSTS: &str = "127.0.0.1 localhost updates.svc proxy.example.com\n";
 
 /// What every Pod of a test shares: the images, the update center and the claims.
 pub struct Machine {
@@ -40,6 +46,9 @@ pub struct Sandbox {
     directory: TempDir,
     /// By the container's port, the port on this machine that leads to it.
     ports: BTreeMap<u16, (u16, Task)>,
+    /// The files of the ServiceAccount's volume.
+    account: volumes::Files,
+    routes: Vec<Task>,
 }
 
 /// A container's main process. It is killed when this is dropped.
@@ -52,6 +61,11 @@ impl Machine {
         let update_center = UpdateCenter::start(directory.path().join("outside"));
         distribution.plugins().for_each(|archive| update_center.publish(archive));
         Arc::new(Self { update_center, distribution, directory })
+    }
+
+    /// Whether Jenkins is a real one, for which agents run too.
+    pub fn is_real(&self) -> bool {
+        self.distribution.is_real
     }
 
     /// The folder behind a claim.
@@ -83,11 +97,28 @@ impl Sandbox {
         let (machine, directory) = (machine.clone(), TempDir::new().unwrap());
         let declared = items(&pod["spec"]["containers"][0]["ports"]);
         let ports = declared.map(|port| port["containerPort"].as_u64().unwrap() as u16);
-        let ports = ports.map(|port| (port, bridge(directory.path().join(format!("run/{port}")))));
-        let sandbox = Self { machine, pod: pod.clone(), ports: ports.collect(), directory };
-        fs::create_dir(sandbox.path("run")).unwrap();
+        let ports = ports
+            .map(|port| (port, network::inbound(directory.path().join(format!("run/{port}")))));
+        let account = [("namespace".into(), text(&pod["metadata"]["namespace"]).into())].into();
+        let (pod, ports) = (pod.clone(), ports.collect());
+        let mut sandbox = Self { machine, pod, ports, account, routes: Vec::new(), directory };
+        sandbox.connect(Vec::new());
         sandbox.refresh_volumes(objects);
         sandbox
+    }
+
+    /// Lets the containers that start from now on reach these Services.
+    pub(crate) fn connect(&mut self, routes: Vec<Route>) {
+        let (services, tasks) = network::outbound(&self.path("run/services"), routes);
+        let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+        fs::write(self.path("hosts"), format!("{HOSTS}{services}127.0.0.1 {host}")).unwrap();
+        self.routes = tasks;
+    }
+
+    /// Gives the ServiceAccount's volume a token, and the API server's certificate.
+    pub(crate) fn log_in(&mut self, token: &str, certificate: &str) {
+        self.account
+            .extend([("token".into(), token.into()), ("ca.crt".into(), certificate.into())]);
     }
 
     /// The port on this machine that leads to a declared port of the first container.
@@ -103,7 +134,9 @@ impl Sandbox {
     /// Starts a container's own command.
     pub fn start(&self, container: &str, objects: Objects<'_>) -> Process {
         let declared = self.container(container);
-        let entry_point = json!(["/usr/local/bin/jenkins.sh"]);
+        let is_agent = agent_image::is_named_by(text(&declared["image"]));
+        let entry_point =
+            json!([if is_agent { agent_image::ENTRY_POINT } else { "/usr/local/bin/jenkins.sh" }]);
         let command = declared.get("command").unwrap_or(&entry_point);
         let words = items(command).chain(items(&declared["args"])).map(text);
         self.spawn(container, &words.collect::<Vec<_>>(), objects)
@@ -115,7 +148,8 @@ impl Sandbox {
         let log = File::options().create(true).append(true).open(log).unwrap();
         let ports = items(&self.container(container)["ports"]);
         let ports: Vec<_> = ports.map(|port| port["containerPort"].to_string()).collect();
-        let mut command = self.command(container, objects);
+        let mut command = self.bubblewrap(container, objects);
+        command.args(["--die-with-parent", "--"]);
         command.args(["bash", "-c", include_str!("main.sh"), "main.sh", &ports.join(" ")]);
         command.args(words).stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log);
         Process(command.spawn().expect("bwrap is on PATH: run `cargo xtask test`"))
@@ -123,6 +157,14 @@ impl Sandbox {
 
     /// To be completed with what to run among a container's files and variables.
     pub fn command(&self, container: &str, objects: Objects<'_>) -> Command {
+        let mut command = self.bubblewrap(container, objects);
+        // A build's step goes on in the background after the exec that started it has ended.
+        let is_agent = agent_image::is_named_by(text(&self.container(container)["image"]));
+        command.args((!is_agent).then_some("--die-with-parent")).arg("--");
+        command
+    }
+
+    fn bubblewrap(&self, container: &str, objects: Objects<'_>) -> Command {
         let declared = self.container(container);
         let (image, layer) = (self.machine.image(text(&declared["image"])), self.path(container));
         fs::create_dir_all(layer.join("tmp")).unwrap();
@@ -130,18 +172,37 @@ impl Sandbox {
         let user = contexts.iter().find_map(|it| it["runAsUser"].as_u64()).unwrap_or(1000);
 
         let mut bwrap = Command::new(image::find("bwrap"));
-        bwrap.args(["--unshare-all", "--die-with-parent", "--gid", "1000", "--uid"]);
+        bwrap.args(["--unshare-all", "--gid", "1000", "--uid"]);
         bwrap.arg(user.to_string()).arg("--bind").arg(&layer).arg("/");
-        bwrap.args(["--proc", "/proc", "--dev", "/dev", "--chdir", "/"]);
-        image::mount(&mut bwrap, &image);
+        bwrap.args(["--proc", "/proc", "--chdir", "/"]);
+        // `main.sh` listens on the ports of Services, which for the API server is 443.
+        // `--dev` would put the process into a further user namespace, where this has no effect.
+        bwrap.args(["--cap-drop", "ALL", "--cap-add", "CAP_NET_BIND_SERVICE"]);
+        bwrap.args(["--tmpfs", "/dev"]);
+        for device in ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"] {
+            bwrap.args(["--dev-bind", device, device]);
+        }
+        for (link, target) in [("fd", ""), ("stdin", "0"), ("stdout", "1"), ("stderr", "2")] {
+            bwrap.args(["--symlink", &format!("/proc/self/fd/{target}"), &format!("/dev/{link}")]);
+        }
+        let is_agent = agent_image::is_named_by(text(&declared["image"]));
+        image::mount(&mut bwrap, &image, is_agent);
+        bwrap.arg("--ro-bind").arg(self.path("hosts")).arg("/etc/hosts");
         bwrap.arg("--bind").arg(self.path("run")).arg("/run/pod");
         bwrap.arg("--bind").arg(self.machine.update_center.folder()).arg("/run/outside");
         self.mount_volumes(&mut bwrap, declared);
         if declared["securityContext"]["readOnlyRootFilesystem"] == true {
             bwrap.args(["--remount-ro", "/"]);
         }
-        bwrap.env_clear().envs(image::VARIABLES).envs(volumes::variables(declared, objects));
-        bwrap.arg("--");
+        bwrap.env_clear().envs(image::VARIABLES);
+        if is_agent {
+            bwrap.env("HOME", agent_image::HOME).env_remove("JENKINS_HOME");
+        } else if self.account.contains_key("token") {
+            bwrap
+                .env("KUBERNETES_SERVICE_HOST", API_SERVER_NAMES[0])
+                .env("KUBERNETES_SERVICE_PORT", "443");
+        }
+        bwrap.envs(volumes::variables(declared, objects));
         bwrap
     }
 
@@ -172,19 +233,4 @@ impl Drop for Process {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
-}
-
-/// A port on loopback that leads to a Unix socket.
-fn bridge(socket: PathBuf) -> (u16, Task) {
-    let (listener, port) = listen();
-    let serving = async move {
-        while let Ok((mut outer, _)) = listener.accept().await {
-            let socket = socket.clone();
-            tokio::spawn(async move {
-                let mut inner = tokio::net::UnixStream::connect(socket).await?;
-                tokio::io::copy_bidirectional(&mut outer, &mut inner).await
-            });
-        }
-    };
-    (port, Task::spawn(serving))
 }

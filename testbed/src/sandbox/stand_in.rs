@@ -9,7 +9,7 @@ use crate::project_path;
 
 pub(super) const JENKINS_VERSION: &str = "2.568.2";
 /// Their classes are part of the stand-in Jenkins.
-const PLUGINS: &str = "configuration-as-code git job-dsl kubernetes kubernetes-credentials-provider \
+const PLUGINS: &str = "configuration-as-code git instance-identity job-dsl kubernetes kubernetes-credentials-provider \
     matrix-auth mock-security-realm plain-credentials workflow-aggregator";
 
 pub(super) fn build(scratch: &Path) -> PathBuf {
@@ -37,7 +37,9 @@ pub(super) fn build(scratch: &Path) -> PathBuf {
     write("jenkins-plugin-cli.sh", include_bytes!("../../stand-in/jenkins-plugin-cli.sh"));
     write("jenkins-support", b"");
     for name in PLUGINS.split_whitespace() {
-        write(&format!("plugins/{name}.hpi"), &stub(name, "100", "2.504.3", ""));
+        // The real one needs it by way of `mailer`.
+        let dependencies = if name == "git" { "instance-identity:100" } else { "" };
+        write(&format!("plugins/{name}.hpi"), &stub(name, "100", "2.504.3", dependencies));
     }
     folder
 }

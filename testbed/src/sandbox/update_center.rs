@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -51,12 +50,7 @@ pub struct State {
 
 impl UpdateCenter {
     pub(super) fn start(folder: PathBuf) -> Self {
-        fs::create_dir_all(&folder).unwrap();
-        let mut openssl = Command::new("openssl");
-        let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
-             -out certificate.pem -subj /CN=mirror.test -addext subjectAltName=DNS:mirror.test";
-        let made = openssl.args(arguments.split_whitespace()).current_dir(&folder).output();
-        assert!(made.expect("openssl is on PATH").status.success());
+        crate::self_signed(&folder, &["mirror.test"]);
         let tls = tls_acceptor(&folder.join("certificate.pem"), &folder.join("key.pem"));
 
         let _runtime = RUNTIME.enter();

@@ -15,7 +15,7 @@ use crate::{items, text};
 /// Given `configmaps` or `secrets` and a name, that object of the Pod's namespace, or null.
 pub type Objects<'a> = &'a dyn Fn(&str, &str) -> Value;
 
-type Files = BTreeMap<String, Vec<u8>>;
+pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
 impl Sandbox {
     /// Brings the mounted ConfigMaps and Secrets up to date.
@@ -24,8 +24,9 @@ impl Sandbox {
             let folder = self.volume(volume);
             fs::create_dir_all(&folder).unwrap();
             if text(&volume["name"]).starts_with("kube-api-access") {
-                let namespace = text(&self.pod["metadata"]["namespace"]);
-                project(&folder, &[("namespace".into(), namespace.into())].into());
+                project(&folder, &self.account);
+            } else if volume["downwardAPI"].is_object() {
+                project(&folder, &annotation_files(volume, &self.pod));
             } else if ["configMap", "secret", "projected"].iter().any(|it| volume[it].is_object()) {
                 project(&folder, &volume_files(volume, objects));
             }
@@ -85,6 +86,15 @@ pub(crate) fn volume_files(volume: &Value, objects: Objects<'_>) -> Files {
         }
     }
     all
+}
+
+/// Of the Pod's fields, only annotations are served.
+fn annotation_files(volume: &Value, pod: &Value) -> Files {
+    let files = items(&volume["downwardAPI"]["items"]).map(|item| {
+        let key = text(&item["fieldRef"]["fieldPath"]).split('\'').nth(1).unwrap();
+        (text(&item["path"]).into(), text(&pod["metadata"]["annotations"][key]).into())
+    });
+    files.collect()
 }
 
 fn files(objects: Objects<'_>, plural: &str, name: &str) -> Files {

@@ -1,5 +1,6 @@
-// Sets up or removes one seed job, or the node of their agent. What the user wrote is data.
+// Sets up, runs or removes one seed job, or the node of their agent. What the user wrote is data.
 import hudson.model.FreeStyleProject
+import hudson.model.ListView
 import hudson.model.Node
 import hudson.slaves.DumbSlave
 import hudson.slaves.JNLPLauncher
@@ -30,7 +31,12 @@ Closure checkout = { Map seed ->
     Object clone = pluginClass('hudson.plugins.git.extensions.impl.CloneOption').newInstance(true, true, '', 10)
     Object largeFiles = pluginClass('hudson.plugins.git.extensions.impl.GitLFSPull').newInstance()
     Object branch = pluginClass('hudson.plugins.git.BranchSpec').newInstance(seed.repositoryBranch)
-    git.newInstance(git.createRepoList(seed.repositoryUrl, seed.credentialID ?: ''), [branch], null, null, [clone, largeFiles])
+    List extensions = [clone, largeFiles]
+    if (seed.knownHosts) {
+        // Only the agent knows the host, so polling has to run there.
+        extensions << pluginClass('hudson.plugins.git.extensions.impl.DisableRemotePoll').newInstance()
+    }
+    git.newInstance(git.createRepoList(seed.repositoryUrl, seed.credentialID ?: ''), [branch], null, null, extensions)
 }
 
 Closure jobDsl = { Map seed ->
@@ -47,6 +53,25 @@ Closure jobDsl = { Map seed ->
     step
 }
 
+// They come with the first seed job, so a view that someone deletes stays deleted.
+Closure addViews = {
+    ['seed-jobs': '.*-job-dsl-seed', 'non-seed-jobs': '.*(?<!-job-dsl-seed)'].each { String name, String jobs ->
+        if (controller.getView(name) == null) {
+            ListView view = new ListView(name, controller)
+            view.includeRegex = jobs
+            controller.addView(view)
+        }
+    }
+}
+
+Closure queue = { FreeStyleProject job ->
+    String now = System.currentTimeMillis()
+    // A job that someone has disabled is not queued, and nothing waits for it.
+    if (job?.scheduleBuild2(0) != null) {
+        System.setProperty('jenkube.seeded.' + job.name, now)
+    }
+}
+
 Closure setUp = { Map seed ->
     // First, so that a bad schedule leaves the job as it was.
     List triggers = [
@@ -55,6 +80,9 @@ Closure setUp = { Map seed ->
         seed.githubPushTrigger ? pluginClass('com.cloudbees.jenkins.GitHubPushTrigger').newInstance() : null,
         seed.bitbucketPushTrigger ? pluginClass('com.cloudbees.jenkins.plugins.BitBucketTrigger').newInstance() : null,
     ].findAll { it != null }
+    if (!controller.items.any { it.name.endsWith('-job-dsl-seed') }) {
+        addViews()
+    }
     FreeStyleProject job = controller.getItem(request.name) ?: controller.createProject(FreeStyleProject, request.name)
     job.setDisplayName("Seed Job from ${seed.id}")
     job.setDescription(seed.description ?: '')
@@ -69,12 +97,13 @@ Closure setUp = { Map seed ->
         job.addTrigger(it)
         it.start(job, true)
     }
-    job.scheduleBuild2(0)
+    queue(job)
 }
 
 switch (request.action) {
     case 'add-agent': addAgent(); break
     case 'remove-agent': [controller.getNode(agent)].findAll { it != null }.each { controller.removeNode(it) }; break
     case 'set-up': setUp(request.seed); break
+    case 'run': queue(controller.getItem(request.name)); break
     case 'remove': controller.getItem(request.name)?.delete(); break
 }

@@ -10,4 +10,9 @@ Integer agentPort = Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort')
 if (agentPort != null && controller.slaveAgentPort > 0 && controller.slaveAgentPort != agentPort) {
     controller.slaveAgentPort = agentPort
 }
+// Earlier releases made this view with a pattern that also hid each job with `jenkins` or `seed` in its name.
+Object view = controller.getView('non-seed-jobs')
+if (view instanceof hudson.model.ListView && view.includeRegex == '((?!seed)(?!jenkins).)*') {
+    view.includeRegex = '.*(?<!-job-dsl-seed)'
+}
 controller.save()

@@ -1,53 +1,175 @@
-// Lets Jenkins start agents as Pods. Other settings and templates of an existing cloud are kept.
+// Keeps jenkube's cloud whole. Configuration as Code or a person may add to the cloud or change a
+// setting, and whatever they leave out is filled in each time that Jenkins saves its settings.
+import groovy.json.JsonOutput
 import groovy.json.JsonSlurperClassic
+import hudson.ExtensionList
+import hudson.XmlFile
+import hudson.model.Node
+import hudson.model.Saveable
+import hudson.model.listeners.SaveableListener
+import hudson.slaves.NodeProvisioner
 import jenkins.model.Jenkins
+import org.csanchez.jenkins.plugins.kubernetes.GarbageCollection
+import org.csanchez.jenkins.plugins.kubernetes.KubernetesClientProvider
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
+import org.csanchez.jenkins.plugins.kubernetes.PodLabel
 import org.csanchez.jenkins.plugins.kubernetes.PodTemplate
+import org.csanchez.jenkins.plugins.kubernetes.pod.yaml.Merge
 
-Map settings = new JsonSlurperClassic().parseText(new String('@SETTINGS@'.decodeBase64(), 'UTF-8'))
-// Manifests without a namespace get one only when they are applied.
-String namespace = settings.namespace ?: new File('/var/run/secrets/kubernetes.io/serviceaccount/namespace').getText('UTF-8').trim()
-String zone = "${namespace}.svc.${settings.domain}"
-
-Jenkins controller = Jenkins.get()
-KubernetesCloud existing = controller.getCloud('kubernetes')
-KubernetesCloud cloud = existing ?: new KubernetesCloud('kubernetes')
-cloud.namespace = settings.agentNamespace ?: namespace
-cloud.serverUrl = "https://kubernetes.default.svc.${settings.domain}:443"
-cloud.jenkinsUrl = "${settings.scheme}://${settings.httpService}.${zone}:${settings.httpPort}${settings.prefix}"
-cloud.jenkinsTunnel = "${settings.agentService}.${zone}:${settings.agentPort}"
-if (!settings.agentService || Integer.getInteger('jenkins.model.Jenkins.slaveAgentPort') == -1) {
-    cloud.webSocket = true
-    cloud.jenkinsTunnel = null
-}
-cloud.retentionTimeout = 15
-if (!existing) {
-    controller.clouds.add(cloud)
-}
-
-Closure setTemplates = { KubernetesCloud target ->
-    List<PodTemplate> others = target.templates.findAll { !it.id.startsWith('jenkube-') }
-    // The default gives way to templates that were made in another way.
-    List<Map> wanted = settings.isDefault && others ? [] : settings.templates
-    List<PodTemplate> own = wanted.collect { Map declared ->
-        PodTemplate template = new PodTemplate("jenkube-${declared.name}" as String)
-        template.name = declared.name
-        template.label = declared.label
-        template.setNodeUsageMode(declared.mode as String)
-        template.idleMinutes = declared.idleMinutes
-        template.instanceCap = declared.instanceCap
-        template.yaml = declared.yaml
-        template
+class JenkubeSaveListener extends SaveableListener {
+    void onChange(Saveable saved, XmlFile file) {
+        if (saved instanceof Jenkins) {
+            saved.servletContext.getAttribute('jenkube.afterSave').call()
+        }
     }
-    target.templates = own + others
-    controller.save()
 }
-setTemplates(cloud)
 
-// `jenkins.clouds` in Configuration as Code replaces the cloud, so the bundle calls this afterwards.
-controller.servletContext.setAttribute('jenkube.afterBundle', {
-    KubernetesCloud current = controller.getCloud('kubernetes') ?: controller.clouds.find { it instanceof KubernetesCloud }
-    if (current && !settings.isDefault) {
-        setTemplates(current)
+controller = Jenkins.get()
+settings = new JsonSlurperClassic().parseText(new String('@SETTINGS@'.decodeBase64(), 'UTF-8'))
+// Manifests without a namespace get one only when they are applied.
+namespace = settings.namespace ?: new File('/var/run/secrets/kubernetes.io/serviceaccount/namespace').getText('UTF-8').trim()
+apiServer = 'kubernetes.default.svc.' + settings.domain
+// This file has the values that jenkube or Configuration as Code set. Any other value is a person's.
+note = new File(controller.rootDir, '.jenkube/cloud.json')
+
+Map wantedSettings() {
+    String zone = "${namespace}.svc.${settings.domain}"
+    boolean canUseTcp = settings.agentService && controller.slaveAgentPort != -1 && controller.getPlugin('instance-identity')
+    boolean hasOwnImage = ['defaultImage', 'dockerRegistryPrefix'].any {
+        System.getProperty('org.csanchez.jenkins.plugins.kubernetes.pipeline.PodTemplateStepExecution.' + it)
+    }
+    [
+        namespace: namespace,
+        serverUrl: "https://${apiServer}:443".toString(),
+        credentialsId: null,
+        serverCertificate: null,
+        jenkinsUrl: "${settings.scheme}://${settings.httpService}.${zone}:${settings.httpPort}${settings.prefix}".toString(),
+        jenkinsTunnel: canUseTcp ? "${settings.agentService}.${zone}:${settings.agentPort}".toString() : null,
+        webSocket: false,
+        directConnection: false,
+        containerCapStr: '',
+        jnlpregistry: hasOwnImage ? null : 'docker.io',
+    ] + settings.declared + (canUseTcp ? [:] : [webSocket: true])
+}
+
+boolean isInThisCluster(KubernetesCloud cloud) {
+    !cloud.serverUrl || cloud.serverUrl.contains('://kubernetes.default')
+}
+
+KubernetesCloud findCloud() {
+    List all = controller.clouds.findAll { it instanceof KubernetesCloud }
+    all.find { it.name == 'kubernetes' } ?: all.find { isInThisCluster(it) } ?: settings.isDefault ? null : all[0]
+}
+
+PodTemplate newTemplate(Map declared) {
+    PodTemplate template = new PodTemplate('jenkube-' + declared.name)
+    template.name = declared.name
+    template.label = declared.label
+    template.setNodeUsageMode(declared.mode as String)
+    template.idleMinutes = declared.idleMinutes
+    template.instanceCap = declared.instanceCap
+    template.yaml = declared.yaml
+    // Without these, the `yaml` of a Pipeline that inherits from the template would replace the template's.
+    template.yamlMergeStrategy = new Merge()
+    template.inheritYamlMergeStrategy = true
+    template
+}
+
+/** Fills in what the cloud lacks, and returns whether it lacked anything. */
+boolean complete(KubernetesCloud cloud) {
+    Map wanted = wantedSettings()
+    Closure<List> state = { wanted.keySet().collect { cloud[it] } + [cloud.templates*.id, cloud.podLabels.size(), cloud.garbageCollection] }
+    List before = state()
+    if (isInThisCluster(cloud)) {
+        wanted.each { key, value -> cloud[key] = cloud[key] ?: value }
+        // An agent exits if it gets two ways to connect.
+        cloud.webSocket &= !cloud.directConnection
+        if (cloud.webSocket || cloud.directConnection) {
+            cloud.jenkinsTunnel = null
+        }
+        cloud.garbageCollection = cloud.garbageCollection ?: new GarbageCollection(timeout: 300)
+        Map labels = ['jenkube.io/agent-of': settings.name, 'jenkube.io/agent-of-namespace': namespace]
+        cloud.podLabels = cloud.podLabels.findAll { !labels[it.key] } + labels.collect { key, value -> new PodLabel(key, value) }
+    }
+    List others = cloud.templates.findAll { !it.id.startsWith('jenkube-') }
+    // The default gives way only to another template that takes builds without a label.
+    boolean givesWay = settings.isDefault && (!isInThisCluster(cloud) || others.any { it.nodeUsageMode == Node.Mode.NORMAL })
+    List own = givesWay ? [] : settings.templates.collect { Map declared ->
+        cloud.templates.find { it.id == 'jenkube-' + declared.name } ?: newTemplate(declared)
+    }
+    cloud.templates = settings.isDefault ? others + own : own + others
+    state() != before
+}
+
+/** With `takesBack`, the spec's settings replace those that jenkube or Configuration as Code set earlier. */
+void configure(boolean takesBack) {
+    KubernetesCloud cloud = findCloud()
+    if (!cloud) {
+        cloud = new KubernetesCloud('kubernetes')
+        cloud.retentionTimeout = 15
+        controller.clouds.add(cloud)
+    }
+    Map wanted = wantedSettings()
+    synchronized (controller) {
+        if (takesBack) {
+            Map earlier = earlierSettings(cloud)
+            wanted.each { key, value ->
+                if (settings.declared.containsKey(key) || (earlier.containsKey(key) && earlier[key] == cloud[key])) {
+                    cloud[key] = value
+                }
+            }
+        }
+        cloud.templates = cloud.templates.findAll { !it.id.startsWith('jenkube-') }
+        complete(cloud)
+        lastSeen = cloud
+        controller.save()
+    }
+    note.parentFile.mkdirs()
+    note.setText(JsonOutput.toJson(takesBack ? wanted : wanted.collectEntries { key, value -> [key, cloud[key]] }), 'UTF-8')
+}
+
+/** Releases that kept no note wrote these four settings at each start. */
+Map earlierSettings(KubernetesCloud cloud) {
+    try {
+        return new JsonSlurperClassic().parse(note, 'UTF-8')
+    } catch (RuntimeException ignored) {
+        return cloud.name != 'kubernetes' ? [:] : ['namespace', 'serverUrl', 'jenkinsUrl', 'jenkinsTunnel'].collectEntries { [it, cloud[it]] }
+    }
+}
+
+// The plugin's client reads the proxy variables too. It stops at the first entry that matches.
+if (System.getenv().keySet().any { it ==~ /(?i)(https|all)_proxy/ }) {
+    String direct = System.getProperty('no.proxy') ?: System.getenv('no_proxy') ?: System.getenv('NO_PROXY') ?: ''
+    System.setProperty('no.proxy', ([apiServer] + direct.tokenize(', *')).unique().join(','))
+    KubernetesClientProvider.invalidateAll()
+}
+
+lastSeen = null
+controller.servletContext.setAttribute('jenkube.afterSave', {
+    KubernetesCloud cloud = findCloud()
+    if (!System.getProperty('jenkube.isConfiguring')) {
+        lastSeen = cloud
+    }
+    if (cloud && complete(cloud)) {
+        controller.save()
     }
 })
+// `jenkins.clouds` in Configuration as Code replaces the cloud. A bundle without it takes its settings back.
+controller.servletContext.setAttribute('jenkube.afterBundle', { configure(lastSeen.is(findCloud())) })
+configure(true)
+
+if (!System.setProperty('jenkube.followsTheCloud', 'true')) {
+    ExtensionList.lookup(SaveableListener).add(0, new JenkubeSaveListener())
+    // By itself, Jenkins starts no agent for a build without a label in its first 100 s.
+    Runnable provisioner = ExtensionList.lookupSingleton(NodeProvisioner.NodeProvisionerInvoker)
+    if (!System.getProperty('hudson.slaves.NodeProvisioner.initialDelay')) {
+        Thread.startDaemon('jenkube-provisioner') {
+            100.times {
+                Thread.sleep(1000)
+                if (controller.queue.buildableItems) {
+                    provisioner.run()
+                }
+            }
+        }
+    }
+}

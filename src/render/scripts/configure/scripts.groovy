@@ -34,6 +34,10 @@ String note(Map script) {
 }
 
 void runGroovy(Map script) {
+    if (script.type == 'base-groovy' && binding.hasVariable('loadOwnScript')) {
+        loadOwnScript.call(script.text).run()
+        return
+    }
     Binding variables = new Binding(binding.hasVariable('out') ? [out: binding.out] : [:])
     if (script.type == 'user-groovy') {
         variables.secretsPath = script.secretPath
@@ -105,6 +109,10 @@ String runScripts(List<Map> scripts) {
         }
         System.setProperty(noteName(script), done)
         System.out.println "jenkube: applied ${label}"
+    }
+    // Base settings come with the bundle, so the last file has been taken out of it.
+    if (scripts.any { it.type == 'base-groovy' } && !scripts.any { it.type == 'user-casc' } && System.clearProperty('jenkube.hasBundle')) {
+        Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()
     }
     null
 }

@@ -67,6 +67,10 @@ Closure revokeTokens = { User user ->
 Closure setAccount = { String name, String password ->
     User previous = User.getById(read(accountName) ?: 'jenkins-operator', false)
     Object previousPassword = previous?.getProperty(HudsonPrivateSecurityRealm.Details)
+    // Hashing a password is slow on purpose, so a start with the same one does it once.
+    if (read(accountName) == name && previousPassword?.isPasswordCorrect(password)) {
+        return
+    }
     User account = accounts.createAccount(name, password)
     if (previousPassword && !previous.is(account)) {
         previous.delete()
@@ -125,6 +129,4 @@ if (new File('/var/jenkins/init-configuration/create-user').exists() || hadNoRea
     }
 }
 
-for (String script in ['inbox.groovy', 'configure.groovy']) {
-    new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(read(new File('/var/jenkins/scripts', script)))
-}
+new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(read(new File('/var/jenkins/scripts/launch.groovy')))

@@ -87,10 +87,15 @@ refuse_a_downgrade
 note_the_start "$name" "$running" || echo "The identity of the home could not be written." >&2
 touch -- "$own/installed"
 install_hook
-if [[ -f $scripts/plugins.txt ]]; then
+if [[ ! -f $scripts/plugins.txt ]]; then
+  use_preinstalled_plugins
+  install_plugins
+elif [[ -f $own/settled && $(<"$own/settled") == "$(plugin_files)" ]]; then
+  echo "The plugins at hand suffice, so nothing is downloaded: they are those of the last start."
+else
   choose_plugins
   enable_listed_plugins
-else
-  use_preinstalled_plugins
+  install_plugins
+  plugin_files >"$own/settled" || true
 fi
-install_plugins
+forget_versions_of_the_image

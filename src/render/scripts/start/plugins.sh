@@ -132,9 +132,27 @@ install_plugins() {
       remove_plugin "$name"
       cp -- "$archive" "$target"
     fi
-    # With this marker, the image's entry point may put its own version back.
-    rm -f -- "$target.version_from_image"
   done
+}
+
+# With this marker, the image's entry point may put its own version back.
+forget_versions_of_the_image() {
+  local marker name
+  for marker in "$home"/plugins/*.jpi.version_from_image; do
+    name=${marker##*/}
+    [[ ! -f $own/plugins/${name%.version_from_image} ]] || rm -f -- "$marker"
+  done
+}
+
+# A digest of the list, the image, and the size and time of each file that the functions here read or
+# write. While it stays the same they have nothing to do, which spares a start reading each archive three times.
+plugin_files() {
+  {
+    echo "$running"
+    cat -- "$scripts"/{plugins.txt,latest-plugins,plugins.sh,plugins.groovy,Resolver.groovy} "$own/installed" \
+      "$image_plugins"/*.[jh]pi
+    stat -L -c '%n %s %y' -- "$own"/{plugins,staged}/* "$home"/plugins/*.[jh]pi{,.disabled}
+  } 2>&1 | sha256sum
 }
 
 enable_listed_plugins() {

@@ -34,6 +34,12 @@ if [[ ${JAVA_OPTS:-} != *jenkins.install.runSetupWizard* ]]; then
   export JAVA_OPTS
 fi
 
+# Kubernetes' Java client reads the proxy variables too, and refuses a `no_proxy` with a `*` in it.
+if [[ ${https_proxy:-}${HTTPS_PROXY:-}${all_proxy:-}${ALL_PROXY:-} ]]; then
+  direct=${KUBERNETES_SERVICE_HOST:-},${no_proxy:-${NO_PROXY:-}}
+  export JAVA_OPTS="-Dno.proxy=${direct//[^[:alnum:].,:\/_-]/} ${JAVA_OPTS:-}"
+fi
+
 # Debian's images have the first, and Alpine's and UBI's the second.
 for tini in /usr/bin/tini /sbin/tini; do
   if [[ -x $tini ]]; then

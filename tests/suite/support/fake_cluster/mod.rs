@@ -190,6 +190,8 @@ impl FakeCluster {
         let snapshot = Snapshot::from_objects(self.objects()).with_time(self.clock);
         let builds = Answer::Output(self.running_builds.to_string());
         let snapshot = snapshot.with_answer(Question::RunningBuilds, builds);
+        let snapshot =
+            snapshot.with_answer(Question::AgentDryRun(0), Answer::Output(String::new()));
         match self.plugin_list() {
             Some(list) => snapshot.with_plugins(&Source::new("plugins", list.to_string())),
             None => snapshot,

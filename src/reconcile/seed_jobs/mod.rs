@@ -1,5 +1,7 @@
 //! Seed jobs: their credentials, their agent, and the jobs themselves.
 
+pub(super) mod results;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
@@ -9,21 +11,18 @@ use crate::json::{ValueExt, to_value};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home;
-use crate::observe::inspection::{Inspection, SeedAgent};
+use crate::observe::inspection::SeedAgent;
 use crate::observe::reply::Reply;
 use crate::observe::state::{Seeds, StateStore};
-use crate::plan::{Action, Problem, ProblemCode, Question, Step};
+use crate::plan::{Action, Problem, ProblemCode, Question, Step, WaitFor};
 use crate::render::inventory::{SEED_AGENT, SEED_AGENT_SECRET};
 use crate::render::script::Request;
 use crate::render::seed::{self, HOME_ANNOTATION};
 use crate::spec::{CredentialType, SeedJob};
 use crate::steps::as_written;
 use crate::steps::builder::PlanBuilder;
-use crate::steps::running::Readiness;
 
 const SCRIPT_TYPE: &str = "seed-jobs";
-/// How long the agent may take to connect before that is a problem.
-const AGENT_GRACE_SECONDS: i64 = 120;
 /// It makes a Secret a Jenkins credential, through the plugin kubernetes-credentials-provider.
 const TYPE_LABEL: &str = "jenkins.io/credentials-type";
 
@@ -70,6 +69,7 @@ pub(super) fn reconcile(
     for (id, _) in seeds.jobs.extract_if(.., |id, _| wanted.iter().all(|job| job.id != *id)) {
         out.push(run(&format!("remove {id}"), Request::Remove { name: seed::job_name(&id) }));
     }
+    let mut rollout = None;
     if wanted.is_empty() {
         let had_agent = agent_objects(context).next().is_some();
         out.extend(had_agent.then(|| run("remove-agent", Request::RemoveAgent)));
@@ -82,7 +82,9 @@ pub(super) fn reconcile(
             out.extend(label_credential(context, job)?);
         }
         let add_node = Request::AddAgent { agent_mode: seed::agent_mode(context.jenkins) };
-        agent(context, &home::volume_uid(context, pod), run("add-agent", add_node), out)?;
+        let home = home::volume_uid(context, pod);
+        connect_agent(context, &home, run("add-agent", add_node), out)?;
+        rollout = deploy_agent(context, &home, out);
     }
     // Noted before they exist, so that none can be forgotten.
     for job in wanted {
@@ -92,6 +94,8 @@ pub(super) fn reconcile(
     for job in wanted {
         let hash = seed::job_digest(job, context.get(Kind::SECRET, &job.credential_id));
         if seeds.jobs.insert(job.id.clone(), hash.clone()) != Some(hash) {
+            // The old agent would take the build, and be stopped in the middle of it.
+            out.extend(rollout.take().map(|it| Step::wait(it, WaitFor::SeedAgent)));
             let set_up = Request::SetUp { name: seed::job_name(&job.id), seed: to_value(job) };
             out.push(run(&format!("set-up {}", job.id), set_up));
             out.state.seeds = Some(seeds.clone());
@@ -124,7 +128,8 @@ fn label_credential(context: &Context<'_>, job: &SeedJob) -> Result<Option<Step>
         .then(|| Step::patch(secret, patch).because("so that Jenkins takes it for a credential")))
 }
 
-fn agent(
+/// Gives Jenkins the agent's node, and the agent its secret.
+fn connect_agent(
     context: &Context<'_>,
     home: &str,
     add_node: Step,
@@ -163,38 +168,35 @@ fn agent(
         // `jenkins.nodes` in Configuration as Code removes it. Its secret depends on its name alone.
         out.push(add_node.because("Jenkins has lost the node"));
     }
+    Ok(())
+}
+
+/// Brings the agent's Deployment in line. Returns that Deployment while an old Pod of it may run.
+fn deploy_agent<'a>(
+    context: &Context<'a>,
+    home: &str,
+    out: &mut PlanBuilder<'_>,
+) -> Option<&'a Value> {
     let wanted = context.placed(seed::agent(context.jenkins, home));
-    let mut live = context.get(Kind::DEPLOYMENT, &name);
+    let mut live = context.get_owned(&SEED_AGENT);
     // The operator's selects the agents of every Jenkins, and a selector cannot be changed.
     if let Some(operators) =
         live.take_if(|live| live["spec"]["selector"] != wanted["spec"]["selector"])
     {
         out.push(Step::delete(operators).because("its selector cannot be changed"));
     }
-    out.extend(as_written::apply_if_changed(&wanted, live, context.options.show_values));
-    Ok(())
+    let update = as_written::apply_if_changed(&wanted, live, context.options.show_values);
+    let is_updated = update.is_some();
+    out.extend(update);
+    live.filter(|live| is_updated || is_rolling_out(live))
 }
 
-/// An agent that has had its time to connect, and has not, is a problem.
-pub(super) fn check_agent(context: &Context<'_>, pod: &Value, progress: &mut Readiness) {
-    let is_offline = |it: &Inspection| it.seed_agent == SeedAgent::Offline;
-    let name = context.layout().seed_agent();
-    let Some(agent) = context.get(Kind::DEPLOYMENT, &name) else { return };
-    if !context.snapshot.inspection.as_ref().is_some_and(is_offline) {
-        return;
-    }
-    let ready = pod["status"]["conditions"].item_where("type", "Ready");
-    let ready = ready.and_then(|ready| ready["lastTransitionTime"].timestamp());
-    let since = ready.max(agent.metadata("creationTimestamp").timestamp()).zip(context.now());
-    let is_overdue =
-        since.is_some_and(|(since, now)| now.as_second() - since.as_second() > AGENT_GRACE_SECONDS);
-    let message = "the agent of the seed jobs is not connected, so they cannot run";
-    let help = format!(
-        "run `kubectl -n {} describe deployment {name}`, and read its log",
-        context.namespace
-    );
-    let problem = Problem::new(ProblemCode::SeedAgentOffline, message).help(help);
-    progress.inspected = None;
-    progress.problems.extend(is_overdue.then_some(problem));
-    progress.recheck_within(Some(AGENT_GRACE_SECONDS as u32));
+/// The strategy `Recreate` makes the new Pod, or fails to, only once the old one is gone.
+fn is_rolling_out(deployment: &Value) -> bool {
+    let status = &deployment["status"];
+    let Some(seen) = status["observedGeneration"].as_i64() else { return false };
+    let generation = deployment.metadata("generation").as_i64().unwrap_or(seen);
+    let has_failed = status["conditions"].item_where("type", "ReplicaFailure").is_some()
+        || status["conditions"].item_where("reason", "ProgressDeadlineExceeded").is_some();
+    seen < generation || (generation > 1 && status["updatedReplicas"].is_null() && !has_failed)
 }

@@ -1,0 +1,63 @@
+//! What a Pod reaches of the cluster beside a real Jenkins: the API server, or the Services.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Node, Runs};
+use crate::control_plane::API_SERVER_NAMES;
+use crate::sandbox::{Route, Sandbox};
+use crate::{items, text};
+
+/// Jenkins gets its account's token, and the way to the API server. Any other Pod gets the ways to
+/// the Services that exist now.
+pub(super) fn connect(node: &Arc<Node>, pod: &Value, sandbox: &mut Sandbox) {
+    if !text(&pod["spec"]["containers"][0]["image"]).contains("jenkins/jenkins") {
+        let services = node.api.get("/api/v1/services");
+        let routes = items(&services["items"]).flat_map(|service| routes_to(node, service));
+        return sandbox.connect(routes.collect());
+    }
+    if pod["spec"]["automountServiceAccountToken"] == false {
+        return;
+    }
+    let namespace = text(&pod["metadata"]["namespace"]);
+    let account = text(&pod["spec"]["serviceAccountName"]);
+    let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+    let issued = node.api.request("POST", &path, "application/json", &json!({})).unwrap();
+    let (port, certificate) = node.api_server.clone();
+    sandbox.log_in(text(&issued["status"]["token"]), &certificate);
+    let names = API_SERVER_NAMES.join(" ");
+    sandbox.connect(vec![Route { names, port: 443, target: Box::new(move || Some(port)) }]);
+}
+
+fn routes_to(node: &Arc<Node>, service: &Value) -> Vec<Route> {
+    let [namespace, name] = ["namespace", "name"].map(|key| text(&service["metadata"][key]));
+    let routes = items(&service["spec"]["ports"]).map(|port| {
+        let port = port["port"].as_u64().unwrap() as u16;
+        let (node, service) = (Arc::downgrade(node), [namespace, name].map(str::to_owned));
+        Route {
+            names: format!("{name}.{namespace}.svc.cluster.local {name}.{namespace}"),
+            port,
+            target: Box::new(move || endpoint(&*node.upgrade()?, &service, port)),
+        }
+    });
+    routes.collect()
+}
+
+/// As kube-proxy does, this reads the Service anew for each connection, and takes only a ready Pod.
+fn endpoint(node: &Node, [namespace, name]: &[String; 2], port: u16) -> Option<u16> {
+    let service = node.api.get(&format!("/api/v1/namespaces/{namespace}/services/{name}"));
+    let selector = service["spec"]["selector"].as_object()?;
+    let target = items(&service["spec"]["ports"]).find(|it| it["port"] == port)?;
+    let pods = node.api.get(&format!("/api/v1/namespaces/{namespace}/pods"));
+    let pod = items(&pods["items"]).find(|pod| {
+        let mut conditions = items(&pod["status"]["conditions"]);
+        selector.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value)
+            && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
+    })?;
+    let key = (namespace.clone(), text(&pod["metadata"]["name"]).to_owned());
+    match &node.pods.lock().unwrap().get(&key)?.runs {
+        Runs::Containers(sandbox) => sandbox.port(target["targetPort"].as_u64()? as u16),
+        Runs::StandIn(_) => None,
+    }
+}

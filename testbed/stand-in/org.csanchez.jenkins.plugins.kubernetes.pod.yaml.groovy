@@ -1,0 +1,3 @@
+package org.csanchez.jenkins.plugins.kubernetes.pod.yaml
+
+class Merge {}
