@@ -11,7 +11,7 @@ use crate::catalog::upgrade::{Upgrade, upgrade};
 use crate::catalog::{Catalog, is_jenkins_version, security, version_in_tag};
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, has_errors, printable, quoted};
 use crate::input::{Input, LoadedJenkins};
-use crate::json::to_value;
+use crate::json::{Gather, to_value};
 use crate::model::Options;
 use crate::report::upgrade::{PluginMove, Upgraded};
 use crate::spec::{Master, Plugin};
@@ -157,8 +157,7 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
     }
     let pins = pins(master);
     let chosen = resolve(catalog, &pins, jenkins).map_err(|conflicts| {
-        let chains: BTreeMap<_, _> =
-            conflicts.into_iter().map(|it| (it.plugin, it.chain)).collect();
+        let chains: BTreeMap<_, _> = conflicts.into_iter().map(|it| (it.plugin, it.chain)).gather();
         for (chain, at) in
             listed().filter_map(|(plugin, at)| Some((chains.get(&*plugin.name)?, at)))
         {

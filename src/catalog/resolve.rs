@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::version::compare;
 use super::{Catalog, Dependency, Release};
 use crate::diagnostic::quoted;
+use crate::json::Gather;
 use crate::spec::Master;
 
 /// The listed plugins. One that floats has `None`.
@@ -95,7 +96,7 @@ pub(crate) fn resolve<'a>(
             let (release, need) = *resolver.rejected.get(name)?.first()?;
             Some(((*name).into(), resolver.chain(name, release, need)))
         });
-        return Ok(Resolution { chosen: chosen.collect(), held: held.collect() });
+        return Ok(Resolution { chosen: chosen.gather(), held: held.gather() });
     }
 }
 

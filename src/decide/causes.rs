@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::change::ClassifiedChange;
 use crate::diagnostic::printable;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{PluginProblem, PluginStatus, Rule, Side, Verdict};
@@ -64,7 +64,7 @@ pub(super) fn failed_plugins(
             ["plugins", name, ..] => Some(name),
             _ => None,
         })
-        .collect();
+        .gather();
     let failed = problems.iter().filter(|problem| {
         problem.status != PluginStatus::OtherVersion && !edited.contains(problem.name.as_str())
     });

@@ -10,7 +10,7 @@ use super::change::ClassifiedChange;
 use super::ignore::Ignore;
 use super::{added_by_kubernetes, image, no_record};
 use crate::json::versioned::Unreadable;
-use crate::json::{ValueExt, to_value};
+use crate::json::{Gather, ValueExt, to_value};
 use crate::model::defaults;
 use crate::model::home::{HOME_SLOT, SECURITY_CONTEXT_SLOT};
 use crate::model::intent::{Intent, pod_digest};
@@ -129,7 +129,7 @@ pub(super) fn compare<'a>(
         }),
     );
     let plugin_names = |master: &Master| {
-        master.all_plugins().map(|plugin| plugin.name.clone()).collect::<BTreeSet<_>>()
+        master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
     };
     Comparison {
         workload,

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::change::ClassifiedChange;
-use crate::json::{ValueExt, digest, to_json};
+use crate::json::{Gather, ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::live;
 use crate::observe::state::{Attempt, EndedPods, StateStore, StoredState};
@@ -55,7 +55,7 @@ pub(super) fn rule(
     state: &mut StateStore<'_>,
 ) -> GuardResult {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
-    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).collect();
+    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
     // The request goes with the Pod, so it cannot loop.
     if rules.contains(&Rule::Requested) {
         return GuardResult::Recreate(RestartRecord::of(state));

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{HIDDEN, Visibility};
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::k8s::LAST_APPLIED;
 
 /// An object, a patch or a command. It dereferences to the whole value, which is for sending.
@@ -50,7 +50,7 @@ impl Payload {
             };
             (key, visibility.apply(&[key], section.clone()))
         });
-        let mut shown: Value = sections.collect();
+        let mut shown: Value = sections.gather();
         // kubectl keeps a copy of a Secret's values there.
         let annotations = shown.pointer_mut("/metadata/annotations");
         if let Some(copy) = annotations.and_then(|it| it.get_mut(LAST_APPLIED)) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::container::image_reference;
 use super::values::{Section, as_text, merge, parse};
-use crate::json::{ValueExt, compact, is_blank};
+use crate::json::{Gather, ValueExt, compact, is_blank};
 
 const WORKING_FOLDER: &str = "/home/jenkins/agent";
 const OF_A_CONTAINER: [&str; 12] = [
@@ -30,7 +30,7 @@ pub(super) fn pod(agent: &Section<'_>) -> Value {
         agent.invalid("yamlTemplate", "is not the YAML of a Pod");
     }
     let written = written.unwrap_or_default();
-    let first: Value = OF_A_CONTAINER.into_iter().map(|key| (key, agent.get(key))).collect();
+    let first: Value = OF_A_CONTAINER.into_iter().map(|key| (key, agent.get(key))).gather();
     let (volumes, mounts) = volumes(agent);
     let env = variables(agent);
     let further = agent.list("additionalContainers");
@@ -93,7 +93,7 @@ fn container(declared: &Value, first: &Value) -> Value {
         let amounts = inherited("resources")[section].fields();
         let amounts = amounts
             .map(|(name, it)| (name.replace("ephemeralStorage", "ephemeral-storage"), it.clone()));
-        Value::from_iter(amounts)
+        amounts.gather::<Value>()
     };
     let folder = inherited("workingDir");
     let mut probe = declared["livenessProbe"].clone();

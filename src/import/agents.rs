@@ -9,7 +9,7 @@ use super::agent_pod;
 use super::configuration::{NO_DEFAULT_CONFIGURATION, has_plugin};
 use super::draft::Draft;
 use super::values::{Section, as_text, parse};
-use crate::json::{ValueExt, compact, is_blank};
+use crate::json::{Gather, ValueExt, compact, is_blank};
 use crate::read;
 use crate::spec::AgentPod;
 use crate::yaml::to_yaml;
@@ -225,7 +225,7 @@ fn template(root: &Section<'_>, agent: &Section<'_>) -> (Value, Value) {
         "spec": pod["spec"],
     }));
     let mut settings: Value =
-        TEMPLATE_SETTINGS.into_iter().map(|(key, name)| (name, agent.changed(key))).collect();
+        TEMPLATE_SETTINGS.into_iter().map(|(key, name)| (name, agent.changed(key))).gather();
     settings["workspaceVolume"] = workspace(agent);
     if agent.peek("namespace") != root.peek("agent.namespace") {
         settings["namespace"] = agent.get("namespace");

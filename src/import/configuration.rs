@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::agents;
 use super::draft::Draft;
 use super::values::{Section, as_text, parse};
-use crate::json::{ValueExt, compact, is_blank};
+use crate::json::{Gather, ValueExt, compact, is_blank};
 use crate::yaml::to_yaml;
 
 const SETTINGS_FILE: &str = "chart-settings.yaml";
@@ -91,7 +91,7 @@ fn files(block: &Section<'_>, key: &str, name: fn(&str) -> String) -> Value {
         let text = text.as_str().map_or_else(|| to_yaml(text), |it| it.trim_end().into());
         (name(&key), text)
     });
-    files.collect()
+    files.gather()
 }
 
 fn plugins(controller: &Section<'_>, draft: &mut Draft) {
@@ -192,7 +192,7 @@ fn security(casc: &Section<'_>, scripts: &str, draft: &Draft) -> Value {
         let needs_realm = key == "securityRealm" && draft.get("admin").is_null() && has_variables;
         (!is_default || needs_realm).then_some((key, setting))
     });
-    settings.collect()
+    settings.gather()
 }
 
 fn default_configuration(

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::layers::Input;
 use super::template;
-use crate::json::{ValueExt, is_blank};
+use crate::json::{Gather, ValueExt, is_blank};
 use crate::yaml::{self, Kind, Node, Scalar};
 
 const CHART: &str = include_str!("chart.yaml");
@@ -54,7 +54,7 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 pub(super) fn as_typed(node: &Node) -> Value {
     match &node.kind {
         Kind::List(items) => items.iter().map(as_typed).collect(),
-        Kind::Map(entries) => entries.iter().map(|it| (&*it.key, as_typed(&it.value))).collect(),
+        Kind::Map(entries) => entries.iter().map(|it| (&*it.key, as_typed(&it.value))).gather(),
         _ => match node.scalar() {
             Some(Scalar::Null | Scalar::Bool(_) | Scalar::Integer(_)) => node.to_value(),
             _ => node.text().into(),
@@ -231,7 +231,7 @@ impl<'a> Section<'a> {
         if !value.is_object() && !is_blank(&value) {
             self.invalid(key, "must be a map");
         }
-        value.fields().map(|(key, value)| (key, as_text(value))).collect()
+        value.fields().map(|(key, value)| (key, as_text(value))).gather()
     }
 
     pub(super) fn ignored(&self, key: &str, reason: &str) {

@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::json::to_value;
+use crate::json::{Gather, to_value};
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
 use crate::spec::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
@@ -145,7 +145,7 @@ impl Filler<'_> {
         default: T,
     ) {
         let slot = [owner, ".", field].concat();
-        let meaning = |value: Value| normalized(Value::from_iter([(field, value)]));
+        let meaning = |value: Value| normalized(json!({ field: value }));
         if is_default(value) || self.reset.contains(&slot) {
             *value = default;
             self.slots.absent.insert(slot.clone());
@@ -171,7 +171,7 @@ pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequi
             named
                 .map(|(name, amount)| (name.to_owned(), Quantity(amount.into())))
                 .into_iter()
-                .collect(),
+                .gather(),
         )
     };
     ResourceRequirements {

@@ -11,7 +11,7 @@ use super::home::{HOME_SLOT, SECURITY_CONTEXT_SLOT};
 use super::intent::Intent;
 use crate::hide;
 use crate::json::versioned::{self, Unreadable};
-use crate::json::{DIGEST_PREFIX, ValueExt, digest, to_json, to_value};
+use crate::json::{DIGEST_PREFIX, Gather, ValueExt, digest, to_json, to_value};
 use crate::pod::normalize::normalized;
 use crate::read;
 
@@ -116,7 +116,7 @@ impl Record {
         if self.has_hashed_values() {
             let candidates = texts(candidates).flat_map(without_added_options);
             let originals: BTreeMap<_, _> =
-                candidates.map(|text| (digest(text), text.to_owned())).collect();
+                candidates.map(|text| (digest(text), text.to_owned())).gather();
             for_each_text(spec.to_mut(), &mut |text| {
                 if let Some(original) = originals.get(text) {
                     text.clone_from(original);

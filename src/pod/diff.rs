@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::normalize::{has_free_keys, identity};
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 
 /// Field names, map keys and item identities, from the root down.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +75,7 @@ pub(crate) struct PathSet(BTreeSet<Path>);
 
 impl PathSet {
     pub(crate) fn of(changes: &[Change]) -> Self {
-        Self(changes.iter().map(|change| change.path.clone()).collect())
+        Self(changes.iter().map(|change| change.path.clone()).gather())
     }
 
     pub(crate) fn overlaps(&self, path: &Path) -> bool {
@@ -116,7 +116,7 @@ impl Changes {
         let old = from.unwrap_or(&Value::Null);
         let new = to.unwrap_or(&Value::Null);
         if both(Value::is_object) && old.fields().chain(new.fields()).next().is_some() {
-            let keys: BTreeSet<_> = old.fields().chain(new.fields()).map(|(key, _)| key).collect();
+            let keys: BTreeSet<_> = old.fields().chain(new.fields()).map(|(key, _)| key).gather();
             for key in keys {
                 self.compare(
                     &path.join(key, has_free_keys(path.last())),
@@ -135,7 +135,7 @@ impl Changes {
         let list = path.last();
         let old = by_identity(list, from);
         let new = by_identity(list, to);
-        for identity in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        for identity in old.keys().chain(new.keys()).gather::<BTreeSet<_>>() {
             match (old.get(identity).copied(), new.get(identity).copied()) {
                 (from, to) if from == to => {}
                 (from @ Some(_), to @ Some(_)) => self.compare(&path.key(identity), from, to),
@@ -178,7 +178,7 @@ fn by_identity<'v>(list: &str, items: &'v [Value]) -> BTreeMap<String, &'v Value
             count => (format!("{identity}#{count}"), item),
         }
     });
-    identified.collect()
+    identified.gather()
 }
 
 /// For each variable that uses `$(VAR)`, the references that expand: those defined before it.

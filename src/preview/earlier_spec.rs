@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::adapter_fields;
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
 use crate::input::{Input, LoadedJenkins};
-use crate::json::{ValueExt, compact, to_json};
+use crate::json::{Gather, ValueExt, compact, to_json};
 use crate::k8s::LAST_APPLIED;
 use crate::model::Options;
 use crate::observe::snapshot::{Scope, Snapshot, no_output};
@@ -83,7 +83,7 @@ pub(super) fn removed(earlier: &[Value], planned: &[Plan]) -> Vec<Diagnostic> {
     let planned: std::collections::BTreeSet<_> = planned
         .iter()
         .flat_map(|plan| [(&*plan.name, &*plan.namespace), (&*plan.name, "")])
-        .collect();
+        .gather();
     let removed = earlier.iter().filter(|object| {
         object.kind() == KIND && !planned.contains(&(object.name(), object.namespace()))
     });

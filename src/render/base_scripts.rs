@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::agents;
-use crate::json::{ValueExt, compact, to_json};
+use crate::json::{Gather, ValueExt, compact, to_json};
 use crate::spec::AgentTemplate;
 use crate::spec::layout::{AGENT_PORT, HTTP_PORT};
 use crate::validate::ValidJenkins;
@@ -58,7 +58,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> Value {
     if master.has_certificates() {
         scripts.push(script!("9-share-certificates.groovy"));
     }
-    scripts.into_iter().collect()
+    scripts.into_iter().gather()
 }
 
 fn with_settings(script: &str, settings: &Value) -> String {

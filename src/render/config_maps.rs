@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::configuration::SOURCES_FILE;
 use super::{ManifestBuilder, base_scripts, configuration, inventory, script};
-use crate::json::{compact, digest, is_blank};
+use crate::json::{Gather, compact, digest, is_blank};
 use crate::model::defaults;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::HOOK_FILE;
@@ -53,7 +53,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
         .iter()
         .chain(&spec.groovy_scripts.inline)
         .map(|(name, text)| (name, text.as_str()))
-        .collect();
+        .gather();
     let inline = (!is_blank(&inline))
         .then(|| config_map(&inventory::INLINE_CONFIGURATION).with("data", inline));
     [
@@ -69,7 +69,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
 
 pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let master = &jenkins.spec.master;
-    let mut data = Value::from_iter(START);
+    let mut data = START.into_iter().gather::<Value>();
     data["inbox.groovy"] = script::INBOX.into();
     data["configure.groovy"] = (script::CONFIGURE.concat() + script::MOUNTED + AT_START).into();
     data["java-options"] = defaults::java_options().into();

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{DIGEST_PREFIX, ValueExt, compact, digest, to_json, to_pretty_json};
+use crate::json::{DIGEST_PREFIX, Gather, ValueExt, compact, digest, to_json, to_pretty_json};
 use crate::model::script_types::{BASE, CASC, GROOVY, ScriptType};
 use crate::spec::Customization;
 use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, JENKINS_CONTAINER};
@@ -114,7 +114,7 @@ pub(super) fn mount(template: &mut Value, jenkins: &ValidJenkins, optional: bool
     // Mounting it later would take a restart.
     let inline = jenkins.layout.inline_configuration();
     let config_maps: std::collections::BTreeSet<_> =
-        sources(jenkins).into_iter().map(|it| it.config_map).chain([inline.clone()]).collect();
+        sources(jenkins).into_iter().map(|it| it.config_map).chain([inline.clone()]).gather();
     let push = |list: &mut Value, item| {
         list.as_array_mut().into_iter().zip([item]).for_each(|(list, item)| list.push(item))
     };

@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 
 use self::inventory::{FIELD_ANNOTATION, INVENTORY, Owned};
 use self::pod::PodTemplate;
-use crate::json::compact_map;
+use crate::json::{Gather, compact_map};
 use crate::k8s::order::Order;
 use crate::spec::StringMap;
 use crate::spec::layout::KEEP_ANNOTATIONS;
@@ -74,7 +74,7 @@ pub(crate) struct ManifestBuilder {
 impl ManifestBuilder {
     pub(crate) fn new(jenkins: &ValidJenkins, owned: &Owned) -> Self {
         let metadata = compact_map([
-            ("labels", jenkins.layout.selector().into_iter().collect()),
+            ("labels", jenkins.layout.selector().into_iter().gather()),
             ("name", (owned.name)(&jenkins.layout).into()),
             ("namespace", jenkins.namespace.as_deref().into()),
         ]);

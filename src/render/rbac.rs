@@ -4,7 +4,7 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::{Value, json};
 
 use super::{ManifestBuilder, inventory};
-use crate::json::compact;
+use crate::json::{Gather, compact};
 use crate::spec::layout::RBAC_GROUP;
 use crate::validate::ValidJenkins;
 
@@ -26,7 +26,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> Vec<Value> {
         (FORMER_NAMESPACES_ANNOTATION.into(), jenkins.former_agent_namespaces.join(",")),
     ];
     let role = ManifestBuilder::new(jenkins, &inventory::ROLE)
-        .annotations(&noted.into_iter().filter(|(_, list)| !list.is_empty()).collect())
+        .annotations(&noted.into_iter().filter(|(_, list)| !list.is_empty()).gather())
         .with("rules", own_rules(jenkins));
     let mut objects =
         vec![role.build(), binding(jenkins, layout.account(), &role_named(layout.account()))];

@@ -7,6 +7,7 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
 use super::JenkinsSpec;
+use crate::json::Gather;
 use crate::k8s::Kind;
 
 pub(crate) const API_VERSION: &str = Kind::JENKINS.api_version;
@@ -180,7 +181,7 @@ impl Layout {
     /// The labels on every object, by which Services and workloads select the Pod.
     pub(crate) fn selector(&self) -> BTreeMap<String, String> {
         let labels = SELECTOR_KEYS.into_iter().zip([APP, &self.name]);
-        labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+        labels.map(|(key, value)| (key.to_owned(), value.to_owned())).gather()
     }
 
     /// The name of the Jenkins whose selector is among these labels.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::builder::PlanBuilder;
 use super::objects;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::snapshot::Scope;
@@ -31,8 +31,8 @@ pub(crate) fn noted_on(role: &Value) -> impl Iterator<Item = &str> {
 fn left_by_the_spec<'a>(context: &Context<'a>) -> BTreeSet<&'a str> {
     let Some(role) = context.get_owned(&ROLE) else { return BTreeSet::new() };
     let runs_pods = role["rules"].items().iter().any(|rule| rule["resources"][0] == "pods");
-    let mut granted =
-        BTreeSet::from_iter(noted_on(role).chain(runs_pods.then_some(context.namespace)));
+    let mut granted: BTreeSet<_> =
+        noted_on(role).chain(runs_pods.then_some(context.namespace)).gather();
     granted.remove(context.jenkins.agent_namespace().unwrap_or(context.namespace));
     granted
 }
@@ -88,7 +88,7 @@ pub(crate) fn steps(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
 /// Jenkins' Roles and bindings in other namespaces.
 pub(crate) fn existing<'a>(context: &Context<'a>) -> Vec<&'a Value> {
     let noted = context.get_owned(&ROLE).into_iter().flat_map(noted_on);
-    let namespaces: BTreeSet<_> = noted.chain(context.jenkins.agent_namespace()).collect();
+    let namespaces: BTreeSet<_> = noted.chain(context.jenkins.agent_namespace()).gather();
     let name = &context.layout().agents_role(context.namespace);
     let in_one = |namespace| KINDS.map(|kind| context.get_in(namespace, kind, name));
     let found = namespaces.into_iter().flat_map(in_one).flatten();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::changes;
 use super::objects::previously_set;
 use crate::hide::{Payload, Visibility};
-use crate::json::{ValueExt, compact, digest, to_json};
+use crate::json::{Gather, ValueExt, compact, digest, to_json};
 use crate::k8s::quantity::ParsedQuantity;
 use crate::plan::Step;
 
@@ -47,7 +47,7 @@ pub(crate) fn store(wanted: &Value, live: Option<&Value>, shows_values: bool) ->
         let earlier = previously_set(live);
         let is_ours = |key: &str| wanted["data"].get(key).or(earlier["data"].get(key)).is_some();
         let ours = live["data"].fields().filter(|(key, _)| is_ours(key));
-        let ours: Value = ours.map(|(key, value)| (key, value.clone())).collect();
+        let ours: Value = ours.map(|(key, value)| (key, value.clone())).gather();
         let [before, after] = [&ours, &wanted["data"]]
             .map(|data| compact(json!({ "kind": live.kind(), "data": data })));
         step.changes = changes::between(&before, &after, Visibility::OnlyHarmless, shows_values);

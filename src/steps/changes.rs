@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::hide::Visibility;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::model::script_types::CASC;
 use crate::plan::FieldChange;
 use crate::pod::diff::{Change, Path, diff};
@@ -75,7 +75,7 @@ fn compare(path: &Path, before: &Value, after: &Value, changes: &mut Vec<Change>
     if before == after {
         return;
     } else if both(Value::is_object) {
-        let keys: BTreeSet<_> = before.fields().chain(after.fields()).map(|(key, _)| key).collect();
+        let keys: BTreeSet<_> = before.fields().chain(after.fields()).map(|(key, _)| key).gather();
         for key in keys {
             compare(&path.field(key), &before[key], &after[key], changes);
         }

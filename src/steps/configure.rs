@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::builder::PlanBuilder;
-use crate::json::{ValueExt, digest, to_json};
+use crate::json::{Gather, ValueExt, digest, to_json};
 use crate::k8s::Kind;
 use crate::model::script_types::{BASE, CASC, ScriptType};
 use crate::observe::context::Context;
@@ -152,7 +152,7 @@ fn step(pod: &Value, due: &[&File<'_>]) -> Step {
 
 /// By which Jenkins knows that the kubelet has brought the Secret's mount up to date.
 fn mounted_digest(secret: &Value) -> String {
-    let by_key: BTreeMap<_, _> = secret["data"].fields().collect();
+    let by_key: BTreeMap<_, _> = secret["data"].fields().gather();
     let lines = by_key.into_iter().map(|(key, value)| format!("{key} {}\n", value.text()));
     digest(&lines.collect::<String>())
 }
@@ -187,7 +187,7 @@ fn files_in<'a>(
     let by_key: BTreeMap<_, _> = config_map["data"]
         .fields()
         .filter(|(key, _)| source.script_type.endings.iter().any(|ending| key.ends_with(ending)))
-        .collect();
+        .gather();
     let scripts = by_key.into_iter().map(|(key, script)| File {
         ran: RanScript {
             configuration_type: source.script_type.name.to_owned(),

@@ -1,13 +1,13 @@
 //! Creating and updating the objects around the Pod, each under its own policy.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::builder::PlanBuilder;
 use super::{agent_namespace, changes, claim, start_scripts};
 use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::Code;
 use crate::hide::Visibility;
-use crate::json::{ValueExt, is_blank};
+use crate::json::{Gather, ValueExt, is_blank};
 use crate::k8s::order::Order;
 use crate::k8s::{Kind, LAST_APPLIED};
 use crate::observe::context::Context;
@@ -239,7 +239,7 @@ pub(crate) fn previously_set(live: &Value) -> Value {
         fields
             .fields()
             .filter_map(|(key, below)| Some((key.strip_prefix("f:")?, keys(below))))
-            .collect()
+            .gather()
     }
     let entries = live.metadata("managedFields").items();
     match entries.iter().find(|entry| is_own(entry)) {
@@ -265,12 +265,12 @@ fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value
             let parts = own.map(|(key, value)| {
                 (key.clone(), own_part(key, value, &wanted[key], &earlier[key]))
             });
-            let parts: Map<_, _> = parts
+            parts
                 .filter(|(key, part)| {
-                    wanted.get(key).is_some() || !part.as_object().is_some_and(Map::is_empty)
+                    wanted.get(key).is_some()
+                        || !part.as_object().is_some_and(serde_json::Map::is_empty)
                 })
-                .collect();
-            parts.into()
+                .gather()
         }
         // Others may add to these two lists, and the server assigns node ports.
         Value::Array(items) if matches!(field, "ports" | "ownerReferences") => {

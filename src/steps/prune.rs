@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::builder::PlanBuilder;
 use super::objects::Desired;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
@@ -19,7 +19,7 @@ use crate::render::inventory::{ACCOUNT, FIELD_ANNOTATION, INVENTORY, Policy, REN
 pub(crate) fn steps(context: &Context<'_>, desired: &Desired, out: &mut PlanBuilder<'_>) {
     let manifests = desired.around_workload();
     let rendered: BTreeSet<_> =
-        manifests.map(|manifest| (manifest.kind(), manifest.name())).collect();
+        manifests.map(|manifest| (manifest.kind(), manifest.name())).gather();
     // Without discovery, a Route is not rendered although it may be wanted.
     let is_known = |live: &Value| {
         live.kind() != ROUTE.kind.name

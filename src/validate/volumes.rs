@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::formats::{self, Format, text};
 use super::{Unique, checks, env, storage};
 use crate::diagnostic::{Code, quoted};
-use crate::json::{ValueExt, to_value};
+use crate::json::{Gather, ValueExt, to_value};
 use crate::model::resolved::Resolved;
 use crate::model::volumes::built_in;
 use crate::spec::Master;
@@ -22,7 +22,7 @@ const FILE_PATH: Format = Format {
 /// Returns the names of all volumes of the Pod.
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) -> BTreeSet<String> {
     let own = built_in(&jenkins.intent, &jenkins.layout);
-    let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).collect();
+    let own: BTreeSet<_> = own.into_iter().map(|(volume, _)| volume.name).gather();
     declared(&jenkins.spec.master, &own, at)
 }
 

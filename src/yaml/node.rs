@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Scalar;
+use crate::json::Gather;
 
 /// A stretch of a document. Offsets fit 32 bits because input is limited to 16 MiB.
 #[derive(Debug, Clone, Copy, Default)]
@@ -167,7 +168,7 @@ impl Node {
             Kind::Quoted(text) => Value::from(&**text),
             Kind::List(items) => items.iter().map(Self::to_value).collect(),
             Kind::Map(entries) => {
-                entries.iter().map(|entry| (&*entry.key, entry.value.to_value())).collect()
+                entries.iter().map(|entry| (&*entry.key, entry.value.to_value())).gather()
             }
         }
     }

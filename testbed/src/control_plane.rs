@@ -16,8 +16,8 @@ use crate::{Api, wait_until};
 /// The default class. The kubelet's stand-in binds its claims, and no others.
 pub(crate) const STORAGE_CLASS: &str = "standard";
 /// The first stands for the address in `KUBERNETES_SERVICE_HOST`.
-pub(crate) const API_SERVER_NAMES: [&str; 2] =
-    ["kubernetes-address.test", "kubernetes.default.svc.cluster.local"];
+pub(crate) const API_SERVER_NAMES: [&str; 3] =
+    ["kubernetes-address.test", "kubernetes.default", "kubernetes.default.svc.cluster.local"];
 const ADMIN_TOKEN: &str = "admin-token";
 const TESTER_TOKEN: &str = "tester-token";
 const AUDIT_POLICY: &str = "
