@@ -15,7 +15,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("command", command::beside_helm),
     ("render", engine::render),
     ("plan", engine::plan),
@@ -25,6 +25,7 @@ const BENCHMARKS: [(&str, fn()); 10] = [
     ("home", home::carry_over),
     ("downtime", downtime::plugin_edit),
     ("restart", restart::beside_a_plain_start),
+    ("first-build", restart::first_build),
     ("controller", controller::many_resources),
 ];
 

@@ -1,7 +1,8 @@
-//! What jenkube's scripts add to a restart in which nothing has changed.
+//! What jenkube's scripts add to a restart in which nothing has changed, and how soon a build gets its agent.
 
 use std::fs;
 use std::sync::Arc;
+use std::time::Instant;
 
 use jenkube_testbed::sandbox::{Distribution, Machine, Sandbox};
 use jenkube_testbed::{ControlPlane, Kubelet, wait_until};
@@ -10,11 +11,45 @@ use serde_json::Value;
 use crate::measure::{Budget, jenkube, medians, report, run};
 
 const CONTAINER: &str = "jenkins-master";
-const SPEC: &str = "{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {name: ci, namespace: build}, spec: {}}";
+const QUEUES_A_BUILD: &str = "groovyScripts: {inline: {build.groovy: \"Jenkins.get().createProject(FreeStyleProject, 'a').scheduleBuild2(0)\"}}";
 
-pub(crate) fn beside_a_plain_start() {
+fn real_machine() -> Arc<Machine> {
     let cache = std::env::current_exe().unwrap().with_file_name("jenkins");
     let machine = Machine::new(Distribution::get(cache.to_str().unwrap()));
+    assert!(machine.is_real(), "this benchmark needs a real Jenkins in JENKUBE_TEST_JENKINS");
+    machine
+}
+
+fn apply(cluster: &ControlPlane, fields: &str, flags: &[&str]) {
+    let spec = format!(
+        "{{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {{name: ci, namespace: build}}, spec: {{{fields}}}}}"
+    );
+    let mut command = jenkube();
+    command.args(["apply", "--yes"]).args(flags).arg("--kubeconfig").arg(cluster.kubeconfig());
+    run(command.arg(cluster.write("spec", &spec)).stderr(std::process::Stdio::null()));
+}
+
+/// The build asks for no label, and is queued by the start's last script.
+pub(crate) fn first_build() {
+    let cluster = ControlPlane::start();
+    cluster.start_controllers();
+    let kubelet = Kubelet::on(&cluster, Some(real_machine()));
+    apply(&cluster, QUEUES_A_BUILD, &["--no-wait"]);
+    let log =
+        || kubelet.sandbox("build", "jenkins-ci-0").map(|it| it.log(CONTAINER)).unwrap_or_default();
+    wait_until("the build is queued", || log().contains("applied build.groovy"));
+    let queued = Instant::now();
+    wait_until("the agent's Pod exists", || log().contains("Created Pod"));
+    report(
+        "from the first build's queueing to its Pod",
+        queued.elapsed().as_secs_f64(),
+        "s",
+        Budget::AtMost(10.0),
+    );
+}
+
+pub(crate) fn beside_a_plain_start() {
+    let machine = real_machine();
     let (pod, objects) = install(&machine);
     let objects = |plural: &str, name: &str| objects[plural][name].clone();
     let hooks = machine.claim("jenkins-operator-home-ci").join("init.groovy.d");
@@ -42,13 +77,10 @@ pub(crate) fn beside_a_plain_start() {
 
 /// Applies the default spec, and stops the cluster. Returns the Pod, and its ConfigMaps and Secrets by name.
 fn install(machine: &Arc<Machine>) -> (Value, Value) {
-    assert!(machine.is_real(), "this benchmark needs a real Jenkins in JENKUBE_TEST_JENKINS");
     let cluster = ControlPlane::start();
     cluster.start_controllers();
     let kubelet = Kubelet::on(&cluster, Some(machine.clone()));
-    let mut command = jenkube();
-    command.args(["apply", "--yes", "--kubeconfig"]).arg(cluster.kubeconfig());
-    run(command.arg(cluster.write("spec", SPEC)).stderr(std::process::Stdio::null()));
+    apply(&cluster, "", &[]);
     let mut objects = Value::Null;
     for plural in ["configmaps", "secrets"] {
         let list = cluster.api.get(&format!("/api/v1/namespaces/build/{plural}"));

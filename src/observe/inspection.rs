@@ -35,6 +35,9 @@ pub(crate) struct Inspection {
     pub(crate) agent_namespaces: Vec<String>,
     /// Those of the spec's templates from which Jenkins starts Pods where the spec says.
     pub(crate) agent_templates: Option<Vec<String>>,
+    /// The cloud with the spec's templates leads to another cluster.
+    #[serde(default)]
+    pub(crate) is_cloud_elsewhere: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

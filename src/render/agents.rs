@@ -1,10 +1,10 @@
-//! The Pods of agents: each template, with what it leaves out filled in.
+//! The Pods of agents: each template, and the defaults of the container that connects to Jenkins.
 
 use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use crate::json::{ValueExt, compact, is_blank, to_value};
+use crate::json::{compact, to_value};
 use crate::model::defaults;
 use crate::spec::{AGENT_CONTAINER, AgentTemplate, is_default};
 use crate::validate::ValidJenkins;
@@ -35,48 +35,28 @@ pub(crate) fn pod(jenkins: &ValidJenkins, template: &AgentTemplate) -> Value {
     if template.spec.service_account_name.is_empty() {
         spec["serviceAccountName"] = jenkins.spec.agents.service_account.as_str().into();
     }
-    let mut containers = spec["containers"].items().to_vec();
-    if containers.iter().all(|it| it["name"] != AGENT_CONTAINER) {
-        containers.push(json!({ "name": AGENT_CONTAINER }));
-    }
-    // Nothing is known of the user and the needs of another image.
-    let is_official = |it: &&mut Value| it["name"] == AGENT_CONTAINER && it["image"].is_null();
-    if let Some(agent) = containers.iter_mut().find(is_official) {
-        fill_in(jenkins, agent, &spec);
-    }
-    spec["containers"] = containers.into();
-    let metadata =
+    let mut metadata =
         compact(json!({ "labels": template.pod_labels, "annotations": template.pod_annotations }));
+    // `5-complete-agents.groovy` looks for this.
+    metadata["annotations"]["jenkube.io/template"] = template.name.as_str().into();
     json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": compact(spec) })
 }
 
-/// Makes the container pass a quota on limits and the Pod Security level `restricted`.
-fn fill_in(jenkins: &ValidJenkins, agent: &mut Value, pod: &Value) {
-    if is_blank(&agent["resources"]) && is_blank(&pod["resources"]) {
-        agent["resources"] = to_value(&defaults::resources(["100m", "256Mi"], ["1", "2Gi"]));
-    }
-    if agent["securityContext"].is_null() {
-        let of_the_pod = &pod["securityContext"];
-        let mut context = json!({
-            "allowPrivilegeEscalation": false,
-            "capabilities": { "drop": ["ALL"] },
-            "runAsNonRoot": true,
-            "runAsUser": (!jenkins.gets_its_user_assigned()).then_some(IMAGE_USER),
-            "seccompProfile": { "type": "RuntimeDefault" },
-        });
-        // A container's setting would override the Pod's.
-        for (key, _) in of_the_pod.fields() {
-            context[key] = Value::Null;
-        }
-        if of_the_pod["runAsUser"] != 0 {
-            agent["securityContext"] = compact(context);
-        }
-    }
-    let declared = agent["env"].items();
-    let is_free = |it: &Value| declared.iter().all(|other| other["name"] != it["name"]);
-    let trust = trust_variables(jenkins).into_iter().filter(is_free);
-    agent["env"] = declared.iter().cloned().chain(trust).collect();
-    *agent = compact(agent.take());
+/// With these, the plugin's own image passes a quota on limits and the Pod Security level `restricted`.
+pub(crate) fn default_container(jenkins: &ValidJenkins) -> Value {
+    let security = json!({
+        "allowPrivilegeEscalation": false,
+        "capabilities": { "drop": ["ALL"] },
+        "runAsNonRoot": true,
+        "runAsUser": (!jenkins.gets_its_user_assigned()).then_some(IMAGE_USER),
+        "seccompProfile": { "type": "RuntimeDefault" },
+    });
+    json!({
+        "name": AGENT_CONTAINER,
+        "resources": defaults::resources(["100m", "256Mi"], ["1", "2Gi"]),
+        "securityContext": compact(security),
+        "env": trust_variables(jenkins),
+    })
 }
 
 /// The variables with which Git, curl and Java in an agent trust what Jenkins trusts.

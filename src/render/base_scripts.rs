@@ -42,6 +42,8 @@ pub(super) fn all(jenkins: &ValidJenkins) -> Value {
         script!("4-disable-insecure-features.groovy"),
     ];
     if agents::has_cloud(jenkins) {
+        let defaults = json!({ "spec": { "containers": [agents::default_container(jenkins)] } });
+        scripts.push(script!("5-complete-agents.groovy", defaults));
         scripts.push((CLOUD, with_settings(CLOUD_TEXT, &cloud_settings(jenkins))));
     }
     if !spec.seed_jobs.is_empty() {

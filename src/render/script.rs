@@ -43,6 +43,8 @@ pub(crate) enum Request {
     Configure {
         scripts: Vec<Value>,
         secrets: Value,
+        /// False while the user's scripts are withheld.
+        is_whole: bool,
     },
     CheckKeys {
         scripts: Vec<Value>,

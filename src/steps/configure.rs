@@ -75,7 +75,7 @@ pub(crate) fn scripts(
         if configured.scripts.len() < noted {
             out.state.configured = Some(configured.clone());
         }
-        out.push(step(pod, &due).housekeeping_if(is_housekeeping));
+        out.push(step(pod, &due, found.is_ok()).housekeeping_if(is_housekeeping));
         configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
         if due.iter().any(|file| file.ran.is_of(&BASE)) {
             configured.base_time = context.now();
@@ -119,7 +119,7 @@ fn run_since_the_start(pod: &Value, state: &StateStore<'_>) -> Configured {
 }
 
 /// One step for all files, so that Jenkins can put security back if any of them fails.
-fn step(pod: &Value, due: &[&File<'_>]) -> Step {
+fn step(pod: &Value, due: &[&File<'_>], is_whole: bool) -> Step {
     let mut scripts = Vec::new();
     let mut secrets = json!({});
     let mut files = Vec::new();
@@ -145,7 +145,7 @@ fn step(pod: &Value, due: &[&File<'_>]) -> Step {
         script_type: "configuration".into(),
         key: files.iter().map(|file| &*file.key).collect::<Vec<_>>().join(", "),
         files,
-        script: Request::Configure { scripts, secrets }.into(),
+        script: Request::Configure { scripts, secrets, is_whole }.into(),
     };
     Step::new(pod, action)
 }

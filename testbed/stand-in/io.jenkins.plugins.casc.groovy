@@ -83,7 +83,7 @@ class ConfigurationAsCode {
 
     private static KubernetesCloud cloud(Map declared) {
         KubernetesCloud cloud = new KubernetesCloud(declared.name)
-        declared.subMap(['namespace', 'serverUrl', 'jenkinsUrl', 'jenkinsTunnel', 'containerCapStr']).each { key, value -> cloud[key] = value }
+        declared.subMap(['namespace', 'serverUrl', 'credentialsId', 'jenkinsUrl', 'jenkinsTunnel', 'containerCapStr']).each { key, value -> cloud[key] = value }
         cloud.containerCapStr = declared.containerCap ?: cloud.containerCapStr
         cloud.webSocket = declared.webSocket == 'true'
         cloud.garbageCollection = declared.garbageCollection?.with { new GarbageCollection(timeout: it.timeout as int) }

@@ -9,6 +9,7 @@ class KubernetesCloud {
     int retentionTimeout = 5
     boolean webSocket, directConnection
     GarbageCollection garbageCollection
+    Object podRetention
     List<PodLabel> podLabels = [new PodLabel('jenkins', 'slave')]
     List<PodTemplate> templates = []
 
@@ -22,7 +23,7 @@ class PodTemplate {
     String name, namespace, label, yaml
     Node.Mode nodeUsageMode
     int idleMinutes, instanceCap
-    Object yamlMergeStrategy
+    Object yamlMergeStrategy, podRetention
     boolean inheritYamlMergeStrategy
 
     PodTemplate(String id) { this.id = id }
@@ -46,3 +47,7 @@ class GarbageCollection {
 class KubernetesClientProvider {
     static void invalidateAll() {}
 }
+
+/** No Pod is ever built here. */
+class PodTemplateBuilder {}
+class PodTemplateUtils {}

@@ -1,24 +1,18 @@
 //! Agents in the manifests and in the plan. Their cloud is run in `cli/tests/jenkins`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jenkube::reconcile::{Answer, Goal, Question};
-use jenkube::{Decision, Snapshot};
+use jenkube::{Action, Decision, Snapshot};
 use serde_json::{Value, json};
 
 use crate::support::fake_cluster::FakeCluster;
 use crate::support::json::{items, name};
 use crate::support::*;
 
-/// The container `jnlp` in the first template that the cloud's script gets.
+/// The container `jnlp` in the Pod that is tried for the first template.
 fn agent(spec: &str) -> Value {
-    let rendered = manifests(bare(spec));
-    let scripts = &find(&rendered, "ConfigMap", "base-configuration")["data"];
-    let script = scripts["5-configure-kubernetes-plugin.groovy"].as_str().unwrap();
-    let (_, rest) = script.split_once("new String('").unwrap();
-    let settings = BASE64_STANDARD.decode(rest.split('\'').next().unwrap()).unwrap();
-    let settings: Value = serde_json::from_slice(&settings).unwrap();
-    let pod = yaml(settings["templates"][0]["yaml"].as_str().unwrap());
-    items(&pod["spec"]["containers"]).iter().find(|it| it["name"] == "jnlp").unwrap().clone()
+    let plan = plan_for(Goal::APPLY, bare(spec), &Snapshot::default());
+    let Action::DryRunAgents { pods, .. } = &plan.steps[0].action else { panic!("{plan:#?}") };
+    items(&pods[0]["spec"]["containers"]).iter().find(|it| it["name"] == "jnlp").unwrap().clone()
 }
 
 fn with_template(pod: &str) -> String {
@@ -41,10 +35,13 @@ fn the_official_agent_gets_what_its_template_leaves_out_and_another_image_gets_n
 
     let larger =
         agent(&with_template("containers: [{name: jnlp, resources: {limits: {memory: 8Gi}}}]"));
-    assert_eq!(larger["resources"], json!({ "limits": { "memory": "8Gi" } }));
+    assert_eq!(
+        larger["resources"],
+        yaml("{requests: {cpu: 100m}, limits: {cpu: '1', memory: 8Gi}}")
+    );
     assert_eq!(larger["securityContext"], default["securityContext"]);
-    let own = json!({ "name": "jnlp", "image": "own:1" });
-    assert_eq!(agent(&with_template(&format!("containers: [{own}]"))), own);
+    let own = agent(&with_template("containers: [{name: jnlp, image: 'own:1'}]"));
+    assert!(own["securityContext"].is_null() && own["resources"]["limits"].is_null(), "{own}");
 }
 
 #[test]
@@ -122,7 +119,7 @@ fn a_refused_template_blocks_an_edit_of_agents_and_is_otherwise_a_problem() {
     };
     let quota = |requested: &str| {
         format!(
-            "exceeded quota: q, requested: limits.memory={requested}, used: limits.memory=3Gi, limited: limits.memory=4Gi"
+            "exceeded quota: q, requested: limits.memory={requested}, used: limits.memory=3Gi, limited: limits.memory=4Gi (403)"
         )
     };
     for refusal in ["violates PodSecurity", &quota("5Gi")] {
@@ -138,6 +135,31 @@ fn a_refused_template_blocks_an_edit_of_agents_and_is_otherwise_a_problem() {
     for passing in [&quota("2Gi"), "User \"me\" cannot create resource \"pods\""] {
         assert_eq!(outcome("agents: {serviceAccount: other}", passing), (Decision::Keep, vec![]));
     }
+}
+
+#[test]
+fn a_refusal_blocks_only_what_changes_the_pods_of_a_template_that_is_in_use_here() {
+    let spec = |first: &str| {
+        typical(&format!("agents: {{templates: [{{name: a, {first}}}, {{name: b}}]}}"))
+    };
+    let mut cluster = FakeCluster::running(&spec(""));
+    let decision = |cluster: &FakeCluster, first: &str, refused: usize, inspection: &str| {
+        let refusal = Answer::Failure("violates PodSecurity".into());
+        let snapshot =
+            cluster.inspected(inspection).with_answer(Question::AgentDryRun(refused), refusal);
+        plan_for(Goal::APPLY, spec(first), &snapshot).pod.decision
+    };
+    let edit = "spec: {serviceAccountName: other}";
+    assert_eq!(decision(&cluster, edit, 0, "{}"), Decision::Blocked);
+    assert_eq!(decision(&cluster, edit, 1, "{}"), Decision::Keep);
+    assert_eq!(decision(&cluster, "idleMinutes: 5", 0, "{}"), Decision::Keep);
+    assert_eq!(decision(&cluster, edit, 0, "isCloudElsewhere: true"), Decision::Keep);
+
+    let scripts =
+        &mut cluster.object("ConfigMap", "jenkins-operator-base-configuration-ci")["data"];
+    scripts["5-configure-kubernetes-plugin.groovy"] = "// of another release".into();
+    assert_eq!(decision(&cluster, "", 1, "agentTemplates: [a, b]"), Decision::Blocked);
+    assert_eq!(decision(&cluster, "", 1, "agentTemplates: []"), Decision::Keep);
 }
 
 #[test]

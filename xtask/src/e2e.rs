@@ -11,6 +11,8 @@ use crate::tools;
 const VARIABLE: &str = "JENKUBE_TEST_JENKINS";
 /// That of the default image.
 const JENKINS: &str = "2.568.2";
+/// The release of the default agent's image.
+const REMOTING: &str = "3385.vf1123fb_515da_";
 const PLUGIN_TOOL: &str = "2.15.0";
 /// The base plugins, and those that the tests configure.
 const PLUGINS: &str = "configuration-as-code git job-dsl kubernetes kubernetes-credentials-provider \
@@ -40,7 +42,7 @@ pub(crate) fn run(shell: Shell, names: &[&str]) -> Result<()> {
 
 fn download(shell: &Shell) -> Result<PathBuf> {
     let folder = tools::directory(&format!("jenkins-{JENKINS}"));
-    if folder.is_dir() {
+    if folder.join("agent.jar").is_file() {
         return Ok(folder);
     }
     // Renamed last, so that a download that was cut short is done again.
@@ -58,7 +60,17 @@ fn download(shell: &Shell) -> Result<PathBuf> {
             format!("{releases}/download/{PLUGIN_TOOL}/jenkins-plugin-manager-{PLUGIN_TOOL}.jar"),
         ),
     ];
-    for (name, url) in archives.iter().chain(&scripts) {
+    let remoting = "https://repo.jenkins-ci.org/public/org/jenkins-ci/main/remoting";
+    let agent = [
+        ("agent.jar", format!("{remoting}/{REMOTING}/remoting-{REMOTING}.jar")),
+        (
+            "jenkins-agent",
+            format!(
+                "https://raw.githubusercontent.com/jenkinsci/docker-agent/{REMOTING}-1/jenkins-agent"
+            ),
+        ),
+    ];
+    for (name, url) in archives.iter().chain(&scripts).chain(&agent) {
         shell.run("curl", &["--fail", "--location", "--output", &path(name), url])?;
     }
     let tool = path(archives[1].0);
@@ -68,6 +80,9 @@ fn download(shell: &Shell) -> Result<PathBuf> {
         vec!["-jar", &tool, "--war", &war, "--plugin-download-directory", &plugins, "--plugins"];
     install.extend(PLUGINS.split_whitespace());
     shell.run("java", &install)?;
+    if folder.is_dir() {
+        fs::remove_dir_all(&folder)?;
+    }
     fs::rename(&partial, &folder)?;
     Ok(folder)
 }

@@ -103,11 +103,14 @@ fn the_cloud_is_whole_after_each_edit_and_after_taking_it_back() {
     let by_web_socket = |cap: &str| json!(["build", WEB, null, true, cap, 300, ["default"]]);
     let elsewhere =
         "jenkins: {clouds: [{kubernetes: {name: kubernetes, namespace: other, webSocket: true}}]}";
+    let by_kubeconfig =
+        "jenkins: {clouds: [{kubernetes: {name: kubernetes, credentialsId: remote}}]}";
     let edits = [
         ("", "slaveService: {create: false}", by_web_socket("")),
         ("", "agents: {webSocket: true, containerCap: 7}", by_web_socket("7")),
         (ONE_SETTING, "", json!(["build", WEB, TUNNEL, false, "40", 600, ["default"]])),
         (elsewhere, "", json!(["other", WEB, null, true, "", 300, ["default"]])),
+        (by_kubeconfig, "", json!([null, null, null, false, "", null, []])),
         ("jenkins: {clouds: []}", "", whole.clone()),
     ];
     jenkins.apply(&configured(&[], ""));
@@ -124,6 +127,26 @@ fn the_cloud_is_whole_after_each_edit_and_after_taking_it_back() {
         found[5] = whole[5].clone();
         assert_eq!(found, whole, "after {file}{rest}");
     }
+
+    // A bundle that fails leaves its cloud as it was.
+    jenkins.apply(&configured(&[("a.yaml", elsewhere)], ""));
+    let failing = [("a.yaml", elsewhere), ("b.yaml", "jenkins: {numExecutors: many}")];
+    jenkins
+        .run("apply FILE --yes", &configured(&failing, "agents: {containerCap: 5}"))
+        .says(1, "failed");
+    assert_eq!(jenkins.value(SETTINGS)[0], "other");
+
+    // A cloud that a script has made is no bundle's to take back.
+    let script = "def cloud = new org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud('kubernetes')
+        cloud.namespace = 'scripted'; Jenkins.get().clouds.clear(); Jenkins.get().clouds.add(cloud); Jenkins.get().save()";
+    for message in ["a", "b", "c"] {
+        let file = format!("jenkins: {{systemMessage: {message}}}");
+        jenkins.apply(&configured(&[("a.yaml", &file), ("cloud.groovy", script)], ""));
+    }
+    assert_eq!(
+        jenkins.value(SETTINGS),
+        json!(["scripted", WEB, TUNNEL, false, "", 300, ["default"]])
+    );
     assert_eq!(jenkins.pods_started(), 1);
 }
 

@@ -1,19 +1,19 @@
 //! Tries the Pod of each template as a dry run.
 
-use serde_json::{Value, json};
-
-use super::LABELS;
+use super::trial;
 use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::printable;
-use crate::json::{ValueExt, is_blank};
+use crate::json::ValueExt;
 use crate::observe::context::Context;
+use crate::observe::inspection;
 use crate::observe::live::LiveWorkload;
 use crate::plan::{Action, Problem, ProblemCode, Question, Step};
 use crate::reconcile::Goal;
+use crate::reconcile::access::serving_pod;
 use crate::reconcile::restart::quota;
 use crate::render::inventory::BASE_CONFIGURATION;
 use crate::render::{agents, base_scripts};
-use crate::spec::{AGENT_CONTAINER, AgentTemplate, WORKSPACE_VOLUME};
+use crate::spec::AgentTemplate;
 use crate::steps::builder::PlanBuilder;
 use crate::steps::{as_written, running};
 
@@ -21,7 +21,16 @@ use crate::steps::{as_written, running};
 const NO_VERDICT: [&str; 3] =
     ["cannot create resource", "does not support dry run", "serviceaccount \"default\" not found"];
 
-/// Blocks an edit of `agents` that the cluster would refuse, because builds that work would stop.
+/// What a plan does to the Pods of one template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    None,
+    /// Another release wrote the cloud's script, so the Pods may get other defaults.
+    Upgrade,
+    Edit,
+}
+
+/// Blocks a change to Pods that the cluster would refuse, because builds that work would stop.
 /// For any other refusal it returns a problem.
 pub(in crate::reconcile) fn review(
     context: &Context<'_>,
@@ -31,44 +40,77 @@ pub(in crate::reconcile) fn review(
     out: &mut PlanBuilder<'_>,
 ) -> Vec<Problem> {
     let templates = agents::templates(context.jenkins);
-    let is_edit = live.any_pod().is_some() && is_edited(context);
-    let is_due = is_edit || goal.is_apply() || running::ready_pod(live, decided).is_some();
     let can_try = agents::has_cloud(context.jenkins)
         && !templates.is_empty()
         && decided.timing != Timing::Blocked
         && !context.snapshot.trusts_last_inspection
         && !(goal.is_apply() && awaits_input(context));
-    if !is_due || !can_try {
+    if !can_try {
+        return Vec::new();
+    }
+    let serving = serving_pod(live);
+    let changes = changes(context, serving.is_some());
+    let is_changed = changes.iter().any(|change| *change != Change::None);
+    if !is_changed && !goal.is_apply() && running::ready_pod(live, decided).is_none() {
         return Vec::new();
     }
     if !context.snapshot.is_answered(Question::AgentDryRun(0)) {
-        let pods = Vec::from_iter(templates.iter().map(|it| trial_pod(context, it)));
+        let pods = Vec::from_iter(templates.iter().map(|it| trial::pod(context, it)));
         let first = pods[0].clone();
         out.push(Step::new(&first, Action::DryRunAgents { pods }).in_namespace_of(&first));
         return Vec::new();
     }
-    let inspection = context.snapshot.inspection.as_ref();
-    let in_use = inspection.and_then(|it| it.agent_templates.as_ref()).filter(|_| !is_edit);
     let mut problems = Vec::new();
-    for (index, template) in templates.iter().enumerate() {
-        if in_use.is_none_or(|names| names.contains(&template.name)) {
-            problems.extend(refusal(context, index, template));
+    for (index, (template, change)) in templates.iter().zip(changes).enumerate() {
+        let refusal = refusal(context, index, template);
+        let Some(problem) = refusal.filter(|_| is_in_use(context, template, change)) else {
+            continue;
+        };
+        match serving.filter(|_| change != Change::None) {
+            None => problems.push(problem),
+            Some(_) if context.snapshot.knows_plugins() => {
+                decided.block(problem);
+                return Vec::new();
+            }
+            // Only Jenkins knows whether its cloud leads to this cluster.
+            Some(pod) => {
+                let action = Action::VerifyPlugins { script: inspection::script(context) };
+                out.push(Step::new(pod, action).asking(Question::Inspection));
+                return Vec::new();
+            }
         }
     }
-    if is_edit && !problems.is_empty() {
-        decided.block(problems.remove(0));
-    }
+    decided.notes.extend(problems.iter().map(Problem::to_string));
     problems
 }
 
-/// Whether this release wrote the cloud's script, with other templates or another namespace.
-fn is_edited(context: &Context<'_>) -> bool {
-    let live = context.get_owned(&BASE_CONFIGURATION).and_then(base_scripts::stored_cloud_settings);
+/// One for each template. A Jenkins that does not serve has no builds to stop.
+fn changes(context: &Context<'_>, is_serving: bool) -> Vec<Change> {
     let wanted = base_scripts::cloud_settings(context.jenkins);
-    live.is_some_and(|live| {
-        live["templates"] != wanted["templates"]
-            || live["declared"]["namespace"] != wanted["declared"]["namespace"]
-    })
+    let config_map = context.get_owned(&BASE_CONFIGURATION).filter(|_| is_serving);
+    let stored = config_map
+        .filter(|it| it["data"][base_scripts::CLOUD].is_string())
+        .map(base_scripts::stored_cloud_settings);
+    let changes = wanted["templates"].items().iter().map(|template| match &stored {
+        None => Change::None,
+        Some(None) => Change::Upgrade,
+        Some(Some(stored)) => {
+            let same = stored["templates"].item_where("name", template["name"].text());
+            let is_kept = same.is_some_and(|same| same["yaml"] == template["yaml"])
+                && stored["declared"]["namespace"] == wanted["declared"]["namespace"];
+            if is_kept { Change::None } else { Change::Edit }
+        }
+    });
+    changes.collect()
+}
+
+/// Whether Jenkins starts Pods from the template where the dry run tried one, as far as is known.
+fn is_in_use(context: &Context<'_>, template: &AgentTemplate, change: Change) -> bool {
+    let Some(inspection) = &context.snapshot.inspection else { return true };
+    match (change, &inspection.agent_templates) {
+        (Change::Edit, _) | (_, None) => !inspection.is_cloud_elsewhere,
+        (_, Some(names)) => names.contains(&template.name),
+    }
 }
 
 /// Whether the input has yet to bring something that admission may read, such as the namespace.
@@ -89,32 +131,4 @@ fn refusal(context: &Context<'_>, index: usize, template: &AgentTemplate) -> Opt
     let message =
         format!("the cluster refuses the agents of the template {}: {cause}", template.name);
     Some(Problem::new(ProblemCode::AgentRefused, message))
-}
-
-/// The template's Pod, with what the Kubernetes plugin adds to it.
-fn trial_pod(context: &Context<'_>, template: &AgentTemplate) -> Value {
-    let mut pod = agents::pod(context.jenkins, template);
-    let metadata = &mut pod["metadata"];
-    metadata["name"] = format!("{}-dry-run", template.name).into();
-    metadata["namespace"] = context.jenkins.agent_namespace().unwrap_or(context.namespace).into();
-    metadata["labels"]["jenkins"] = "slave".into();
-    metadata["labels"][LABELS[0]] = context.jenkins.name.as_str().into();
-    metadata["labels"][LABELS[1]] = context.namespace.into();
-
-    let spec = &mut pod["spec"];
-    spec["restartPolicy"] = "Never".into();
-    if spec["volumes"].item_where("name", WORKSPACE_VOLUME).is_none() {
-        let workspace = json!({ "name": WORKSPACE_VOLUME, "emptyDir": {} });
-        spec["volumes"] = spec["volumes"].items().iter().cloned().chain([workspace]).collect();
-    }
-    let containers = spec["containers"].as_array_mut().into_iter().flatten();
-    for agent in containers.filter(|it| it["name"] == AGENT_CONTAINER) {
-        if agent["image"].is_null() {
-            agent["image"] = agents::IMAGE.into();
-        }
-        if is_blank(&agent["resources"]) {
-            agent["resources"] = json!({ "requests": { "cpu": "100m", "memory": "256Mi" } });
-        }
-    }
-    pod
 }

@@ -1,6 +1,7 @@
 //! What a plan against a cluster does about agents.
 
 pub(super) mod admission;
+mod trial;
 
 use serde_json::Value;
 

@@ -19,11 +19,11 @@ pub(in crate::reconcile) fn fits_alone(message: &str) -> bool {
     rows(message).all(|(_, [requested, _, limit])| requested <= limit)
 }
 
-/// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: …`.
+/// `message` is admission's: `exceeded quota: NAME, requested: a=1,b=2, used: …, limited: … (403)`.
 fn rows(message: &str) -> impl Iterator<Item = (&str, [ParsedQuantity; 3])> {
     let amounts = |section: &str| {
         let list = message.split_once(&format!(", {section}: ")).map_or("", |(_, rest)| rest);
-        let entries = list.split(", ").next().unwrap_or_default().split(',');
+        let entries = list.split(' ').next().unwrap_or_default().split(',');
         entries.filter_map(|entry| {
             let (resource, amount) = entry.split_once('=')?;
             Some((resource, amount.parse::<ParsedQuantity>().ok()?))

@@ -16,7 +16,8 @@ Node agent = controller.getNode('seed-job-agent')
 List clouds = controller.clouds.findAll { it.class.simpleName == 'KubernetesCloud' }
 List pods = controller.nodes.findAll { it.class.simpleName == 'KubernetesSlave' }
 Closure<String> namespaceOf = { Object cloud -> cloud.namespace ?: request.namespaces[0] }
-List asInTheSpec = clouds.findAll { it.serverUrl?.contains('://kubernetes.default') && namespaceOf(it) == request.namespaces[1] }
+Closure<Boolean> isInThisCluster = { Object cloud -> cloud.serverUrl ? cloud.serverUrl.contains('://kubernetes.default') : !cloud.credentialsId }
+List asInTheSpec = clouds.findAll { isInThisCluster(it) && namespaceOf(it) == request.namespaces[1] }
 
 // A build's log may hold secrets, so only a word for a known cause leaves Jenkins.
 Map<String, String> causes = [
@@ -55,4 +56,5 @@ println JsonOutput.toJson(
     seedJobs: request.seedJobs.collectEntries { [it, outcomeOf(it)] }.findAll { it.value },
     agentNamespaces: (clouds.collect(namespaceOf) + (clouds.collectMany { it.allTemplates } + pods)*.namespace).findAll().unique(),
     agentTemplates: asInTheSpec.collectMany { it.templates }.findAll { it.id.startsWith('jenkube-') }*.name,
+    isCloudElsewhere: clouds.any { !isInThisCluster(it) && (it.name == 'kubernetes' || it.templates.any { it.id.startsWith('jenkube-') }) },
 )

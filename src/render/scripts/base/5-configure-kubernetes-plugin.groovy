@@ -52,8 +52,9 @@ Map wantedSettings() {
     ] + settings.declared + (canUseTcp ? [:] : [webSocket: true])
 }
 
+/** A credential may be a kubeconfig, which names its own server. */
 boolean isInThisCluster(KubernetesCloud cloud) {
-    !cloud.serverUrl || cloud.serverUrl.contains('://kubernetes.default')
+    cloud.serverUrl ? cloud.serverUrl.contains('://kubernetes.default') : !cloud.credentialsId
 }
 
 KubernetesCloud findCloud() {
@@ -87,7 +88,11 @@ boolean complete(KubernetesCloud cloud) {
         if (cloud.webSocket || cloud.directConnection) {
             cloud.jenkinsTunnel = null
         }
-        cloud.garbageCollection = cloud.garbageCollection ?: new GarbageCollection(timeout: 300)
+        // The collection would also take the Pods that someone wants kept.
+        boolean keepsPods = ([cloud] + cloud.templates)*.podRetention.any { it?.getClass()?.simpleName in ['Always', 'OnFailure'] }
+        if (!cloud.garbageCollection && !keepsPods) {
+            cloud.garbageCollection = new GarbageCollection(timeout: 300)
+        }
         Map labels = ['jenkube.io/agent-of': settings.name, 'jenkube.io/agent-of-namespace': namespace]
         cloud.podLabels = cloud.podLabels.findAll { !labels[it.key] } + labels.collect { key, value -> new PodLabel(key, value) }
     }
@@ -101,8 +106,8 @@ boolean complete(KubernetesCloud cloud) {
     state() != before
 }
 
-/** With `takesBack`, the spec's settings replace those that jenkube or Configuration as Code set earlier. */
-void configure(boolean takesBack) {
+/** Brings the cloud in line after the `base` settings, a `bundle-with-cloud` or a `bundle-without-cloud`. */
+void configure(String cause) {
     KubernetesCloud cloud = findCloud()
     if (!cloud) {
         cloud = new KubernetesCloud('kubernetes')
@@ -110,9 +115,11 @@ void configure(boolean takesBack) {
         controller.clouds.add(cloud)
     }
     Map wanted = wantedSettings()
+    Map earlier = earlierSettings(cloud)
+    // The bundle follows the base settings. If it fails, its cloud goes on as it was.
+    boolean takesBack = cause == 'bundle-without-cloud' || (cause == 'base' && !earlier.isOfTheBundle)
     synchronized (controller) {
         if (takesBack) {
-            Map earlier = earlierSettings(cloud)
             wanted.each { key, value ->
                 if (settings.declared.containsKey(key) || (earlier.containsKey(key) && earlier[key] == cloud[key])) {
                     cloud[key] = value
@@ -121,11 +128,12 @@ void configure(boolean takesBack) {
         }
         cloud.templates = cloud.templates.findAll { !it.id.startsWith('jenkube-') }
         complete(cloud)
-        lastSeen = cloud
         controller.save()
     }
+    beforeBundle = cloud
+    Map ofTheBundle = wanted.collectEntries { key, value -> [key, cloud[key]] } + [isOfTheBundle: true]
     note.parentFile.mkdirs()
-    note.setText(JsonOutput.toJson(takesBack ? wanted : wanted.collectEntries { key, value -> [key, cloud[key]] }), 'UTF-8')
+    note.setText(JsonOutput.toJson(takesBack ? wanted : cause == 'base' ? earlier : ofTheBundle), 'UTF-8')
 }
 
 /** Releases that kept no note wrote these four settings at each start. */
@@ -144,19 +152,19 @@ if (System.getenv().keySet().any { it ==~ /(?i)(https|all)_proxy/ }) {
     KubernetesClientProvider.invalidateAll()
 }
 
-lastSeen = null
 controller.servletContext.setAttribute('jenkube.afterSave', {
     KubernetesCloud cloud = findCloud()
-    if (!System.getProperty('jenkube.isConfiguring')) {
-        lastSeen = cloud
-    }
     if (cloud && complete(cloud)) {
         controller.save()
     }
 })
-// `jenkins.clouds` in Configuration as Code replaces the cloud. A bundle without it takes its settings back.
-controller.servletContext.setAttribute('jenkube.afterBundle', { configure(lastSeen.is(findCloud())) })
-configure(true)
+// `jenkins.clouds` in Configuration as Code replaces the cloud with a new object.
+controller.servletContext.setAttribute('jenkube.beforeBundle', { beforeBundle = findCloud() })
+controller.servletContext.setAttribute('jenkube.afterBundle', {
+    KubernetesCloud cloud = findCloud()
+    configure(cloud && !cloud.is(beforeBundle) ? 'bundle-with-cloud' : 'bundle-without-cloud')
+})
+configure('base')
 
 if (!System.setProperty('jenkube.followsTheCloud', 'true')) {
     ExtensionList.lookup(SaveableListener).add(0, new JenkubeSaveListener())

@@ -84,8 +84,8 @@ boolean applyBundle(List<Map> files) {
         }
         // The plugin's own sources, such as CASC_JENKINS_CONFIG, are merged in.
         Object casc = cascClass('ConfigurationAsCode').get()
+        Jenkins.get().servletContext.getAttribute('jenkube.beforeBundle')?.call()
         casc.configure(casc.sources.findAll { !it.contains('/.jenkube/configuration/') } + copies*.path)
-        System.setProperty('jenkube.hasBundle', 'true')
         Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()
         model.jenkins instanceof Map && model.jenkins.containsKey('authorizationStrategy')
     }

@@ -14,7 +14,7 @@ for (Map.Entry secret in request.secrets) {
         Thread.sleep(500)
     }
 }
-String failure = configure(request.scripts)
+String failure = configure(request.scripts, request.isWhole)
 if (failure) {
     throw new IllegalStateException(failure)
 }

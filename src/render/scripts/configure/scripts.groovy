@@ -57,7 +57,7 @@ String explain(Throwable failure, List<Map> scripts) {
 }
 
 /** Runs the scripts once no other run is under way: one goes on after its connection has dropped. */
-String configure(List<Map> scripts) {
+String configure(List<Map> scripts, boolean isWhole) {
     long deadline = System.currentTimeMillis() + 120000
     while (System.setProperty('jenkube.isConfiguring', 'true')) {
         if (System.currentTimeMillis() > deadline) {
@@ -66,7 +66,7 @@ String configure(List<Map> scripts) {
         Thread.sleep(200)
     }
     try {
-        return runScripts(scripts)
+        return runScripts(scripts, isWhole)
     } finally {
         System.clearProperty('jenkube.isConfiguring')
     }
@@ -74,9 +74,10 @@ String configure(List<Map> scripts) {
 
 /**
  * Runs each script that has no note. Returns null, or what failed and why.
+ * Unless `isWhole`, the user's scripts are withheld, because a ConfigMap or a Secret is missing.
  * A failure puts security back as it was, since a new realm without its permissions lets everyone in.
  */
-String runScripts(List<Map> scripts) {
+String runScripts(List<Map> scripts, boolean isWhole) {
     Map checkpoint = security()
     List<Map> changedSecurity = []
     for (Map script in bundled(scripts)) {
@@ -110,9 +111,9 @@ String runScripts(List<Map> scripts) {
         System.setProperty(noteName(script), done)
         System.out.println "jenkube: applied ${label}"
     }
-    // Base settings come with the bundle, so the last file has been taken out of it.
-    if (scripts.any { it.type == 'base-groovy' } && !scripts.any { it.type == 'user-casc' } && System.clearProperty('jenkube.hasBundle')) {
-        Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()
+    // The bundle always comes with base settings. Here there is none, so nothing of an earlier one stays in the cloud.
+    if (isWhole && scripts.any { it.type == 'base-groovy' } && !scripts.any { it.type == 'user-casc' }) {
+        ['jenkube.beforeBundle', 'jenkube.afterBundle'].each { Jenkins.get().servletContext.getAttribute(it)?.call() }
     }
     null
 }

@@ -2,8 +2,8 @@
 // At every start, with the scripts that are mounted, and again when those change.
 
 /** An exception would fail the boot, and a Jenkins that is up can be mended without a restart. */
-void configureOrReport(List<Map> scripts) {
-    String failure = configure(scripts)
+void configureOrReport(List<Map> scripts, boolean isWhole) {
+    String failure = configure(scripts, isWhole)
     if (failure) {
         System.out.println "jenkube: FAILED: ${failure}"
     }
@@ -16,7 +16,7 @@ List<Map> reloadable(Map mounted) {
 
 Map atStart = mountedConfiguration()
 List<String> seen = reloadable(atStart).collect { note(it) }
-configureOrReport(atStart.scripts)
+configureOrReport(atStart.scripts, !atStart.absent)
 if (atStart.absent) {
     println "jenkube: FAILED: the ConfigMap ${atStart.absent} is empty or not mounted, so none of your scripts ran"
 }
@@ -30,7 +30,7 @@ Thread.startDaemon('jenkube-reload') {
             List<String> notes = reloadable(mounted).collect { note(it) }
             if (!mounted.absent && notes != seen) {
                 seen = notes
-                configureOrReport(reloadable(mounted))
+                configureOrReport(reloadable(mounted), true)
             }
         } catch (IOException ignored) {
             // The kubelet was swapping the files.

@@ -157,7 +157,8 @@ fn a_pipeline_adds_to_a_template_and_a_workspace_gets_its_own_claim() {
     let jenkins = Installation::start();
     jenkins.kubectl("create serviceaccount builder", "");
     jenkins.apply(&configured(&[], &format!("agents: {{templates: [{TOOLS}]}}")));
-    let yaml = "metadata: {labels: {added: by-the-pipeline}}";
+    let yaml = "{metadata: {labels: {added: by-the-pipeline}}, spec: {securityContext: {runAsUser: 2000}, \
+        containers: [{name: jnlp, resources: {requests: {memory: 4Gi}}}]}}";
     let agent = format!(
         "{{ kubernetes {{ inheritFrom 'tools'; yaml '{yaml}'; workspaceVolume dynamicPVC(requestsSize: '1Gi') }} }}"
     );
@@ -165,6 +166,20 @@ fn a_pipeline_adds_to_a_template_and_a_workspace_gets_its_own_claim() {
     let pod = jenkins.agents_in("build").remove(0);
     assert_eq!(pod["metadata"]["labels"]["added"], "by-the-pipeline");
     assert_eq!(pod["spec"]["serviceAccountName"], "builder");
+    let jnlp = pod["spec"]["containers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"] == "jnlp")
+        .unwrap();
+    assert_eq!(
+        jnlp["resources"],
+        json!({ "requests": { "cpu": "100m", "memory": "4Gi" }, "limits": { "cpu": "1" } })
+    );
+    assert!(
+        jnlp["securityContext"]["runAsUser"].is_null()
+            && jnlp["securityContext"]["runAsNonRoot"] == true
+    );
     assert!(pod["spec"]["volumes"].to_string().contains("persistentVolumeClaim"));
     jenkins.release("inherits");
     assert!(jenkins.log_of_success("inherits").contains("inherited"));
