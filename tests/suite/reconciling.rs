@@ -220,8 +220,8 @@ fn a_quota_blocks_only_what_the_old_pod_does_not_make_room_for() {
         ("40Gi", "4Gi", Decision::Blocked),
     ] {
         let message = format!(
-            "pods \"jenkins-ci\" is forbidden: exceeded quota: team, requested: limits.memory={requested},pods=1, \
-             used: limits.memory={used},pods=5, limited: limits.memory=8Gi,pods=5"
+            "pods \"jenkins-ci\" is forbidden: exceeded quota: team, requested: count/pods=1,limits.memory={requested}, \
+             used: count/pods=5,limits.memory={used}, limited: count/pods=5,limits.memory=8Gi (403)"
         );
         let refused = refused(cluster.snapshot(), &message);
         assert_eq!(controlled(rome(), &refused).pod.decision, decision, "{requested}");

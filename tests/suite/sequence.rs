@@ -245,7 +245,7 @@ fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
         cluster.scripts_run.clone()
     };
     assert_eq!(
-        ran_after(&mut cluster, &spec)[7..],
+        ran_after(&mut cluster, &spec)[8..],
         ["z.yaml", "a.yml", "b.yaml", "own.yaml", "hook.groovy", "own.groovy"]
     );
     change(&mut cluster, "ConfigMap", "first", "data: {b.yaml: changed}");
@@ -258,9 +258,9 @@ fn scripts_run_in_order_and_again_only_when_they_or_the_pod_change() {
     );
     assert_eq!(ran_after(&mut cluster, &spec)[..2], ["2-enable-csrf.groovy", "z.yaml"]);
     cluster.tamper("status: {containerStatuses: [{name: jenkins-master, restartCount: 1}]}");
-    assert_eq!(ran_after(&mut cluster, &spec).len(), 13);
+    assert_eq!(ran_after(&mut cluster, &spec).len(), 14);
     cluster.remove("Pod", "jenkins-ci");
-    assert_eq!(ran_after(&mut cluster, &spec).len(), 13);
+    assert_eq!(ran_after(&mut cluster, &spec).len(), 14);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use jenkube_testbed::wait_until;
 use serde_json::json;
 
 use crate::installation::*;
+use crate::world::{by_default, spec_with};
 
 const CLOUD: &str = "j.getCloud('kubernetes').with { [it.namespace, it.templates.collect {
     [it.name, it.label ?: '', it.nodeUsageMode as String] }] }";
@@ -18,6 +19,8 @@ fn templates_and_the_url_are_applied_to_the_running_jenkins() {
     jenkins.apply(&configured(&[], "ingress: {host: ci.example.com, tlsSecretName: tls}"));
     assert_eq!(jenkins.value(CLOUD), json!(["build", [["default", "", "NORMAL"]]]));
     assert_eq!(jenkins.value(URL), "https://ci.example.com/");
+    let merges = "j.clouds[0].templates[0].with { [it.yamlMergeStrategy.getClass().simpleName, it.inheritYamlMergeStrategy] }";
+    assert_eq!(jenkins.value(merges), json!(["Merge", true]));
 
     jenkins.kubectl("create namespace agents", "");
     let may_start_agents = |namespace: &str| {
@@ -130,7 +133,11 @@ fn the_cloud_is_whole_after_each_edit_and_after_taking_it_back() {
 
     // A bundle that fails leaves its cloud as it was.
     jenkins.apply(&configured(&[("a.yaml", elsewhere)], ""));
-    let failing = [("a.yaml", elsewhere), ("b.yaml", "jenkins: {numExecutors: many}")];
+    let failing = [
+        ("a.yaml", elsewhere),
+        ("b.yaml", "jenkins: {systemMessage: b}"),
+        ("c.yaml", "jenkins: {systemMessage: c}"),
+    ];
     jenkins
         .run("apply FILE --yes", &configured(&failing, "agents: {containerCap: 5}"))
         .says(1, "failed");
@@ -179,12 +186,47 @@ fn what_a_person_sets_in_the_cloud_stays_and_leaves_it_whole() {
 fn without_the_plugin_for_tcp_agents_use_web_sockets_and_no_proxy_leads_to_the_api_server() {
     let jenkins = Installation::start();
     let env = "env: [{name: https_proxy, value: 'http://proxy.example.com:3128'}, {name: no_proxy, value: '*.svc, localhost'}]";
-    jenkins.apply(&crate::world::spec_with(env, "basePlugins: [kubernetes]", ""));
+    jenkins.apply(&spec_with(env, "basePlugins: [kubernetes]", ""));
     assert_eq!(jenkins.value("j.getPlugin('instance-identity') != null"), false);
     assert_eq!(jenkins.value(SETTINGS), json!(["build", WEB, null, true, "", 300, ["default"]]));
     let direct = jenkins.value(
         "System.getProperty('no.proxy').tokenize(',') - System.getenv('KUBERNETES_SERVICE_HOST')",
     );
     assert_eq!(direct, json!(["kubernetes.default.svc.cluster.local", ".svc", "localhost"]));
-    assert_eq!(jenkins.value("j.views.findAll { it.name.contains('seed') }.size()"), 0);
+}
+
+#[test]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
+fn a_start_adds_what_builds_need_once_and_does_without_classes_that_are_damaged() {
+    let jenkins = Installation::start();
+    jenkins.kubectl(
+        "create configmap ca --from-file=ca.pem=/dev/stdin",
+        &jenkins.machine.update_center.certificate(),
+    );
+    let spec = by_default(
+        "volumeMounts: [{name: ca, mountPath: /var/jenkins/certificates}]",
+        "volumes: [{name: ca, configMap: {name: ca}}]",
+        "groovyScripts: {inline: {a.groovy: \"System.setProperty('threads', Thread.allStackTraces.keySet()*.name.join(' '))\"}}",
+    );
+    jenkins.apply(&spec);
+    let classes = r#"cd "$JENKINS_HOME/.jenkube/classes""#;
+    let compiled = jenkins.shell(&format!("{classes} && ls"));
+    jenkins.shell(&format!(
+        "{classes} && for jar in *.jar; do head -c 100 $jar >cut && mv cut $jar; done"
+    ));
+    jenkins.delete_pod("jenkins-ci-0");
+    jenkins.wait_for_pod(2);
+    jenkins.assert_locked();
+
+    assert!(compiled.lines().count() > 5 && jenkins.shell(&format!("{classes} && ls")).is_empty());
+    assert!(
+        jenkins.value("System.getProperty('threads')").to_string().contains("jenkube-provisioner")
+    );
+    let added = "[hudson.model.EnvironmentContributor, hudson.slaves.ComputerListener, hudson.model.listeners.SaveableListener]
+        .collectMany { hudson.ExtensionList.lookup(it).collect { it.getClass().name } }.findAll { it.startsWith('Jenkube') }";
+    assert_eq!(
+        jenkins.value(added),
+        json!(["JenkubeBuildUrl", "JenkubeCertificates", "JenkubeSaveListener"])
+    );
+    assert_eq!(jenkins.value("System.getProperty('jenkube.serviceUrl')"), format!("{WEB}/"));
 }

@@ -20,16 +20,14 @@ fn example(name: &str) -> String {
 fn assert_base_settings(jenkins: &Installation, login: Login<'_>) {
     let expected = json!({
         "executors": 0, "mode": "EXCLUSIVE", "statistics": false, "hasCli": false,
-        "views": ["non-seed-jobs", "seed-jobs"],
+        "views": [],
         "cloud": [
             "build",
             "http://jenkins-operator-http-ci.build.svc.cluster.local:8080",
             "jenkins-operator-slave-ci.build.svc.cluster.local:50000",
         ],
     });
-    let mut found = jenkins.value_as(login, BASE_SETTINGS);
-    found["views"].as_array_mut().unwrap().sort_by_key(ToString::to_string);
-    assert_eq!(found, expected);
+    assert_eq!(jenkins.value_as(login, BASE_SETTINGS), expected);
 }
 
 /// An edit of the configuration applies live, and one of the Pod restarts once.
