@@ -30,6 +30,7 @@ pub struct ControlPlane {
     directory: TempDir,
     port: u16,
     etcd: String,
+    options: &'static str,
     /// Requests of the test's own, which the audit log leaves out.
     pub api: Api,
 }
@@ -37,12 +38,23 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Without controllers: nothing makes a Pod from a template, or collects garbage.
     pub fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// The API server gets these options after its own.
+    pub(crate) fn start_with(options: &'static str) -> Self {
         let [client, peer, port] = [(); 3].map(|()| free_port());
         let (directory, api) = (TempDir::new().unwrap(), Api::new(String::new()));
         let (client, peer) =
             (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
-        let mut this =
-            Self { processes: Mutex::default(), directory, port, etcd: client.clone(), api };
+        let mut this = Self {
+            processes: Mutex::default(),
+            directory,
+            port,
+            etcd: client.clone(),
+            options,
+            api,
+        };
         let tokens = format!(
             "{ADMIN_TOKEN},admin,1,system:masters\n{TESTER_TOKEN},tester,2,system:masters\n"
         );
@@ -78,7 +90,7 @@ impl ControlPlane {
     }
 
     fn start_api_server(&self) {
-        let Self { etcd: client, port, .. } = self;
+        let Self { etcd: client, port, options, .. } = self;
         // The serving key, which the server generates, also signs service account tokens.
         self.spawn(
             "kube-apiserver",
@@ -93,7 +105,7 @@ impl ControlPlane {
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement
              --audit-policy-file=audit.yaml --audit-log-path=audit.log --audit-log-maxsize=100000
              --feature-gates=MutatingAdmissionPolicy=true,TranslateStreamCloseWebsocketRequests=false
-             --runtime-config=admissionregistration.k8s.io/v1beta1=true"
+             --runtime-config=admissionregistration.k8s.io/v1beta1=true {options}"
         ),
         );
         wait_until("the API server is ready", || {
@@ -175,7 +187,7 @@ impl ControlPlane {
         self.write(file, &config.to_string())
     }
 
-    fn spawn(&self, program: &'static str, arguments: &str) {
+    pub(crate) fn spawn(&self, program: &'static str, arguments: &str) {
         let log = File::create(self.path(&format!("{program}.log"))).unwrap();
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.directory);

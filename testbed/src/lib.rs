@@ -3,10 +3,12 @@
 
 mod api;
 mod control_plane;
+pub mod guest;
 pub mod home_files;
 pub mod jenkins;
 mod kubectl;
 mod kubelet;
+pub mod light_java;
 pub mod pages;
 mod proxy;
 pub mod sandbox;

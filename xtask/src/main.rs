@@ -1,5 +1,7 @@
 //! `cargo xtask`: tasks that need more than Rust.
 
+mod accept;
+mod debian;
 mod dist;
 mod e2e;
 mod packaging;
@@ -20,6 +22,8 @@ const USAGE: &str = "usage:
   cargo xtask test --quick  only the linters and the tests that need nothing but Rust
   cargo xtask test --full   every test, with the long runs under faults and the packaging checks
   cargo xtask e2e [NAME]    run the tests that start Jenkins, on a real Jenkins
+  cargo xtask accept [--context NAME [--image IMAGE]] [NAME]
+                            run the acceptance suite on a real kubelet, in QEMU or on that cluster
   cargo xtask js            build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview       the same, then serve the preview
   cargo xtask dist [REPOSITORY_URL IMAGE]
@@ -44,6 +48,7 @@ fn run() -> Result<()> {
         ["e2e", ref names @ ..] => {
             e2e::run(packaging::with_releases(tools::for_tests(shell)?)?, names)
         }
+        ["accept", ref arguments @ ..] => accept::run(shell, arguments),
         ["dist"] => dist::run("https://example.invalid/jenkube", "registry.invalid/jenkube"),
         ["dist", repository, image] => dist::run(repository, image),
         ["js"] => build_js(&with_npm_packages(shell)?),

@@ -36,6 +36,7 @@ pub(crate) fn run(shell: Shell, extent: Extent) -> Result<()> {
     let outcome = run_stages(shell, extent, &stages);
     stages.print();
     eprintln!("note: no real Jenkins takes part in these tests; `cargo xtask e2e` runs one");
+    eprintln!("note: nor does a real kubelet; `cargo xtask accept` runs one");
     if extent == Extent::Quick {
         eprintln!(
             "note: this run left out each test that is slow or needs a server, Java or Node; \
@@ -120,7 +121,7 @@ fn cargo_test(shell: &Shell, arguments: &[&str]) -> Result<()> {
 fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
     // A plain `cargo test` ignores the tests that are slow or need an API server or Groovy.
     let mut ignored = vec![OPTIMISED, "--tests", "--", "--ignored", "--test-threads=4"];
-    ignored.extend(["--skip", "real_only::"]);
+    ignored.extend(["--skip", "real_only::", "--skip", "real_kubelet::"]);
     ignored.extend(without_the_chart());
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(

@@ -70,7 +70,7 @@ pub(crate) fn with_chromium(shell: Shell) -> Result<Shell> {
 }
 
 /// Installs `environments/<name>.yml` unless that is done, and returns the folder of its programs.
-fn install(shell: &Shell, name: &str) -> Result<PathBuf> {
+pub(crate) fn install(shell: &Shell, name: &str) -> Result<PathBuf> {
     let file = format!("xtask/environments/{name}.yml");
     let wanted = fs::read_to_string(root().join(&file))?;
     let prefix = directory(name);

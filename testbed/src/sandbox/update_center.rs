@@ -114,7 +114,7 @@ impl UpdateCenter {
         fs::read_to_string(self.folder.join("certificate.pem")).unwrap()
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 }

@@ -1,0 +1,87 @@
+//! The jenkube controller runs in the cluster, from `deploy/one-namespace`.
+
+use std::os::unix::fs::symlink;
+
+use jenkube_testbed::project_path;
+use serde_json::{Value, json};
+
+use crate::jenkins::Pod;
+use crate::namespace::{Namespace, wait_for};
+use crate::spec;
+
+const CRD: &str = "customresourcedefinition/jenkins.jenkins.io";
+
+/// What the test has made outside its namespace is deleted when this is dropped.
+struct Installation<'a> {
+    namespace: &'a Namespace,
+    made: Vec<String>,
+}
+
+#[test]
+#[ignore = "needs a real kubelet: run `cargo xtask accept`"]
+fn the_controller_starts_and_restarts_jenkins_from_its_own_manifests() {
+    let namespace = Namespace::new("controller");
+    let _installation = Installation::new(&namespace);
+    let mut spec = spec::small(json!({}));
+
+    reconcile(&namespace, &spec);
+    let first = namespace.pod().unwrap();
+    assert!(first.is_ready());
+
+    spec::container(&mut spec)["env"] = json!([{ "name": "EDIT", "value": "applied" }]);
+    reconcile(&namespace, &spec);
+    let is_next = |pod: &Pod| pod.uid() != first.uid() && pod.is_ready();
+    let second = namespace.wait_for_pod("the restart", is_next);
+    assert_eq!(namespace.exec(&second, "echo $EDIT").succeeded(), "applied\n");
+    let controllers = namespace.list("pods", "--selector=app.kubernetes.io/name=jenkube");
+    let status = &controllers[0]["status"]["containerStatuses"][0];
+    assert_eq!((&status["ready"], &status["restartCount"]), (&json!(true), &json!(0)), "{status}");
+
+    namespace.kubectl(&["delete", "jenkins/ci"]);
+    wait_for("the Pod to go", || namespace.pods().is_empty().then_some(()));
+    namespace.kubectl(&["get", "persistentvolumeclaim/jenkins-operator-home-ci"]);
+}
+
+/// Stores the resource with kubectl, and waits until the controller reports it as ready.
+fn reconcile(namespace: &Namespace, spec: &Value) {
+    namespace.kubectl(&["apply", "--filename", &namespace.write("ci.json", &spec.to_string())]);
+    namespace.kubectl(&["wait", "--for=condition=Ready", "jenkins/ci", "--timeout=20m"]);
+}
+
+impl<'a> Installation<'a> {
+    fn new(namespace: &'a Namespace) -> Self {
+        let mut this = Self { namespace, made: Vec::new() };
+        // A CRD that the cluster has already is someone else's, and stays as it is.
+        if namespace.kubectl(&["get", CRD, "--ignore-not-found"]).is_empty() {
+            let definition = namespace.write("crd.yaml", &namespace.jenkube(&["crd"]).succeeded());
+            namespace.kubectl(&["create", "--filename", &definition]);
+            this.made.push(CRD.into());
+            let is_served = || namespace.try_kubectl(&["get", "jenkins"]).code == Some(0);
+            wait_for("the CRD", || is_served().then_some(()));
+        }
+
+        let image = std::env::var("JENKUBE_TEST_IMAGE").expect("--image names jenkube's image");
+        let set_image = json!([{ "op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image }]);
+        // With the prefix, the ClusterRole does not take the name of a real installation's.
+        let kustomization = json!({
+            "resources": ["deploy/one-namespace"],
+            "namespace": namespace.name,
+            "namePrefix": format!("{}-", namespace.name),
+            "patches": [{ "target": { "kind": "Deployment" }, "patch": set_image.to_string() }],
+        });
+        // Kustomize takes no absolute path.
+        symlink(project_path("deploy"), namespace.path("deploy")).unwrap();
+        namespace.write("kustomization.yaml", &kustomization.to_string());
+        this.made.push(format!("clusterrole/{}-jenkube", namespace.name));
+        namespace.kubectl(&["apply", "--kustomize", &namespace.path("").to_string_lossy()]);
+        this
+    }
+}
+
+impl Drop for Installation<'_> {
+    fn drop(&mut self) {
+        for object in &self.made {
+            self.namespace.try_kubectl(&["delete", object, "--wait=false"]);
+        }
+    }
+}
