@@ -32,6 +32,12 @@ echo 1 >/proc/sys/net/ipv4/ip_forward
 echo 1 >/proc/sys/net/ipv4/conf/eth0/proxy_arp
 seq -f /volumes/%g 0 "${volumes:?}" | xargs mkdir -p
 
+# The daemons share one weight, as under systemd. Otherwise each of their threads outweighs all Pods.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/system
+echo 20 >/sys/fs/cgroup/system/cpu.weight
+echo $$ >/sys/fs/cgroup/system/cgroup.procs
+
 # Collecting garbage less often makes each Go program several times faster here.
 export GOGC=600
 containerd --log-level=warn &

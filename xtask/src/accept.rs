@@ -44,7 +44,8 @@ pub(crate) fn run(shell: Shell, arguments: &[&str]) -> Result<()> {
     test.extend(&options.filters);
     let Some(context) = options.context else {
         let guest = programs.join("jenkube-guest");
-        let command = [&["cargo"][..], &test].concat();
+        // The guest has one processor, and a second test would make the first one's probes fail.
+        let command = [&["cargo"][..], &test, &["--test-threads=1"]].concat();
         return with_guest_files(shell)?.run(&guest.to_string_lossy(), &command);
     };
     match options.image {

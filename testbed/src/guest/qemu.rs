@@ -18,9 +18,10 @@ const GUEST: &str = "10.0.255.15";
 /// Each module comes after those that it needs.
 const MODULES: [&str; 6] =
     ["virtio_blk", "failover", "net_failover", "virtio_net", "overlay", "veth"];
-/// Timers and mitigations are dear under emulation. A panic ends QEMU.
-const KERNEL_OPTIONS: &str =
-    "console=ttyS0 quiet panic=-1 mitigations=off highres=off preempt=none nowatchdog";
+/// A panic ends QEMU. The other options turn off what is dear under emulation: timers, a clock
+/// that is a device, hardening, and random addresses, for which QEMU translates a program anew.
+const KERNEL_OPTIONS: &str = "console=ttyS0 quiet panic=-1 highres=off preempt=none nowatchdog \
+    tsc=reliable mitigations=off init_on_alloc=0 audit=0 apparmor=0 norandmaps";
 
 /// The ports on loopback, and the socket, to which the guest's connections lead.
 pub(super) struct Servers {
@@ -48,7 +49,7 @@ impl Qemu {
         // The kernel hands the words that it does not know to init, as variables.
         let options = format!("{KERNEL_OPTIONS} kubelet_port={kubelet_port} volumes={VOLUMES}");
         let mut qemu = Command::new("qemu-system-x86_64");
-        qemu.args(["-accel", "tcg,tb-size=1024", "-cpu", "Nehalem", "-smp", "2", "-m", "6G"]);
+        qemu.args(["-accel", "tcg,tb-size=1024", "-cpu", "Nehalem", "-smp", "1", "-m", "6G"]);
         qemu.args(["-nodefaults", "-no-reboot", "-display", "none", "-serial", "file:console"]);
         qemu.arg("-kernel").arg(node_file("boot", "vmlinuz-*"));
         qemu.args(["-initrd", "initramfs.cpio", "-append", &options]);

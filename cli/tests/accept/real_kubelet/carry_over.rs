@@ -13,7 +13,7 @@ const FILL: &str = r#"
     echo target >target
     echo odd >$'two\nlines'
     ln -s ../target read-only/link
-    dd if=/dev/zero of=sparse bs=1 count=1 seek=32M status=none
+    dd if=/dev/zero of=sparse bs=1 count=1 seek=4M status=none
     touch -d @1500000000 target
     chmod 00600 private/key && chmod 00700 private && chmod 00555 read-only
 "#;
@@ -22,7 +22,7 @@ const DESCRIBE: &str = r#"
     find . -mindepth 1 -exec stat -c '%F %a %N' {} + | sort
     find . -type f -exec stat -c '%Y %s %n' {} + | sort
     find . -type f -exec sha256sum {} + | sort
-    echo "sparse: $(($(stat -c %b sparse) < 8192))"
+    echo "sparse: $(($(stat -c %b sparse) < 2048))"
 "#;
 
 #[test]

@@ -61,13 +61,18 @@ impl<'a> Installation<'a> {
         }
 
         let image = std::env::var("JENKUBE_TEST_IMAGE").expect("--image names jenkube's image");
-        let set_image = json!([{ "op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image }]);
+        let set = |field: &str, value: &str| {
+            let path = format!("/spec/template/spec/containers/0/{field}");
+            json!({ "op": "replace", "path": path, "value": value })
+        };
+        // A debug build under emulation needs this share of the processor to renew its Lease in time.
+        let patch = json!([set("image", &image), set("resources/requests/cpu", "500m")]);
         // With the prefix, the ClusterRole does not take the name of a real installation's.
         let kustomization = json!({
             "resources": ["deploy/one-namespace"],
             "namespace": namespace.name,
             "namePrefix": format!("{}-", namespace.name),
-            "patches": [{ "target": { "kind": "Deployment" }, "patch": set_image.to_string() }],
+            "patches": [{ "target": { "kind": "Deployment" }, "patch": patch.to_string() }],
         });
         // Kustomize takes no absolute path.
         symlink(project_path("deploy"), namespace.path("deploy")).unwrap();
