@@ -106,6 +106,7 @@ fn lint_and_build(shell: &Shell, options: &[&str]) -> Result<()> {
 fn lint_the_rest(shell: &Shell) -> Result<()> {
     shell.run("actionlint", &[])?;
     shell.run("shellcheck", &["action/install.sh", "action/comment.sh"])?;
+    shell.run("shellcheck", &["testbed/guest/init.sh", "testbed/guest/node.sh"])?;
     let deny = ["--", "-D", "warnings"];
     shell.run("cargo", &[&["clippy", "--locked", "--package=xtask"][..], &deny].concat())?;
     // Nothing is linked, so libFuzzer's C++ need not be compiled.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// No command or wait takes longer. A real Jenkins needs minutes to start under emulation.
-const DEADLINE: Duration = Duration::from_secs(20 * 60);
+const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 /// The namespace is deleted when this is dropped.
 pub(crate) struct Namespace {

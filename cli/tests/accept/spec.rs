@@ -10,7 +10,7 @@ pub(crate) const IMAGE: &str = "docker.io/jenkins/jenkins:2.568.2-lts";
 pub(crate) fn small(mut container: Value) -> Value {
     container["name"] = "jenkins-master".into();
     container["resources"] =
-        json!({ "requests": { "cpu": "50m", "memory": "256Mi" }, "limits": { "memory": "1Gi" } });
+        json!({ "requests": { "cpu": "50m", "memory": "256Mi" }, "limits": { "memory": "2Gi" } });
     json!({
         "apiVersion": "jenkins.io/v1alpha2",
         "kind": "Jenkins",

@@ -45,7 +45,7 @@ fn the_controller_starts_and_restarts_jenkins_from_its_own_manifests() {
 /// Stores the resource with kubectl, and waits until the controller reports it as ready.
 fn reconcile(namespace: &Namespace, spec: &Value) {
     namespace.kubectl(&["apply", "--filename", &namespace.write("ci.json", &spec.to_string())]);
-    namespace.kubectl(&["wait", "--for=condition=Ready", "jenkins/ci", "--timeout=20m"]);
+    namespace.kubectl(&["wait", "--for=condition=Ready", "jenkins/ci", "--timeout=30m"]);
 }
 
 impl<'a> Installation<'a> {

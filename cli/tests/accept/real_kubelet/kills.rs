@@ -6,6 +6,15 @@ use crate::jenkins::Pod;
 use crate::namespace::{Namespace, wait_for};
 use crate::spec;
 
+/// The file `hold` keeps a container unready after a kill, for as long as a test looks at it.
+const IS_READY: &str = r#"
+    test ! -e "$JENKINS_HOME/hold"
+    exec 3<>/dev/tcp/127.0.0.1/8080
+    printf 'GET /login HTTP/1.0\r\n\r\n' >&3
+    read -r _ status _ <&3
+    test "$status" = 200
+"#;
+
 #[test]
 #[ignore = "needs a real kubelet: run `cargo xtask accept`"]
 fn a_deployment_with_an_evicted_pod_restarts_once_for_an_edit() {
@@ -37,12 +46,9 @@ fn a_deployment_with_an_evicted_pod_restarts_once_for_an_edit() {
 #[ignore = "needs a real kubelet: run `cargo xtask accept`"]
 fn a_kill_for_memory_is_named_and_jenkins_comes_back() {
     let namespace = Namespace::new("memory");
-    // The file keeps the container unready after the kill, for as long as the test looks at it.
-    let probe = json!({
-        "exec": { "command": ["bash", "-c", "[[ -e /tmp/jenkube-inbox && ! -e $JENKINS_HOME/hold ]]"] },
-        "timeoutSeconds": 30,
-    });
-    let spec = spec::small(json!({ "readinessProbe": probe }));
+    let probe = json!({ "exec": { "command": ["bash", "-ec", IS_READY] }, "timeoutSeconds": 30 });
+    let mut spec = spec::small(json!({ "readinessProbe": probe }));
+    spec::container(&mut spec)["resources"]["limits"]["memory"] = "1Gi".into();
     let pod = namespace.apply(&spec);
 
     // With cgroup v2, the kernel kills every process of the container.
