@@ -1,10 +1,12 @@
 //! The kubelet's probes kill a Jenkins that hangs, and spare one that is busy.
 
+use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::namespace::{Namespace, wait_for};
+use crate::jenkins::Pod;
+use crate::namespace::Namespace;
 use crate::spec;
 
 #[test]
@@ -13,17 +15,17 @@ fn the_default_probes_spare_a_jenkins_that_reloads() {
     let namespace = Namespace::new("reload");
     let spec = spec::small(json!({}));
     let pod = namespace.apply(&spec);
+    // A liveness probe that has not begun would spare any Jenkins.
+    let delay = &pod.0["spec"]["containers"][0]["livenessProbe"]["initialDelaySeconds"];
+    sleep(Duration::from_secs(delay.as_u64().unwrap_or_default()));
 
     namespace.begin_loading(&pod);
-    let refusal = "Liveness probe failed: HTTP probe failed with statuscode: 503";
-    // The kubelet drops Events when a Pod has many, so a kill may be the only sign of the probe.
-    let is_killed = || namespace.pod().is_some_and(|it| it.restarts() > 0);
-    let is_probed = || namespace.events_of(&pod).contains(refusal) || is_killed();
-    wait_for("a failed liveness probe", || is_probed().then_some(()));
     // The official chart allows a reload this long.
-    std::thread::sleep(Duration::from_secs(50));
+    sleep(Duration::from_secs(50));
 
-    assert!(!is_killed(), "the liveness probe has killed Jenkins");
+    let is_noticed = |pod: &Pod| !pod.is_ready() || pod.restarts() > 0;
+    let loading = namespace.wait_for_pod("the probes to fail", is_noticed);
+    assert_eq!(loading.restarts(), 0, "the liveness probe has killed Jenkins");
     namespace.end_loading(&pod);
     let after = namespace.wait_for_pod("Jenkins to be ready again", |it| it.is_ready());
     assert_eq!((after.uid(), after.restarts()), (pod.uid(), 0));
