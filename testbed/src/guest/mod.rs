@@ -27,7 +27,7 @@ const NODE: &str = "localhost";
 const VOLUMES: usize = 48;
 /// The testbed turns this off for its own kubelet, and real clusters have it on.
 const API_SERVER_OPTIONS: &str = "--feature-gates=TranslateStreamCloseWebsocketRequests=true";
-const BOOT_DEADLINE: Duration = Duration::from_secs(300);
+const BOOT_DEADLINE: Duration = Duration::from_secs(600);
 
 /// The cluster ends when this is dropped.
 pub struct Guest {
