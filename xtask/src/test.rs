@@ -36,6 +36,7 @@ pub(crate) fn run(shell: Shell, extent: Extent) -> Result<()> {
     let outcome = run_stages(shell, extent, &stages);
     stages.print();
     eprintln!("note: no real Jenkins takes part in these tests; `cargo xtask e2e` runs one");
+    eprintln!("note: nor does a real kubelet; `cargo xtask accept` runs one");
     if extent == Extent::Quick {
         eprintln!(
             "note: this run left out each test that is slow or needs a server, Java or Node; \
@@ -105,6 +106,7 @@ fn lint_and_build(shell: &Shell, options: &[&str]) -> Result<()> {
 fn lint_the_rest(shell: &Shell) -> Result<()> {
     shell.run("actionlint", &[])?;
     shell.run("shellcheck", &["action/install.sh", "action/comment.sh"])?;
+    shell.run("shellcheck", &["testbed/guest/init.sh", "testbed/guest/node.sh"])?;
     let deny = ["--", "-D", "warnings"];
     shell.run("cargo", &[&["clippy", "--locked", "--package=xtask"][..], &deny].concat())?;
     // Nothing is linked, so libFuzzer's C++ need not be compiled.
@@ -120,7 +122,7 @@ fn cargo_test(shell: &Shell, arguments: &[&str]) -> Result<()> {
 fn rust_tests(shell: &Shell, extent: Extent) -> Result<()> {
     // A plain `cargo test` ignores the tests that are slow or need an API server or Groovy.
     let mut ignored = vec![OPTIMISED, "--tests", "--", "--ignored", "--test-threads=4"];
-    ignored.extend(["--skip", "real_only::"]);
+    ignored.extend(["--skip", "real_only::", "--skip", "real_kubelet::"]);
     ignored.extend(without_the_chart());
     if std::env::var_os("JENKUBE_TEST_DATA").is_none() {
         eprintln!(
