@@ -211,6 +211,11 @@ impl Backups {
         self.unknown = None;
     }
 
+    /// Whether the home of this Pod has a history that the backups may not be of.
+    pub(crate) fn is_unknown_in(&self, pod: &Value) -> bool {
+        self.unknown.as_deref() == Some(pod.uid())
+    }
+
     /// Whether a release without `history` had settled the home on the claim or Pod with this UID.
     pub(crate) fn had_settled(&self, volume_uid: &str) -> bool {
         let is_it = |uid: &Option<String>| uid.as_deref() == Some(volume_uid);

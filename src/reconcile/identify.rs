@@ -61,7 +61,7 @@ pub(super) fn ask(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) ->
     let is_up = live::is_jenkins_up(pod);
     let backups = state.backups.as_ref();
     let is_settled = backups.is_some_and(|it| home::is_settled(context, pod, it));
-    let is_unknown = backups.and_then(|it| it.unknown.as_deref()) == Some(pod.uid());
+    let is_unknown = backups.is_some_and(|it| it.is_unknown_in(pod));
     let awaits_nothing = is_up && !context.jenkins.spec.has_restore();
     let is_used =
         is_settled || is_unknown || awaits_nothing || has_been_served(context, pod, state);

@@ -29,7 +29,7 @@ pub(crate) fn describe_loss(
         Some(backups) => {
             let is_in_use = has_history
                 || home::is_settled(context, pod, backups)
-                || backups.unknown.as_deref() == Some(pod.uid());
+                || backups.is_unknown_in(pod);
             backups.recovered != number && (is_in_use || number < backups.last)
         }
         None => false,

@@ -45,9 +45,12 @@ class GarbageCollection {
 }
 
 class KubernetesClientProvider {
-    static void invalidateAll() {}
+    static void invalidate(String cloud) {}
 }
 
 /** No Pod is ever built here. */
-class PodTemplateBuilder {}
+class PodTemplateBuilder {
+    static final String DEFAULT_AGENT_IMAGE = 'jenkins/inbound-agent'
+}
+
 class PodTemplateUtils {}

@@ -40,7 +40,7 @@ fn is_settled(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> boo
 
 /// The step that finds out whether the home of `pod` is settled, if that is still open.
 fn recognise(context: &Context<'_>, pod: &Value, state: &StateStore<'_>) -> Option<Step> {
-    let is_unknown = state.backups.iter().any(|it| it.unknown.as_deref() == Some(pod.uid()));
+    let is_unknown = state.backups.iter().any(|it| it.is_unknown_in(pod));
     let is_open = !is_settled(context, pod, state) && !is_unknown && state.is_readable();
     let can_ask = live::is_jenkins_running(pod) && identify::of_the_home(context).is_none();
     (is_open && can_ask).then(|| identify::ask(context, pod, state))

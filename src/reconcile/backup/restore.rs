@@ -28,7 +28,7 @@ pub(in crate::reconcile) fn restore_if_needed(
     let backups = out.state.backups.get_or_insert_default().clone();
     let recovery =
         Some(spec.restore.recovery_once).filter(|it| ![0, backups.recovered].contains(it));
-    let is_left_alone = !spec.has_backups() && backups.unknown.as_deref() == Some(pod.uid());
+    let is_left_alone = !spec.has_backups() && backups.is_unknown_in(pod);
     if recovery.is_none() && (is_settled(context, pod, &out.state) || is_left_alone) {
         return Ok(true);
     }
@@ -103,7 +103,7 @@ pub(in crate::reconcile) fn awaits_restore(
     pod: &Value,
     state: &StateStore<'_>,
 ) -> bool {
-    let is_unknown = state.backups.iter().any(|it| it.unknown.as_deref() == Some(pod.uid()));
+    let is_unknown = state.backups.iter().any(|it| it.is_unknown_in(pod));
     let is_used = is_settled(context, pod, state) || identify::has_been_served(context, pod, state);
     context.jenkins.spec.has_restore() && !is_unknown && !is_used
 }

@@ -105,7 +105,7 @@ fn strict_mode_tries_once_and_still_configures_jenkins() {
     let plan = cluster.settle(&typical("lifecycle: {foreignChanges: Recreate}"));
     assert_eq!(
         (plan.pod.decision, cluster.pods_created, cluster.scripts_run.len()),
-        (Decision::Blocked, 2, 7)
+        (Decision::Blocked, 2, 8)
     );
 }
 

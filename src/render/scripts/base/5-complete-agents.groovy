@@ -3,15 +3,23 @@
 // The dry run of a template follows the same rules, in `reconcile/agents/trial.rs`.
 import hudson.ExtensionList
 import jenkins.model.Jenkins
+import org.csanchez.jenkins.plugins.kubernetes.PodTemplateBuilder
 import org.csanchez.jenkins.plugins.kubernetes.PodTemplateUtils
-import org.csanchez.jenkins.plugins.kubernetes.pod.decorator.PodDecorator
 
 String defaultsAsJson = new String('@SETTINGS@'.decodeBase64(), 'UTF-8')
 Object context = Jenkins.get().servletContext
+// Older releases of the plugin have the image under the other name, and the oldest have no decorators.
+String imageField = PodTemplateBuilder.declaredFields*.name.find { it in ['DEFAULT_AGENT_IMAGE', 'DEFAULT_JNLP_IMAGE'] }
+Class decorator
+try {
+    decorator = PodTemplateBuilder.classLoader.loadClass('org.csanchez.jenkins.plugins.kubernetes.pod.decorator.PodDecorator')
+} catch (ClassNotFoundException ignored) {
+    return
+}
+String ownImage = PodTemplateBuilder."${imageField}"
 
 context.setAttribute('jenkube.completeAgent', { Object pod ->
     Object agent = pod.spec.containers.find { it.name == 'jnlp' }
-    String ownImage = org.csanchez.jenkins.plugins.kubernetes.PodTemplateBuilder.DEFAULT_AGENT_IMAGE
     if (!pod.metadata.annotations?.containsKey('jenkube.io/template') || !agent?.image?.endsWith(ownImage)) {
         return
     }
@@ -44,5 +52,5 @@ if (!System.setProperty('jenkube.completesAgents', 'true')) {
         context.getAttribute('jenkube.completeAgent').call(pod)
         pod
     }
-    ExtensionList.lookup(PodDecorator).add(0, [decorate: decorate] as PodDecorator)
+    ExtensionList.lookup(decorator).add(0, [decorate: decorate].asType(decorator))
 }

@@ -1,5 +1,6 @@
 // Keeps jenkube's cloud whole. Configuration as Code or a person may add to the cloud or change a
 // setting, and whatever they leave out is filled in each time that Jenkins saves its settings.
+// A pinned release of the plugin may be years old, so the script asks before it uses a newer setting.
 import groovy.json.JsonOutput
 import groovy.json.JsonSlurperClassic
 import hudson.ExtensionList
@@ -9,7 +10,7 @@ import hudson.model.Saveable
 import hudson.model.listeners.SaveableListener
 import hudson.slaves.NodeProvisioner
 import jenkins.model.Jenkins
-import org.csanchez.jenkins.plugins.kubernetes.GarbageCollection
+import jenkins.model.identity.InstanceIdentityProvider
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesClientProvider
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
 import org.csanchez.jenkins.plugins.kubernetes.PodLabel
@@ -32,13 +33,14 @@ apiServer = 'kubernetes.default.svc.' + settings.domain
 // This file has the values that jenkube or Configuration as Code set. Any other value is a person's.
 note = new File(controller.rootDir, '.jenkube/cloud.json')
 
-Map wantedSettings() {
+Map wantedSettings(KubernetesCloud cloud) {
     String zone = "${namespace}.svc.${settings.domain}"
-    boolean canUseTcp = settings.agentService && controller.slaveAgentPort != -1 && controller.getPlugin('instance-identity')
+    // Over TCP, Jenkins proves itself with this key, which comes from the plugin `instance-identity`.
+    boolean canUseTcp = settings.agentService && controller.slaveAgentPort != -1 && InstanceIdentityProvider.RSA.privateKey != null
     boolean hasOwnImage = ['defaultImage', 'dockerRegistryPrefix'].any {
         System.getProperty('org.csanchez.jenkins.plugins.kubernetes.pipeline.PodTemplateStepExecution.' + it)
     }
-    [
+    Map wanted = [
         namespace: namespace,
         serverUrl: "https://${apiServer}:443".toString(),
         credentialsId: null,
@@ -50,6 +52,7 @@ Map wantedSettings() {
         containerCapStr: '',
         jnlpregistry: hasOwnImage ? null : 'docker.io',
     ] + settings.declared + (canUseTcp ? [:] : [webSocket: true])
+    wanted.findAll { cloud.hasProperty(it.key) }
 }
 
 /** A credential may be a kubeconfig, which names its own server. */
@@ -72,14 +75,17 @@ PodTemplate newTemplate(Map declared) {
     template.yaml = declared.yaml
     // Without these, the `yaml` of a Pipeline that inherits from the template would replace the template's.
     template.yamlMergeStrategy = new Merge()
-    template.inheritYamlMergeStrategy = true
+    if (template.hasProperty('inheritYamlMergeStrategy')) {
+        template.inheritYamlMergeStrategy = true
+    }
     template
 }
 
 /** Fills in what the cloud lacks, and returns whether it lacked anything. */
 boolean complete(KubernetesCloud cloud) {
-    Map wanted = wantedSettings()
-    Closure<List> state = { wanted.keySet().collect { cloud[it] } + [cloud.templates*.id, cloud.podLabels.size(), cloud.garbageCollection] }
+    Map wanted = wantedSettings(cloud)
+    MetaProperty collection = cloud.hasProperty('garbageCollection')
+    Closure<List> state = { wanted.keySet().collect { cloud[it] } + [cloud.templates*.id, cloud.podLabels.size(), collection?.getProperty(cloud)] }
     List before = state()
     if (isInThisCluster(cloud)) {
         wanted.each { key, value -> cloud[key] = cloud[key] ?: value }
@@ -90,8 +96,8 @@ boolean complete(KubernetesCloud cloud) {
         }
         // The collection would also take the Pods that someone wants kept.
         boolean keepsPods = ([cloud] + cloud.templates)*.podRetention.any { it?.getClass()?.simpleName in ['Always', 'OnFailure'] }
-        if (!cloud.garbageCollection && !keepsPods) {
-            cloud.garbageCollection = new GarbageCollection(timeout: 300)
+        if (collection && !cloud.garbageCollection && !keepsPods) {
+            cloud.garbageCollection = collection.type.newInstance(timeout: 300)
         }
         Map labels = ['jenkube.io/agent-of': settings.name, 'jenkube.io/agent-of-namespace': namespace]
         cloud.podLabels = cloud.podLabels.findAll { !labels[it.key] } + labels.collect { key, value -> new PodLabel(key, value) }
@@ -114,7 +120,7 @@ void configure(String cause) {
         cloud.retentionTimeout = 15
         controller.clouds.add(cloud)
     }
-    Map wanted = wantedSettings()
+    Map wanted = wantedSettings(cloud)
     Map earlier = earlierSettings(cloud)
     // The bundle follows the base settings. If it fails, its cloud goes on as it was.
     boolean takesBack = cause == 'bundle-without-cloud' || (cause == 'base' && !earlier.isOfTheBundle)
@@ -149,7 +155,7 @@ Map earlierSettings(KubernetesCloud cloud) {
 if (System.getenv().keySet().any { it ==~ /(?i)(https|all)_proxy/ }) {
     String direct = System.getProperty('no.proxy') ?: System.getenv('no_proxy') ?: System.getenv('NO_PROXY') ?: ''
     System.setProperty('no.proxy', ([apiServer] + direct.tokenize(', *')).unique().join(','))
-    KubernetesClientProvider.invalidateAll()
+    controller.clouds.each { KubernetesClientProvider.invalidate(it.name) }
 }
 
 controller.servletContext.setAttribute('jenkube.afterSave', {

@@ -71,7 +71,9 @@ fn seed_jobs_clone_over_ssh_and_from_a_private_authority_and_their_job_builds() 
         spec_with(
             "volumeMounts: [{name: ca, mountPath: /var/jenkins/certificates}]",
             "volumes: [{name: ca, configMap: {name: ca}}]",
-            &format!("agents: {{namespace: agents}}, seedJobs: [{job}]"),
+            &format!(
+                "lifecycle: {{rehearsal: Never}}, agents: {{namespace: agents}}, seedJobs: [{job}]"
+            ),
         )
     };
     jenkins.apply(&trusting(&over_ssh));

@@ -1,0 +1,7 @@
+package jenkins.model.identity
+
+import jenkins.model.Jenkins
+
+class InstanceIdentityProvider {
+    static Map getRSA() { [privateKey: Jenkins.get().getPlugin('instance-identity')] }
+}
