@@ -73,8 +73,9 @@ fn the_other_objects_of_the_file_are_applied_and_their_scripts_run_once() {
             spec("1", "groovyScripts: {secret: {name: keys}, configurations: [{name: hooks}]}")
         )
     };
-    let (first, users_scripts) =
-        (file("one\\N", "key: hunter22"), || world.jenkins().state().scripts[7..].to_vec());
+    let (first, users_scripts) = (file("one\\N", "key: hunter22"), || {
+        world.jenkins().state().scripts[BASE_SCRIPTS..].to_vec()
+    });
     let planned = world.run("plan FILE -o json", &first).says(0, r#""key": "(hidden)""#).output;
     assert!(!planned.contains("hunter22") && !planned.contains("aHVudGVyMjI"));
     world.apply(&first);
@@ -156,5 +157,8 @@ fn every_way_in_works_under_a_prefix() {
     assert!(!output.contains("cannot") && !output.contains("Log in"));
     let jenkins = world.jenkins();
     let state = jenkins.state();
-    assert_eq!((state.scripts.len(), state.passwords.len(), state.tokens.len()), (7, 0, 0));
+    assert_eq!(
+        (state.scripts.len(), state.passwords.len(), state.tokens.len()),
+        (BASE_SCRIPTS, 0, 0)
+    );
 }

@@ -133,6 +133,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
         world.cluster.audit_log().filter(|event| {
             event["user"]["username"] == "tester"
                 && !matches!(event["verb"].as_str(), Some("get" | "list"))
+                && !is_dry_run(event)
         })
     };
     let before = own_writes().count();

@@ -13,14 +13,14 @@ pub(crate) fn check(world: &World, converge: impl Fn(&str) -> bool, reconcile: i
     // An empty namespace converges, and then nothing is written.
     let first = spec("2.528.3", "");
     assert!(converge(&first));
-    assert_eq!(world.jenkins().state().scripts.len(), 7);
+    assert_eq!(world.jenkins().state().scripts.len(), BASE_SCRIPTS);
     assert_eq!(world.get("pods/jenkins-ci")["spec"]["containers"][0]["name"], "mesh-proxy");
     let (installed, writes) = (uid(), world.writes());
     assert!(writes.contains(&"create pods jenkins-ci".to_owned()), "{writes:?}");
     assert!(converge(&first));
     (0..10).for_each(|_| reconcile(&first));
     assert_eq!((uid(), world.writes()), (installed.clone(), writes));
-    assert_eq!(world.jenkins().state().scripts.len(), 7);
+    assert_eq!(world.jenkins().state().scripts.len(), BASE_SCRIPTS);
 
     // An edit replaces the Pod once, and leaves what belongs to others.
     let password = world.get(CREDENTIALS)["data"]["password"].clone();
@@ -61,7 +61,6 @@ pub(crate) fn check(world: &World, converge: impl Fn(&str) -> bool, reconcile: i
 /// A LimitRange, and a policy that injects a sidecar.
 fn enforce_admission(world: &World) {
     world.kubectl(&format!("apply -f {}", project_path("fixtures/cluster/admission.yaml")), "");
-    world.kubectl("create serviceaccount default", "");
     let probe = "run probe --image=probe --env=A=b --annotations=a=b --dry-run=server -o yaml";
     let probe: Vec<_> = probe.split(' ').collect();
     wait_until("the policy is in force", || {

@@ -94,7 +94,7 @@ fn the_home_of_a_stateful_set_that_kubectl_applied_is_carried_over() {
 #[ignore = "needs kube-apiserver: run `cargo xtask test`"]
 fn a_pod_that_has_the_claim_is_found_among_many() {
     let world = World::start();
-    world.kubectl("create serviceaccount default", "");
+    wait_until("Pods have an account", || world.get("serviceaccounts/default").is_object());
     let create = |plural: &str, name: &str, spec: Value| {
         let object = json!({ "metadata": { "name": name }, "spec": spec });
         let path = format!("/api/v1/namespaces/build/{plural}");

@@ -19,6 +19,9 @@ use serde_json::Value;
 pub(crate) const CREDENTIALS: &str = "secrets/jenkins-operator-credentials-ci";
 pub(crate) const USER_CONFIGURATION: &str = "configmaps/jenkins-operator-user-configuration-ci";
 
+/// How many base settings a default spec has.
+pub(crate) const BASE_SCRIPTS: usize = 8;
+
 pub(crate) const THROWAWAY_HOME: &str = "homeVolume: {emptyDir: {}},";
 
 /// A release, and what it installs: fields of `master`, and the rest of the spec.
@@ -153,10 +156,11 @@ impl World {
             let words @ [verb, resource, _] =
                 [&event["verb"], &object["resource"], &object["name"]]
                     .map(|it| it.as_str().unwrap_or(""));
-            let is_dry_run =
-                event["requestURI"].as_str().is_some_and(|it| it.contains("dryRun=All"));
-            (!matches!(verb, "get" | "list" | "watch") && resource != "leases" && !is_dry_run)
-                .then(|| words.join(" "))
+
+            (!matches!(verb, "get" | "list" | "watch")
+                && resource != "leases"
+                && !is_dry_run(&event))
+            .then(|| words.join(" "))
         });
         writes.collect()
     }
@@ -279,6 +283,11 @@ impl Drop for World {
             }
         }
     }
+}
+
+/// Whether an audit event is of a request that stores nothing.
+pub(crate) fn is_dry_run(event: &Value) -> bool {
+    event["requestURI"].as_str().is_some_and(|it| it.contains("dryRun=All"))
 }
 
 pub(crate) fn decoded(encoded: &str) -> String {

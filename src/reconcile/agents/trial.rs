@@ -8,6 +8,8 @@ use crate::observe::context::Context;
 use crate::render::agents;
 use crate::spec::{AGENT_CONTAINER, AgentTemplate, WORKSPACE_VOLUME};
 
+const NAME_VARIABLE: &str = "JENKINS_AGENT_NAME";
+
 /// The template's Pod, with what the Kubernetes plugin and jenkube's scripts add to it.
 pub(super) fn pod(context: &Context<'_>, template: &AgentTemplate) -> Value {
     let mut pod = agents::pod(context.jenkins, template);
@@ -22,11 +24,26 @@ pub(super) fn pod(context: &Context<'_>, template: &AgentTemplate) -> Value {
     spec["restartPolicy"] = "Never".into();
     if spec["volumes"].item_where("name", WORKSPACE_VOLUME).is_none() {
         let workspace = json!({ "name": WORKSPACE_VOLUME, "emptyDir": {} });
-        spec["volumes"] = spec["volumes"].items().iter().cloned().chain([workspace]).collect();
+        append(&mut spec["volumes"], workspace);
     }
     let mut containers = spec["containers"].items().to_vec();
     if containers.iter().all(|it| it["name"] != AGENT_CONTAINER) {
         containers.push(json!({ "name": AGENT_CONTAINER }));
+    }
+    // A policy's patch may count on the lists that every real agent has.
+    for container in &mut containers {
+        let folder = container["workingDir"].as_str().unwrap_or("/home/jenkins/agent").to_owned();
+        if container["volumeMounts"].item_where("mountPath", &folder).is_none() {
+            append(
+                &mut container["volumeMounts"],
+                json!({ "name": WORKSPACE_VOLUME, "mountPath": folder }),
+            );
+        }
+        if container["name"] == AGENT_CONTAINER
+            && container["env"].item_where("name", NAME_VARIABLE).is_none()
+        {
+            append(&mut container["env"], json!({ "name": NAME_VARIABLE, "value": template.name }));
+        }
     }
     let defaults = agents::default_container(context.jenkins);
     for agent in containers.iter_mut().filter(|it| it["name"] == AGENT_CONTAINER) {
@@ -40,6 +57,10 @@ pub(super) fn pod(context: &Context<'_>, template: &AgentTemplate) -> Value {
     }
     spec["containers"] = containers.into();
     pod
+}
+
+fn append(list: &mut Value, item: Value) {
+    *list = list.items().iter().cloned().chain([item]).collect();
 }
 
 /// Follows the rules of `5-complete-agents.groovy`, for all that admission reads.
