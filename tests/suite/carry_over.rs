@@ -120,3 +120,19 @@ fn taking_the_edit_back_ends_the_copy() {
     cluster.settle(&by_default(""));
     assert_eq!(*cluster.home(), [1, 2, 3, 4].into());
 }
+
+#[test]
+fn the_controller_does_not_leave_jenkins_down_while_the_copys_pod_ends() {
+    let mut cluster = with_builds(&typical(""));
+    cluster.create(&by_default("")).unwrap();
+    let is_at_the_gate = (0..40).any(|_| {
+        cluster.tick();
+        cluster.control(Fault::default());
+        cluster.object("Jenkins", "ci")["status"].to_string().contains("claim-release")
+    });
+    assert!(
+        is_at_the_gate && cluster.last_pause.unwrap().as_secs() <= 5,
+        "{:?}",
+        cluster.last_pause
+    );
+}

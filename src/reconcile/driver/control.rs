@@ -202,7 +202,9 @@ async fn mark<B: Backend>(
 }
 
 fn pause_after(plan: &Plan) -> Duration {
-    let is_starting = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Starting);
+    // A gate waits for a helper's Pod, which no watch reports, and Jenkins may be down meanwhile.
+    let health = plan.health.as_ref().filter(|health| health.gate.is_none());
+    let is_starting = health.is_some_and(|health| health.stage == Stage::Starting);
     match (plan.pod.decision, plan.recheck_after_seconds) {
         (Decision::Create | Decision::Keep | Decision::Patch, _) if is_starting => {
             RESYNC_WHILE_STARTING

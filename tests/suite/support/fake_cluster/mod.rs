@@ -42,6 +42,8 @@ pub(crate) struct FakeCluster {
     /// Admission's message, if it refuses every Pod.
     pub(crate) refusal: Option<&'static str>,
     pub(crate) running_builds: usize,
+    /// How long the controller waits after its last reconcile, unless a watch reports something.
+    pub(crate) last_pause: Option<Duration>,
     pub(crate) clock: i64,
     pub(crate) pods_created: usize,
     pub(crate) steps_executed: usize,
@@ -286,6 +288,7 @@ impl FakeCluster {
             count,
         ));
         assert!(is_stale || !matches!(result, Some(Err(_))), "{result:?}");
+        self.last_pause = result.and_then(Result::ok).flatten();
         restarts
     }
 
