@@ -11,7 +11,13 @@ use serde_json::Value;
 use crate::measure::{Budget, jenkube, medians, report, run};
 
 const CONTAINER: &str = "jenkins-master";
-const QUEUES_A_BUILD: &str = "groovyScripts: {inline: {build.groovy: \"Jenkins.get().createProject(FreeStyleProject, 'a').scheduleBuild2(0)\"}}";
+/// Jenkins empties its queue late in its start, so the script waits for the end of that.
+const QUEUES_A_BUILD: &str = "Thread.start {
+    while (Jenkins.get().initLevel != hudson.init.InitMilestone.COMPLETED) { sleep 50 }
+    hudson.security.ACL.impersonate(hudson.security.ACL.SYSTEM)
+    Jenkins.get().createProject(FreeStyleProject, 'a').scheduleBuild2(0)
+    System.out.println 'The build is queued.'
+}";
 
 fn real_machine() -> Arc<Machine> {
     let cache = std::env::current_exe().unwrap().with_file_name("jenkins");
@@ -29,15 +35,16 @@ fn apply(cluster: &ControlPlane, fields: &str, flags: &[&str]) {
     run(command.arg(cluster.write("spec", &spec)).stderr(std::process::Stdio::null()));
 }
 
-/// The build asks for no label, and is queued by the start's last script.
+/// The build asks for no label, and is queued as soon as Jenkins has started.
 pub(crate) fn first_build() {
     let cluster = ControlPlane::start();
     cluster.start_controllers();
     let kubelet = Kubelet::on(&cluster, Some(real_machine()));
-    apply(&cluster, QUEUES_A_BUILD, &["--no-wait"]);
+    let scripts = serde_json::json!({ "inline": { "build.groovy": QUEUES_A_BUILD } });
+    apply(&cluster, &format!("groovyScripts: {scripts}"), &["--no-wait"]);
     let log =
         || kubelet.sandbox("build", "jenkins-ci-0").map(|it| it.log(CONTAINER)).unwrap_or_default();
-    wait_until("the build is queued", || log().contains("applied build.groovy"));
+    wait_until("the build is queued", || log().contains("The build is queued."));
     let queued = Instant::now();
     wait_until("the agent's Pod exists", || log().contains("Created Pod"));
     report(
