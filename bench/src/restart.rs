@@ -11,11 +11,13 @@ use serde_json::Value;
 use crate::measure::{Budget, jenkube, medians, report, run};
 
 const CONTAINER: &str = "jenkins-master";
-/// Jenkins empties its queue late in its start, so the script waits for the end of that.
+/// The script waits for the end of the start. A new job is tied to the built-in node until its label is cleared.
 const QUEUES_A_BUILD: &str = "Thread.start {
     while (Jenkins.get().initLevel != hudson.init.InitMilestone.COMPLETED) { sleep 50 }
     hudson.security.ACL.impersonate(hudson.security.ACL.SYSTEM)
-    Jenkins.get().createProject(FreeStyleProject, 'a').scheduleBuild2(0)
+    FreeStyleProject job = Jenkins.get().createProject(FreeStyleProject, 'a')
+    job.assignedLabel = null
+    job.scheduleBuild2(0)
     System.out.println 'The build is queued.'
 }";
 
