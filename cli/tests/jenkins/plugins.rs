@@ -310,7 +310,7 @@ fn plugins_come_through_a_proxy_with_a_login_and_from_behind_a_private_authority
         + home.0.update_center.certificate().trim();
     let log = home.prepare(&with_mirror(&spec, &bundle.replace('\n', "\r\n"))).unwrap();
     assert!(
-        log.contains("JAVA_OPTS=-Djavax.net.ssl.trustStore=") && !log.contains("p@ss"),
+        log.contains("JAVA_OPTS=-Dno.proxy=, -Djavax.net.ssl.trustStore=") && !log.contains("p@ss"),
         "{log}"
     );
     assert!(home.path("plugins/git.jpi").exists());
