@@ -17,12 +17,12 @@ fn example(name: &str) -> String {
     fs::read_to_string(project_path(&format!("examples/{name}.yaml"))).unwrap()
 }
 
-fn assert_base_settings(jenkins: &Installation, login: Login<'_>) {
+fn assert_base_settings(jenkins: &Installation, login: Login<'_>, agents: &str) {
     let expected = json!({
         "executors": 0, "mode": "EXCLUSIVE", "statistics": false, "hasCli": false,
         "views": [],
         "cloud": [
-            "build",
+            agents,
             "http://jenkins-operator-http-ci.build.svc.cluster.local:8080",
             "jenkins-operator-slave-ci.build.svc.cluster.local:50000",
         ],
@@ -83,15 +83,16 @@ fn the_production_example_boots_and_its_restart_downloads_nothing() {
 #[ignore = "starts Jenkins: run `cargo xtask test`"]
 fn manifests_alone_give_a_jenkins_that_is_configured_and_locked() {
     let jenkins = with_timestamper();
-    for (name, message) in
-        [("minimal", json!(null)), ("production", json!("Changes go through Git."))]
-    {
+    for (name, message, agents) in [
+        ("minimal", json!(null), "build"),
+        ("production", json!("Changes go through Git."), "build-agents"),
+    ] {
         jenkins.kubectl("delete pod jenkins-ci --ignore-not-found", "");
         jenkins.render_and_apply(&example(name));
         let [user, password] = jenkins.login("password FILE", &example(name));
         let login = [&*user, &password];
         jenkins.assert_locked();
-        assert_base_settings(&jenkins, login);
+        assert_base_settings(&jenkins, login, agents);
         assert_eq!(jenkins.value_as(login, "j.systemMessage"), message);
         assert!(!jenkins.log().contains(&password) && !jenkins.log().contains("jenkube: FAILED"));
     }

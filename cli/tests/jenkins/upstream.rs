@@ -23,7 +23,17 @@ fn public_specs_boot_and_take_edits() {
         let jenkins = Installation::start();
         // What `v1alpha1` installs by default.
         jenkins.machine.update_center.publish(stub("simple-theme-plugin", "0.5.1", "2.504.3", ""));
-        goes_through_its_edits(&jenkins, &data(&format!("real-specs/{name}")));
+        let spec = data(&format!("real-specs/{name}"));
+        let mut documents =
+            jenkube::convert(&[jenkube::Source::new("spec", &*spec)], &Default::default());
+        // No test reaches the repositories of their seed jobs, so the edits go on without those.
+        if documents.manifests[0]["spec"].as_object_mut().unwrap().remove("seedJobs").is_some() {
+            let failed = jenkins.run("apply FILE --yes", &spec);
+            failed
+                .says(1, "Jenkins is up, but needs attention")
+                .says(1, "failed to clone the repository");
+        }
+        goes_through_its_edits(&jenkins, &documents.to_yaml());
     }
 }
 
