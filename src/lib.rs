@@ -54,7 +54,9 @@ pub use self::api::audit::{Audit, audit};
 pub use self::api::init::{Initial, init};
 pub use self::api::krm::krm;
 pub use self::api::lock::{Locked, lock, public_catalog};
-pub use self::api::manifests::{Manifests, Validation, convert, import, render, sort, validate};
+pub use self::api::manifests::{
+    Manifests, Validation, convert, import, import_home, render, sort, validate,
+};
 pub use self::api::render_as::{Format, Listing, render_as};
 pub use self::catalog::{Catalog, SecurityWarning};
 pub use self::diagnostic::{Diagnostic, Fix, MAX_INPUT_BYTES, Severity, Source};

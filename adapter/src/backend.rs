@@ -73,6 +73,10 @@ impl Backend for Adapter {
         self.cluster.pipe(namespace, commands, bytes).await
     }
 
+    async fn log(&self, pod: ObjectId<'_>, container: &str) -> Result<String, Error> {
+        self.cluster.log(pod.namespace, pod.name, container).await
+    }
+
     async fn connect(
         &self,
         namespace: &str,

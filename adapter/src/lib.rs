@@ -10,7 +10,11 @@ mod explain;
 pub mod jenkins;
 mod notifier;
 
+use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+
+use jenkube::reconcile::PodCommand;
 
 pub use jenkube::reconcile::{Cause, Consent, Error, Outcome, Preview, Progress};
 use jenkube::reconcile::{Goal, Round, Target};
@@ -58,6 +62,18 @@ impl Adapter {
     /// Waits for the notifications that are under way, and returns those that failed.
     pub async fn flush(&self) -> Vec<Error> {
         self.notifier.flush().await
+    }
+
+    /// Sends what `write` writes to a command, as [`Backend::pipe`](jenkube::reconcile::Backend::pipe)
+    /// would, and adds that to `bytes`. The inner error says why either of the two failed.
+    pub async fn upload(
+        &self,
+        namespace: &str,
+        command: &PodCommand,
+        bytes: &AtomicU64,
+        write: impl FnOnce(&mut dyn io::Write) -> io::Result<()> + Send + 'static,
+    ) -> Result<Result<(), String>, Error> {
+        self.cluster.upload(namespace, command, bytes, write).await
     }
 
     /// Plans against the cluster, and with Jenkins' plugin list if it can be had.

@@ -8,6 +8,7 @@ mod home;
 mod measure;
 mod restart;
 mod specs;
+mod way_back;
 
 use std::process::ExitCode;
 
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const BENCHMARKS: [(&str, fn()); 11] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("command", command::beside_helm),
     ("render", engine::render),
     ("plan", engine::plan),
@@ -23,6 +24,8 @@ const BENCHMARKS: [(&str, fn()); 11] = [
     ("fleet", command::fleet),
     ("preview", engine::preview),
     ("home", home::carry_over),
+    ("backup", way_back::beside_restic),
+    ("checkpoint", way_back::checkpoint),
     ("downtime", downtime::plugin_edit),
     ("restart", restart::beside_a_plain_start),
     ("first-build", restart::first_build),

@@ -62,6 +62,7 @@ pub(crate) fn peak_memory(command: &Command) -> f64 {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut time = Command::new("time");
     time.args(["--format=%M", "--output"]).arg(file.path());
+    time.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     run(time.arg(command.get_program()).args(command.get_args()));
     std::fs::read_to_string(file).unwrap().trim().parse::<f64>().unwrap() / 1024.0
 }

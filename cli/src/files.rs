@@ -1,7 +1,7 @@
-//! Reads the files named on the command line.
+//! Reads and rewrites the files named on the command line.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use jenkube::{MAX_INPUT_BYTES, Source};
@@ -53,4 +53,16 @@ pub(crate) fn read_up_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// By a rename, so that a full disk leaves the file as it was. Returns whether the text is new.
+pub(crate) fn replace(file: &Path, text: &str) -> io::Result<bool> {
+    let file = file.canonicalize()?;
+    if fs::read(&file)? == text.as_bytes() {
+        return Ok(false);
+    }
+    let mut next = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    next.write_all(text.as_bytes())?;
+    next.as_file().set_permissions(file.metadata()?.permissions())?;
+    next.persist(file).map(|_| true).map_err(|failure| failure.error)
 }

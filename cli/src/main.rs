@@ -3,6 +3,7 @@
 mod args;
 mod cluster;
 mod files;
+mod home_folder;
 mod plan;
 mod plugins;
 mod terminal;
@@ -13,9 +14,10 @@ use clap::{CommandFactory, Parser};
 use jenkube::reconcile::{Cause, Flags, Goal};
 use jenkube::{Diagnostic, Format, Manifests, Options};
 
-use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ManifestFormat, ReportFormat, SpecArgs};
+use self::args::{ChangeArgs, Cli, ClusterArgs, Command, ImportArgs, ManifestFormat, ReportFormat};
 use self::cluster::ClusterSession;
 use self::files::Files;
+use self::home_folder::HomeFolder;
 
 /// Manifests are made of many small allocations, at which musl's allocator is slow.
 #[global_allocator]
@@ -99,6 +101,15 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
         Command::Convert { file, output } => {
             print_manifests(&jenkube::convert(&[files.read(&file)?], &options), output)?
         }
+        Command::Import(ImportArgs { home: Some(folder), output, .. }) => {
+            let home = HomeFolder::open(&folder)?;
+            let imported =
+                jenkube::import_home(&home.settings, &home.plugins()?, home.bytes()?, &options);
+            print_manifests(&imported, output)?;
+            eprintln!(
+                "Apply this, stop the old Jenkins, and run `jenkube restore FILE --from-dir DIR`."
+            );
+        }
         Command::Import(args) => {
             options.release = args.release;
             let sources = if args.files.is_empty() {
@@ -137,9 +148,20 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             });
         }
         Command::Password { file } => cluster::block_on(async {
-            let subject = SpecArgs { file, ..SpecArgs::default() };
-            cluster::password(&ClusterSession::open(&subject, &cli.cluster, options).await?).await
+            cluster::password(&ClusterSession::find(&file, &cli.cluster, options).await?).await
         })?,
+        Command::Backup(command) => {
+            cluster::block_on(cluster::backup(&command, &cli.cluster, options))?
+        }
+        Command::Restore(args) => {
+            cluster::block_on(cluster::restore(&args, &cli.cluster, options))?
+        }
+        Command::History(args) => {
+            cluster::block_on(cluster::history(&args, &cli.cluster, options))?
+        }
+        Command::Rollback(args) => {
+            cluster::block_on(cluster::rollback(&args, &cli.cluster, options))?
+        }
         Command::Run(args) => cluster::block_on(cluster::run(args, &cli.cluster, options))?,
         Command::Plugins(command) => plugins::run(command, &cli.cluster, &cli.catalog, options)?,
         Command::Completions { shell } => {

@@ -50,6 +50,8 @@ metadata:
 {namespace}spec:
   persistence:
     size: 20Gi  # Jobs and build history. The claim can grow, but not shrink.
+    # Each night, to a second claim. To outlast the cluster, add a `repository` and its `secret`.
+    backup: {{}}
 {ingress}
   agents:
     namespace: {agents}  # From there, a build cannot mount Jenkins' home or Secrets.

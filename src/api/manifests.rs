@@ -135,3 +135,21 @@ pub fn import(sources: &[Source], options: &Options) -> Manifests {
     let (manifests, diagnostics) = crate::import::import(sources, options);
     Manifests::new(manifests, diagnostics)
 }
+
+/// Makes a Jenkins resource for the home of a Jenkins that ran without Kubernetes. `settings` is its
+/// `config.xml`, `plugins` are the manifests of its plugins, and `bytes` is the size of its files.
+pub fn import_home(
+    settings: &Source,
+    plugins: &[Source],
+    bytes: u64,
+    options: &Options,
+) -> Manifests {
+    let resource = match crate::import::home::resource(settings, plugins, bytes, options) {
+        Ok(resource) => resource,
+        Err(error) => return Manifests::new(Vec::new(), vec![*error]),
+    };
+    let source = Source::new("<import>", crate::yaml::to_yaml(&resource));
+    let mut diagnostics = validate(&[source], options).diagnostics;
+    diagnostics.retain(Diagnostic::is_error);
+    Manifests::new(vec![resource], diagnostics)
+}

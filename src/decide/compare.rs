@@ -21,8 +21,8 @@ use crate::plan::{Rule, Side, Verdict};
 use crate::pod::diff::{Change, PathSet, diff};
 use crate::pod::normalize::normalized;
 use crate::render::pod::template;
-use crate::spec::layout::{PLUGINS_DIGEST_ENV, SELECTOR_KEYS};
-use crate::spec::{ForeignChanges, Master, Workload};
+use crate::spec::layout::{PLUGINS_DIGEST_ENV, ROLLBACK_ENV, SELECTOR_KEYS};
+use crate::spec::{FAILED_START, ForeignChanges, Master, Workload};
 
 pub(super) enum Recorded {
     Yes(Record),
@@ -91,22 +91,33 @@ pub(super) fn compare<'a>(
     if defaulted.contains(SECURITY_CONTEXT_SLOT) {
         earlier.master.security_context.clone_from(&jenkins.intent.master.security_context);
     }
+    // A rollback is made once, so it takes no restart to have it out of the Pod.
+    let wanted_rollback = jenkins.intent.rollback_to.as_str();
+    let has_rolled_back = wanted_rollback.is_empty()
+        || (earlier.rollback_to.starts_with(FAILED_START)
+            && earlier.rollback_to.split_once('.').is_some_and(|(_, own)| own == wanted_rollback));
+    if has_rolled_back {
+        earlier.rollback_to = wanted_rollback.into();
+    }
     let was = render(&earlier);
     let live = added_by_kubernetes::stripped(subject, &was);
     let classifier = Classifier::new(context, [&was, &wanted, &live]);
     let mut edits = diff(&was, &wanted);
     edits.extend(diff(&earlier.start_settings(), &jenkins.intent.start_settings()));
     let edited = PathSet::of(&edits);
-    // These follow from the plugins and the sidecars, which are listed instead.
+    // These follow from the plugins, the rollback and the sidecars, which are listed instead.
     edits.retain(|edit| {
         !matches!(
             edit.path.names()[..],
-            [.., "env", PLUGINS_DIGEST_ENV, "value"] | ["spec", "restartPolicy"]
+            [.., "env", PLUGINS_DIGEST_ENV, "value"]
+                | [.., "env", ROLLBACK_ENV]
+                | [.., "env", ROLLBACK_ENV, "value"]
+                | ["spec", "restartPolicy"]
         )
     });
 
     let mut changes = diff(&live, &was);
-    changes.retain(|change| !edited.overlaps(&change.path));
+    changes.retain(|it| !edited.overlaps(&it.path) && !it.path.names().contains(&ROLLBACK_ENV));
     let is_other_engine = !changes.is_empty() && pod_digest(was) != record.pod;
     let findings = edits.into_iter().map(|edit| classifier.edit(edit)).chain(
         changes.into_iter().map(|change| {

@@ -6,6 +6,7 @@ use crate::observe::context::Context;
 use crate::observe::home::{Change, Fate};
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Loss, Rule};
+use crate::spec::FAILED_START;
 
 impl PodDecision {
     pub(crate) fn describe_losses(&mut self, context: &Context<'_>, live: &LiveWorkload<'_>) {
@@ -19,6 +20,14 @@ impl PodDecision {
             if !matches!(self.home.fate, Fate::Kept | Fate::CarriedOver) {
                 warn_of_new_plugins(context);
             }
+        }
+        let checkpoint = &context.jenkins.intent.rollback_to;
+        if self.rolls_back() && !checkpoint.starts_with(FAILED_START) {
+            self.pod.loses.push(Loss::NewerSettings);
+            self.notes.push(format!(
+                "The settings and plugins of the checkpoint {checkpoint} return. Builds, and jobs that \
+                 were made since, stay. The present settings are saved as a checkpoint too."
+            ));
         }
         self.notes.extend(notes(&self.home));
         self.pod.loses.extend(self.home.loses_history().then_some(Loss::Home));

@@ -131,6 +131,11 @@ impl PodDecision {
         self.pod.differences.iter().filter(|found| found.arrives())
     }
 
+    /// Whether the next Pod is the first with this `lifecycle.rollbackTo`.
+    pub(crate) fn rolls_back(&self) -> bool {
+        self.arriving().any(|found| found.path == "rollbackTo")
+    }
+
     pub(crate) fn restarts_now(&self) -> bool {
         self.remedy == Remedy::Restart && self.timing == Timing::Now
     }

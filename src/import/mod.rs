@@ -8,6 +8,7 @@ mod agents;
 mod configuration;
 mod container;
 mod draft;
+pub(crate) mod home;
 mod layers;
 mod network;
 mod pod;
@@ -20,6 +21,7 @@ mod values;
 use serde_json::{Value, json};
 
 use self::draft::Draft;
+pub(crate) use self::home::version_of_a_home;
 use self::values::{Section, Values};
 use crate::diagnostic::{Diagnostic, Source, has_errors};
 use crate::json::ValueExt;

@@ -25,6 +25,8 @@ impl Kind {
         Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const STATEFUL_SET: Self = Self::new("apps/v1", "StatefulSet", "statefulsets");
     pub(crate) const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
+    pub(crate) const CRON_JOB: Self = Self::new("batch/v1", "CronJob", "cronjobs");
+    pub(crate) const JOB: Self = Self::new("batch/v1", "Job", "jobs");
     pub(crate) const ROLE: Self = Self::new(RBAC, "Role", "roles");
     pub(crate) const ROLE_BINDING: Self = Self::new(RBAC, "RoleBinding", "rolebindings");
     pub(crate) const LEASE: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");

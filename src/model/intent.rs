@@ -6,9 +6,12 @@ use serde_json::{Value, json};
 
 use super::defaults;
 use super::record::hash_long_values;
-use crate::json::{compact_map, digest, to_json};
+use crate::catalog::version_in_tag;
+use crate::json::{compact_map, digest, to_json, to_value};
 use crate::spec::layout::SELECTOR_KEYS;
-use crate::spec::{Admin, AuthorizationStrategy, JenkinsSpec, Master, Plugin, spec_structs};
+use crate::spec::{
+    Admin, AuthorizationStrategy, JenkinsSpec, Master, Plugin, RestoreFrom, spec_structs,
+};
 
 spec_structs! {
     /// The Pod is rendered from this alone, so an edit that is not seen here cannot need a restart.
@@ -23,6 +26,9 @@ spec_structs! {
         /// Empty for the derived name.
         pub(crate) service_account: String,
         pub(crate) admin: Admin,
+        /// Without `paused`, which a running Jenkins follows.
+        pub(crate) restore_from: Option<RestoreFrom>,
+        pub(crate) rollback_to: String,
     }
 }
 
@@ -42,12 +48,35 @@ impl Intent {
             home_sub_path: spec.persistence.iter().map(|it| it.sub_path.as_str()).collect(),
             service_account: spec.service_account.name.clone(),
             admin: spec.admin.clone(),
+            restore_from: spec.restore_from().map(|it| RestoreFrom { paused: false, ..it.clone() }),
+            rollback_to: spec.lifecycle.rollback_to.clone(),
         }
     }
 
     pub(crate) fn home(&self) -> &str {
         let declared = self.master.jenkins().and_then(|jenkins| jenkins.env_value("JENKINS_HOME"));
         declared.unwrap_or(defaults::HOME)
+    }
+
+    /// The version of Jenkins, if the image's tag names one.
+    pub(crate) fn version(&self) -> Option<&str> {
+        version_in_tag(&self.master.jenkins()?.image)
+    }
+
+    /// The image and the plugins, in the spec's own words. A checkpoint keeps them for a rollback.
+    pub(crate) fn release(&self) -> Value {
+        let master = &self.master;
+        let sorted = |plugins: &[Plugin]| {
+            let by_name: BTreeMap<_, _> = plugins.iter().map(|it| (&it.name, it)).collect();
+            Value::from_iter(by_name.into_values().map(to_value))
+        };
+        json!({
+            "image": master.jenkins().map(|jenkins| &jenkins.image),
+            "basePlugins": sorted(master.base()),
+            "plugins": sorted(&master.plugins),
+            "latestPlugins": master.latest_plugins != Some(false),
+            "skipPlugins": master.skip_plugins,
+        })
     }
 
     pub(crate) fn sub_path(&self) -> Option<String> {
@@ -85,6 +114,9 @@ impl Intent {
     pub(crate) fn start_settings(&self) -> Value {
         let mut settings = self.plugin_settings();
         settings["authorizationStrategy"] = json!(self.authorization_strategy);
+        if !self.rollback_to.is_empty() {
+            settings["rollbackTo"] = self.rollback_to.as_str().into();
+        }
         settings
     }
 }

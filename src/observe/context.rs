@@ -154,6 +154,18 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Runs `look` on another spec of this Jenkins. Its diagnostics have no place in the input.
+    pub(crate) fn with_resource<T>(
+        &self,
+        resource: &LoadedJenkins<'_>,
+        look: impl FnOnce(&Context<'_>) -> T,
+    ) -> T {
+        let &Self { snapshot, index, accompanying, options, flags, controller_policy, .. } = self;
+        let surroundings =
+            Surroundings { snapshot, index, accompanying, options, flags, controller_policy };
+        surroundings.with_context(resource, self.namespace, &mut Vec::new(), look)
+    }
+
     pub(crate) fn layout(&self) -> &'a Layout {
         &self.jenkins.layout
     }

@@ -1,6 +1,6 @@
 //! What the scripts and commands of a step print, as types. Each answer is parsed once, here.
 
-use super::home::Identity;
+use super::home::{Checkpoints, Identity};
 use crate::diagnostic::quoted;
 use crate::plan::{Answer, Question};
 
@@ -17,6 +17,7 @@ pub(crate) enum Reply {
     /// 0 for none.
     LatestBackup(i64),
     Home(Box<Identity>),
+    Checkpoints(Box<Checkpoints>),
     Copy(CopyReport),
     Rehearsal(RehearsalReport),
 }
@@ -56,7 +57,7 @@ pub(crate) enum RehearsalReport {
     },
 }
 
-pub(super) fn parse(question: Question, answer: Answer) -> Outcome {
+pub(crate) fn parse(question: Question, answer: Answer) -> Outcome {
     let failure = |cause| Unanswered { cause, is_forbidden: false };
     let text = match answer {
         Answer::Output(text) => text,
@@ -87,6 +88,9 @@ pub(super) fn parse(question: Question, answer: Answer) -> Outcome {
         | Question::ClaimCleared => {
             let identity = Identity::parse(&text).map(|it| Reply::Home(it.into()));
             (identity, "an identity in a format that this release knows")
+        }
+        Question::Checkpoints => {
+            (Checkpoints::parse(&text).map(|it| Reply::Checkpoints(it.into())), "checkpoints")
         }
         Question::FirstCopy(_) | Question::LastCopy(_) => (copy(line), "a report"),
         Question::Rehearsal => (rehearsal(&text).map(Reply::Rehearsal), "a verdict"),

@@ -18,6 +18,7 @@ use crate::render::{ManifestBuilder, inventory};
 
 const VERSION: u64 = 1;
 const KEY: &str = "state.json";
+const HISTORY_KEY: &str = "history.json";
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +38,9 @@ pub(crate) struct StoredState {
     /// A digest of the last notification.
     #[serde(rename = "told")]
     pub(crate) last_notification: Option<String>,
+    /// The text of a further key, which only `reconcile/way_back` reads.
+    #[serde(skip)]
+    pub(crate) history: String,
 }
 
 /// A Jenkins that was told to start no more builds.
@@ -261,8 +265,7 @@ impl<'a> StateStore<'a> {
     pub(crate) fn load(context: &Context<'a>) -> Self {
         let name = context.layout().state();
         let live = context.get(Kind::CONFIG_MAP, &name);
-        let text = live.and_then(|live| live["data"][KEY].as_str());
-        let found = text.map_or(Ok(StoredState::default()), |text| versioned::parse(text, VERSION));
+        let found = Self::parse(live.unwrap_or(&Value::Null));
         if let Err(cause) = &found {
             context.report(|root| {
                 root.key("metadata")
@@ -279,6 +282,19 @@ impl<'a> StateStore<'a> {
         }
         let found = found.ok();
         Self { state: found.clone().unwrap_or_default(), found, written: None, live }
+    }
+
+    /// The state, without a warning if it cannot be read.
+    pub(crate) fn peek(context: &Context<'_>) -> Option<StoredState> {
+        Self::parse(context.get_owned(&inventory::STATE)?).ok()
+    }
+
+    pub(crate) fn parse(live: &Value) -> Result<StoredState, versioned::Unreadable> {
+        let history = live["data"][HISTORY_KEY].text().to_owned();
+        let text = live["data"][KEY].as_str();
+        let state =
+            text.map_or(Ok(StoredState::default()), |text| versioned::parse(text, VERSION))?;
+        Ok(StoredState { history, ..state })
     }
 
     pub(crate) fn to_stored(&self) -> StoredState {
@@ -323,8 +339,13 @@ impl<'a> StateStore<'a> {
 
     /// The step that stores the state, if it changed. The first of a plan fails on a stale snapshot.
     pub(crate) fn save(&mut self, context: &Context<'_>) -> Option<Step> {
-        if self.state == *self.written.as_ref().unwrap_or(self.found.as_ref()?) {
+        let stored = self.written.as_ref().unwrap_or(self.found.as_ref()?);
+        if self.state == *stored {
             return None;
+        }
+        let mut data = json!({});
+        if self.state.history != stored.history {
+            data[HISTORY_KEY] = self.state.history.as_str().into();
         }
         let mut document = to_value(&self.state);
         if let Some(live) = self.live {
@@ -333,8 +354,8 @@ impl<'a> StateStore<'a> {
         }
         document["version"] = VERSION.into();
         let manifest = ManifestBuilder::new(context.jenkins, &inventory::STATE);
-        let mut manifest =
-            context.placed(manifest.with("data", json!({ KEY: to_json(&document) })).build());
+        data[KEY] = to_json(&document).into();
+        let mut manifest = context.placed(manifest.with("data", data).build());
         // Without the counters, a new installation would overwrite the backups of this one.
         if self.state.backups.is_some() {
             manifest["metadata"]["ownerReferences"] = json!([]);

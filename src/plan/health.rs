@@ -1,5 +1,6 @@
 //! How far a Jenkins has come, and what holds it up.
 
+use k8s_openapi::jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -24,6 +25,9 @@ pub struct Health {
     pub gate: Option<&'static str>,
     /// The last backup that finished.
     pub last_backup: Option<LastBackup>,
+    /// When the last scheduled backup finished.
+    #[serde(skip)]
+    pub(crate) backed_up: Option<Timestamp>,
     /// The Pod's name.
     pub pod: Option<String>,
     /// The Pod's UID.
@@ -48,7 +52,7 @@ impl Health {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LastBackup {
-    /// Its number.
+    /// The number of a sidecar's backup; 0 for one of `persistence.backup`.
     pub number: i64,
     /// How long ago it finished, if jenkube saw that.
     pub age_seconds: Option<i64>,

@@ -50,6 +50,9 @@ pub struct Plan {
     /// It is blocked by something that no step may go past.
     #[serde(skip)]
     pub(crate) stands_still: bool,
+    /// It replaces a Pod in which Jenkins has failed to start, which needs nobody's consent.
+    #[serde(skip)]
+    pub(crate) undoes_a_start: bool,
 }
 
 impl Plan {
@@ -66,6 +69,7 @@ impl Plan {
             risks: Vec::new(),
             warnings: Vec::new(),
             stands_still: false,
+            undoes_a_start: false,
         }
     }
 
@@ -92,6 +96,9 @@ impl Plan {
     /// What a person should be asked about: the UIDs of what this plan restarts or deletes, and a
     /// key for each loss of history and each skipped rehearsal.
     pub fn at_stake(&self) -> Vec<&str> {
+        if self.undoes_a_start {
+            return Vec::new();
+        }
         let pod = if self.pod.decision == Decision::Recreate { self.health.as_ref() } else { None };
         let deleted = self.steps.iter().filter_map(|step| match &step.action {
             Action::Delete { uid } if !step.housekeeping => uid.as_deref(),
@@ -193,6 +200,8 @@ pub enum Loss {
     Home,
     /// What has changed in the home since the backup that is restored over it.
     NewerHistory,
+    /// The settings that have changed since the checkpoint of a rollback.
+    NewerSettings,
     /// What `delete` would keep: the home claim, the password and the user's configuration.
     Data,
 }

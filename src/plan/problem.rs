@@ -168,10 +168,16 @@ codes! {
     /// The new user could not read the files of the home.
     HomeOwner = "home-owner", "set `fsGroup` and `fsGroupChangePolicy: Always` in `spec.master.securityContext` for this restart";
     /// The image is older than the Jenkins that last wrote the home.
-    Downgrade = "downgrade", "use a newer image, or set `spec.lifecycle.allowDowngrade: true`";
-    /// The sidecar's backup command failed.
+    Downgrade = "downgrade", "use a newer image, or go back with `jenkube rollback`; `spec.lifecycle.allowDowngrade: true` starts it on the newer settings";
+    /// The home's disk has no room for the checkpoint that a new version or new plugins need.
+    DiskFull = "disk-full", "raise `spec.persistence.size` in an edit of its own, or delete old builds";
+    /// The home has no checkpoint of the name in `spec.lifecycle.rollbackTo`, or has been rolled back to it already.
+    NoCheckpoint = "no-checkpoint", "run `jenkube history` to list the checkpoints";
+    /// Jenkins did not start after an edit, so jenkube has brought the spec and the settings from before back.
+    StartFailed = "start-failed", "correct the spec or take the edit back; `jenkube restart` tries the same spec again, and with `spec.lifecycle.onFailedStart: Stay` the failed Pod and its log stay";
+    /// The last Job of `spec.persistence.backup` failed, or the sidecar's backup command did.
     BackupFailed = "backup-failed", "read the sidecar's log";
-    /// No backup has been made for two intervals and 5 minutes.
+    /// The CronJob is suspended or has missed its time, or its Job does not start. For a sidecar, no backup has been made for two intervals and 5 minutes.
     BackupOverdue = "backup-overdue", "read the sidecar's log";
     /// Another Jenkins writes to the same backups, so that each pushes the other's out.
     BackupsShared = "backups-shared", "give each Jenkins its own store, or take `backup` out of the one that only has to restore";

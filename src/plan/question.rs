@@ -25,6 +25,8 @@ pub enum Question {
     ServingHome,
     /// The identity of its home while it does not.
     IdleHome,
+    /// The home's checkpoints, and whether it has room for another.
+    Checkpoints,
     /// Whether the home has been copied aside before a restore.
     HomeKept,
     /// Whether the home has noted that it has the history of the backups.

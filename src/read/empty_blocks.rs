@@ -12,6 +12,10 @@ pub(super) fn read(spec: &mut JenkinsSpec, at: &Place<'_>) {
     if is_null(&at.key("persistence")) {
         spec.persistence = Some(Persistence { is_null: true, ..Persistence::default() });
     }
+    if let Some(persistence) = &mut spec.persistence {
+        enable(&mut persistence.backup, is_null(&at.key("persistence").key("backup")));
+        enable(&mut persistence.restore_from, is_null(&at.key("persistence").key("restoreFrom")));
+    }
     enable(&mut spec.network_policy, is_null(&at.key("networkPolicy")));
     enable(&mut spec.pod_disruption_budget, is_null(&at.key("podDisruptionBudget")));
     enable(&mut spec.service_monitor, is_null(&at.key("serviceMonitor")));

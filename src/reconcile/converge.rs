@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use super::restart::stop::{self, Position};
 use super::restart::{Passage, Restart, Verdict, builds, consent, down, window};
+use super::way_back::history::FailedStart;
+use super::way_back::{self, checkpoint, served};
 use super::{
     Goal, agents, backup, carry_over, finalizer, identify, keys, notify, rehearsal, request,
     seed_jobs, takeover,
@@ -20,11 +22,13 @@ use crate::steps::running::{self, Obstacle, Readiness};
 use crate::steps::status::{self, ControllerFields};
 use crate::steps::{adoption, agent_namespace, chart, guards, prune, recovery, workload};
 
+const PAUSED: &str = "No build, trigger or seed job starts until `spec.persistence.restoreFrom.paused` is taken out.";
 const GATE_RECHECK_SECONDS: u32 = 5;
 const AGENTS_RECHECK_SECONDS: u32 = 30;
 const STUCK_RESTORE_RECHECK_SECONDS: u32 = 120;
 
-pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
+/// With a `failure`, the context has the spec from before the start that failed.
+pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedStart>) -> Plan {
     let live = &LiveWorkload::find(context);
     if let Some(plan) = takeover::wait_for_operator(context, live) {
         return plan;
@@ -35,6 +39,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         return plan;
     }
     let mut out = PlanBuilder::new(context);
+    FailedStart::store(failure, context, &mut out.state);
+    let undoes_a_start = failure.is_some_and(|it| it.is_being_undone(live));
     backup::update_state(context, live, &mut out.state);
     seed_jobs::update_state(context, &mut out.state);
     let plugins = plugins::verify(context, live);
@@ -51,7 +57,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         decided.block(refusal);
     }
     out.state.unready.take_if(|_| !decided.restarts_now());
-    let is_down = decided.restarts_now() && down::is_down(context, live, &mut out.state);
+    let is_down =
+        decided.restarts_now() && (undoes_a_start || down::is_down(context, live, &mut out.state));
     let mut passage = ask_the_gates(context, goal, live, is_down, &mut decided, &mut out);
     let until_the_window = passage.as_ref().and_then(|passage| match &passage.verdict {
         Verdict::NotBefore(opening) => Some(opening.seconds),
@@ -66,6 +73,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let needs_new_plugins = keys::review(context, live, &desired, &mut decided, &mut out);
     let refused_agents = agents::admission::review(context, goal, live, &mut decided, &mut out);
     decided.describe_losses(context, live);
+    decided.notes.extend(checkpoint::note(context, &decided));
     let has_history = live.any_pod().is_some_and(|pod| backup::has_history(context, pod));
     recovery::describe_loss(context, live, &mut decided, &out.state, has_history);
 
@@ -93,11 +101,21 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
             format!("jenkube has applied the {object}, and something keeps changing it back");
         Problem::new(ProblemCode::WriteReverted, message)
     }));
+    match failure.map(FailedStart::problem) {
+        Some(problem) if progress.stage == Stage::Ready && decided.leaves_own_pod() => {
+            decided.pod.block(problem)
+        }
+        Some(problem) => progress.problems.push(problem),
+        None if progress.stage == Stage::Ready => served::store(context, live, &decided, &mut out),
+        None => {}
+    }
     let mut health = Health::new(context, live, &decided.pod, &progress, &out.state);
+    way_back::backups::report(context, &mut health);
     if live.any_pod().is_none() {
         health.outstanding.extend(carry_over::unfinished(&decided.home, &out.state));
     }
     health.outstanding.extend(agent_namespace::note(context));
+    decided.notes.extend(context.jenkins.spec.is_paused().then(|| PAUSED.into()));
     notify::of_health(context, live, &health, &mut out);
     let more = ControllerFields { inspected: progress.inspected.clone() };
     let more = (goal == Goal::Control).then_some(more);
@@ -111,7 +129,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     decided.notes.extend(desired.notes);
     let home = std::mem::take(&mut decided.home);
     let plan = running::finish(context, decided, &progress, out);
-    let mut plan = Plan { plugins, health: Some(health), ..plan };
+    let mut plan = Plan { plugins, health: Some(health), undoes_a_start, ..plan };
     consent::note_what_is_at_stake(&mut plan, &home);
     plan
 }
@@ -251,11 +269,14 @@ fn in_ready_pod(
             };
         }
     }
-    let configured = running::configure(context, pod, decided, desired, out)
-        .and_then(|()| seed_jobs::reconcile(context, pod, out).map_err(Obstacle::MissingInput));
+    let mut configured = running::configure(context, pod, decided, desired, out);
+    let runs_seed_jobs = !context.jenkins.spec.is_paused();
+    if configured.is_ok() && runs_seed_jobs {
+        configured = seed_jobs::reconcile(context, pod, out).map_err(Obstacle::MissingInput);
+    }
     let mut progress = running::progress(context, pod, configured, first_step, out);
     progress.recheck_within(next_backup);
-    if out.count() == first_step {
+    if out.count() == first_step && runs_seed_jobs {
         seed_jobs::results::check(context, goal, pod, &mut progress, out);
     }
     // No watch reports that the last agent has left a namespace, so Jenkins is asked again.

@@ -27,6 +27,7 @@ mod seed_jobs;
 mod submit;
 mod takeover;
 mod watch;
+mod way_back;
 
 use std::sync::Arc;
 
@@ -35,12 +36,16 @@ use serde_json::Value;
 pub use self::access::{Access, Login};
 pub use self::cache::{Cache, CachedJenkins, Check, WatchEvent};
 pub use self::driver::{
-    Attempts, Backend, Cause, Command, Consent, Convergence, Depth, Error, Event, ObjectId,
-    Observation, Outcome, Preview, Progress, Retry, Round, RoundResult, Write, control,
+    Attempts, Backend, Backup, Cause, Command, Consent, Convergence, Depth, Error, Event,
+    HomeHistory, ObjectId, Observation, Outcome, Preview, Progress, Restore, Retry, Round,
+    RoundResult, Tasks, Write, control, stored_spec,
 };
 pub use self::lease::lease;
 pub use self::queries::{Query, release_history};
 pub use self::watch::{Watch, watches};
+pub use self::way_back::edit::Rollback;
+use self::way_back::failed_start;
+pub use self::way_back::history::HistoryEntry;
 use crate::diagnostic::{Diagnostic, Source, has_errors};
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
@@ -48,6 +53,7 @@ pub use crate::model::ControllerPolicy;
 use crate::model::Options;
 pub use crate::observe::context::Flags;
 use crate::observe::context::{Context, Index, Surroundings};
+pub use crate::observe::home::Checkpoint;
 use crate::observe::inspection;
 pub use crate::observe::plugins::PluginCheck;
 use crate::observe::snapshot::Snapshot;
@@ -199,12 +205,10 @@ impl Target<'_> {
                     Goal::Maintain(_) => maintain::plan(context),
                     Goal::Apply(_) | Goal::Converge | Goal::Control => {
                         references::check(context, references::Searched::Namespace);
-                        submit::store_input(
-                            converge::plan(context, goal),
-                            other_steps,
-                            context,
-                            goal,
-                        )
+                        let plan = failed_start::in_effect(context, |in_effect, failure| {
+                            converge::plan(in_effect, goal, failure)
+                        });
+                        submit::store_input(plan, other_steps, context, goal)
                     }
                 },
             );
@@ -231,7 +235,12 @@ impl Target<'_> {
         self.look(snapshot, |context| context.redact(text))
     }
 
+    /// After a failed start, that is with the earlier spec.
     fn look<T>(&self, snapshot: &Snapshot, look: impl FnOnce(&Context<'_>) -> T) -> T {
+        self.look_at_the_spec(snapshot, |it| failed_start::in_effect(it, |it, _| look(it)))
+    }
+
+    fn look_at_the_spec<T>(&self, snapshot: &Snapshot, look: impl FnOnce(&Context<'_>) -> T) -> T {
         let index = Index::new(&snapshot.objects);
         self.with_context(snapshot, &index, Flags::default(), &mut Vec::new(), look)
     }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::driver::tasks;
 use super::takeover::{self, OPERATOR_LEASE};
+use super::way_back::failed_start;
 use super::{Goal, Target, agents, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
@@ -23,8 +25,8 @@ pub(super) const USERS_OF_DATA: [Kind; 7] = [
     Kind::STATEFUL_SET,
     Kind::DEPLOYMENT,
     Kind::new("apps/v1", "DaemonSet", "daemonsets"),
-    Kind::new("batch/v1", "CronJob", "cronjobs"),
-    Kind::new("batch/v1", "Job", "jobs"),
+    Kind::CRON_JOB,
+    Kind::JOB,
     Kind::POD,
 ];
 
@@ -59,7 +61,7 @@ impl Query {
         Self { name: Some(name.into()), ..Self::listed(kind, namespace, "") }
     }
 
-    fn listed(kind: Kind, namespace: &str, labels: &str) -> Self {
+    pub(super) fn listed(kind: Kind, namespace: &str, labels: &str) -> Self {
         Self {
             api_version: kind.api_version.into(),
             kind: kind.name.into(),
@@ -71,7 +73,7 @@ impl Query {
         }
     }
 
-    fn of(object: &Value) -> Self {
+    pub(super) fn of(object: &Value) -> Self {
         Self {
             api_version: object.api_version().into(),
             kind: object.kind().into(),
@@ -83,7 +85,7 @@ impl Query {
         }
     }
 
-    fn optional(self) -> Self {
+    pub(super) fn optional(self) -> Self {
         Self { required: false, ..self }
     }
 }
@@ -122,6 +124,9 @@ fn for_the_decision(target: &Target<'_>, goal: Goal) -> Vec<Query> {
     }
     if let Some(agents) = jenkins.agent_namespace().filter(|_| goal == Goal::Control) {
         queries.push(Query::named(Kind::NAMESPACE, "", agents).optional());
+    }
+    if matches!(goal, Goal::Delete | Goal::Purge) {
+        queries.push(tasks::leftovers(target));
     }
     if goal == Goal::Purge {
         queries.extend(users_of_data(target));
@@ -177,6 +182,9 @@ fn for_own_objects(target: &Target<'_>) -> Vec<Query> {
         let query = Query::listed(owned.kind, namespace, &own_labels);
         queries.push(Query { required: !owned.is_optional(), ..query });
     }
+    if jenkins.spec.scheduled_backup().is_some() {
+        queries.push(Query::listed(Kind::JOB, namespace, &own_labels).optional());
+    }
     for role in &jenkins.spec.roles {
         queries.push(Query::named(Kind::ROLE_BINDING, namespace, layout.role_binding(role)));
     }
@@ -203,7 +211,24 @@ pub(super) fn after(target: &Target<'_>, goal: Goal, found: &[Value]) -> Vec<Que
     queries.extend(other_pods(target, found));
     queries.extend(of_agents(target, goal, found));
     queries.extend(chart_objects(target, found));
+    queries.extend(of_the_earlier_spec(target, goal, found));
     queries
+}
+
+/// What only the spec from before a restart names, which a failed start brings back.
+fn of_the_earlier_spec(target: &Target<'_>, goal: Goal, found: &[Value]) -> Vec<Query> {
+    let name = target.resource.jenkins.layout.state();
+    let find = |kind: Kind| found.iter().find(|it| it.kind() == kind.name && it.name() == name);
+    let stored = find(Kind::CONFIG_MAP).zip(find(Kind::SECRET));
+    let Some(source) = stored.and_then(|(state, secret)| failed_start::stored_spec(state, secret))
+    else {
+        return Vec::new();
+    };
+    let sources = [source];
+    let present = of(target, goal);
+    let earlier = super::targets(&sources, &target.options).targets;
+    let queries = earlier.iter().flat_map(|earlier| of(earlier, goal));
+    queries.filter(|query| !present.contains(query)).map(Query::optional).collect()
 }
 
 /// Jenkins' Roles in the namespaces of its agents, present and former. Before a removal, the agents too.

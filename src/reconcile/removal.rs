@@ -15,8 +15,8 @@ use crate::observe::context::Context;
 use crate::observe::home::{LastHome, Place};
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Decision, Loss, Plan, PodPlan, Step, WaitFor};
-use crate::render::inventory::{CREDENTIALS, Policy};
-use crate::render::{self, Applier};
+use crate::render::inventory::{BACKUP_CLAIM, CREDENTIALS, Policy, SERVED_SPEC};
+use crate::render::{self, Applier, task};
 use crate::spec::layout::OWNER_LABEL;
 use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::{objects, ownership, prune};
@@ -49,6 +49,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     let claim = context.get(Kind::CLAIM, &layout.home_claim());
     data.extend(claim.filter(|claim| !is_named && layout.selects(claim)));
     data.retain(|it| context.in_input(it.kind(), it.name()).is_none());
+    // The backups are the way back from a purge too.
+    data.retain(|it| it.name() != layout.backup_claim());
     let purges = goal == Goal::Purge;
     let is_own = live.pod_or_template().is_some_and(|subject| live::is_jenkins(context, subject));
 
@@ -64,15 +66,24 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
     to_delete.extend(rest.into_iter().filter(|object| ownership::is_own(context, object)));
     to_delete.extend(carry_over::helper_pods(context));
     to_delete.extend(rehearsal::objects(context));
+    let is_task = |pod: &&Value| {
+        let labels = pod.metadata("labels");
+        labels[task::LABEL].is_string() && labels[OWNER_LABEL] == context.jenkins.name
+    };
+    to_delete.extend(context.with_prefix(Kind::POD, "jenkube-").into_iter().filter(is_task));
     to_delete.extend(prune::droppable(context));
     to_delete.extend(seed_jobs::agent_objects(context));
+    to_delete.extend(context.get_owned(&SERVED_SPEC).filter(|secret| layout.selects(secret)));
     let state = context.get(Kind::CONFIG_MAP, &layout.state());
     if out.state.backups.is_some() || context.jenkins.spec.has_backups() {
         data.extend(state)
     } else {
         to_delete.extend(state)
     }
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(context.get_owned(&BACKUP_CLAIM).map(|claim| {
+        let (namespace, name) = (context.namespace, claim.name());
+        format!("The backups stay, also after a purge, until you run `kubectl -n {namespace} delete pvc {name}`.")
+    }));
     let mut loses_data = false;
     if purges {
         for object in std::mem::take(&mut data) {
@@ -141,10 +152,12 @@ fn other_user<'a>(
     data: &Value,
 ) -> Option<&'a Value> {
     let name = &context.jenkins.name;
+    let is_of_the_backups = |it: &Value| [Kind::CRON_JOB.name, Kind::JOB.name].contains(&it.kind());
     let is_own = |object: &Value| {
         live.all().any(|own| std::ptr::eq(own, object))
             || (object.kind() == Kind::JENKINS.name && object.name() == name)
             || object.metadata("labels")[OWNER_LABEL] == *name
+            || (is_of_the_backups(object) && context.layout().selects(object))
             || (context.layout().selects(object) && object.is_terminating())
             || live::has_ended(object)
     };

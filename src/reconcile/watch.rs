@@ -45,6 +45,6 @@ impl Watch {
 
 /// What to watch besides the [Jenkins resources](Watch::resources). A cluster need not serve them all.
 pub fn watches() -> Vec<Watch> {
-    let kinds: BTreeSet<_> = INVENTORY.iter().map(|owned| owned.kind).collect();
+    let kinds: BTreeSet<_> = INVENTORY.iter().map(|owned| owned.kind).chain([Kind::JOB]).collect();
     kinds.into_iter().map(Watch::of).collect()
 }

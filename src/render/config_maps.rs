@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::configuration::SOURCES_FILE;
 use super::{ManifestBuilder, base_scripts, configuration, inventory, script};
-use crate::json::{Gather, compact, digest, is_blank};
+use crate::json::{Gather, compact, digest, is_blank, to_json};
 use crate::model::defaults;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::HOOK_FILE;
@@ -22,8 +22,12 @@ macro_rules! script_files {
 /// On the scripts' ConfigMap: the [version](scripts_version) of the start scripts in it.
 pub(crate) const SCRIPTS_ANNOTATION: &str = "jenkube.io/scripts";
 
-const START: [(&str, &str); 7] = script_files!("start":
-    "start.sh", "certificates.sh", "init.sh", "home.sh", "plugins.sh", "run-script.sh", "launch.groovy"
+/// The key with the image and the plugins, which a checkpoint keeps.
+pub(crate) const RELEASE_FILE: &str = "release.json";
+
+const START: [(&str, &str); 10] = script_files!("start":
+    "start.sh", "certificates.sh", "init.sh", "home.sh", "checkpoints.sh", "way-back.sh", "plugins.sh",
+    "run-script.sh", "launch.groovy", "paused.groovy"
 );
 const CHOOSER: [(&str, &str); 5] = script_files!("start":
     "plugins.groovy", "CatalogFile.groovy", "PluginTool.groovy", "Release.groovy", "Resolver.groovy"
@@ -74,6 +78,7 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     data["configure.groovy"] = (script::CONFIGURE.concat() + script::MOUNTED + AT_START).into();
     data["java-options"] = defaults::java_options().into();
     data["jenkins-name"] = jenkins.name.as_str().into();
+    data[RELEASE_FILE] = to_json(&jenkins.intent.release()).into();
     if let Some(group) = master.security_context.as_ref().and_then(|it| it.fs_group) {
         data["fs-group"] = group.to_string().into();
     }
@@ -102,6 +107,9 @@ fn init_configuration(jenkins: &ValidJenkins) -> Value {
     });
     if jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser {
         data["create-user"] = "true".into();
+    }
+    if jenkins.spec.is_paused() {
+        data["paused"] = "true".into();
     }
     data
 }

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{exposure, policies, service_monitor, vpa};
+use super::{exposure, policies, restic, service_monitor, vpa};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::spec::layout::Layout;
@@ -82,6 +82,7 @@ inventory! {
     BASE_CONFIGURATION = owned(Kind::CONFIG_MAP, Layout::base_configuration, Policy::Apply);
     USER_CONFIGURATION = owned(Kind::CONFIG_MAP, Layout::user_configuration, Policy::KeepUserData);
     HOME_CLAIM = owned(Kind::CLAIM, Layout::home_claim, Policy::GrowOnly);
+    BACKUP_CLAIM = owned(Kind::CLAIM, Layout::backup_claim, Policy::GrowOnly);
     ACCOUNT = owned(Kind::SERVICE_ACCOUNT, Layout::service_account, Policy::Apply);
     ROLE = owned(Kind::ROLE, Layout::account, Policy::Apply);
     ROLE_BINDING = owned(Kind::ROLE_BINDING, Layout::account, Policy::Binding);
@@ -124,9 +125,14 @@ inventory! {
         "serviceMonitor",
         service_monitor::service_monitor,
     );
+    BACKUPS = Owned {
+        name: Layout::backups,
+        ..optional(Kind::CRON_JOB, "persistence.backup", restic::cron_job)
+    };
     INLINE_CONFIGURATION =
         owned(Kind::CONFIG_MAP, Layout::inline_configuration, Policy::ApplyOrPrune);
     STATE = owned(Kind::CONFIG_MAP, Layout::state, Policy::Internal);
+    SERVED_SPEC = owned(Kind::SECRET, Layout::state, Policy::Internal);
     COPY_POD = owned(Kind::POD, Layout::copy_pod, Policy::Internal);
     SOURCE_POD = owned(Kind::POD, Layout::source_pod, Policy::Internal);
     REHEARSAL_POD = owned(Kind::POD, Layout::rehearsal, Policy::Internal);

@@ -14,12 +14,14 @@ pub(crate) mod pod;
 mod policies;
 pub(crate) mod rbac;
 pub(crate) mod rehearsal;
+pub(crate) mod restic;
 pub(crate) mod script;
 mod secret;
 pub(crate) mod seed;
 mod service;
 mod service_monitor;
 pub(crate) mod shell;
+pub(crate) mod task;
 mod vpa;
 pub(crate) mod workload;
 
@@ -61,6 +63,7 @@ pub(crate) fn unordered(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appl
     manifests.extend(service::all(jenkins));
     manifests.extend(exposure::extra_ingresses(jenkins));
     manifests.extend(claim::home(jenkins));
+    manifests.extend(claim::for_backups(jenkins));
     let features = INVENTORY.iter().filter_map(|owned| owned.feature.as_ref());
     manifests.extend(features.filter_map(|feature| (feature.build)(jenkins)));
     manifests

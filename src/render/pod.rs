@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{EnvVar, HostAlias, Probe, VolumeMount};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::{Value, json};
 
-use super::java_options;
+use super::{java_options, restic};
 use crate::json::{compact_map, digest, is_blank, to_json, to_value};
 use crate::model::intent::{Intent, pod_digest};
 use crate::model::ports::jenkins_ports;
@@ -15,6 +15,7 @@ use crate::model::volumes;
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{
     CASC_SECRETS_ENV, COPY_LOG_ENV, HOME_VOLUME, HTTP_PORT, Layout, PLUGINS_DIGEST_ENV,
+    ROLLBACK_ENV,
 };
 use crate::spec::{Container, Listeners, Workload, is_default};
 use crate::validate::ValidJenkins;
@@ -100,6 +101,7 @@ pub(crate) fn template(intent: &Intent, layout: &Layout, workload: Workload) -> 
         ("resourceClaims", to_value(&master.resource_claims)),
         ("resources", to_value(&master.resources)),
     ]);
+    restic::add_restore(intent, layout, &mut spec);
     if master.host_network {
         publish_ports(&mut spec);
     }
@@ -178,6 +180,9 @@ fn env(declared: &Container, intent: &Intent) -> Vec<EnvVar> {
         }
         _ => it.clone(),
     }));
+    if !intent.rollback_to.is_empty() {
+        env.push(variable(ROLLBACK_ENV, intent.rollback_to.clone()));
+    }
     // The list itself is in a ConfigMap, where an edit would not roll a workload.
     env.push(variable(PLUGINS_DIGEST_ENV, digest(&to_json(&intent.plugin_settings()))));
     env

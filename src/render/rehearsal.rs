@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::pod::PodTemplate;
+use super::restic::RESTORE_CONTAINER;
 use super::shell::RECEIVE;
 use super::workload::bare_pod;
 use super::{Applier, ManifestBuilder, config_maps, configuration, inventory, script, seed};
@@ -73,7 +74,8 @@ pub(crate) fn pod(jenkins: &ValidJenkins, template: &PodTemplate, is_seeded: boo
     let wrapper = json!(["bash", format!("{SCRIPTS_PATH}/rehearse.sh"), mode]);
     main["command"] = [wrapper.items(), main["command"].items()].concat().into();
     // An init container may bring plugins or certificates. One that keeps running is a sidecar.
-    let first = new["initContainers"].items().iter().filter(|it| it["restartPolicy"].is_null());
+    let is_wanted = |it: &&Value| it["restartPolicy"].is_null() && it["name"] != RESTORE_CONTAINER;
+    let first = new["initContainers"].items().iter().filter(is_wanted);
     let mut spec = json!({
         "containers": [main],
         "initContainers": Value::from_iter(first.map(|it| container(jenkins, it))),

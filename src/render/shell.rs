@@ -3,6 +3,13 @@
 
 pub(crate) const IDENTIFY: &[&str] = &[HOME, REPORT, include_str!("scripts/home/identify.sh")];
 pub(crate) const KEEP: &[&str] = &[include_str!("scripts/home/keep.sh")];
+pub(crate) const CHECKPOINTS: &[&str] = &[
+    HOME,
+    include_str!("scripts/start/checkpoints.sh"),
+    include_str!("scripts/home/checkpoints.sh"),
+];
+pub(crate) const STAGE: &[&str] = &[RECEIVE, include_str!("scripts/home/stage.sh")];
+pub(crate) const UNSTAGE: &[&str] = &[include_str!("scripts/home/unstage.sh")];
 pub(crate) const OPEN: &[&str] = &[HOME, REPORT, include_str!("scripts/copy/open.sh")];
 pub(crate) const LIST: &[&str] = &[COMMON, include_str!("scripts/copy/list.sh")];
 pub(crate) const PACK: &[&str] = &[RECEIVE, COMMON, PAUSE, include_str!("scripts/copy/pack.sh")];

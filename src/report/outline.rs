@@ -150,6 +150,7 @@ fn loss(loss: Loss) -> &'static str {
         Loss::RunningBuilds => "running builds",
         Loss::Data => "the password, the user configuration, and the home claim if there is one",
         Loss::Home => "jobs and build history of the Jenkins home",
+        Loss::NewerSettings => "changes to settings since the checkpoint",
         Loss::NewerHistory => "changes to the home since the backup that is restored over it",
     }
 }

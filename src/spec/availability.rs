@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-use super::StringMap;
+use super::{RestoreFrom, ScheduledBackup, StringMap};
 
 spec_structs! {
     /// A Jenkins home that outlives its Pod.
@@ -27,6 +27,10 @@ spec_structs! {
         pub(crate) labels: StringMap,
         /// A VolumeSnapshot or a claim that a new claim starts from.
         pub(crate) data_source: Option<TypedLocalObjectReference>,
+        /// Backups of the home with restic. `{}` is nightly, to a second claim, with no password.
+        pub(crate) backup: Option<ScheduledBackup>,
+        /// A backup that fills a home with no history, before Jenkins first starts.
+        pub(crate) restore_from: Option<RestoreFrom>,
         /// The key has no value. Release 0.1.0 read that as no claim, so it is not an edit.
         #[serde(skip)]
         pub(crate) is_null: bool,

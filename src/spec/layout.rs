@@ -7,7 +7,7 @@ use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
 use super::JenkinsSpec;
-use crate::json::Gather;
+use crate::json::{DIGEST_PREFIX, Gather, digest};
 use crate::k8s::Kind;
 
 pub(crate) const API_VERSION: &str = Kind::JENKINS.api_version;
@@ -44,6 +44,7 @@ pub(crate) const FINALIZER: &str = "jenkube.io/last-backup";
 /// On a namespace for agents: the namespaces whose Jenkins may use it, with commas between them.
 pub(crate) const GUESTS_ANNOTATION: &str = "jenkube.io/agents-from";
 pub(crate) const PLUGINS_DIGEST_ENV: &str = "JENKUBE_PLUGINS_DIGEST";
+pub(crate) const ROLLBACK_ENV: &str = "JENKUBE_ROLLBACK_TO";
 pub(crate) const CONFIGURATION_VOLUME_PREFIX: &str = "jenkube-config-";
 pub(crate) const CONTROLLER_NAMESPACE: &str = "jenkube-system";
 pub(crate) const FIELD_MANAGER: &str = "jenkube";
@@ -141,6 +142,19 @@ impl Layout {
 
     pub(crate) fn home_claim(&self) -> String {
         self.part("home")
+    }
+
+    pub(crate) fn backup_claim(&self) -> String {
+        self.part("backup")
+    }
+
+    /// A CronJob's name has 52 characters at most, so the end of a long one is a digest.
+    pub(crate) fn backups(&self) -> String {
+        let name = format!("jenkube-backup-{}", self.name);
+        if name.len() <= 52 {
+            return name;
+        }
+        [&name[..name.floor_char_boundary(44)], &digest(&name)[DIGEST_PREFIX.len()..][..8]].concat()
     }
 
     pub(crate) fn http_service(&self) -> String {

@@ -1,5 +1,9 @@
 //! `spec.lifecycle`.
 
+/// How the `rollbackTo` starts with which jenkube undoes a failed start. The Pod's UID follows, and
+/// then a dot and the spec's own value, if that has one.
+pub(crate) const FAILED_START: &str = "failed-start-";
+
 spec_structs! {
     /// Which differences restart Jenkins. Editing this does not, unless it releases one.
     pub(crate) struct Lifecycle {
@@ -16,6 +20,10 @@ spec_structs! {
         pub(crate) rehearsal: Rehearsal,
         /// When a Jenkins that is up may be restarted. The default is at any time.
         pub(crate) maintenance_windows: Vec<MaintenanceWindow>,
+        /// What follows an edit after which Jenkins does not start: `RollBack` (the default) or `Stay`.
+        pub(crate) on_failed_start: OnFailedStart,
+        /// A checkpoint from `jenkube history`. Its settings and plugins return, once, at a restart.
+        pub(crate) rollback_to: String,
     }
 
     /// A time in which a restart may begin.
@@ -81,6 +89,13 @@ spec_enums! {
         #[default]
         Auto,
         Never,
+    }
+
+    #[derive(Default)]
+    pub(crate) enum OnFailedStart {
+        #[default]
+        RollBack,
+        Stay,
     }
 
     pub(crate) enum Day {

@@ -34,6 +34,7 @@ mod master;
 mod network;
 mod notification;
 mod pod;
+mod repository;
 pub(crate) mod schema;
 mod seed_job;
 mod service;
@@ -47,7 +48,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use {
     agents::*, availability::*, backup::*, lifecycle::*, listeners::*, master::*, network::*,
-    notification::*, pod::*, seed_job::*, service::*, status::*, vpa::*,
+    notification::*, pod::*, repository::*, seed_job::*, service::*, status::*, vpa::*,
 };
 
 use crate::k8s::Kind;

@@ -105,6 +105,9 @@ pub(super) fn crd_schema() -> Value {
     for field in ENABLED_BY_NULL {
         spec["properties"][field]["nullable"] = true.into();
     }
+    for field in ["backup", "restoreFrom"] {
+        spec["properties"]["persistence"]["properties"][field]["nullable"] = true.into();
+    }
     // Kubernetes dropped `claims` from this block after the operator's CRD was generated.
     let claim = "/properties/master/properties/volumes/items/properties/ephemeral\
                  /properties/volumeClaimTemplate/properties/spec/properties/resources";

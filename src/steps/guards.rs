@@ -192,10 +192,12 @@ fn downgrade(
     decided: &PodDecision,
     state: &StateStore<'_>,
 ) -> Option<Problem> {
-    if !decided.starts_now() || context.jenkins.spec.lifecycle.allow_downgrade {
+    // For a rollback, the gate `checkpoint` and the start script go by the checkpoint's version.
+    let is_allowed = context.jenkins.spec.lifecycle.allow_downgrade || decided.rolls_back();
+    if !decided.starts_now() || is_allowed {
         return None;
     }
-    let wanted = version_in_tag(&context.jenkins.intent.master.jenkins()?.image)?;
+    let wanted = context.jenkins.intent.version()?;
     let home = &decided.home;
     let has_same_home =
         home.fate == Fate::Kept || (home.fate == Fate::CarriedOver && !home.may_be_taken);

@@ -72,6 +72,7 @@ impl Health {
             outstanding: Vec::new(),
             gate: None,
             last_backup: None,
+            backed_up: None,
             pod: None,
             pod_uid: None,
             awaited: Vec::new(),

@@ -17,6 +17,7 @@ use crate::observe::snapshot::Scope;
 use crate::plan::step::precondition;
 use crate::plan::{FieldChange, Step};
 use crate::render::inventory::{Feature, INVENTORY, NETWORK_POLICY, Owned, Policy, ROUTE};
+use crate::render::restic::TEMPLATE_ANNOTATION;
 use crate::render::{self, Applier};
 use crate::spec::layout::{FIELD_MANAGER, KIND};
 
@@ -54,6 +55,7 @@ pub(crate) fn desired(
         if are_outdated || decided.timing == Timing::Scheduled {
             start_scripts::hold(context, &mut before_workload);
         }
+        start_scripts::keep_the_release(context, &mut before_workload);
         notes.extend(are_outdated.then(|| start_scripts::PENDING.into()));
         notes.extend(start_scripts::copy_unmounted(context, live, &mut before_workload));
     }
@@ -92,7 +94,7 @@ fn manifests(context: &Context<'_>, kept_pod: Option<&Value>) -> Vec<Value> {
                 kind.api_version
             );
             context.report(|root| {
-                let at = root.key("spec").key(field).on_key();
+                let at = root.key("spec").key(field.split('.').next().unwrap_or(field)).on_key();
                 at.warning(Code::ApiNotServed, message)
                     .help("install that API, or remove this field");
             });
@@ -254,11 +256,20 @@ pub(crate) fn is_own(entry: &Value) -> bool {
     entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply"
 }
 
+fn has_same_digest(live: &Value, wanted: &Value) -> bool {
+    let [live, wanted] = [live, wanted].map(|it| &it.metadata("annotations")[TEMPLATE_ANNOTATION]);
+    live == wanted
+}
+
 /// What `live` has where `wanted` or an earlier apply has something.
 fn own_part(field: &str, live: &Value, wanted: &Value, earlier: &Value) -> Value {
     match live {
         // An apply replaces a selector whole, and a key that others add cuts Jenkins off.
         Value::Object(_) if matches!(field, "selector" | "podSelector") => live.clone(),
+        // The API server and webhooks add to a Job's containers, so its digest stands for it.
+        Value::Object(_) if field == "jobTemplate" && has_same_digest(live, wanted) => {
+            wanted.clone()
+        }
         Value::Object(fields) => {
             let own =
                 fields.iter().filter(|(key, _)| wanted.get(key).or(earlier.get(key)).is_some());

@@ -20,6 +20,12 @@ const POD_SECTIONS: [&str; 6] = [
     "spec.groovyScripts",
 ];
 
+const OPTIONAL_AT_THE_START: [&str; 3] = [
+    "spec.master.imagePullSecrets",
+    "spec.persistence.backup",
+    "spec.persistence.restoreFrom.secret",
+];
+
 /// Where the objects were looked for.
 #[derive(Clone, Copy)]
 pub(crate) enum Searched {
@@ -83,7 +89,7 @@ pub(super) fn missing_for_the_pod(context: &Context<'_>) -> Option<String> {
             let Reference { kind, name, .. } = found;
             let path = found.at.path();
             let is_of_the_pod = POD_SECTIONS.iter().any(|section| path.starts_with(section))
-                && !path.starts_with("spec.master.imagePullSecrets");
+                && !OPTIONAL_AT_THE_START.iter().any(|section| path.starts_with(section));
             if !is_of_the_pod
                 || !found.is_expected(context)
                 || (makes_secrets && kind == Kind::SECRET)
@@ -142,6 +148,16 @@ fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
     if let Some(persistence) = &spec.persistence {
         let at = at.key("persistence").key("existingClaim");
         visit(Reference::required(Kind::CLAIM, &persistence.existing_claim, at));
+    }
+    let at_backup = at.key("persistence").key("backup");
+    if let Some(backup) = spec.scheduled_backup() {
+        visit(Reference::required(Kind::SECRET, &backup.secret, at_backup.key("secret")));
+        visit(Reference::required(Kind::CLAIM, &backup.claim, at_backup.key("claim")));
+    }
+    let at_restore = at.key("persistence").key("restoreFrom");
+    if let Some(from) = spec.restore_from() {
+        visit(Reference::required(Kind::SECRET, &from.secret, at_restore.key("secret")));
+        visit(Reference::required(Kind::CLAIM, &from.claim, at_restore.key("claim")));
     }
     let login = &spec.jenkins_api_settings.existing_secret;
     visit(Reference::required(

@@ -7,14 +7,14 @@ use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::observe::snapshot::Scope;
-use crate::render::config_maps::{SCRIPTS_ANNOTATION, scripts_version};
+use crate::render::config_maps::{RELEASE_FILE, SCRIPTS_ANNOTATION, scripts_version};
 use crate::render::configuration::{self, SOURCES_FILE};
 use crate::render::inventory::SCRIPTS;
 
 pub(crate) const PENDING: &str =
     "The start scripts of this release of jenkube arrive with the next restart.";
 /// Files that no start depends on, or that only follow an edit which needs no restart.
-const NEVER_HELD: [&str; 2] = ["run-script.sh", "allow-downgrade"];
+const NEVER_HELD: [&str; 3] = ["run-script.sh", "allow-downgrade", "paused"];
 /// A ConfigMap holds 1 MiB.
 const LARGEST_DATA: usize = 1_000_000;
 
@@ -48,6 +48,16 @@ pub(super) fn hold(context: &Context<'_>, manifests: &mut [Value]) {
             }
             None => it.remove("annotations"),
         });
+    }
+}
+
+/// An image that is held or pending is not the one that a checkpoint of the running Pod is of.
+pub(super) fn keep_the_release(context: &Context<'_>, manifests: &mut [Value]) {
+    let live = context.get_owned(&SCRIPTS).filter(|_| !context.is_applied_as_manifests());
+    let Some(release) = live.and_then(|live| live["data"].get(RELEASE_FILE)) else { return };
+    let name = [context.layout().scripts()];
+    for wanted in manifests.iter_mut().filter(|it| is_config_map(it, &name)) {
+        wanted["data"][RELEASE_FILE] = release.clone();
     }
 }
 

@@ -93,6 +93,9 @@ fn step(
     for (key, value) in backup_counters(context, pod, state).fields() {
         status[key] = value.clone();
     }
+    if let Some(time) = health.backed_up {
+        status["lastBackupTime"] = json!(time);
+    }
     if let Some(ControllerFields { inspected }) = more {
         status["inspected"] = json!(inspected);
         status["problems"] = listed(&health.causes);

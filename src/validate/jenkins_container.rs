@@ -8,7 +8,7 @@ use crate::model::defaults::REQUIRED_JAVA_OPTIONS;
 use crate::model::resolved::Resolved;
 use crate::model::volumes;
 use crate::spec::layout::{
-    CASC_SECRETS_ENV, COPY_LOG_ENV, HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV,
+    CASC_SECRETS_ENV, COPY_LOG_ENV, HOME_VOLUME, HTTP_PORT, PLUGINS_DIGEST_ENV, ROLLBACK_ENV,
 };
 use crate::spec::{AGENT_PORT_ENV, Container};
 use crate::yaml::Place;
@@ -33,7 +33,7 @@ pub(super) fn check(
     }
     for (variable, at) in at.each("env", &container.env) {
         let is_reserved = match variable.name.as_str() {
-            COPY_LOG_ENV | PLUGINS_DIGEST_ENV => true,
+            COPY_LOG_ENV | PLUGINS_DIGEST_ENV | ROLLBACK_ENV => true,
             CASC_SECRETS_ENV => !jenkins.intent.casc_secret.is_empty(),
             _ => false,
         };

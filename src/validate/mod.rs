@@ -19,6 +19,7 @@ mod plugins;
 mod pod;
 mod pod_options;
 mod probes;
+mod repository;
 mod resources;
 mod scheduling;
 mod scripts;
@@ -37,6 +38,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use self::data::check_data;
 pub(crate) use self::features::asks_for_an_adapter;
+pub(crate) use self::repository::is_backup;
 pub(crate) use self::valid::ValidJenkins;
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::model::Options;
@@ -113,6 +115,7 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
     );
     vpa::check(jenkins, &at.key("vpa"));
     availability::check(jenkins, at);
+    repository::check(jenkins, at);
     network::check(jenkins, at);
     scripts::check(spec, at);
     features::check(jenkins, at);

@@ -1,4 +1,4 @@
-//! Changes one document in place. Apart from the scalar that is set, text is only inserted, so
+//! Changes one document in place. Apart from the value that is set, text is only inserted, so
 //! comments and layout stay. `None` means that the way leads through an alias.
 
 use granit_parser::{Event, Parser};
@@ -105,17 +105,24 @@ impl Editor<'_> {
         self.0[node.start..].starts_with(['{', '['])
     }
 
-    /// Takes the place of a scalar, an empty collection, or nothing at all.
+    /// Takes the place of a value, or of nothing at all.
     fn replace(&self, parent: &Written, key: &Written, node: &Written, value: &Value) -> String {
         let is_item = std::ptr::eq(parent, key);
         if is_item {
             return [&self.0[..node.start], &self.flow(value), &self.0[node.end..]].concat();
         }
         let colon = self.0[key.end..].find(':').map_or(node.start, |at| key.end + at + 1);
+        if let Some(first) = node.children.first().filter(|_| !self.is_flow(node)) {
+            let is_list = self.0[self.line_end(colon)..first.start].trim_end().ends_with('-');
+            let end = self.block_end(first.start, self.block_column(first, is_list), is_list);
+            let emptied = [&self.0[..self.line_end(colon)], &self.0[end..]].concat();
+            let nothing = Written { start: colon, end: colon, ..Written::default() };
+            return Editor(&emptied).replace(parent, key, &nothing, value);
+        }
         let is_written = node.start >= colon
             && self.0.get(node.start..node.end).is_some_and(|it| !it.trim().is_empty());
         let end = if is_written { node.end } else { colon };
-        if self.is_flow(parent) || !(value.is_array() || value.is_object()) {
+        if self.is_flow(parent) || (value.items().is_empty() && value.fields().next().is_none()) {
             let (start, gap) = if is_written { (node.start, "") } else { (colon, " ") };
             return [&self.0[..start], gap, &self.flow(value), &self.0[end..]].concat();
         }
@@ -136,11 +143,7 @@ impl Editor<'_> {
             }
         } else {
             let first = node.children.first().unwrap_or(node);
-            // The parser puts a list that is not indented at its first item, not at the dash.
-            let starts_line = |at: &usize| self.0[..*at].trim_end_matches(' ').ends_with('\n');
-            let mut dashes = self.0[..first.start].rmatch_indices('-').map(|(at, _)| at);
-            let dash = if more.is_array() { dashes.find(starts_line) } else { None };
-            let column = self.column(dash.unwrap_or(first.start));
+            let column = self.block_column(first, more.is_array());
             let lines = if more.is_array() && self.is_flow(first) {
                 self.flow_entries(more).iter().map(|item| format!("- {item}")).collect()
             } else {
@@ -149,6 +152,15 @@ impl Editor<'_> {
             (self.block_end(first.start, column, more.is_array()), self.lines(&lines, column))
         };
         [&self.0[..at], &text, &self.0[at..]].concat()
+    }
+
+    /// The column of the keys or dashes of a block, whose first key or item is `first`.
+    fn block_column(&self, first: &Written, is_list: bool) -> usize {
+        // The parser puts a list that is not indented at its first item, not at the dash.
+        let starts_line = |at: &usize| self.0[..*at].trim_end_matches(' ').ends_with('\n');
+        let mut dashes = self.0[..first.start].rmatch_indices('-').map(|(at, _)| at);
+        let dash = if is_list { dashes.find(starts_line) } else { None };
+        self.column(dash.unwrap_or(first.start))
     }
 
     /// What goes before each entry that is added: a line break, unless all fit on one short line.

@@ -129,12 +129,12 @@ impl ControlPlane {
         self.start_api_server();
     }
 
-    /// The controllers of workloads, claims, namespaces, accounts, quotas and garbage.
+    /// The controllers of workloads, Jobs, claims, namespaces, accounts, quotas and garbage.
     pub fn start_controllers(&self) {
         self.spawn(
             "kube-controller-manager",
             "--kubeconfig=admin --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=500
-             --controllers=statefulset,deployment,replicaset,garbagecollector,namespace,pvc-protection,serviceaccount,resourcequota",
+             --controllers=statefulset,deployment,replicaset,garbagecollector,namespace,pvc-protection,serviceaccount,resourcequota,job,cronjob",
         );
     }
 
@@ -216,7 +216,7 @@ impl Drop for ControlPlane {
 }
 
 /// Below the ports that Linux hands out, so that it stays free until a server has started, or restarted.
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(12_000..28_000).into());
     let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()

@@ -9,6 +9,7 @@ pub mod jenkins;
 mod kubectl;
 mod kubelet;
 pub mod light_java;
+mod object_store;
 pub mod pages;
 mod proxy;
 pub mod sandbox;
@@ -27,6 +28,7 @@ use tokio_rustls::TlsAcceptor;
 pub use self::api::Api;
 pub use self::control_plane::ControlPlane;
 pub use self::kubelet::Kubelet;
+pub use self::object_store::ObjectStore;
 pub use self::proxy::{Fault, IDLE_LIMIT, Proxy};
 pub use self::starttls::StartTls;
 

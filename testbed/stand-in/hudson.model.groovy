@@ -57,6 +57,8 @@ class FreeStyleProject {
     }
 }
 
+interface Action {}
+interface Item {}
 interface RootAction {}
 interface Saveable {}
 interface TaskListener {}
@@ -72,6 +74,8 @@ class RestartListener {
 
 class Queue {
     static class Item {}
+    static interface Task {}
+    static abstract class QueueDecisionHandler {}
 }
 
 class Cause {

@@ -50,6 +50,9 @@ class Jenkins implements Saveable {
     FreeStyleProject getItem(String name) { items.find { it.name == name } }
     FreeStyleProject createProject(Class<FreeStyleProject> type, String name) { (items << type.newInstance(name: name)).last() }
     void doQuietDown(boolean block, int timeout, String message) { quietDownReason = message }
+    boolean isQuietingDown() { quietDownReason != null }
+    /** Each folder of a job counts as loaded. */
+    List getAllItems(Class<Item> type) { new File(rootDir, 'jobs').listFiles().collect { [rootDir: it] } }
     void doCancelQuietDown() { quietDownReason = null }
 
     /** Of all that Jenkins stores, only security and the agent port outlast a restart here. */
@@ -61,7 +64,8 @@ class Jenkins implements Saveable {
 
     void load() {
         File file = new File(rootDir, 'config.xml')
-        if (file.exists()) {
+        // The settings of a real Jenkins are XML, of which nothing is read here.
+        if (file.exists() && !file.text.startsWith('<')) {
             List stored = file.withObjectInputStream(getClass().classLoader) { it.readObject() }
             (securityRealm, authorizationStrategy) = stored
             User.ALL.putAll(stored[2])

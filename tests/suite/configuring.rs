@@ -134,5 +134,5 @@ fn the_prefix_reaches_everything_in_front_of_jenkins() {
 fn an_ingress_of_the_users_own_is_never_pruned_although_it_has_the_name_and_the_labels() {
     let mut cluster = FakeCluster::running(&typical("{ingress: {}, podDisruptionBudget: {}}"));
     cluster.object("Ingress", "jenkins-ci")["metadata"]["annotations"] = json!({});
-    assert_eq!(steps(&cluster.plan(&typical(""))), ["delete PodDisruptionBudget jenkins-ci"]);
+    assert_eq!(changes(&cluster.plan(&typical(""))), ["delete PodDisruptionBudget jenkins-ci"]);
 }

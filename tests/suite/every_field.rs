@@ -28,8 +28,11 @@ fn the_fixture_sets_every_field_that_jenkube_defines() {
         let templates = moved["spec"]["agents"]["templates"].as_array_mut().unwrap();
         templates.push(json!({ "spec": master }));
     }
+    // These exclude a `repository`, or a `claim`.
+    let others = "persistence: {backup: {claim: a, size: 1Gi}, restoreFrom: {repository: a}}";
+    let backups = edited(&resource("backups"), others);
     let mut set = BTreeSet::new();
-    for fixture in [&everything, &moved] {
+    for fixture in [&everything, &moved, &backups] {
         for pointer in pointers(fixture).iter().filter(|pointer| pointer.starts_with("/spec")) {
             let keys = fixture.pointer(pointer).unwrap().as_object().into_iter().flatten();
             set.extend(keys.map(|(key, _)| (schema_at(&schema, pointer).to_string(), key)));
@@ -83,8 +86,8 @@ fn alternatives(value: &Value, schema: &Value) -> Vec<Value> {
 
 #[test]
 fn changing_any_value_changes_the_plan_or_is_declared_to_have_no_effect() {
-    let tried = ["everything", "moved"].map(|name| try_each_value(resource(name)));
-    assert!(tried[0] > 140 && tried[1] > 50, "only {tried:?} values were tried");
+    let tried = ["everything", "moved", "backups"].map(|name| try_each_value(resource(name)));
+    assert!(tried[0] > 140 && tried[1] > 50 && tried[2] > 14, "only {tried:?} values were tried");
 }
 
 fn try_each_value(before: Value) -> usize {

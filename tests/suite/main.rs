@@ -43,5 +43,6 @@ mod support;
 mod surroundings;
 mod validation;
 mod vpa;
+mod way_back;
 mod windows;
 mod writing;

@@ -187,7 +187,7 @@ fn pruning_takes_what_the_spec_dropped_and_nothing_of_others() {
         "RoleBinding jenkins-operator-ci-r-from-operator",
     ];
     assert_eq!(
-        steps(&cluster.plan(&typical("workload: StatefulSet"))),
+        changes(&cluster.plan(&typical("workload: StatefulSet"))),
         expected.map(|object| format!("delete {object}"))
     );
 }

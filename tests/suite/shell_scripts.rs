@@ -14,7 +14,7 @@ fn shellcheck_finds_nothing() {
     assert_eq!(cluster.apply_all(&by_default("")), "");
     assert_eq!(cluster.apply_all(&by_default("master: {plugins: [{name: more}]}")), "");
 
-    assert_eq!(cluster.shell_scripts.len(), 10, "{:#?}", cluster.shell_scripts);
+    assert_eq!(cluster.shell_scripts.len(), 11, "{:#?}", cluster.shell_scripts);
 
     let folder = tempfile::tempdir().unwrap();
     let mut shellcheck = Command::new("shellcheck");
@@ -31,6 +31,27 @@ fn shellcheck_finds_nothing() {
         fs::write(&path, script).unwrap();
         shellcheck.arg(path);
     }
+    shellcheck.arg("../home/unstage.sh");
+    let stage = folder.path().join("stage");
+    fs::write(&stage, [script("copy/receive"), script("home/stage")].concat()).unwrap();
+    assert_passes(shellcheck.arg(stage));
+
+    for name in ["backup", "list", "restore"] {
+        let path = folder.path().join(name);
+        fs::write(&path, [script("backup/common"), script(&format!("backup/{name}"))].concat())
+            .unwrap();
+        // Each script uses only a part of what they have in common.
+        let options = ["--shell=busybox", "--severity=warning", "--exclude=SC2034"];
+        assert_passes(Command::new("shellcheck").args(options).arg(path));
+    }
+}
+
+fn script(name: &str) -> String {
+    fs::read_to_string(project_path(&format!("src/render/scripts/{name}.sh"))).unwrap()
+}
+
+#[track_caller]
+fn assert_passes(shellcheck: &mut Command) {
     let output = shellcheck.output().expect("shellcheck is on PATH");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }

@@ -15,3 +15,6 @@ dependencies:
   - lua
   - actionlint
   - shellcheck
+  - restic=0.18
+  - rclone
+  - jq

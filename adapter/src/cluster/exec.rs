@@ -1,8 +1,8 @@
-//! Starts a command in a container of the very Pod that a plan meant.
+//! Starts a command in a container of the very Pod that a plan meant, or reads its log.
 
 use jenkube::reconcile::Command;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::AttachParams;
+use kube::api::{AttachParams, LogParams};
 use kube::client::Connection;
 use kube::core::Request;
 use kube::{Api, Resource};
@@ -43,6 +43,16 @@ impl Cluster {
         }
         let ended = tokio::time::timeout(timeout, process::run(connection, stdin, None)).await;
         Ok(ended.unwrap_or_else(|_| Err(format!("it did not end in {} s", timeout.as_secs()))))
+    }
+
+    pub(crate) async fn log(
+        &self,
+        namespace: &str,
+        name: &str,
+        container: &str,
+    ) -> Result<String, Error> {
+        let params = LogParams { container: Some(container.into()), ..LogParams::default() };
+        self.call(Api::<Pod>::namespaced(self.client.clone(), namespace).logs(name, &params)).await
     }
 
     pub(super) async fn start(

@@ -1,5 +1,7 @@
 //! Runs commands in several Pods at once, and passes what each prints on to the next.
 
+use std::io::{self, BufWriter, Write};
+use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures::future::try_join_all;
@@ -36,6 +38,55 @@ impl Cluster {
             Ok(mut outputs) => Answer::Output(outputs.pop().unwrap_or_default()),
             Err(cause) => Answer::Failure(cause),
         })
+    }
+
+    /// The same with `write`, on this machine, in place of the first command.
+    pub(crate) async fn upload(
+        &self,
+        namespace: &str,
+        PodCommand { pod, uid, container, words, .. }: &PodCommand,
+        bytes: &AtomicU64,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
+    ) -> Result<Result<(), String>, Error> {
+        let params = AttachParams::default().container(container).stdin(true);
+        self.require_pod(namespace, pod, uid).await?;
+        let connection = self.start(namespace, pod, words, &params).await?;
+        let (pieces, written) = mpsc::channel(16);
+        let (next, input) = mpsc::channel(1);
+        let writing = tokio::task::spawn_blocking(move || {
+            let mut buffered = BufWriter::with_capacity(1 << 16, Pieces(pieces));
+            write(&mut buffered).and_then(|()| buffered.flush())
+        });
+        let sending = async {
+            forward(written, &next, bytes).await;
+            let outcome = writing.await.unwrap_or_else(|ended| Err(ended.into()));
+            // Only an archive that is whole ends the stream.
+            if outcome.is_ok() {
+                let _ = next.send(b"0\n".to_vec()).await;
+            }
+            outcome
+        };
+        let mut receiving = pin!(process::run(connection, input, None));
+        Ok(tokio::select! {
+            received = &mut receiving => received.map(drop),
+            sent = sending => match sent {
+                Ok(()) => receiving.await.map(drop),
+                Err(cause) => Err(cause.to_string()),
+            },
+        })
+    }
+}
+
+struct Pieces(Sender<Vec<u8>>);
+
+impl Write for Pieces {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(piece.into()).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -134,7 +134,7 @@ fn role(text: &str) -> Result<String, &'static str> {
 }
 
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 

@@ -4,6 +4,7 @@ mod cluster;
 mod plugins;
 #[cfg(test)]
 mod reference;
+mod way_back;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use jenkube::Options;
 
 pub(crate) use self::cluster::*;
 pub(crate) use self::plugins::*;
+pub(crate) use self::way_back::*;
 
 /// See what a change will do to Jenkins before it happens.
 #[derive(Parser)]
@@ -72,9 +74,19 @@ pub(crate) enum Command {
     Status(StatusArgs),
     /// Print the administrator's password
     Password {
-        /// The spec; `-` is standard input
+        /// The spec's file, or the name of a Jenkins in the namespace of `-n`
+        #[arg(value_name = "TARGET")]
         file: PathBuf,
     },
+    /// Make, list or check backups
+    #[command(subcommand)]
+    Backup(BackupCommand),
+    /// Replace the home with a backup or a folder, at one restart, and keep what was there
+    Restore(RestoreArgs),
+    /// List the last changes and restarts, and the checkpoints
+    History(ListArgs),
+    /// Go back to the Jenkins, the plugins and the settings from before an upgrade
+    Rollback(RollbackArgs),
     /// Remove Jenkins, and keep its home, its password and your configuration
     Delete {
         #[command(flatten)]
@@ -100,7 +112,7 @@ pub(crate) enum Command {
     },
     /// Act as a Kustomize function: read a ResourceList, and render its Jenkins resources
     Krm(Rendering),
-    /// Print a Jenkins resource for values of the official Helm chart
+    /// Print a Jenkins resource for values of the official Helm chart, or for a home
     Import(ImportArgs),
     /// Print the JSON Schema of a Jenkins resource, for editors
     Schema {
@@ -123,6 +135,9 @@ pub(crate) struct ImportArgs {
     /// [default: the deployed release]
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
+    /// Take the version of Jenkins and the plugins from this Jenkins home instead
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["files", "release"])]
+    pub(crate) home: Option<PathBuf>,
     /// The name of the Helm release [default: what the files say, or jenkins]
     #[arg(long, value_name = "NAME")]
     pub(crate) release: Option<String>,

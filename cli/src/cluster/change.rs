@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use jenkube::reconcile::{Goal, Target};
 use jenkube::{Plan, Plans};
@@ -12,22 +13,42 @@ use super::{ClusterSession, status, stop_signal};
 use crate::args::ChangeArgs;
 use crate::{Failure, terminal};
 
+/// The default of `apply --timeout`.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(1800);
+
+/// Whether a command asks, and how long it waits.
+pub(super) struct Asking {
+    pub(super) yes: bool,
+    pub(super) waits: bool,
+    pub(super) timeout: Duration,
+}
+
 pub(crate) async fn change(
     session: &ClusterSession,
     args: &ChangeArgs,
     goal: Goal,
 ) -> Result<(), Failure> {
-    let mut agreed = BTreeSet::new();
+    let asking = Asking { yes: args.yes, waits: !args.no_wait, timeout: args.timeout };
     let plans = session.plans(goal).await?;
-    agree_to(&plans, args, &mut agreed).await?;
+    let agreed = agree(&plans, &asking).await?;
     if !goal.is_apply() && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
         return Ok(());
     }
+    converge(session, &asking, goal, agreed).await
+}
+
+/// `agreed` is what the user has let be put at stake so far.
+pub(super) async fn converge(
+    session: &ClusterSession,
+    args: &Asking,
+    goal: Goal,
+    mut agreed: BTreeSet<String>,
+) -> Result<(), Failure> {
     let mut stop = std::pin::pin!(stop_signal()?);
     // One after another, so that a change that breaks one Jenkins reaches no second.
     for target in &session.targets()? {
         let mut convergence = Convergence::new(&session.adapter, target, goal);
-        convergence.waits = !args.no_wait;
+        convergence.waits = args.waits;
         let outcome = tokio::select! {
             outcome = follow(&mut convergence, args, &mut agreed) => outcome,
             () = &mut stop => Err(Failure::Other("interrupted: run the same command again to continue".into())),
@@ -47,7 +68,7 @@ pub(crate) async fn change(
 
 async fn follow(
     convergence: &mut Convergence<'_>,
-    args: &ChangeArgs,
+    args: &Asking,
     agreed: &mut BTreeSet<String>,
 ) -> Result<Outcome, Failure> {
     loop {
@@ -55,20 +76,23 @@ async fn follow(
         let reporter = Reporter::new();
         let outcome = convergence.run(args.timeout, move |it| reporter.show(it)).await?;
         match outcome {
-            Outcome::NeedsConsent(plans) => agree_to(&plans, args, agreed).await?,
+            Outcome::NeedsConsent(plans) => agreed.extend(agree(&plans, args).await?),
             outcome => return Ok(outcome),
         }
     }
 }
 
-async fn agree_to(
-    plans: &Plans,
-    args: &ChangeArgs,
-    agreed: &mut BTreeSet<String>,
-) -> Result<(), Failure> {
+/// Shows the plans, and returns what they put at stake once the user has agreed to that.
+pub(super) async fn agree(plans: &Plans, args: &Asking) -> Result<BTreeSet<String>, Failure> {
     terminal::print(&(plans.to_text(terminal::wants_color()) + "\n"))?;
-    let at_stake: Vec<_> = plans.plans.iter().flat_map(Plan::at_stake).map(str::to_owned).collect();
-    if at_stake.is_empty() || args.yes {
+    let at_stake: BTreeSet<_> =
+        plans.plans.iter().flat_map(Plan::at_stake).map(str::to_owned).collect();
+    confirm(args.yes || at_stake.is_empty()).await?;
+    Ok(at_stake)
+}
+
+pub(super) async fn confirm(has_agreed: bool) -> Result<(), Failure> {
+    if has_agreed {
         return Ok(());
     }
     if !io::stdin().is_terminal() {
@@ -81,7 +105,6 @@ async fn agree_to(
     if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
         return Err(Failure::Other("cancelled: nothing more was changed".into()));
     }
-    agreed.extend(at_stake);
     Ok(())
 }
 

@@ -1,24 +1,33 @@
 //! The commands that talk to a cluster, through the adapter.
 
+mod backup;
 mod change;
 mod password;
 mod progress;
 mod release;
+mod restore;
+mod rollback;
 mod run;
 mod status;
+mod tasks;
+
+use std::path::Path;
 
 use jenkube::reconcile::{self, Goal, Target};
 use jenkube::{Options, Plans, Source};
 use jenkube_adapter::{Adapter, Preview};
 
+pub(crate) use self::backup::backup;
 pub(crate) use self::change::change;
 pub(crate) use self::password::password;
 pub(crate) use self::release::deployed_release;
+pub(crate) use self::restore::restore;
+pub(crate) use self::rollback::{history, rollback};
 pub(crate) use self::run::run;
 pub(crate) use self::status::status;
-use crate::args::{ClusterArgs, SpecArgs};
+use crate::args::{ClusterArgs, JenkinsAccessArgs, SpecArgs, TargetArgs};
 use crate::files::Files;
-use crate::{Failure, require_valid, terminal};
+use crate::{Failure, report, terminal};
 
 /// A spec, and the cluster that it is meant for.
 pub(crate) struct ClusterSession {
@@ -60,6 +69,11 @@ fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
+/// A name has neither a dot nor a slash.
+fn names_a_file(target: &Path) -> bool {
+    target == "-" || target.is_file() || target.to_string_lossy().contains(['.', '/', '\\'])
+}
+
 impl ClusterSession {
     pub(crate) async fn open(
         subject: &SpecArgs,
@@ -67,22 +81,53 @@ impl ClusterSession {
         mut options: Options,
     ) -> Result<Self, Failure> {
         subject.configure(&mut options);
-        let sources = [Files::default().read(&subject.file)?];
+        let source = Files::default().read(&subject.file)?;
+        Self::connect(Some(source), &subject.file, (cluster, &subject.access_args), options).await
+    }
+
+    async fn open_target(
+        TargetArgs { target, rendering, .. }: &TargetArgs,
+        cluster: &ClusterArgs,
+        mut options: Options,
+    ) -> Result<Self, Failure> {
+        rendering.configure(&mut options);
+        Self::find(target, cluster, options).await
+    }
+
+    /// For a file, or for the name of a Jenkins whose spec is in the cluster.
+    pub(crate) async fn find(
+        target: &Path,
+        cluster: &ClusterArgs,
+        options: Options,
+    ) -> Result<Self, Failure> {
+        let source = names_a_file(target).then(|| Files::default().read(target)).transpose()?;
+        Self::connect(source, target, (cluster, &JenkinsAccessArgs::default()), options).await
+    }
+
+    async fn connect(
+        source: Option<Source>,
+        target: &Path,
+        (cluster, access_args): (&ClusterArgs, &JenkinsAccessArgs),
+        mut options: Options,
+    ) -> Result<Self, Failure> {
         // Mistakes in the spec come before mistakes in the kubeconfig.
-        let diagnostics = reconcile::targets(&sources, &options).diagnostics;
-        terminal::print_diagnostics(&diagnostics);
-        require_valid(&diagnostics)?;
-        let adapter = Adapter::connect(cluster.connection(&subject.access_args)).await?;
+        if let Some(source) = &source {
+            report(&reconcile::targets(std::slice::from_ref(source), &options).diagnostics)?;
+        }
+        let adapter = Adapter::connect(cluster.connection(access_args)).await?;
         options.default_namespace = Some(adapter.default_namespace().to_owned());
+        let target = target.display().to_string();
+        let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
+        let source = match source {
+            Some(source) => source,
+            None => reconcile::stored_spec(&adapter, namespace, &target).await?,
+        };
         Ok(Self {
             adapter,
-            sources,
+            sources: [source],
             options,
-            arguments: [subject.file.display().to_string()]
-                .into_iter()
-                .chain(cluster.flags())
-                .collect(),
-            has_one_url: subject.access_args.jenkins_url.is_some(),
+            arguments: [target].into_iter().chain(cluster.flags()).collect(),
+            has_one_url: access_args.jenkins_url.is_some(),
         })
     }
 

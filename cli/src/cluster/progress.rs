@@ -34,6 +34,7 @@ impl Reporter {
                 self.update(format!("  copying files: {} MiB sent", bytes >> 20));
             }
             Progress::Problem(problem) => self.print(&format!("! {problem}")),
+            Progress::Output(line) => self.print(&format!("  {line}")),
             _ => {}
         }
     }

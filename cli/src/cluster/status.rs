@@ -110,12 +110,9 @@ impl<'a> Status<'a> {
         text.extend(self.last_backup.map(|LastBackup { number, age_seconds, .. }| {
             let age = age_seconds
                 .map(|it| humantime::format_duration(Duration::from_secs(it.unsigned_abs())));
-            fact(
-                "Backup",
-                &age.map_or(format!("number {number}"), |age| {
-                    format!("number {number}, {age} ago")
-                }),
-            )
+            let number = (*number > 0).then(|| format!("number {number}"));
+            let parts = number.into_iter().chain(age.map(|age| format!("{age} ago")));
+            fact("Backup", &Vec::from_iter(parts).join(", "))
         }));
         text.extend(self.problems.iter().map(|problem| fact("Problem", problem)));
         text.extend(is_up.then(|| directions(session, self.namespace, &preview.access)));

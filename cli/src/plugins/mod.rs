@@ -3,8 +3,6 @@
 mod catalog;
 mod verify;
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 
 use jenkube::{Options, Upgraded};
@@ -12,7 +10,7 @@ use jenkube::{Options, Upgraded};
 use crate::args::{
     CatalogArgs, ClusterArgs, LockArgs, PluginsCommand, ReportFormat, SummaryFormat,
 };
-use crate::files::Files;
+use crate::files::{Files, replace};
 use crate::{Failure, require_valid, terminal};
 
 pub(crate) fn run(
@@ -72,16 +70,4 @@ fn lock(args: LockArgs, catalog: &CatalogArgs, mut options: Options) -> Result<(
         );
     }
     terminal::print(&summary)
-}
-
-/// By a rename, so that a full disk leaves the file as it was. Returns whether the text is new.
-fn replace(file: &Path, text: &str) -> io::Result<bool> {
-    let file = file.canonicalize()?;
-    if fs::read(&file)? == text.as_bytes() {
-        return Ok(false);
-    }
-    let mut next = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-    next.write_all(text.as_bytes())?;
-    next.as_file().set_permissions(file.metadata()?.permissions())?;
-    next.persist(file).map(|_| true).map_err(|failure| failure.error)
 }

@@ -50,8 +50,12 @@ pub(crate) fn configured(files: &[(&str, &str)], rest: &str) -> String {
 
 impl Installation {
     pub(crate) fn start() -> Self {
+        Self::with_crd(false)
+    }
+
+    pub(crate) fn with_crd(has_crd: bool) -> Self {
         let machine = machine();
-        Self { world: World::new(false, Some(machine.clone())), machine }
+        Self { world: World::new(has_crd, Some(machine.clone())), machine }
     }
 
     /// With kubectl, and no adapter.

@@ -18,5 +18,6 @@ mod seeds;
 mod starting;
 mod upgrades;
 mod upstream;
+mod way_back;
 #[path = "../support/world.rs"]
 mod world;

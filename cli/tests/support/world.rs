@@ -104,6 +104,7 @@ impl World {
         let root = match path.split('/').next().unwrap() {
             "jenkins" => "apis/jenkins.io/v1alpha2",
             "statefulsets" | "deployments" => "apis/apps/v1",
+            "cronjobs" | "jobs" => "apis/batch/v1",
             _ => "api/v1",
         };
         self.cluster.api.get(&format!("/{root}/namespaces/build/{path}"))

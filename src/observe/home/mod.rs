@@ -3,12 +3,15 @@
 //! The objects give a forecast, which is all that a preview has. Against a cluster, the identities in
 //! the homes correct that forecast before Jenkins starts, in `reconcile/carry_over/findings.rs`.
 
+mod checkpoints;
 mod identity;
 mod last;
 pub(crate) mod place;
 
 use serde_json::Value;
 
+pub use self::checkpoints::Checkpoint;
+pub(crate) use self::checkpoints::Checkpoints;
 pub(crate) use self::identity::Identity;
 pub(crate) use self::last::LastHome;
 pub(crate) use self::place::Place;

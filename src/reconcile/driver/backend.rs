@@ -59,6 +59,9 @@ pub trait Backend {
         bytes: &AtomicU64,
     ) -> Result<Answer, Error>;
 
+    /// What a container has printed so far.
+    async fn log(&self, pod: ObjectId<'_>, container: &str) -> Result<String, Error>;
+
     /// Adds to `warnings` what failed on the way.
     async fn connect(
         &self,

@@ -79,6 +79,7 @@ pub async fn control<B: Backend>(
         }
         Progress::Step(step) => report(Event::Step(step)),
         Progress::Copied(bytes) => report(Event::Copied(bytes)),
+        Progress::Output(_) => {}
         Progress::Problem(warning) => {
             warnings.insert(warning.into());
             report(Event::Warnings(warnings.clone()));

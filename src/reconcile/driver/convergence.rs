@@ -31,6 +31,8 @@ pub enum Progress<'a> {
     Step(&'a Step),
     /// The home is being copied, and this pass has sent so many bytes.
     Copied(u64),
+    /// A line that the Pod of a backup or a restore has printed.
+    Output(&'a str),
     /// Something holds Jenkins up, or failed and is tried again.
     Problem(&'a str),
 }
@@ -208,7 +210,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
             let step = match progress {
                 Progress::Step(step) => step,
                 Progress::Problem(warning) => return self.log.warning(warning, report),
-                Progress::Copied(_) => return report(progress),
+                Progress::Copied(_) | Progress::Output(_) => return report(progress),
             };
             if matches!(&step.action, Action::Patch { generate, .. } if !generate.is_empty()) {
                 self.password_written_at = Some(self.backend.now());
@@ -327,7 +329,7 @@ impl FirstPod {
     fn has_ended_successor(&self, plan: &Plan) -> bool {
         let Self::Found { uid } = self else { return false };
         let has_ended = plan.health.as_ref().is_some_and(|health| health.stage == Stage::Ended);
-        has_ended && uid.as_ref() != pod_uid(plan)
+        has_ended && uid.as_ref() != pod_uid(plan) && !plan.undoes_a_start
     }
 }
 
@@ -351,7 +353,9 @@ fn only_waits(plan: &Plan) -> bool {
 /// another command must have undone it.
 fn is_undone(plan: &Plan) -> bool {
     let is_edit = plan.pod.differences.iter().any(|found| found.rule == Rule::SpecChanged);
-    plan.pod.decision == Decision::Create || (plan.pod.decision == Decision::Recreate && is_edit)
+    let starts = plan.pod.decision == Decision::Create
+        || (plan.pod.decision == Decision::Recreate && is_edit);
+    starts && !plan.undoes_a_start
 }
 
 fn pod_uid(plan: &Plan) -> Option<&String> {

@@ -11,6 +11,8 @@ mod execute;
 mod lock;
 mod password;
 mod round;
+mod stored_spec;
+pub(super) mod tasks;
 
 pub use self::attempts::Attempts;
 pub use self::backend::{Backend, Command, Depth, ObjectId, Observation, Write};
@@ -18,3 +20,5 @@ pub use self::control::{Event, control};
 pub use self::convergence::{Consent, Convergence, Outcome, Progress};
 pub use self::error::{Cause, Error, Retry};
 pub use self::round::{Preview, Round, RoundResult};
+pub use self::stored_spec::stored_spec;
+pub use self::tasks::{Backup, HomeHistory, Restore, Tasks};

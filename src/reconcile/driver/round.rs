@@ -212,6 +212,12 @@ impl<'a, B: Backend> Round<'a, B> {
                 self.try_agents(object_id(&step, self.target.namespace()), pods).await;
                 result = self.plan()?;
             }
+            // That command only reads. Without its answer, the plan says less.
+            if step.asks == Some(Question::Checkpoints)
+                && Box::pin(self.execute(&step, &mut |_| {})).await.is_ok()
+            {
+                result = self.plan()?;
+            }
         }
         let explanation = self.explain(&result.plan, Depth::Logs).await;
         Ok(Preview { plans: result.into_plans(), access, plugins, explanation })

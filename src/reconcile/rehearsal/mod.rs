@@ -129,6 +129,12 @@ fn rehearse(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
     if context.jenkins.spec.lifecycle.rehearsal == Rehearsal::Never {
         return Gate::Skipped(Why::Expected("`spec.lifecycle.rehearsal` is `Never`"));
     }
+    // The way back must not depend on an update center, or on room for a second Pod.
+    if restart.decided.rolls_back() {
+        return Gate::Skipped(Why::Expected(
+            "the checkpoint is of a Jenkins that has run on this home",
+        ));
+    }
     let wanted = wanted(restart);
     verdict::update(restart, &wanted, state);
     // Only a new Pod brings a Jenkins back whose bare Pod has ended.

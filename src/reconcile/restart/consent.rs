@@ -88,7 +88,7 @@ fn loss(
         }
         // A claim of that name is there, and the next gate looks whether it has the home.
         Fate::Lost if is_back && home.may_be_taken => return None,
-        Fate::Lost if !spec.has_restore() && !is_asked_for => {
+        Fate::Lost if !spec.has_restore() && spec.restore_from().is_none() && !is_asked_for => {
             let claim = home.from.place.label();
             (ProblemCode::HomeLost, format!("the claim {claim} is gone, or no longer has the home"))
         }

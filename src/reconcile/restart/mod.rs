@@ -12,6 +12,7 @@ mod rollout;
 pub(super) mod stop;
 pub(super) mod window;
 
+use super::way_back::checkpoint;
 use super::{Goal, backup, carry_over, rehearsal};
 use crate::decide::PodDecision;
 use crate::observe::context::Context;
@@ -28,6 +29,7 @@ const BEFORE_STOP: &Gates = &[
     ("window", window::gate),
     ("rollout", rollout::gate),
     ("admission", admission::gate),
+    ("checkpoint", checkpoint::gate),
     ("next-home", carry_over::next_home),
     ("rehearsal", rehearsal::gate),
     ("first-copy", carry_over::first_copy),

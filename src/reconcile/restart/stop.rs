@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{AllGatesPassed, Hold, Passage, Restart, Verdict};
+use crate::reconcile::way_back::history;
 use crate::reconcile::{notify, takeover};
 use crate::spec::Workload;
 use crate::steps::builder::{PlanBuilder, StopSteps};
@@ -71,6 +72,7 @@ pub(in crate::reconcile) fn replace_pod(
         .filter(|_| !is_deleted)
         .unwrap_or_else(|| workload::replacement(context, live, decided, &wanted, &out.state));
     decided.record.iter().for_each(|record| record.clone().store(&mut out.state));
+    history::note_restart(context, live, decided, &mut out.state);
     notify::of_decision(context, live, decided, out);
     position.stop(replacement, out);
 }

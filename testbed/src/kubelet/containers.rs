@@ -3,83 +3,132 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::sandbox::{Objects, Process, Sandbox};
-use crate::{items, text, wait_until};
+use crate::{items, text};
 
 pub(super) struct RunningPod {
     pub(super) sandbox: Arc<Sandbox>,
+    /// Those that have been started so far.
+    init_containers: Vec<Container>,
     containers: Vec<Container>,
+    started_at: String,
+    /// Whether the Pod is ready, and since when.
+    ready: (bool, String),
 }
 
 struct Container {
     declared: Value,
     process: Process,
     restarts: u32,
+    last_exit: Option<i32>,
     has_started: bool,
 }
 
+fn now() -> String {
+    format!("{:.0}", Timestamp::now())
+}
+
 impl RunningPod {
-    pub(super) fn start(sandbox: Sandbox, pod: &Value, objects: Objects<'_>) -> Self {
-        for name in items(&pod["spec"]["initContainers"]).map(|it| text(&it["name"])) {
-            let mut process = sandbox.start(name, objects);
-            wait_until("the init container has ended", || process.exit_code().is_some());
-            assert_eq!(process.exit_code(), Some(0), "{}", sandbox.log(name));
+    pub(super) fn new(sandbox: Sandbox) -> Self {
+        Self {
+            sandbox: Arc::new(sandbox),
+            init_containers: Vec::new(),
+            containers: Vec::new(),
+            started_at: now(),
+            ready: (false, now()),
         }
-        let containers = items(&pod["spec"]["containers"]).map(|declared| Container {
-            declared: declared.clone(),
-            process: sandbox.start(text(&declared["name"]), objects),
-            restarts: 0,
-            has_started: false,
-        });
-        Self { containers: containers.collect(), sandbox: Arc::new(sandbox) }
     }
 
     /// Asks each container to stop, and says whether all have.
     pub(super) fn stop(&mut self) -> bool {
-        self.containers.iter_mut().for_each(|container| container.process.terminate());
-        self.containers.iter_mut().all(|container| container.process.exit_code().is_some())
+        let all = self.init_containers.iter_mut().chain(&mut self.containers);
+        let running = all.filter_map(|container| {
+            container.process.terminate();
+            container.process.exit_code().is_none().then_some(())
+        });
+        running.count() == 0
     }
 
     /// Returns the Pod's status. Probes are answered for real, but at once and without a limit on failures.
     pub(super) fn advance(&mut self, pod: &Value, objects: Objects<'_>) -> Value {
-        self.sandbox.refresh_volumes(objects);
-        let restarts = pod["spec"]["restartPolicy"] == "Always";
-        let statuses =
-            self.containers.iter_mut().map(|it| it.advance(&self.sandbox, restarts, objects));
-        let statuses: Vec<_> = statuses.collect();
-        let has_ended = statuses.iter().all(|it| it["state"]["terminated"].is_object());
-        let is_ready = statuses.iter().all(|it| it["ready"] == true);
-        let ready = json!({
-            "type": "Ready",
-            "status": if is_ready { "True" } else { "False" },
-            "lastTransitionTime": pod["metadata"]["creationTimestamp"],
+        let (sandbox, spec) = (&self.sandbox, &pod["spec"]);
+        sandbox.refresh_volumes(objects);
+        let restarts = spec["restartPolicy"] == "Always";
+        let start = |declared| Container::start(declared, sandbox, objects);
+        let mut succeeded =
+            self.init_containers.iter_mut().map(|it| it.process.exit_code() == Some(0));
+        if succeeded.all(|it| it) && self.containers.is_empty() {
+            match items(&spec["initContainers"]).nth(self.init_containers.len()) {
+                Some(next) => self.init_containers.push(start(next)),
+                None => self.containers.extend(items(&spec["containers"]).map(start)),
+            }
+        }
+        let first = self.init_containers.iter_mut().map(|it| {
+            let has_failed = it.process.exit_code().is_some_and(|code| code != 0);
+            it.advance(sandbox, restarts && has_failed, objects)
         });
-        let phase = if has_ended { "Failed" } else { "Running" };
-        json!({ "phase": phase, "containerStatuses": statuses, "conditions": [ready] })
+        let first = Vec::from_iter(first);
+        let main = Vec::from_iter(
+            self.containers.iter_mut().map(|it| it.advance(sandbox, restarts, objects)),
+        );
+        let exit = |status: &Value| status["state"]["terminated"]["exitCode"].as_i64();
+        let phase = match Option::<Vec<_>>::from_iter(main.iter().map(exit)) {
+            _ if !restarts && first.iter().filter_map(exit).any(|code| code != 0) => "Failed",
+            _ if main.is_empty() => "Pending",
+            Some(codes) if codes.iter().all(|code| *code == 0) => "Succeeded",
+            Some(_) => "Failed",
+            None => "Running",
+        };
+        let is_ready = !main.is_empty() && main.iter().all(|it| it["ready"] == true);
+        if is_ready != self.ready.0 {
+            self.ready = (is_ready, now());
+        }
+        let status = if is_ready { "True" } else { "False" };
+        let ready =
+            json!({ "type": "Ready", "status": status, "lastTransitionTime": self.ready.1 });
+        json!({
+            "phase": phase, "startTime": self.started_at, "conditions": [ready],
+            "initContainerStatuses": first, "containerStatuses": main,
+        })
     }
 }
 
 impl Container {
+    fn start(declared: &Value, sandbox: &Sandbox, objects: Objects<'_>) -> Self {
+        let process = sandbox.start(text(&declared["name"]), objects);
+        Self {
+            declared: declared.clone(),
+            process,
+            restarts: 0,
+            last_exit: None,
+            has_started: false,
+        }
+    }
+
     fn advance(&mut self, sandbox: &Sandbox, restarts: bool, objects: Objects<'_>) -> Value {
         let name = text(&self.declared["name"]);
-        if restarts && self.process.exit_code().is_some() {
+        if restarts && let Some(code) = self.process.exit_code() {
             (self.process, self.has_started) = (sandbox.start(name, objects), false);
             self.restarts += 1;
+            self.last_exit = Some(code);
         }
         let exit = self.process.exit_code().filter(|_| !restarts);
         self.has_started = self.has_started || self.passes("startupProbe", sandbox);
+        let terminated = |code| {
+            let reason = if code == 0 { "Completed" } else { "Error" };
+            json!({ "terminated": { "exitCode": code, "reason": reason } })
+        };
         json!({
             "name": name,
             "image": self.declared["image"],
             "ready": exit.is_none() && self.has_started && self.passes("readinessProbe", sandbox),
             "started": exit.is_none() && self.has_started,
             "restartCount": self.restarts,
-            "state": match exit {
-                Some(code) => json!({ "terminated": { "exitCode": code, "reason": "Error" } }),
-                None => json!({ "running": {} }),
-            },
+            "state": exit.map_or(json!({ "running": {} }), terminated),
+            "lastState": self.last_exit.map_or(json!({}), terminated),
         })
     }
 

@@ -151,7 +151,7 @@ fn run(node: &Arc<Node>, machine: &Arc<Machine>, pod: &Value, running: &mut Runn
             network::connect(node, pod, &mut sandbox);
             sandbox.refresh_volumes(&objects);
         }
-        let running = RunningPod::start(sandbox, pod, &objects);
+        let running = RunningPod::new(sandbox);
         note_start(node, pod, Runs::Containers(running.sandbox.clone()), String::new());
         running
     });

@@ -11,7 +11,7 @@ use crate::project_path;
 
 const WAR: &str = "usr/share/jenkins/jenkins.war";
 /// Programs that Debian's, Alpine's and UBI's images all have; and socat, for `main.sh`.
-const PROGRAMS: &str = "awk bash basename cat chmod comm cp cut date dd dirname env find flock git \
+const PROGRAMS: &str = "awk bash basename cat chmod comm cp cut date dd df dirname env find flock git \
     grep head id join kill ln ls mkdir mktemp mv nohup realpath rm rmdir sed sh sha256sum sleep socat sort \
     stat sync tail tar tee timeout touch tr uname uniq unzip wc xargs printf yes";
 /// Bubblewrap reaps processes already, and conda-forge's tini lacks `-s`.

@@ -7,6 +7,7 @@ mod agent_image;
 mod archive;
 mod image;
 mod network;
+mod restic_image;
 mod stand_in;
 mod update_center;
 mod volumes;
@@ -15,7 +16,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -23,6 +24,7 @@ use tempfile::TempDir;
 pub use self::archive::{manifest_value, stub};
 pub use self::image::Distribution;
 pub(crate) use self::network::Route;
+pub use self::restic_image::APPLETS as RESTIC_APPLETS;
 pub use self::update_center::UpdateCenter;
 pub use self::volumes::Objects;
 pub(crate) use self::volumes::volume_files;
@@ -35,6 +37,8 @@ const HOSTS: &str = "127.0.0.1 localhost updates.svc proxy.example.com\n";
 pub struct Machine {
     /// It starts with the plugins of the distribution.
     pub update_center: UpdateCenter,
+    /// The port of the [object store](crate::ObjectStore), which Pods reach as `s3.test:9000`.
+    pub object_store: OnceLock<u16>,
     distribution: &'static Distribution,
     directory: TempDir,
 }
@@ -60,7 +64,7 @@ impl Machine {
         let directory = TempDir::new().unwrap();
         let update_center = UpdateCenter::start(directory.path().join("outside"));
         distribution.plugins().for_each(|archive| update_center.publish(archive));
-        Arc::new(Self { update_center, distribution, directory })
+        Arc::new(Self { update_center, object_store: OnceLock::new(), distribution, directory })
     }
 
     /// Whether Jenkins is a real one, for which agents run too.
@@ -79,7 +83,9 @@ impl Machine {
     pub fn image(&self, reference: &str) -> PathBuf {
         let reference = reference.trim_start_matches("docker.io/");
         let root = self.directory.path().join("images").join(reference.replace('/', "_"));
-        if !root.exists() {
+        if !root.exists() && restic_image::is_named_by(reference) {
+            restic_image::lay_out(&root);
+        } else if !root.exists() {
             self.distribution.lay_out(&root, reference);
         }
         root
@@ -108,7 +114,13 @@ impl Sandbox {
     }
 
     /// Lets the containers that start from now on reach these Services.
-    pub(crate) fn connect(&mut self, routes: Vec<Route>) {
+    pub(crate) fn connect(&mut self, mut routes: Vec<Route>) {
+        routes.extend(self.machine.object_store.get().copied().map(|port| Route {
+            names: "s3.test".into(),
+            port: 9000,
+            target: Box::new(move || Some(port)),
+        }));
+        let _ = fs::remove_dir_all(self.path("run/services"));
         let (services, tasks) = network::outbound(&self.path("run/services"), routes);
         let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
         fs::write(self.path("hosts"), format!("{HOSTS}{services}127.0.0.1 {host}")).unwrap();
@@ -139,7 +151,9 @@ impl Sandbox {
             json!([if is_agent { agent_image::ENTRY_POINT } else { "/usr/local/bin/jenkins.sh" }]);
         let command = declared.get("command").unwrap_or(&entry_point);
         let words = items(command).chain(items(&declared["args"])).map(text);
-        self.spawn(container, &words.collect::<Vec<_>>(), objects)
+        // As the kubelet does with a reference to a variable that is escaped.
+        let words = Vec::from_iter(words.map(|word| word.replace("$$", "$")));
+        self.spawn(container, &Vec::from_iter(words.iter().map(String::as_str)), objects)
     }
 
     /// Starts any command as a container's main process.
@@ -202,7 +216,7 @@ impl Sandbox {
                 .env("KUBERNETES_SERVICE_HOST", API_SERVER_NAMES[0])
                 .env("KUBERNETES_SERVICE_PORT", "443");
         }
-        bwrap.envs(volumes::variables(declared, objects));
+        bwrap.envs(volumes::variables(declared, &self.pod, objects));
         bwrap
     }
 

@@ -55,8 +55,15 @@ impl Sandbox {
     }
 }
 
-pub(super) fn variables(container: &Value, objects: Objects<'_>) -> Vec<(String, String)> {
+pub(super) fn variables(
+    container: &Value,
+    pod: &Value,
+    objects: Objects<'_>,
+) -> Vec<(String, String)> {
     let value = |variable: &Value| {
+        if variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace" {
+            return text(&pod["metadata"]["namespace"]).to_owned();
+        }
         let references = [("secrets", "secretKeyRef"), ("configmaps", "configMapKeyRef")];
         let referenced = references.into_iter().find_map(|(plural, field)| {
             let reference = variable["valueFrom"].get(field)?;
@@ -64,7 +71,12 @@ pub(super) fn variables(container: &Value, objects: Objects<'_>) -> Vec<(String,
         });
         referenced.map_or(text(&variable["value"]).into(), |it| String::from_utf8(it).unwrap())
     };
-    items(&container["env"]).map(|it| (text(&it["name"]).to_owned(), value(it))).collect()
+    let secrets = items(&container["envFrom"]).filter_map(|it| it["secretRef"]["name"].as_str());
+    let whole = secrets.flat_map(|name| files(objects, "secrets", name));
+    let whole = whole.map(|(name, value)| (name, String::from_utf8(value).unwrap()));
+    whole
+        .chain(items(&container["env"]).map(|it| (text(&it["name"]).to_owned(), value(it))))
+        .collect()
 }
 
 /// Of a ConfigMap's or a Secret's volume, or of one that projects several.

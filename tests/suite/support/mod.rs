@@ -176,6 +176,11 @@ pub(crate) fn steps(plan: &Plan) -> Vec<String> {
         .collect()
 }
 
+/// The same, without the steps that store jenkube's state.
+pub(crate) fn changes(plan: &Plan) -> Vec<String> {
+    steps(plan).into_iter().filter(|step| !step.contains(" jenkube-state-")).collect()
+}
+
 pub(crate) fn assert_snapshot(folder: &str, name: &str, text: &str) {
     insta::with_settings!({ snapshot_path => project_path("snapshots").join(folder), prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(name, text);

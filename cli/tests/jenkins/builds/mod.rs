@@ -72,7 +72,7 @@ impl Installation {
             .is_ok()
     }
 
-    fn restrict(&self, namespace: &str) {
+    pub(crate) fn restrict(&self, namespace: &str) {
         self.kubectl(&format!("label --overwrite namespace {namespace} pod-security.kubernetes.io/enforce=restricted"), "");
         let quota = json!({
             "apiVersion": "v1", "kind": "ResourceQuota", "metadata": { "name": "limits", "namespace": namespace },

@@ -19,6 +19,7 @@ const LOSSES: Record<Loss, string> = {
   "running-builds": "running builds",
   home: "jobs and build history of the Jenkins home",
   "newer-history": "changes to the home since the backup that is restored over it",
+  "newer-settings": "changes to settings since the checkpoint",
   data: "the password, the user configuration and the home claim",
 };
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Starts the new Jenkins on an empty home, and leaves the verdict for report.sh.
-# Arguments: `seeded` to wait for the old home's plugins, then the Jenkins container's command.
+# Arguments: `seeded` to wait for the old home's plugins, or `empty`; then the Jenkins container's command.
 set -uo pipefail
 
 work=${JENKINS_HOME:?}/.jenkube-rehearsal
@@ -10,7 +10,8 @@ until [[ -e $work/started ]]; do sleep 0.2; done
 shift
 
 # No job, Groovy or Configuration as Code of the image's or an init container's may run.
-rm -rf -- "$JENKINS_HOME"/{jobs,init.groovy.d}
+# The check of a backup has its jobs in .jenkube-restore, and its hook ends Jenkins before any can run.
+rm -rf -- "$JENKINS_HOME"/{jobs,init.groovy.d} "$JENKINS_HOME"/.jenkube-restore/files/init.groovy{,.d}
 image_plugins=${REF:-/usr/share/jenkins/ref}/plugins
 [[ ! -d $image_plugins ]] || cp -RL -- "$image_plugins" "$work/ref/"
 export REF=$work/ref JENKUBE_REHEARSAL=$work

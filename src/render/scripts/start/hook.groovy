@@ -34,6 +34,13 @@ controller.save()
 // As init.sh does, which the command may not run: no copy may be written over this home any more.
 new File(controller.rootDir, '.jenkube-copy').deleteDir()
 
+// People may use this Jenkins from here on. See way-back.sh.
+new File(controller.rootDir, '.jenkube/booting').delete()
+
+if (new File('/var/jenkins/init-configuration/paused').exists()) {
+    new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(new File('/var/jenkins/scripts/paused.groovy').getText('UTF-8'))
+}
+
 // Until now, these plugins had not been seen to load. See plugins.groovy.
 if (!controller.pluginManager.failedPlugins) {
     new File(controller.rootDir, '.jenkube/unproven').delete()

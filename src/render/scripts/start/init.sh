@@ -51,14 +51,15 @@ jenkins_version() {
   unzip -p "$war" META-INF/MANIFEST.MF | sed -n 's|^Jenkins-Version: \([0-9.]*\).*|\1|p'
 }
 
-# An older Jenkins drops the settings that it does not know.
+# An older Jenkins drops the settings that it does not know. The arguments are a folder and its name.
 refuse_a_downgrade() {
   [[ ! -f $scripts/allow-downgrade ]] || return 0
   local written
-  written=$(written_version)
+  written=$(home=$1 written_version)
   if [[ $written && $running ]] && ! printf '%s\n' "$written" "$running" | sort -C -V; then
-    echo "jenkube: FAILED to start: this is Jenkins $running, and Jenkins $written last wrote the home." >&2
+    echo "jenkube: FAILED to start: this is Jenkins $running, and Jenkins $written last wrote $2." >&2
     echo "Use an image with $written or later, or set spec.lifecycle.allowDowngrade to true." >&2
+    checkpoint_names | tail -n 1 | sed 's/.*/To undo the last upgrade, set spec.lifecycle.rollbackTo to &./' >&2
     exit 1
   fi
 }
@@ -73,8 +74,11 @@ install_hook() {
 }
 
 source "$scripts/home.sh"
+source "$scripts/checkpoints.sh"
+source "$scripts/way-back.sh"
 source "$scripts/plugins.sh"
 
+[[ ! -s $restored/ready ]] || swap_in_the_restored_home
 if ! mkdir -p -- "$home"/{init.groovy.d,scripts,plugins} "$own/plugins" || [[ ! -w $home || ! -w $own || ! -w $home/plugins ]]; then
   explain_unwritable_home >&2
   exit 1
@@ -82,7 +86,9 @@ fi
 name=$(<"$scripts/jenkins-name")
 running=$(jenkins_version 2>/dev/null || true)
 refuse_less_than_the_whole_home
-refuse_a_downgrade
+roll_back_if_asked
+refuse_a_downgrade "$home" "the home"
+checkpoint_a_new_release
 # Jenkins starts on a full disk too, so that an administrator can delete builds.
 note_the_start "$name" "$running" || echo "The identity of the home could not be written." >&2
 touch -- "$own/installed"

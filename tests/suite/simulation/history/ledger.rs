@@ -20,6 +20,8 @@ pub(super) struct Ledger {
     given_up: Builds,
     /// A plan has named a loss, and has got consent.
     has_consent: bool,
+    /// A person has agreed to a restore in place, which the next start swaps in.
+    pub(super) awaits_a_swap: bool,
     /// The Pod that a plan has last found ready, and so restored.
     ready_pod: Option<String>,
     /// The claim or Pod on which Jenkins last served.
@@ -121,11 +123,12 @@ impl Ledger {
             let is_evicted = self.is_evicted(cluster);
             self.given_up.retain(|_| is_evicted);
             self.had = has;
-        } else if self.has_consent {
+        } else if self.has_consent || self.awaits_a_swap {
             self.has_consent = false;
             self.had = has;
         } else {
             assert!(awaits_restore, "Jenkins runs in {} without the builds {lacking:?}", view.jobs);
         }
+        self.awaits_a_swap &= cluster.folders.values().any(|it| it.restored.is_some());
     }
 }

@@ -3,6 +3,7 @@
 
 mod ledger;
 mod spec;
+mod way_back;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use proptest::sample::select;
 use serde_json::Value;
 
 use self::ledger::Ledger;
-use self::spec::{CLAIMS, Edit, Home, Jobs, Sidecar, Spec, edit};
+use self::spec::{CLAIMS, Edit, FAILING_IMAGE, Home, Jobs, Sidecar, Spec, edit};
 use crate::support::fake_cluster::{
     Cascade, FakeCluster, Fault, Simulator, View, claim_of, drive, is_jenkins_pod, policy,
 };
@@ -57,6 +58,12 @@ enum Event {
     /// The Jenkins is deleted, and applied under another name with its claim as `existingClaim`.
     Rename,
     PurgeTheOldName,
+    BackUp,
+    /// `jenkube restore`, which is killed after so many steps of its restart.
+    Restore {
+        steps: usize,
+    },
+    RollBack(Writer),
 }
 
 fn steps() -> impl Strategy<Value = usize> {
@@ -90,6 +97,9 @@ fn event() -> impl Strategy<Value = Event> {
         2 => (purges, steps()).prop_map(|(purges, steps)| Event::Delete { purges, steps }),
         1 => Just(Event::Rename),
         1 => Just(Event::PurgeTheOldName),
+        5 => Just(Event::BackUp),
+        4 => steps().prop_map(|steps| Event::Restore { steps }),
+        3 => writer().prop_map(Event::RollBack),
     ]
 }
 
@@ -110,11 +120,14 @@ struct Life {
 
 impl Life {
     fn new(edits: &[Edit]) -> Self {
-        let mut spec = Spec::default();
+        let mut spec = Spec::with_restic();
         edits.iter().for_each(|edit| spec.edit(edit));
         spec.recovery = 0;
+        spec.fails_to_start = false;
         let mut cluster = FakeCluster::with(Vec::new());
         cluster.sidecar.replaces = true;
+        cluster.failing_image = Some(FAILING_IMAGE);
+        cluster.add_secret("restic", &[("RESTIC_PASSWORD", "a-long-password")]);
         let mut life = Self {
             cluster,
             ledger: RefCell::default(),
@@ -336,6 +349,9 @@ impl Life {
             Event::Delete { purges, steps } => self.delete(*purges, *steps),
             Event::Rename => self.rename(),
             Event::PurgeTheOldName => self.purge_the_old_name(),
+            Event::BackUp => self.back_up(),
+            Event::Restore { steps } => self.restore(*steps),
+            Event::RollBack(writer) => self.roll_back(*writer),
         }
     }
 
@@ -476,6 +492,8 @@ proptest! {
         // After a purge, the start script rightly refuses what is left of the home on other claims.
         let purges = |(event, _): &(Event, usize)| matches!(event, Event::Delete { purges: true, .. });
         life.spec.allows_an_older_copy = events.iter().any(purges);
+        life.spec.fails_to_start = false;
+        life.spec.rollback_to = None;
         life.work(Writer::Apply { agrees: true, steps: TO_THE_END });
         let said = &life.said;
         prop_assert!(said.is_empty() || NEED_A_PERSON.iter().any(|it| said.contains(it)), "{said}");

@@ -2,13 +2,15 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::backups::with_sidecar;
 use crate::support::{edited, resource};
 
 /// The user's own claims.
 pub(super) const CLAIMS: [&str; 3] = ["b", "c", "jobs"];
+/// Jenkins passes its rehearsal with this image, and exits on the real home.
+pub(super) const FAILING_IMAGE: &str = "jenkins/jenkins:2.568.2-failing";
 const IMAGE_HOME: &str = "/var/lib/jenkins";
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -46,6 +48,11 @@ pub(super) struct Spec {
     pub(super) sidecar: Sidecar,
     pub(super) recovery: i64,
     pub(super) allows_an_older_copy: bool,
+    pub(super) fails_to_start: bool,
+    pub(super) rollback_to: Option<String>,
+    has_restic: bool,
+    restores_from_restic: bool,
+    plugin: u8,
     workload: Option<&'static str>,
     label: u8,
     rehearses: bool,
@@ -62,6 +69,9 @@ pub(super) enum Edit {
     Workload(&'static str),
     Label,
     Rehearsal,
+    Restic,
+    RestoreFrom,
+    Upgrade { fails: bool },
 }
 
 pub(super) fn edit() -> impl Strategy<Value = Edit> {
@@ -79,10 +89,17 @@ pub(super) fn edit() -> impl Strategy<Value = Edit> {
         3 => select(&["Pod", "StatefulSet", "Deployment"][..]).prop_map(Edit::Workload),
         1 => Just(Edit::Label),
         1 => Just(Edit::Rehearsal),
+        1 => Just(Edit::Restic),
+        2 => Just(Edit::RestoreFrom),
+        4 => any::<bool>().prop_map(|fails| Edit::Upgrade { fails }),
     ]
 }
 
 impl Spec {
+    pub(super) fn with_restic() -> Self {
+        Self { has_restic: true, ..Self::default() }
+    }
+
     pub(super) fn edit(&mut self, edit: &Edit) {
         match edit {
             Edit::Home(home) => self.home = home.clone(),
@@ -94,6 +111,11 @@ impl Spec {
             Edit::Workload(workload) => self.workload = Some(workload),
             Edit::Label => self.label += 1,
             Edit::Rehearsal => self.rehearses ^= true,
+            Edit::Restic => self.has_restic ^= true,
+            Edit::RestoreFrom => self.restores_from_restic ^= true,
+            Edit::Upgrade { fails } => {
+                (self.plugin, self.fails_to_start) = (self.plugin + 1, *fails)
+            }
         }
     }
 
@@ -129,7 +151,28 @@ impl Spec {
         if self.sidecar == Sidecar::OnlyRestores {
             spec = edited(&spec, "backup: null");
         }
-        spec["metadata"] = serde_json::json!({ "name": name, "namespace": "build" });
+        self.add_the_way_back(&mut spec["spec"]);
+        spec["metadata"] = json!({ "name": name, "namespace": "build" });
         spec
+    }
+
+    fn add_the_way_back(&self, spec: &mut Value) {
+        spec["master"]["plugins"] = json!([format!("extra:{}", self.plugin)]);
+        if self.fails_to_start {
+            spec["master"]["containers"][0]["image"] = FAILING_IMAGE.into();
+        }
+        if self.home == Home::Throwaway {
+            return;
+        }
+        if let Some(checkpoint) = &self.rollback_to {
+            spec["lifecycle"]["rollbackTo"] = checkpoint.as_str().into();
+        }
+        let repository = json!({ "repository": "s3:https://s3.example.com/a", "secret": "restic" });
+        if self.has_restic {
+            spec["persistence"]["backup"] = repository.clone();
+        }
+        if self.restores_from_restic && self.sidecar == Sidecar::None {
+            spec["persistence"]["restoreFrom"] = repository;
+        }
     }
 }

@@ -248,6 +248,10 @@ impl Backend for Simulator<'_> {
         Ok(Answer::Output(format!("{} 0 ", missing.len())))
     }
 
+    async fn log(&self, _: ObjectId<'_>, _: &str) -> Result<String, Error> {
+        Ok(String::new())
+    }
+
     async fn connect(&self, _: &str, access: &Access, _: &mut Vec<Error>) -> Result<String, Error> {
         Ok(access.pod_uid.clone())
     }
@@ -296,7 +300,7 @@ fn finds(query: &Query, object: &Value) -> bool {
     let labels = &object["metadata"]["labels"];
     let holds = |term: &str| match term.split_once('=') {
         Some((key, value)) => labels[key] == value,
-        None => labels[term.strip_prefix('!').unwrap()].is_null(),
+        None => labels[term.trim_start_matches('!')].is_null() == term.starts_with('!'),
     };
     match &query.name {
         Some(wanted) => name(object) == wanted,

@@ -136,9 +136,17 @@ impl FakeCluster {
                     self.objects.get_mut(&key).unwrap()["status"] = ended("Pending");
                     return;
                 }
+                if let Some(status) = self.failure_of(&pod) {
+                    pod["status"] = status;
+                    return self.store(pod);
+                }
                 for mutator in self.mutators.iter().filter(|it| it.acts_after_creation()) {
                     mutator.mutate(&mut pod, self.serial);
                 }
+            }
+            if name(&pod).starts_with("jenkube-restore-") {
+                pod["status"] = self.restore_with(&pod);
+                return self.store(pod);
             }
             let containers = items(&pod["spec"]["containers"])
                 .iter()

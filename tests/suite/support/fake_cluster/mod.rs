@@ -10,6 +10,7 @@ mod jenkins;
 mod shell;
 mod sidecar;
 mod volumes;
+mod way_back;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -39,6 +40,10 @@ pub(crate) struct FakeCluster {
     pub(crate) mutators: Vec<Mutator>,
     /// Plugins that Jenkins downloads but never loads.
     pub(crate) broken_plugins: Vec<&'static str>,
+    /// An image that passes its rehearsal, and exits on the real home.
+    pub(crate) failing_image: Option<&'static str>,
+    /// The builds in the latest backup of `persistence.backup`.
+    pub(crate) restic: Option<Builds>,
     /// Admission's message, if it refuses every Pod.
     pub(crate) refusal: Option<&'static str>,
     pub(crate) running_builds: usize,

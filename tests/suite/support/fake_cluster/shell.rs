@@ -23,6 +23,13 @@ pub(crate) struct Folder {
     /// The name of a file that it has in place of a home.
     pub(crate) stray: Option<&'static str>,
     copy: Option<Copy>,
+    /// The builds in `.jenkube-restore`.
+    pub(crate) restored: Option<Builds>,
+    /// The name and the release of each checkpoint.
+    pub(crate) checkpoints: Vec<(String, String)>,
+    pub(super) rollbacks: Vec<String>,
+    pub(super) started_with: String,
+    pub(crate) is_full: bool,
 }
 
 /// `.jenkube-copy`.
@@ -77,6 +84,7 @@ impl FakeCluster {
         }
         folder.end_the_copy();
         if has_new_scripts {
+            self.go_back(pod, &view);
             self.create_identity(&view);
             self.folder(&view.home).set("jenkins", name);
             self.folder(&view.home).set("started", format!("{now} 2.0"));
@@ -94,7 +102,7 @@ impl FakeCluster {
     ) -> Result<Option<String>, Conflict> {
         let is = |script| words.get(2).is_some_and(|text| text.ends_with(script));
         if ![IDENTIFY, KEEP, OPEN].into_iter().any(is) {
-            return Ok(None);
+            return self.run_for_the_way_back(uid, container, words);
         }
         let view = View::of(self.pod_with(uid)?, container);
         self.has_written = true;
@@ -113,7 +121,7 @@ impl FakeCluster {
         self.sidecar.homes.get(folder).cloned().unwrap_or_default()
     }
 
-    fn is_empty(&self, view: &View) -> bool {
+    pub(super) fn is_empty(&self, view: &View) -> bool {
         !self.sidecar.homes.contains_key(&view.home) && self.builds(&view.jobs).is_empty()
     }
 

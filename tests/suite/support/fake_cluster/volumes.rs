@@ -107,6 +107,8 @@ impl FakeCluster {
     pub(crate) fn assert_no_home_is_shared(&self) {
         let pods = self.objects.values().filter(|it| it["kind"] == "Pod");
         let writers = pods.filter(|pod| !name(pod).starts_with("jenkube-source-"));
+        // The Pod of a command works beside Jenkins, and only in `.jenkube-restore`.
+        let writers = writers.filter(|pod| pod["metadata"]["labels"]["jenkube.io/task"].is_null());
         let running = writers.filter(|pod| {
             let is_leaving = !pod["metadata"]["deletionTimestamp"].is_null();
             pod["status"]["phase"] != "Failed" && (is_jenkins_pod(pod) || !is_leaving)

@@ -1,0 +1,91 @@
+//! `restore`: fetches a home while Jenkins runs, and swaps it in at one restart.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use jenkube::reconcile::{Cause, Flags, Goal, PodCommand, Progress, Tasks};
+use jenkube::{Decision, Options};
+use jenkube_adapter::{Adapter, Error};
+
+use super::change::{self, Asking};
+use super::progress::Reporter;
+use super::{ClusterSession, tasks};
+use crate::args::{ClusterArgs, RestoreArgs};
+use crate::home_folder::HomeFolder;
+use crate::{Failure, terminal};
+
+const RESTART: Goal = Goal::Apply(Flags { restart: true, now: true });
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(crate) async fn restore(
+    args: &RestoreArgs,
+    cluster: &ClusterArgs,
+    options: Options,
+) -> Result<(), Failure> {
+    let folder = args.from_dir.as_deref().map(HomeFolder::open).transpose()?;
+    let session = ClusterSession::open_target(&args.target, cluster, options).await?;
+    let target = tasks::only_target(&session)?;
+    let tasks = &mut Tasks::new(&session.adapter, &target);
+    let restore = tasks.prepare_restore().await?;
+    let plans = session.plans(RESTART).await?;
+    terminal::print(&(plans.to_text(terminal::wants_color()) + "\n"))?;
+    if let Some(plan) = plans.plans.iter().find(|plan| plan.pod.decision == Decision::Blocked) {
+        return Err(Failure::Other(format!("nothing is restored, because {}", plan.pod.reason)));
+    }
+    let source = args
+        .from_dir
+        .as_ref()
+        .map_or(format!("the backup `{}`", args.backup), |it| it.display().to_string());
+    terminal::print(&format!(
+        "At that restart, {source} replaces the home. The present jobs, builds and settings move to `.jenkube-kept` in the home.\n"
+    ))?;
+    change::confirm(args.yes).await?;
+
+    let limit = args.target.timeout;
+    let fetched = tasks::run(tasks, limit, async |tasks, reporter| match folder {
+        None => tasks.restore_backup(&restore, &args.backup, |it| reporter.show(it)).await,
+        Some(folder) => {
+            let receiver =
+                tasks.receiver(&restore, &folder.settings, |it| reporter.show(it)).await?;
+            upload(&session.adapter, target.namespace(), &receiver, folder, reporter).await
+        }
+    });
+    let mut outcome = fetched.await;
+    if outcome.is_ok() {
+        let asking = Asking { yes: args.yes, waits: true, timeout: limit.min(change::TIMEOUT) };
+        let agreed = plans.plans.iter().flat_map(|plan| plan.at_stake()).map(str::to_owned);
+        outcome = change::converge(&session, &asking, RESTART, agreed.collect()).await;
+    }
+    if outcome.is_err() {
+        tasks::clean_up(async { tasks.call_restore_off().await.and(tasks.clean_up().await) })
+            .await?;
+        return outcome;
+    }
+    let kept =
+        tasks::run(tasks, limit, async |tasks, _| tasks.confirm_restore(&restore).await).await?;
+    terminal::print(&format!(
+        "The home is restored. What was there is in its folder {kept}, until you delete that.\n"
+    ))
+}
+
+async fn upload(
+    adapter: &Adapter,
+    namespace: &str,
+    receiver: &PodCommand,
+    folder: HomeFolder,
+    reporter: &Reporter,
+) -> Result<(), Error> {
+    let bytes = AtomicU64::new(0);
+    let mut sending =
+        std::pin::pin!(adapter.upload(namespace, receiver, &bytes, move |to| folder.archive(to)));
+    loop {
+        match tokio::time::timeout(PROGRESS_INTERVAL, &mut sending).await {
+            Ok(sent) => {
+                let failed =
+                    |cause| Error::new(Cause::NotReady, format!("cannot copy the folder: {cause}"));
+                return sent?.map_err(failed);
+            }
+            Err(_) => reporter.show(Progress::Copied(bytes.load(Ordering::Relaxed))),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+
+list_backups
+cat "$list"
