@@ -176,9 +176,9 @@ codes! {
     /// Jenkins did not start after an edit, so jenkube has brought the spec and the settings from before back.
     StartFailed = "start-failed", "correct the spec or take the edit back; `jenkube restart` tries the same spec again, and with `spec.lifecycle.onFailedStart: Stay` the failed Pod and its log stay";
     /// The last Job of `spec.persistence.backup` failed, or the sidecar's backup command did.
-    BackupFailed = "backup-failed", "read the sidecar's log";
+    BackupFailed = "backup-failed", "read the log of the backup's Job, or of the sidecar";
     /// The CronJob is suspended or has missed its time, or its Job does not start. For a sidecar, no backup has been made for two intervals and 5 minutes.
-    BackupOverdue = "backup-overdue", "read the sidecar's log";
+    BackupOverdue = "backup-overdue", "read the log of the backup's Job, or of the sidecar";
     /// Another Jenkins writes to the same backups, so that each pushes the other's out.
     BackupsShared = "backups-shared", "give each Jenkins its own store, or take `backup` out of the one that only has to restore";
     /// A restore or `getLatestAction` failed, or the sidecar has lost its backups.

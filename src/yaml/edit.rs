@@ -102,7 +102,9 @@ impl Editor<'_> {
     }
 
     fn is_flow(&self, node: &Written) -> bool {
-        self.0[node.start..].starts_with(['{', '['])
+        // A list that is not indented starts at its first item, which may have brackets of its own.
+        let is_own_bracket = node.children.first().is_none_or(|first| first.start > node.start);
+        is_own_bracket && self.0[node.start..].starts_with(['{', '['])
     }
 
     /// Takes the place of a value, or of nothing at all.

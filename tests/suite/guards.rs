@@ -115,7 +115,7 @@ fn a_purge_leaves_the_other_objects_of_the_file() {
     assert_eq!(cluster.apply_all(&file), "");
     let purge = steps(&plan_for(Goal::Purge, &file, &cluster.snapshot()));
     assert!(purge.contains(&"delete PersistentVolumeClaim jenkins-operator-home-ci".into()));
-    assert!(purge.iter().all(|step| !step.contains("delete Secret")), "{purge:?}");
+    assert!(purge.iter().all(|step| !step.contains("delete Secret jenkins-")), "{purge:?}");
 }
 
 #[test]

@@ -70,15 +70,17 @@ fn apply_rolls_back_unasked_and_then_stays_blocked_until_the_spec_changes() {
 fn the_controller_rolls_back_once_wherever_it_is_killed() {
     let mut original = running("");
     original.create(&spec(BAD, "")).unwrap();
-    for steps in 1..12 {
+    for steps in 1..=20 {
         let mut cluster = original.clone();
-        for _ in 0..60 {
-            cluster.control(Fault { steps_left: Some(steps + 3), ..Fault::default() });
+        for _ in 0..25 {
+            cluster.control(Fault { steps_left: Some(steps), ..Fault::default() });
+            // The lock of the killed controller expires, and the next one goes on.
+            cluster.clock += 30;
+            cluster.control(Fault::default());
             cluster.tick();
         }
         assert!(cluster.is_serving() && image(&mut cluster) == OLD, "{steps}");
-        // The status is the last write of a reconcile, so one has to reach its end.
-        cluster.control(Fault::default());
+        assert_eq!(cluster.pods_created, original.pods_created + 2, "{steps}");
         let status = &cluster.object("Jenkins", "ci")["status"];
         let conditions =
             items(&status["conditions"]).iter().map(|it| json!([it["type"], it["status"]]));

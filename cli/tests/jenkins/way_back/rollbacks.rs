@@ -21,10 +21,8 @@ const PLUGINS_CODE: &str = r#"
     }"#;
 
 fn spec(plugins: &str, rest: &str) -> String {
-    let executors =
-        "configurationAsCode: {inline: {a.yaml: 'jenkins: {numExecutors: 1, mode: NORMAL}'}}";
     let master = format!("basePlugins: [configuration-as-code], plugins: [{plugins}]");
-    by_default("", &master, &format!("{executors}, {rest}"))
+    by_default("", &master, rest)
 }
 
 impl Installation {
@@ -40,6 +38,7 @@ impl Installation {
     fn build_on_the_rewritten_job(&self) {
         self.in_the_home("grep rewritten jobs/a/config.xml");
         if self.machine.is_real() {
+            self.value("j.setNumExecutors(1), j.setMode(Node.Mode.NORMAL)");
             assert_eq!(self.value("j.getItem('a').scheduleBuild2(0).get().number"), 1);
         } else {
             self.in_the_home("mkdir jobs/a/builds/1; echo SUCCESS >jobs/a/builds/1/log");

@@ -30,7 +30,9 @@ reach() {
   [ "${JENKUBE_NO_PASSWORD:-}${RESTIC_PASSWORD:-}${RESTIC_PASSWORD_FILE:-}${RESTIC_PASSWORD_COMMAND:-}" ] ||
     fail 21 "the repository's Secret does not exist, or has no key RESTIC_PASSWORD."
   status=0
-  run timeout 40 restic "$@" >/dev/null || status=$?
+  run timeout 40 restic "$@" >/dev/null 2>"${TMPDIR:-/tmp}/errors" || status=$?
+  # restic calls a missing repository fatal, which it is not for a first backup.
+  [ "$status" = 10 ] || cat "${TMPDIR:-/tmp}/errors" >&2
   case $status in
     0 | 10) return "$status" ;;
     1 | 124 | 130 | 143) fail 20 "the repository cannot be reached. Check its address, its bucket and the keys in its Secret." ;;
