@@ -26,7 +26,6 @@ spec_structs! {
         /// Empty for the derived name.
         pub(crate) service_account: String,
         pub(crate) admin: Admin,
-        /// Without `paused`, which a running Jenkins follows.
         pub(crate) restore_from: Option<RestoreFrom>,
         pub(crate) rollback_to: String,
     }
@@ -48,7 +47,7 @@ impl Intent {
             home_sub_path: spec.persistence.iter().map(|it| it.sub_path.as_str()).collect(),
             service_account: spec.service_account.name.clone(),
             admin: spec.admin.clone(),
-            restore_from: spec.restore_from().map(|it| RestoreFrom { paused: false, ..it.clone() }),
+            restore_from: spec.restore_from().map(RestoreFrom::for_the_pod),
             rollback_to: spec.lifecycle.rollback_to.clone(),
         }
     }

@@ -175,7 +175,7 @@ pub(crate) fn security_context(intent: &Intent, jenkins: &Value) -> Value {
 pub(super) fn add_restore(intent: &Intent, layout: &Layout, spec: &mut Value) {
     let Some(from) = &intent.restore_from else { return };
     let repository = Repository::to_restore_from(from);
-    let arguments = vec![or(&from.backup, "latest"), intent.version().unwrap_or_default().into()];
+    let arguments = vec![from.backup.clone(), intent.version().unwrap_or_default().into()];
     let mut container = repository.container((intent, layout), spec, RESTORE, arguments);
     container["name"] = RESTORE_CONTAINER.into();
     spec["initContainers"] = [&[container], spec["initContainers"].items()].concat().into();

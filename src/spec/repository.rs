@@ -65,6 +65,16 @@ impl ScheduledBackup {
     }
 }
 
+impl RestoreFrom {
+    /// Leaves out `paused`, which a running Jenkins follows. The intent record drops empty maps,
+    /// so no empty map may have a meaning here.
+    pub(crate) fn for_the_pod(&self) -> Self {
+        let backup = if self.backup.is_empty() { "latest" } else { &self.backup };
+        let resources = self.resources.clone().filter(|it| *it != ResourceRequirements::default());
+        Self { backup: backup.into(), resources, paused: false, ..self.clone() }
+    }
+}
+
 impl super::JenkinsSpec {
     pub(crate) fn scheduled_backup(&self) -> Option<&ScheduledBackup> {
         self.persistence.as_ref()?.backup.as_ref()

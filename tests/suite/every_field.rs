@@ -133,6 +133,25 @@ fn try_each_value(before: Value) -> usize {
     tried
 }
 
+#[test]
+fn a_spec_with_any_block_left_empty_does_not_differ_from_its_own_pod() {
+    let mut tried = 0;
+    for whole in ["everything", "moved", "backups"].map(resource) {
+        for pointer in pointers(&whole).iter().filter(|pointer| pointer.starts_with("/spec/")) {
+            let mut spec = whole.clone();
+            let Some(block) = spec.pointer_mut(pointer).unwrap().as_object_mut() else { continue };
+            block.clear();
+            if diagnostics(&spec).iter().any(|found| found.is_error()) {
+                continue;
+            }
+            let planned = jenkube::plan(&source(&spec), &earlier(&spec), &Options::default());
+            assert_eq!(verdicts(&planned.plans[0]), [""; 0], "{pointer}");
+            tried += 1;
+        }
+    }
+    assert!(tried > 60, "only {tried} blocks were tried");
+}
+
 /// All that an adapter does from an install to a backup that fails, and would do to remove it.
 fn effects(spec: &Value) -> String {
     let mut cluster = FakeCluster::with(Vec::new());

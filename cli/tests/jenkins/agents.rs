@@ -57,8 +57,7 @@ fn without_an_adapter_jenkins_reloads_what_is_mounted() {
     };
     kubectl_apply(&spec("first", ""));
     jenkins.wait_for_pod(1);
-    let password = jenkins.shell("cat $JENKINS_HOME/secrets/jenkins-operator-password");
-    let value = |expression| jenkins.value_as(["jenkins-operator", &password], expression);
+    let value = |expression| jenkins.value_without_an_adapter(expression);
     kubectl_apply(&spec("second", &format!("agents: {{templates: [{MAVEN}]}}")));
     wait_until("Jenkins has both edits", || {
         value("j.systemMessage") == "second" && value(CLOUD)[1][0][0] == "maven"

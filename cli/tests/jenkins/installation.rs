@@ -193,6 +193,13 @@ impl Installation {
         self.value_as([&self.credential("user"), &self.credential("password")], expression)
     }
 
+    /// The same for manifests alone, where the start hook has put a password into the home.
+    #[track_caller]
+    pub(crate) fn value_without_an_adapter(&self, expression: &str) -> Value {
+        let password = self.shell("cat $JENKINS_HOME/secrets/jenkins-operator-password");
+        self.value_as(["jenkins-operator", &password], expression)
+    }
+
     #[track_caller]
     pub(crate) fn value_as(&self, login: Login<'_>, expression: &str) -> Value {
         let script =

@@ -95,7 +95,7 @@ fn manifests_alone_make_a_paused_clone_with_no_update_center() {
     clone.render_and_apply(&cloned(true));
     clone.in_the_home("grep first jobs/a/config.xml");
     clone.assert_locked();
-    assert_eq!(clone.value("j.quietingDown"), true);
+    assert_eq!(clone.value_without_an_adapter("j.quietingDown"), true);
     clone.apply(&cloned(true));
     clone.run("backup now ci", "").says(0, "is made");
     let all: Value = store.restic(REPOSITORY, &["snapshots", "--json"]).parse().unwrap();

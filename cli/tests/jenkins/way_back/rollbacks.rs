@@ -20,6 +20,9 @@ const PLUGINS_CODE: &str = r#"
         Runtime.runtime.halt(7)
     }"#;
 
+/// How a test logs in to evaluate an expression.
+type Asking = fn(&Installation, &str) -> Value;
+
 fn spec(plugins: &str, rest: &str) -> String {
     let master = format!("basePlugins: [configuration-as-code], plugins: [{plugins}]");
     by_default("", &master, rest)
@@ -35,11 +38,11 @@ impl Installation {
     }
 
     /// The stand-in runs no build, so there the test writes the log.
-    fn build_on_the_rewritten_job(&self) {
+    fn build_on_the_rewritten_job(&self, value: Asking) {
         self.in_the_home("grep rewritten jobs/a/config.xml");
         if self.machine.is_real() {
-            self.value("j.setNumExecutors(1), j.setMode(Node.Mode.NORMAL)");
-            assert_eq!(self.value("j.getItem('a').scheduleBuild2(0).get().number"), 1);
+            value(self, "j.setNumExecutors(1), j.setMode(Node.Mode.NORMAL)");
+            assert_eq!(value(self, "j.getItem('a').scheduleBuild2(0).get().number"), 1);
         } else {
             self.in_the_home("mkdir jobs/a/builds/1; echo SUCCESS >jobs/a/builds/1/log");
         }
@@ -50,15 +53,15 @@ impl Installation {
     }
 
     #[track_caller]
-    fn assert_rolled_back_with_its_build(&self) {
+    fn assert_rolled_back_with_its_build(&self, value: Asking) {
         self.in_the_home("grep first jobs/a/config.xml; grep SUCCESS jobs/a/builds/1/log");
         assert_eq!(
-            self.value("j.pluginManager.plugins*.shortName.intersect(['rewrites', 'crashes'])"),
+            value(self, "j.pluginManager.plugins*.shortName.intersect(['rewrites', 'crashes'])"),
             json!([])
         );
         if self.machine.is_real() {
             assert_eq!(
-                self.value("j.getItem('a').with { [it.description, it.builds*.number] }"),
+                value(self, "j.getItem('a').with { [it.description, it.builds*.number] }"),
                 json!(["first", [1]])
             );
         }
@@ -75,19 +78,19 @@ fn a_failed_start_is_rolled_back_unasked_and_a_bad_upgrade_by_the_command() {
     failed.says(1, "[start-failed]").says(1, "exited with code 7");
     jenkins.in_the_home("grep first jobs/a/config.xml; ! test -e plugins/crashes.jpi");
     jenkins.assert_locked();
-    jenkins.run("plan FILE --exit-code", &spec("crashes", "")).says(1, "[start-failed]");
+    jenkins.run("plan FILE --exit-code", &spec("crashes", "")).says(1, "Code: start-failed");
     assert_eq!(jenkins.pods_started(), 3);
 
     let upgrade = format!("# Ours.\n{}", spec("rewrites", ""));
     jenkins.apply(&upgrade);
-    jenkins.build_on_the_rewritten_job();
+    jenkins.build_on_the_rewritten_job(Installation::value);
     let checkpoint = jenkins.newest_checkpoint();
     jenkins.run("history ci", "").says(0, "failed-start").says(0, &checkpoint);
     jenkins.machine.update_center.state().is_away = true;
     let file = jenkins.cluster.write("ci.yaml", &upgrade);
     let rolled_back = jenkins.run(&format!("rollback {} --write --yes", file.display()), "");
     rolled_back.says(0, "jobs/a/config.xml").says(0, "Jenkins is ready");
-    jenkins.assert_rolled_back_with_its_build();
+    jenkins.assert_rolled_back_with_its_build(Installation::value);
     let written = fs::read_to_string(file).unwrap();
     assert!(written.starts_with("# Ours.") && written.contains(&checkpoint), "{written}");
     jenkins.run("plan FILE --exit-code", &written).says(0, "");
@@ -130,13 +133,13 @@ fn the_controller_rolls_a_failed_start_back_and_acts_on_rollback_to() {
     store(&spec("crashes", ""), 3, "Blocked");
     jenkins.in_the_home("grep first jobs/a/config.xml");
     store(&spec("rewrites", ""), 4, "Ready");
-    jenkins.build_on_the_rewritten_job();
+    jenkins.build_on_the_rewritten_job(Installation::value);
     store(
         &spec("", &format!("lifecycle: {{rollbackTo: '{}'}}", jenkins.newest_checkpoint())),
         5,
         "Ready",
     );
-    jenkins.assert_rolled_back_with_its_build();
+    jenkins.assert_rolled_back_with_its_build(Installation::value);
     assert_eq!(jenkins.pods_started(), 5);
 }
 
@@ -158,11 +161,11 @@ fn under_helm_rollback_to_is_acted_on_once() {
     upgrade(&spec("", ""), 1);
     jenkins.prepare_the_harm();
     upgrade(&spec("rewrites", ""), 2);
-    jenkins.build_on_the_rewritten_job();
+    jenkins.build_on_the_rewritten_job(Installation::value_without_an_adapter);
     let advice = jenkins.run("rollback FILE --yes", &spec("rewrites", ""));
     advice.says(0, "Helm applies this Jenkins").says(0, &jenkins.newest_checkpoint());
     upgrade(&spec("", &format!("lifecycle: {{rollbackTo: '{}'}}", jenkins.newest_checkpoint())), 3);
-    jenkins.assert_rolled_back_with_its_build();
+    jenkins.assert_rolled_back_with_its_build(Installation::value_without_an_adapter);
 
     jenkins.in_the_home("sed -i s/first/edited/ jobs/a/config.xml");
     jenkins.delete_pod("jenkins-ci-0");
