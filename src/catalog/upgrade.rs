@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::resolve::{Pins, Resolution, pins, resolve};
 use super::{Catalog, is_older};
+use crate::json::Gather;
 use crate::spec::Master;
 
 #[derive(Default)]
@@ -36,7 +37,7 @@ pub(crate) fn upgrade(catalog: &Catalog, master: &Master, names: &[String]) -> U
             pending.extend(has_to_move.then_some(needed.name.as_str()));
         }
     }
-    let held = best.held.into_iter().filter(|(name, _)| is_asked(name)).collect();
+    let held = best.held.into_iter().filter(|(name, _)| is_asked(name)).gather();
     Upgrade { versions, held }
 }
 

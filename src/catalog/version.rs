@@ -26,7 +26,7 @@ fn significant(version: &str) -> String {
         .take(LONGEST)
         .take_while(|it| !it.is_whitespace())
         .collect::<String>()
-        .to_lowercase()
+        .to_ascii_lowercase()
 }
 
 fn parse(mut rest: &str) -> Vec<Part> {

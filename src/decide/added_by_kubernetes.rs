@@ -1,8 +1,8 @@
 //! What Kubernetes and kubectl add to every Pod, which is no difference at all.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::k8s::LAST_APPLIED;
 use crate::pod::normalize::normalized;
 use crate::spec::layout::{CONFIGURATION_VOLUME_PREFIX, OWN_PREFIX};
@@ -25,7 +25,7 @@ const NODE_TAINTS: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes
 
 /// A live Pod or template, normalised, without those additions. Whatever `expected` has stays.
 pub(super) fn stripped(live: &Value, expected: &Value) -> Value {
-    let section = |name: &str, added: &[&str]| -> Map<String, Value> {
+    let section = |name: &str, added: &[&str]| -> Value {
         let is_added = |key: &str| {
             (added.contains(&key) || key.starts_with(OWN_PREFIX))
                 && expected["metadata"][name].get(key).is_none()
@@ -34,7 +34,7 @@ pub(super) fn stripped(live: &Value, expected: &Value) -> Value {
             .fields()
             .filter(|(key, _)| !is_added(key))
             .map(|(key, value)| (key.clone(), value.clone()))
-            .collect()
+            .gather()
     };
     let metadata = json!({
         "labels": section("labels", &CONTROLLER_LABELS),

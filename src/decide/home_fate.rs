@@ -6,7 +6,11 @@ use crate::observe::context::Context;
 use crate::observe::home::{Change, Fate};
 use crate::observe::live::{self, LiveWorkload};
 use crate::plan::{Loss, Rule};
+use crate::render::restic::RESTORE_CONTAINER;
 use crate::spec::FAILED_START;
+
+const NOTHING_RESTORED: &str = "`restoreFrom` restores nothing once Jenkins has started in a home. \
+    To replace this home with a backup, run `jenkube restore`.";
 
 impl PodDecision {
     pub(crate) fn describe_losses(&mut self, context: &Context<'_>, live: &LiveWorkload<'_>) {
@@ -26,8 +30,13 @@ impl PodDecision {
             self.pod.loses.push(Loss::NewerSettings);
             self.notes.push(format!(
                 "The settings and plugins of the checkpoint {checkpoint} return. Builds, and jobs that \
-                 were made since, stay. The present settings are saved as a checkpoint too."
+                 were made since, stay. Settings that Jenkins has run with are saved as a checkpoint too."
             ));
+        }
+        let gets_a_backup = context.jenkins.intent.restore_from.is_some()
+            && self.arriving().any(|found| found.path.contains(RESTORE_CONTAINER));
+        if gets_a_backup && self.home.fate == Fate::Kept {
+            self.notes.push(NOTHING_RESTORED.into());
         }
         self.notes.extend(notes(&self.home));
         self.pod.loses.extend(self.home.loses_history().then_some(Loss::Home));

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::change::ClassifiedChange;
 use crate::json::{Gather, ValueExt, digest, to_json};
+use crate::k8s::Timestamp;
 use crate::observe::context::Context;
 use crate::observe::live;
 use crate::observe::state::{Attempt, EndedPods, StateStore, StoredState};

@@ -1,8 +1,9 @@
 //! Reading Kubernetes objects as JSON, where any part may be absent or malformed.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Map, Value};
+
+use crate::k8s::Timestamp;
 
 /// Accessors that give an empty value for whatever is not there.
 pub(crate) trait ValueExt {
@@ -21,7 +22,7 @@ pub(crate) trait ValueExt {
     }
 
     fn timestamp(&self) -> Option<Timestamp> {
-        self.text().parse().ok()
+        Timestamp::parse(self.text())
     }
 
     /// The item of this list whose `key` is `wanted`.

@@ -182,7 +182,7 @@ pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequi
 }
 
 /// An image with a version or a digest does not change, so a start needs no registry for it.
-fn pull_policy(image: &str) -> PullPolicy {
+pub(crate) fn pull_policy(image: &str) -> PullPolicy {
     let name = image.rsplit('/').next().unwrap_or_default();
     let tag = name.split_once(':').map_or("", |(_, tag)| tag);
     let has_version = tag.trim_start_matches('v').starts_with(|it: char| it.is_ascii_digit());

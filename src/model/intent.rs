@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::defaults;
 use super::record::hash_long_values;
 use crate::catalog::version_in_tag;
-use crate::json::{compact_map, digest, to_json, to_value};
+use crate::json::{Gather, compact_map, digest, to_json, to_value};
 use crate::spec::layout::SELECTOR_KEYS;
 use crate::spec::{
     Admin, AuthorizationStrategy, JenkinsSpec, Master, Plugin, RestoreFrom, spec_structs,
@@ -66,7 +66,7 @@ impl Intent {
     pub(crate) fn release(&self) -> Value {
         let master = &self.master;
         let sorted = |plugins: &[Plugin]| {
-            let by_name: BTreeMap<_, _> = plugins.iter().map(|it| (&it.name, it)).collect();
+            let by_name: BTreeMap<_, _> = plugins.iter().map(|it| (&it.name, it)).gather();
             Value::from_iter(by_name.into_values().map(to_value))
         };
         json!({

@@ -140,11 +140,11 @@ impl Record {
             .fields()
             .filter(|(other, _)| *other != key)
             .map(|(key, value)| (key.clone(), value.clone()));
-        let entries: serde_json::Map<_, _> = others
+        let entries: Value = others
             .chain(value.map(|value| (key.to_owned(), hashed(&[section, key], value.clone()))))
-            .collect();
-        if !entries.is_empty() {
-            master.insert(section.to_owned(), entries.into());
+            .gather();
+        if entries.fields().next().is_some() {
+            master.insert(section.to_owned(), entries);
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The volumes that every Jenkins Pod has, and where the Jenkins container mounts them.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapVolumeSource, EmptyDirVolumeSource, EphemeralVolumeSource, KeyToPath,
-    PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, PersistentVolumeClaimVolumeSource,
-    SecretVolumeSource, Volume, VolumeMount,
+    ConfigMapVolumeSource, EmptyDirVolumeSource, KeyToPath, PersistentVolumeClaimSpec,
+    PersistentVolumeClaimVolumeSource, SecretVolumeSource, VolumeMount,
 };
 
 use super::intent::Intent;
 use super::script_types::{CASC, GROOVY};
+use crate::k8s::types::{EphemeralVolumeSource, PersistentVolumeClaimTemplate, Volume};
 use crate::spec::Container;
 use crate::spec::layout::{HOME_VOLUME, HOOK_FILE, Layout, SCRIPTS_PATH};
 

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::snapshot::{Scope, Snapshot};
 use crate::diagnostic::Diagnostic;
 use crate::hide::Visibility;
 use crate::input::LoadedJenkins;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
+use crate::k8s::Timestamp;
 use crate::k8s::{Identity, Kind};
 use crate::model::home::ClusterFacts;
 use crate::model::{AppliedWith, ControllerPolicy, Options};
@@ -68,7 +68,7 @@ impl<'a> Index<'a> {
         ];
         let found = searched.into_iter().flat_map(|(kind, prefix)| self.with_prefix(kind, prefix));
         let own = found.filter(|object| object.name() == workload || layout.selects(object));
-        own.map(ValueExt::namespace).filter(|namespace| !namespace.is_empty()).collect()
+        own.map(ValueExt::namespace).filter(|namespace| !namespace.is_empty()).gather()
     }
 }
 

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::live::{self, LiveWorkload};
 use super::snapshot::Snapshot;
 use crate::diagnostic::{Code, Diagnostic, Source, quoted};
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::plan::{PluginProblem, PluginStatus};
 use crate::spec::Plugin;
 use crate::validate::ValidJenkins;
@@ -56,7 +56,7 @@ pub(crate) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>>
         };
         Ok((name, Installed { version: text("version")?, failure }))
     });
-    installed.collect()
+    Ok(installed.collect::<Result<Vec<_>, Box<Diagnostic>>>()?.into_iter().gather())
 }
 
 /// A required plugin, and how Jenkins has it.

@@ -1,5 +1,7 @@
 //! Which credentials to look for in text from a cluster.
 
+use serde_json::Value;
+
 use super::context::Context;
 use super::live::LiveWorkload;
 use super::snapshot::Snapshot;
@@ -8,6 +10,7 @@ use crate::hide::Redactor;
 use crate::json::{ValueExt, to_value};
 use crate::k8s::Kind;
 use crate::render::configuration;
+use crate::render::restic::RESTORE_CONTAINER;
 use crate::spec::layout::OPERATOR_USER;
 
 impl Snapshot {
@@ -45,11 +48,23 @@ impl Context<'_> {
             let scripts = users.filter_map(|it| self.get(Kind::CONFIG_MAP, &it.config_map));
             let live = LiveWorkload::find(self);
             let objects = scripts.chain(live.all()).cloned();
-            objects.for_each(|object| redactor.add_values_of(object));
+            objects.for_each(|object| redactor.add_values_of(without_own_script(object)));
             redactor.add_values_of(to_value(&self.jenkins.spec));
         }
         redacted(&redactor, text)
     }
+}
+
+/// The script of `restoreFrom` holds no credential, and its words are those of its messages.
+fn without_own_script(mut object: Value) -> Value {
+    for pod in ["/spec", "/spec/template/spec"] {
+        let first = object.pointer_mut(&format!("{pod}/initContainers/0"));
+        if let Some(restore) = first.filter(|it| it["name"] == RESTORE_CONTAINER) {
+            restore["command"].take();
+            restore["args"].take();
+        }
+    }
+    object
 }
 
 fn redacted(redactor: &Redactor<'_>, text: &str) -> String {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::inspection::Inspection;
@@ -10,7 +9,7 @@ use super::plugins::{self, InstalledPlugins};
 use super::reply::{self, Outcome, Reply, Unanswered};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::json::ValueExt;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::plan::{Answer, Question};
 use crate::read;
 use crate::render::inventory::INVENTORY;
@@ -99,7 +98,7 @@ impl Snapshot {
     /// Adds the time, in seconds since 1970. Without it a plan holds no times and does not back off.
     #[must_use]
     pub fn with_time(mut self, unix_seconds: i64) -> Self {
-        self.now = Timestamp::from_second(unix_seconds).ok();
+        self.now = Timestamp::from_second(unix_seconds);
         self
     }
 

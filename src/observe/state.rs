@@ -4,14 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 
-use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::diagnostic::Code;
 use crate::json::{ValueExt, to_json, to_value, versioned};
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::plan::step::precondition;
 use crate::plan::{Rule, Step};
 use crate::render::{ManifestBuilder, inventory};

@@ -1,10 +1,10 @@
 //! How far a Jenkins has come, and what holds it up.
 
-use k8s_openapi::jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Problem;
+use crate::k8s::Timestamp;
 
 /// The condition of a Jenkins in a cluster.
 #[serde_with::skip_serializing_none]

@@ -99,6 +99,8 @@ pub enum WaitFor {
     Rehearsal,
     /// Its Pod is gone.
     RehearsalGone,
+    /// The Job that makes a backup has ended.
+    Backup,
     /// No build runs, or this many seconds have passed.
     Builds(i64),
     /// The Pod has the credentials that are in the Secret.
@@ -132,6 +134,7 @@ impl fmt::Display for WaitFor {
             Self::ClaimReleased => "until the Pod that copied the home is gone",
             Self::Rehearsal => "until the new Jenkins has started beside the old one",
             Self::RehearsalGone => "until the rehearsal's Pod is gone",
+            Self::Backup => "until the running backup has ended, or you delete its Job",
             Self::Builds(seconds) => {
                 return write!(formatter, "until running builds finish, for {seconds} s at most");
             }

@@ -116,7 +116,9 @@ fn refuse_an_overlap(context: &Context<'_>, pod: &PodPlan, steps: &mut Vec<Step>
         return;
     }
     steps.retain(|step| !step.is_wait());
-    steps.sort_by_key(|step| matches!(step.action, Action::Delete { .. }));
+    let deletes = steps.extract_if(.., |step| matches!(step.action, Action::Delete { .. }));
+    let deletes = Vec::from_iter(deletes);
+    steps.extend(deletes);
     if LiveWorkload::find(context).subject().is_some_and(|old| home::is_kept(context, old)) {
         context.report(|root| {
             let message = "the new workload would start before the old one stops, on one home";

@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     fn time(&self) -> &'a str {
-        if self.text().parse::<k8s_openapi::jiff::Timestamp>().is_ok() {
+        if crate::k8s::Timestamp::parse(self.text()).is_some() {
             return self.text();
         }
         self.mismatch("a time such as 2024-01-31T12:00:00Z");

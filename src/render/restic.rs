@@ -110,9 +110,11 @@ impl<'a> Repository<'a> {
         // Jenkins has to start after the Secret is gone, and the script says if it lacks a password.
         let secret = json!([{ "secretRef": { "name": self.secret, "optional": true } }]);
         let default_resources = defaults::resources(["100m", "256Mi"], ["2", "1Gi"]);
+        let image = or(self.image, IMAGE);
         compact(json!({
             "name": CONTAINER,
-            "image": or(self.image, IMAGE),
+            "imagePullPolicy": defaults::pull_policy(&image),
+            "image": image,
             "command": ["sh", "-c", ([COMMON, script].concat()), "jenkube"],
             "args": arguments,
             "env": env,
@@ -229,7 +231,14 @@ pub(crate) fn beside_jenkins(
     json!({ "metadata": metadata, "spec": compact(spec) })
 }
 
-pub(super) fn cron_job(jenkins: &ValidJenkins) -> Option<Value> {
+/// The address and the claim to which a CronJob's backups go.
+pub(crate) fn destination(cron_job: &Value) -> [Option<&Value>; 2] {
+    let pod = &cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"];
+    let address = pod["containers"][0]["env"].item_where("name", "RESTIC_REPOSITORY");
+    [address, pod["volumes"].item_where("name", REPOSITORY_VOLUME)]
+}
+
+pub(crate) fn cron_job(jenkins: &ValidJenkins) -> Option<Value> {
     let backup = jenkins.spec.scheduled_backup()?;
     let (intent, layout) = (&jenkins.intent, &jenkins.layout);
     let own = pod::template(intent, layout, jenkins.workload)["spec"].take();
@@ -273,15 +282,26 @@ pub(super) fn cron_job(jenkins: &ValidJenkins) -> Option<Value> {
     Some(ManifestBuilder::new(jenkins, &inventory::BACKUPS).with("spec", spec).build())
 }
 
+/// Of restic's patterns the last that matches counts, and one with `!` takes a path back in.
 fn excludes(jenkins: &ValidJenkins) -> Vec<String> {
     let home = jenkins.intent.home().trim_end_matches('/');
-    let own = LEFT_OUT.split_ascii_whitespace().map(|path| format!("--exclude={home}/{path}"));
-    let declared = jenkins.spec.scheduled_backup().into_iter().flat_map(|it| &it.exclude);
-    let declared = declared.map(|pattern| {
+    let (mut bare_names, mut paths) = (Vec::new(), Vec::new());
+    for pattern in jenkins.spec.scheduled_backup().into_iter().flat_map(|it| &it.exclude) {
         // Kubernetes would take `$(NAME)` for a variable, which may be one of the Secret's.
         let pattern = pattern.replace('$', "$$");
-        let start = if pattern.starts_with('/') { "" } else { "/**/" };
-        format!("--exclude={home}{start}{pattern}")
-    });
-    own.chain(declared).collect()
+        let anywhere = pattern.trim_start_matches("**/").trim_end_matches('/');
+        if pattern.starts_with('/') {
+            paths.push(format!("--exclude={home}{pattern}"));
+        } else if anywhere.contains('/') {
+            paths.push(format!("--exclude={home}/**/{anywhere}"));
+        } else {
+            // `archive` means the artifacts, and never a job or a branch of that name.
+            bare_names.push(format!("--exclude={home}/**/{anywhere}"));
+            bare_names.extend(
+                ["jobs", "branches"].map(|it| format!("--exclude=!{home}/**/{it}/{anywhere}")),
+            );
+        }
+    }
+    let own = LEFT_OUT.split_ascii_whitespace().map(|path| format!("--exclude={home}/{path}"));
+    bare_names.into_iter().chain(paths).chain(own).collect()
 }

@@ -44,7 +44,6 @@ mod vpa;
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::rbac::v1::RoleRef;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub(crate) use {
     agents::*, availability::*, backup::*, lifecycle::*, listeners::*, master::*, network::*,
@@ -52,6 +51,7 @@ pub(crate) use {
 };
 
 use crate::k8s::Kind;
+use crate::k8s::types::ObjectMeta;
 
 pub(crate) type StringMap = BTreeMap<String, String>;
 
@@ -71,6 +71,7 @@ spec_structs! {
         /// `Jenkins`.
         pub(crate) kind: String,
         /// The name, of 40 characters at most, is part of the name of every object rendered.
+        #[schemars(with = "k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta")]
         pub(crate) metadata: ObjectMeta,
         /// How Jenkins should run.
         pub(crate) spec: JenkinsSpec,

@@ -33,7 +33,8 @@ macro_rules! pod_struct {
                 /// Secrets for pulling the images.
                 pub(crate) image_pull_secrets: Vec<core::LocalObjectReference>,
                 /// Volumes that containers may mount. Jenkins' Pod also has `jenkins-home`.
-                pub(crate) volumes: Vec<core::Volume>,
+                #[schemars(with = "Vec<core::Volume>")]
+                pub(crate) volumes: Vec<crate::k8s::types::Volume>,
                 /// Node taints that the Pod tolerates.
                 pub(crate) tolerations: Vec<core::Toleration>,
                 /// Entries for the Pod's hosts file.

@@ -12,7 +12,7 @@ spec_structs! {
         pub(crate) secret: String,
         /// A claim of yours for the repository. The default is one that jenkube makes.
         pub(crate) claim: String,
-        /// The size of the claim that jenkube makes. The default is that of the home.
+        /// The size of the claim that jenkube makes. The default is `persistence.size`, or 8Gi.
         pub(crate) size: Option<Quantity>,
         /// As for a CronJob. The default is `0 2 * * *`.
         pub(crate) schedule: String,
@@ -20,7 +20,8 @@ spec_structs! {
         pub(crate) time_zone: String,
         /// How many backups stay, besides all of the last day.
         pub(crate) keep: Keep,
-        /// restic's patterns for what is left out. One that starts with `/` starts at the home.
+        /// restic's patterns for what is left out. One that starts with `/` starts at the home, and
+        /// a bare name never matches a job.
         pub(crate) exclude: Vec<String>,
         /// An image with restic, BusyBox and jq. The default is restic's own.
         pub(crate) image: String,
@@ -70,7 +71,10 @@ impl RestoreFrom {
     /// so no empty map may have a meaning here.
     pub(crate) fn for_the_pod(&self) -> Self {
         let backup = if self.backup.is_empty() { "latest" } else { &self.backup };
-        let resources = self.resources.clone().filter(|it| *it != ResourceRequirements::default());
+        let has_amounts = |it: &ResourceRequirements| {
+            it.limits.iter().chain(&it.requests).any(|amounts| !amounts.is_empty())
+        };
+        let resources = self.resources.clone().filter(has_amounts);
         Self { backup: backup.into(), resources, paused: false, ..self.clone() }
     }
 }

@@ -56,7 +56,8 @@ pub(super) fn obstacle(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option
         return Some(Problem::new(ProblemCode::NotAllowed, message).help(help));
     }
     live.pod_or_template().map(|_| {
-        let object = format!("{} {}", workload.kind().to_lowercase(), printable(workload.name()));
+        let object =
+            format!("{} {}", workload.kind().to_ascii_lowercase(), printable(workload.name()));
         let help = format!(
             "stop whatever installs the chart, and then run `kubectl -n {} delete {object}`",
             context.namespace

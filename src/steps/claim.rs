@@ -19,16 +19,25 @@ pub(crate) fn update(context: &Context<'_>, wanted: &Value, live: &Value) -> Opt
         patch["spec"] = json!({ "storageClassName": class });
         return Some(Step::patch(live, patch).because("it gets its StorageClass"));
     }
+    let persistence = context.jenkins.spec.persistence.as_ref();
+    let is_for_backups = live.name() == context.layout().backup_claim();
+    let backup = context.jenkins.spec.scheduled_backup().filter(|_| is_for_backups);
+    let has_own_size = backup.is_some_and(|it| it.size.is_some());
     let warn = |field: &str, fact: String| {
         context.report(|root| {
             let fact = format!("the claim {} {fact}", live.name());
-            let at = root.key("spec").key("persistence").key(field);
+            let at = root.key("spec").key("persistence");
+            let at = if has_own_size && field == "size" { at.key("backup") } else { at }.key(field);
             if context.is_applied_as_manifests() {
                 at.error(Code::Conflict, format!("the upgrade would fail halfway: {fact}"))
             } else {
                 at.warning(Code::NoEffect, format!("this has no effect: {fact}"))
             }
-            .help("name a new claim as `existingClaim`, and `jenkube apply` copies the home to it");
+            .help(if is_for_backups {
+                "name a new claim as `backup.claim`, and the earlier backups stay in this one"
+            } else {
+                "name a new claim as `existingClaim`, and `jenkube apply` copies the home to it"
+            });
         });
     };
     for field in ["storageClassName", "accessModes", "dataSource"] {
@@ -44,7 +53,8 @@ pub(crate) fn update(context: &Context<'_>, wanted: &Value, live: &Value) -> Opt
     let wants = to.text().parse::<ParsedQuantity>().ok()?.rounded_to_milli();
     // Helm sends the default too.
     let is_declared = context.is_applied_as_manifests()
-        || context.jenkins.spec.persistence.as_ref().is_some_and(|it| it.size.is_some());
+        || has_own_size
+        || persistence.is_some_and(|it| it.size.is_some());
     if wants < has && is_declared {
         warn("size", format!("has {from}, and cannot shrink"));
     } else if wants > has && context.scope() == Scope::Cluster && live["status"]["phase"] != "Bound"

@@ -28,7 +28,7 @@ pub(super) fn conflict(context: &Context<'_>, desired: &Desired) -> Option<Probl
         existing.find(|live| !is_own(context, live) && !chart::is_taken_over(context, live))?;
     let kind = foreign.kind();
     let name = printable(foreign.name());
-    let object = format!("-n {} {} {name}", context.namespace, kind.to_lowercase());
+    let object = format!("-n {} {} {name}", context.namespace, kind.to_ascii_lowercase());
     let handover = match mark(context, foreign) {
         Some(field) => format!("annotate {object} {FIELD_ANNOTATION}={field}"),
         None => {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{ValueExt, to_json};
+use crate::json::{Gather, ValueExt, to_json};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
@@ -39,7 +39,7 @@ pub(super) fn hold(context: &Context<'_>, manifests: &mut [Value]) {
         let held =
             live["data"].fields().filter(|(key, _)| is_held(key) && !configuration::is_copy(key));
         let fresh = wanted["data"].fields().filter(|(key, _)| !is_held(key));
-        wanted["data"] = held.chain(fresh).map(|(key, file)| (key, file.clone())).collect();
+        wanted["data"] = held.chain(fresh).map(|(key, file)| (key, file.clone())).gather();
         let version = live.metadata("annotations").get(SCRIPTS_ANNOTATION);
         let metadata = wanted["metadata"].as_object_mut();
         metadata.map(|it| match version {

@@ -1,14 +1,13 @@
 //! The `status` of the Jenkins resource. It mirrors the state. A plan reads the backup counters and
 //! the seed jobs back only where the state has none, as at a takeover from the operator.
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::builder::PlanBuilder;
 use crate::diagnostic::printable;
 use crate::hide::Payload;
 use crate::json::{ValueExt, compact};
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::LiveWorkload;
@@ -124,7 +123,7 @@ pub(crate) fn failure(
     problem: &Problem,
     unix_seconds: i64,
 ) -> Option<Step> {
-    let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds).ok() };
+    let conditions = Conditions { resource, now: Timestamp::from_second(unix_seconds) };
     let reason = match failure {
         Failure::Invalid => "Invalid",
         Failure::Failed => "Failed",

@@ -1,12 +1,11 @@
 //! When Jenkins has to mint an API token.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::hide::Payload;
 use crate::json::{ValueExt, is_blank};
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::observe::context::Context;
 use crate::observe::inspection;
 use crate::plan::step::precondition;
@@ -40,8 +39,7 @@ pub(crate) fn mint(context: &Context<'_>, pod: &Value) -> Option<Step> {
     let name = context.layout().credentials();
     let absent = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } });
     let secret = context.get(Kind::SECRET, &name).unwrap_or(&absent);
-    let minted =
-        secret.secret_text("tokenCreationTime").and_then(|it| it.trim().parse::<Timestamp>().ok());
+    let minted = secret.secret_text("tokenCreationTime").and_then(|it| Timestamp::parse(it.trim()));
     let is_other_pod = match secret.metadata("annotations")[TOKEN_POD_ANNOTATION].as_str() {
         Some(uid) => uid != pod.uid(),
         // The operator's token: clocks differ, but they are all there is.

@@ -1,8 +1,7 @@
 //! The forms that names, labels and paths must have.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-
 use crate::diagnostic::{Code, quoted};
+use crate::k8s::types::ObjectMeta;
 use crate::yaml::Place;
 
 /// A form of text, and how to describe it.

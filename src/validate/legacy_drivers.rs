@@ -1,12 +1,11 @@
 //! The storage drivers that are built into Kubernetes, beyond their required fields.
 
-use k8s_openapi::api::core::v1::{
-    AzureDiskVolumeSource, FCVolumeSource, ISCSIVolumeSource, Volume,
-};
+use k8s_openapi::api::core::v1::{AzureDiskVolumeSource, FCVolumeSource, ISCSIVolumeSource};
 
 use super::checks;
 use super::formats::{self, Format, text};
 use crate::diagnostic::Code;
+use crate::k8s::types::Volume;
 use crate::yaml::Place;
 
 const ISCSI_NAME: Format = Format {

@@ -34,13 +34,12 @@ mod windows;
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-
 pub(crate) use self::data::check_data;
 pub(crate) use self::features::asks_for_an_adapter;
 pub(crate) use self::repository::is_backup;
 pub(crate) use self::valid::ValidJenkins;
 use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::k8s::types::ObjectMeta;
 use crate::model::Options;
 use crate::model::resolved::Resolved;
 use crate::spec::layout::{LONGEST_NAME, RBAC_GROUP};

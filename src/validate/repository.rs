@@ -54,6 +54,10 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         repository([&backup.repository, &backup.secret, &backup.claim], &at);
         container(&backup.image, backup.resources.as_ref(), &at);
         scheduled(backup, &at);
+        if !backup.claim.is_empty() && backup.claim == jenkins.intent.home_claim {
+            at.key("claim")
+                .error(Code::Conflict, "this claim holds the home, so it cannot outlast it");
+        }
         if spec.persistence.iter().any(|it| it.access_modes.contains(&AccessMode::ReadWriteOncePod))
         {
             let message = "a backup cannot mount a claim that is `ReadWriteOncePod`";
@@ -83,7 +87,7 @@ fn repository([address, secret, claim]: [&String; 3], at: &Place<'_>) {
         return;
     }
     // restic would take any other text for a folder, which goes with the Pod.
-    if !BACKENDS.iter().any(|backend| address.starts_with(backend)) {
+    if !BACKENDS.iter().any(|backend| address.starts_with(backend) && address != backend) {
         let message = format!("a repository starts with one of {}", BACKENDS.join(" "));
         at.key("repository")
             .error(Code::InvalidValue, message)
@@ -120,6 +124,12 @@ fn scheduled(backup: &ScheduledBackup, at: &Place<'_>) {
     for (pattern, at) in at.each("exclude", &backup.exclude) {
         if pattern.trim_matches(['/', '*', ' ']).is_empty() {
             at.error(Code::InvalidValue, "this pattern would leave the whole home out");
+        } else if pattern
+            .rsplit_once('[')
+            .is_some_and(|(before, rest)| !rest.contains(']') && !before.ends_with('\\'))
+        {
+            at.error(Code::InvalidValue, "this pattern has a `[` without a `]`")
+                .help("write `\\[` for the character itself");
         }
     }
     let Some(size) = &backup.size else { return };

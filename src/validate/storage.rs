@@ -1,14 +1,13 @@
 //! Volumes that come from a node, a claim or a storage driver.
 
-use k8s_openapi::api::core::v1::{
-    PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, Volume,
-};
+use k8s_openapi::api::core::v1::PersistentVolumeClaimSpec;
 
 use super::formats::{self, Format, text};
 use super::{checks, legacy_drivers, resources, selector};
 use crate::diagnostic::Code;
 use crate::json::{ValueExt, to_value};
 use crate::k8s::quantity::ParsedQuantity;
+use crate::k8s::types::{PersistentVolumeClaimTemplate, Volume};
 use crate::yaml::Place;
 
 pub(super) fn check(volume: &Volume, at: &Place<'_>) {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::{DownwardAPIVolumeFile, KeyToPath, ProjectedVolumeSource, Volume};
+use k8s_openapi::api::core::v1::{DownwardAPIVolumeFile, KeyToPath, ProjectedVolumeSource};
 use serde_json::Value;
 
 use super::formats::{self, Format, text};
 use super::{Unique, checks, env, storage};
 use crate::diagnostic::{Code, quoted};
 use crate::json::{Gather, ValueExt, to_value};
+use crate::k8s::types::Volume;
 use crate::model::resolved::Resolved;
 use crate::model::volumes::built_in;
 use crate::spec::Master;

@@ -55,6 +55,9 @@ pub(crate) struct RestoreArgs {
     /// Take the home from this folder instead
     #[arg(long, value_name = "DIR", conflicts_with = "backup")]
     pub(crate) from_dir: Option<PathBuf>,
+    /// Put back the home that an earlier restore has moved to `.jenkube-kept/NAME`
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["backup", "from_dir"])]
+    pub(crate) from_kept: Option<String>,
     /// Restore without asking
     #[arg(short, long)]
     pub(crate) yes: bool,

@@ -32,24 +32,37 @@ pub(crate) async fn restore(
     if let Some(plan) = plans.plans.iter().find(|plan| plan.pod.decision == Decision::Blocked) {
         return Err(Failure::Other(format!("nothing is restored, because {}", plan.pod.reason)));
     }
-    let source = args
-        .from_dir
-        .as_ref()
-        .map_or(format!("the backup `{}`", args.backup), |it| it.display().to_string());
+    let source = match (&args.from_dir, &args.from_kept) {
+        (Some(folder), _) => folder.display().to_string(),
+        (_, Some(name)) => format!("`.jenkube-kept/{name}`"),
+        _ => format!("the backup `{}`", args.backup),
+    };
     terminal::print(&format!(
         "At that restart, {source} replaces the home. The present jobs, builds and settings move to `.jenkube-kept` in the home.\n"
     ))?;
     change::confirm(args.yes).await?;
 
     let limit = args.target.timeout;
-    let fetched = tasks::run(tasks, limit, async |tasks, reporter| match folder {
-        None => tasks.restore_backup(&restore, &args.backup, |it| reporter.show(it)).await,
-        Some(folder) => {
-            let receiver =
-                tasks.receiver(&restore, &folder.settings, |it| reporter.show(it)).await?;
-            upload(&session.adapter, target.namespace(), &receiver, folder, reporter).await
-        }
-    });
+    let way_back = |kept: &str| {
+        format!(
+            "What was there stays in its folder .jenkube-kept/{kept} until you delete that. To put it \
+             back, run `jenkube restore {} -n {} --from-kept {kept}`.",
+            target.name(),
+            target.namespace()
+        )
+    };
+    let fetched =
+        tasks::run(tasks, limit, async |tasks, reporter| match (folder, &args.from_kept) {
+            (None, None) => {
+                tasks.restore_backup(&restore, &args.backup, |it| reporter.show(it)).await
+            }
+            (None, Some(name)) => tasks.restore_kept(&restore, name, |it| reporter.show(it)).await,
+            (Some(folder), _) => {
+                let receiver =
+                    tasks.receiver(&restore, &folder.settings, |it| reporter.show(it)).await?;
+                upload(&session.adapter, target.namespace(), &receiver, folder, reporter).await
+            }
+        });
     let mut outcome = fetched.await;
     if outcome.is_ok() {
         let asking = Asking { yes: args.yes, waits: true, timeout: limit.min(change::TIMEOUT) };
@@ -57,15 +70,22 @@ pub(crate) async fn restore(
         outcome = change::converge(&session, &asking, RESTART, agreed.collect()).await;
     }
     if outcome.is_err() {
-        tasks::clean_up(async { tasks.call_restore_off().await.and(tasks.clean_up().await) })
-            .await?;
+        let calling_off = async {
+            let kept = tasks.call_restore_off(&restore).await;
+            if let Ok(Some(kept)) = &kept {
+                terminal::print_warning(&format!(
+                    "the home has been replaced already. {}",
+                    way_back(kept)
+                ));
+            }
+            kept.and(tasks.clean_up().await)
+        };
+        tasks::clean_up(calling_off).await?;
         return outcome;
     }
     let kept =
         tasks::run(tasks, limit, async |tasks, _| tasks.confirm_restore(&restore).await).await?;
-    terminal::print(&format!(
-        "The home is restored. What was there is in its folder {kept}, until you delete that.\n"
-    ))
+    terminal::print(&format!("The home is restored. {}\n", way_back(&kept)))
 }
 
 async fn upload(

@@ -29,6 +29,8 @@ pub(crate) struct Checkpoints {
     pub(crate) rolled_back: Vec<String>,
     /// The name of the last restore, a space, and the folder with what was there before.
     pub(crate) restored: String,
+    /// The version of the Jenkins that last wrote the home.
+    pub(crate) version: String,
     /// The files that differ from the checkpoint that was asked about.
     pub(crate) changed: Vec<String>,
     /// The size of a new checkpoint, and the room for it, in KiB.
@@ -54,6 +56,7 @@ impl Checkpoints {
             all: all("checkpoint").filter_map(checkpoint).collect(),
             rolled_back: all("rolled-back").map(str::to_owned).collect(),
             restored: all("restored").map(printable).collect(),
+            version: all("version").map(printable).collect(),
             changed: all("changed").map(printable).collect(),
             needs: all("needs").next_back()?.parse().ok()?,
             free: all("free").next_back()?.parse().ok()?,

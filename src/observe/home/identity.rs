@@ -1,8 +1,7 @@
 //! What a home says of itself. `docs/reference/stored-formats.md` describes the files.
 
-use k8s_openapi::jiff::Timestamp;
-
 use crate::diagnostic::printable;
+use crate::k8s::Timestamp;
 
 const VERSION: &str = "1";
 /// Jobs in a younger home may be those that its own start has defined.
@@ -115,7 +114,7 @@ impl Identity {
     /// Completes "a home …" with who last ran in it, as far as that is known.
     pub(crate) fn last_run(&self) -> String {
         let (time, version) = self.started.split_once(' ').unwrap_or_default();
-        let time = time.parse().ok().and_then(|it| Timestamp::from_second(it).ok());
+        let time = time.parse().ok().and_then(Timestamp::from_second);
         let jenkins = &self.jenkins;
         time.map(|time| format!(", in which {jenkins} last started Jenkins {version} at {time}"))
             .unwrap_or_default()

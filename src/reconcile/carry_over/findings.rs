@@ -1,11 +1,9 @@
 //! Corrects the forecast of what becomes of the home, by what the two homes say of themselves.
 
-use k8s_openapi::jiff::Timestamp;
-
 use super::helpers;
 use crate::decide::PodDecision;
 use crate::json::ValueExt;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::observe::context::Context;
 use crate::observe::home::{self, Change, Fate, Identity};
 use crate::observe::live::{self, LiveWorkload};

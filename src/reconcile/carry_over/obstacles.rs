@@ -1,11 +1,10 @@
 //! What keeps a home from being copied.
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Move, helpers};
 use crate::json::ValueExt;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::observe::context::Context;
 use crate::observe::home::LastHome;
 use crate::observe::live;
@@ -62,7 +61,7 @@ fn is_stuck(context: &Context<'_>, pod: &Value, now: Timestamp) -> bool {
 
 pub(super) fn cannot_read(&Restart { context, live, .. }: &Restart<'_>) -> Problem {
     let running = live.controller.or(live.pod).or(live.to_delete().first().copied());
-    let object = running.map(|it| format!("{} {}", it.kind().to_lowercase(), it.name()));
+    let object = running.map(|it| format!("{} {}", it.kind().to_ascii_lowercase(), it.name()));
     let help = format!(
         "wait for that container, or to go on without a copy, run `kubectl -n {} delete {}`",
         context.namespace,

@@ -187,7 +187,9 @@ impl<'a, B: Backend> Convergence<'a, B> {
             return Ok(Some(Outcome::Started));
         }
         self.obstacle = wait.map(|wait| format!("still waiting {wait}"));
-        if !is_replacing || matches!(wait, Some(WaitFor::ClaimMounted | WaitFor::Rehearsal)) {
+        if !is_replacing
+            || matches!(wait, Some(WaitFor::ClaimMounted | WaitFor::Rehearsal | WaitFor::Backup))
+        {
             let has_news = problems.iter().any(|problem| !self.log.reported.contains(problem));
             let depth = if has_news { Depth::Logs } else { Depth::Events };
             for line in round.explain(plan, depth).await {

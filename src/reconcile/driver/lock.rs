@@ -8,12 +8,11 @@ use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Backend, Cause, Error, ObjectId, Observation, Retry, Write};
 use crate::json::ValueExt;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::plan::{Action, Plan, Step, WaitFor};
 use crate::reconcile::{Query, Target};
 use crate::spec::layout::OWNER_LABEL;
@@ -209,7 +208,7 @@ impl<'a, B: Backend> Lock<'a, B> {
     }
 
     fn now(&self) -> Option<Timestamp> {
-        Timestamp::from_second(self.backend.now() + self.clock_offset).ok()
+        Timestamp::from_second(self.backend.now() + self.clock_offset)
     }
 
     fn id(&self) -> ObjectId<'_> {

@@ -1,10 +1,10 @@
 //! The gate `builds`: running builds get their time to finish.
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Gate, Restart, Why};
 use crate::json::ValueExt;
+use crate::k8s::Timestamp;
 use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::reply::Reply;

@@ -1,9 +1,9 @@
 //! Whether Jenkins is down, so that a restart has nothing to protect.
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::json::ValueExt;
+use crate::k8s::Timestamp;
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::{StateStore, Unready};

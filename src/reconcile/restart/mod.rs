@@ -12,7 +12,7 @@ mod rollout;
 pub(super) mod stop;
 pub(super) mod window;
 
-use super::way_back::checkpoint;
+use super::way_back::{backups, checkpoint};
 use super::{Goal, backup, carry_over, rehearsal};
 use crate::decide::PodDecision;
 use crate::observe::context::Context;
@@ -34,6 +34,7 @@ const BEFORE_STOP: &Gates = &[
     ("rehearsal", rehearsal::gate),
     ("first-copy", carry_over::first_copy),
     ("consent", consent::gate),
+    ("running-backup", backups::gate),
     ("backup-retry", backup::retry),
     ("builds", builds::gate),
     ("last-backup", backup::before_restart),

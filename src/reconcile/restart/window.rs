@@ -35,7 +35,7 @@ pub(super) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
     if windows.is_empty() || live.any_pod().is_some_and(|pod| request::is_for_now(context, pod)) {
         return Gate::Open;
     }
-    let Some(now) = context.now() else {
+    let Some(now) = context.now().as_deref().copied() else {
         return Gate::Skipped(Why::Expected("the snapshot has no time"));
     };
     let opening = windows.iter().filter_map(|window| next_opening(window, now)).min();

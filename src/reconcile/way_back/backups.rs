@@ -1,13 +1,14 @@
 //! How the CronJob of `persistence.backup` is doing, by its status and that of its Jobs.
 
-use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::diagnostic::printable;
 use crate::json::ValueExt;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Timestamp};
 use crate::observe::context::Context;
-use crate::plan::{Health, LastBackup, Problem, ProblemCode};
+use crate::observe::state::StateStore;
+use crate::plan::{Health, LastBackup, Problem, ProblemCode, Step, WaitFor};
+use crate::reconcile::restart::{Gate, Restart};
 use crate::render::inventory::BACKUPS;
 use crate::render::restic::DEADLINE_SECONDS;
 
@@ -28,12 +29,28 @@ const CAUSES: [(u8, &str); 8] = [
     (23, "old backups cannot be pruned"),
 ];
 
+fn jobs<'a>(context: &Context<'a>) -> Vec<&'a Value> {
+    let mut jobs = context.with_prefix(Kind::JOB, "");
+    jobs.retain(|job| context.layout().selects(job));
+    jobs
+}
+
+/// A running backup keeps the home attached to its node. A new Jenkins Pod on another node would
+/// wait for that, so the old one goes on serving instead.
+pub(in crate::reconcile) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
+    let running = jobs(restart.context).into_iter().find(|job| job["status"]["ready"] == 1);
+    let Some(job) = running else { return Gate::Open };
+    match restart.reason_to_hurry() {
+        Some(why) => Gate::Skipped(why),
+        None => Gate::Work(vec![Step::wait(job, WaitFor::Backup)]),
+    }
+}
+
 /// Adds the last backup, and what is wrong with the backups.
 pub(in crate::reconcile) fn report(context: &Context<'_>, health: &mut Health) {
     let Some(backup) = context.jenkins.spec.scheduled_backup() else { return };
     let (Some(cron_job), Some(now)) = (context.get_owned(&BACKUPS), context.now()) else { return };
-    let mut jobs = context.with_prefix(Kind::JOB, "");
-    jobs.retain(|job| context.layout().selects(job));
+    let mut jobs = jobs(context);
     jobs.sort_by_key(|job| job.metadata("creationTimestamp").timestamp());
     let finished = jobs.iter().filter_map(|job| job["status"]["completionTime"].timestamp());
     let last = finished.chain(cron_job["status"]["lastSuccessfulTime"].timestamp()).max();

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::catalog::version_in_tag;
 use crate::diagnostic::{Source, printable};
 use crate::hide::Visibility;
 use crate::input::Input;
@@ -39,32 +40,52 @@ pub struct Rollback {
 }
 
 impl Rollback {
-    /// Without a name, it is the newest checkpoint that was saved before a start.
+    /// Without a name, it is the newest checkpoint from before a start that had another version or
+    /// other plugins than Jenkins has now.
     pub(in crate::reconcile) fn to(
         name: Option<&str>,
         found: &Checkpoints,
         (target, source): (&Target<'_>, &Source),
         context: &Context<'_>,
     ) -> Result<Self, String> {
-        let is_meant = |it: &&Checkpoint| {
-            name.map_or(it.before.starts_with("a start"), |name| it.name == name)
+        let present = context.jenkins.intent.release();
+        let has_other_version =
+            |it: &Checkpoint| !found.version.is_empty() && it.jenkins_version != found.version;
+        let is_meant = |it: &&Checkpoint| match name {
+            Some(name) => it.name == name,
+            None => {
+                it.before.starts_with("a start") && (it.release != present || has_other_version(it))
+            }
         };
         let checkpoint = found.all.iter().rev().find(is_meant).ok_or_else(|| match name {
             Some(name) => format!("the home has no checkpoint {}", printable(name)),
             None => {
-                "the home has no checkpoint, so its version and plugins have not changed".into()
+                "the home has no checkpoint with another version or other plugins; `jenkube history` \
+                 lists those that `--to` takes".into()
             }
         })?;
         let request = found.request_for(&checkpoint.name);
         if !checkpoint.release["image"].is_string() {
             return Err(format!(
-                "an earlier release of jenkube had started the Jenkins of {}, so its image and \
-                 plugins are not known: put them back into the spec, add `lifecycle.rollbackTo: \
+                "the checkpoint {} is of a Jenkins that this release of jenkube did not start, so its \
+                 image and plugins are not known: put them back into the spec, add `lifecycle.rollbackTo: \
                  {request}`, and apply that",
                 checkpoint.name
             ));
         }
-        let present = context.jenkins.intent.release();
+        let image = checkpoint.release["image"].text();
+        if has_other_version(checkpoint)
+            && version_in_tag(image).is_none()
+            && present["image"] == image
+        {
+            return Err(format!(
+                "the image {} has moved from Jenkins {} to {}: name an image of the earlier version \
+                 in the spec, add `lifecycle.rollbackTo: {request}`, and apply that",
+                printable(image),
+                checkpoint.jenkins_version,
+                found.version
+            ));
+        }
         let changed = checkpoint.release.fields().filter(|(key, value)| present[key] != **value);
         let changed = Vec::from_iter(changed);
         let mut shown = json!({ "spec": { "lifecycle": { "rollbackTo": request } } });

@@ -16,7 +16,7 @@ use crate::observe::plugins;
 use crate::observe::state::{StateStore, StoredState};
 use crate::plan::{PluginStatus, Problem, ProblemCode};
 use crate::render::inventory::SERVED_SPEC;
-use crate::spec::layout::RESTART_ANNOTATION;
+use crate::spec::layout::{RESTART_ANNOTATION, ROLLBACK_ENV};
 use crate::spec::{FAILED_START, OnFailedStart};
 
 /// A Pod that is made later than this after a restart may follow one that people have used.
@@ -41,6 +41,10 @@ pub(in crate::reconcile) fn in_effect<T>(
         }
         _ => look(context, None),
     }
+}
+
+pub(in crate::reconcile) fn has_failed(context: &Context<'_>) -> bool {
+    in_effect(context, |_, failure| failure.is_some())
 }
 
 fn comparable(context: &Context<'_>) -> Intent {
@@ -80,13 +84,38 @@ fn is_on_trial(
     replaced: &Replaced,
     state: &StoredState,
 ) -> bool {
-    let follows = seconds(pod.metadata("creationTimestamp"))
-        .is_some_and(|made| made - replaced.time.as_second() <= SUCCESSOR_SECONDS);
-    follows
+    follows(pod, replaced)
         && !pod.is_terminating()
         && *live::record(pod) == context.template.record
         && history::record_digest(pod) != replaced.record
         && state.configured.as_ref().is_none_or(|it| it.pod_uid != pod.uid())
+}
+
+fn follows(pod: &Value, replaced: &Replaced) -> bool {
+    let made = seconds(pod.metadata("creationTimestamp"));
+    made.is_some_and(|made| made - replaced.time.as_second() <= SUCCESSOR_SECONDS)
+}
+
+/// The record of the last Pod that served, if `pod` stands for that one: it has undone a failed
+/// start, or has followed that Pod and never come up. The next failed start is then undone too.
+pub(super) fn record_behind(
+    context: &Context<'_>,
+    pod: &Value,
+    replaced: Option<&Replaced>,
+) -> Option<String> {
+    let served = Served::of(context.get_owned(&SERVED_SPEC)?)?;
+    let request = pod["spec"]["containers"][0]["env"].item_where("name", ROLLBACK_ENV);
+    let has_undone = request.is_some_and(|it| it["value"].text().starts_with(FAILED_START));
+    let is_next = replaced.is_some_and(|it| it.record == served.record && follows(pod, it));
+    (has_undone || (is_next && !has_been_ready(pod))).then_some(served.record)
+}
+
+fn has_been_ready(pod: &Value) -> bool {
+    let started =
+        seconds(&pod["status"]["startTime"]).or(seconds(pod.metadata("creationTimestamp")));
+    let changed = ready_changed_at(pod).zip(started);
+    live::is_jenkins_up(pod)
+        || changed.is_some_and(|(time, started)| time - started > FIRST_STATUS_SECONDS)
 }
 
 fn seconds(time: &Value) -> Option<i64> {
@@ -101,11 +130,8 @@ fn ready_changed_at(pod: &Value) -> Option<i64> {
 fn exits(pod: &Value) -> Option<String> {
     let status = &pod["status"];
     let container = status["containerStatuses"].item_where("name", live::container_name(pod))?;
-    let started = seconds(&status["startTime"]).or(seconds(pod.metadata("creationTimestamp")))?;
-    let was_ready = live::is_jenkins_up(pod)
-        || ready_changed_at(pod).is_some_and(|time| time - started > FIRST_STATUS_SECONDS);
     // An eviction gives the Pod a reason, and is no fault of the edit.
-    if was_ready || status["reason"].is_string() {
+    if has_been_ready(pod) || status["reason"].is_string() {
         return None;
     }
     let state = &container["state"];

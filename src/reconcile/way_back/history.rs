@@ -1,12 +1,13 @@
 //! The last changes and restarts, in a key of the state ConfigMap. `docs/reference/stored-formats.md`
 //! describes it.
 
-use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::failed_start;
 use crate::decide::PodDecision;
 use crate::json::{ValueExt, digest, to_json, to_value, versioned};
+use crate::k8s::Timestamp;
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StoredState;
@@ -43,7 +44,7 @@ pub struct HistoryEntry {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Replaced {
     pub(super) pod_uid: String,
-    /// A digest of its intent record.
+    /// A digest of its intent record, or of that of the Pod that it stands for.
     pub(super) record: String,
     pub(super) time: Timestamp,
 }
@@ -97,7 +98,8 @@ pub(in crate::reconcile) fn note_restart(
     let (Some(pod), Some(time)) = (live.any_pod(), context.now()) else { return };
     History::change(state, |history| {
         if history.replaced.as_ref().is_none_or(|it| it.pod_uid != pod.uid()) {
-            let record = record_digest(pod);
+            let served = failed_start::record_behind(context, pod, history.replaced.as_ref());
+            let record = served.unwrap_or_else(|| record_digest(pod));
             history.replaced = Some(Replaced { pod_uid: pod.uid().into(), record, time });
             history.add(time, "restart", context.redact(&decided.pod.reason));
         }

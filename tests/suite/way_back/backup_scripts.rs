@@ -82,6 +82,7 @@ fn add_old_backups(disk: &Disk, store: &ObjectStore, jenkins: &str) {
 fn a_home_comes_back_from_a_claim_without_its_workspaces_and_only_into_an_empty_one() {
     let disk = Disk::used();
     disk.shell("mkdir -p jobs/a/builds/1/archive userContent/large large; for it in jobs/a/builds/1/archive userContent/large large; do touch $it/file; done");
+    disk.shell("for it in jobs/archive jobs/a/branches/archive; do mkdir -p $it; touch $it/config.xml; done");
     let repository = disk.path("repository").display().to_string();
     let container = backup_container("exclude: ['**/archive', /large]");
     run(&mut disk.restic(&container, &repository)).says(0, "saved");
@@ -96,6 +97,10 @@ fn a_home_comes_back_from_a_claim_without_its_workspaces_and_only_into_an_empty_
     assert_eq!(copy.files(), history(&disk));
     let id = |disk: &Disk| disk.shell("cat .jenkube/identity/id");
     assert_ne!(id(&copy), id(&disk));
+
+    let mut of_another_jenkins = copy.restic(&restore_container("2.500", ""), &repository);
+    of_another_jenkins.args(["restore-1", "3600"]).env("JENKUBE_NAME", "other");
+    run(&mut of_another_jenkins).says(24, "in the repository: build/ci.");
 
     copy.shell("echo changed >credentials.xml");
     run(&mut copy.restic(&restore_container("2.500", ""), "/nowhere"))

@@ -1,10 +1,10 @@
 //! A start that fails after an edit is rolled back, by `apply` and by the controller.
 
-use jenkube::reconcile::{Consent, Flags, Outcome};
+use jenkube::reconcile::{self, Consent, Flags, Outcome, Tasks};
 use jenkube::{Decision, Stage};
 use serde_json::{Value, json};
 
-use crate::support::fake_cluster::{FakeCluster, Fault};
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive};
 use crate::support::json::items;
 use crate::support::*;
 
@@ -63,6 +63,44 @@ fn apply_rolls_back_unasked_and_then_stays_blocked_until_the_spec_changes() {
         assert_eq!(cluster.pod()["metadata"]["uid"], pod, "{workload}");
         assert_eq!(cluster.apply_all(&spec("jenkins/jenkins:2.601", &rest)), "");
         assert_eq!(rollback_of(&mut cluster), None);
+    }
+}
+
+#[test]
+fn each_further_start_that_fails_is_rolled_back_too() {
+    let mut cluster = running("");
+    let labelled = |name: &str| spec(BAD, &format!("master: {{priorityClassName: {name}}}"));
+    for (bad, restart) in [(labelled("a"), false), (labelled("b"), false), (labelled("b"), true)] {
+        let pods = cluster.pods_created;
+        cluster.flags = Flags { restart, now: false };
+        assert!(cluster.apply_all(&bad).contains("[start-failed]"));
+        assert!(cluster.is_serving() && image(&mut cluster) == OLD);
+        assert_eq!(cluster.pods_created, pods + 2);
+    }
+
+    // Nothing has served since the last spec that did.
+    let mut cluster = running("");
+    let stays = edited(&labelled("a"), "lifecycle: {onFailedStart: Stay}");
+    while image_of_any_pod(&cluster) != BAD {
+        cluster.reconcile(&stays);
+    }
+    assert!(cluster.apply_all(&labelled("b")).contains("[start-failed]"));
+    assert!(cluster.is_serving() && image(&mut cluster) == OLD);
+}
+
+#[test]
+fn no_home_is_restored_under_a_spec_that_has_failed_to_start() {
+    let mut cluster = running("");
+    assert!(cluster.apply_all(&spec(BAD, "")).contains("[start-failed]"));
+    for (image, is_refused) in [(BAD, true), (OLD, false)] {
+        let sources = source(spec(image, ""));
+        let target = reconcile::targets(&sources, &Default::default()).targets.remove(0);
+        let simulator = Simulator::new(&mut cluster, Fault::default());
+        let error = drive(Tasks::new(&simulator, &target).prepare_restore()).unwrap().err();
+        assert_eq!(
+            error.map(|it| it.to_string().contains("failed to start")),
+            is_refused.then_some(true)
+        );
     }
 }
 

@@ -150,3 +150,29 @@ fn the_edit_changes_only_the_image_and_the_plugins_of_the_users_text() {
         }
     }
 }
+
+#[test]
+fn rollback_passes_over_a_checkpoint_of_the_release_that_runs() {
+    let (mut cluster, first) = upgraded();
+    cluster.clock += 60;
+    assert_eq!(cluster.apply_all(&spec("2.700", "")), "");
+    let second = rollback(&mut cluster, &spec("2.700", "").to_string()).unwrap().checkpoint.name;
+    assert_ne!(second, first);
+    let back = back_to("2.600", &second);
+    assert_eq!(cluster.apply_all(&back), "");
+    assert_eq!(rollback(&mut cluster, &back.to_string()).unwrap().checkpoint.name, first);
+}
+
+#[test]
+fn rollback_refuses_a_tag_that_has_moved() {
+    let floating = spec("lts", "");
+    let mut cluster = FakeCluster::running(&floating);
+    let home = cluster.folder(HOME);
+    home.checkpoints.push(("20260102-030405".into(), home.started_with.clone()));
+    home.facts.insert("written-by".into(), vec!["2.600".into()]);
+    let error = rollback(&mut cluster, &floating.to_string()).unwrap_err();
+    assert!(
+        error.contains("jenkins/jenkins:lts has moved") && error.contains("to 2.600"),
+        "{error}"
+    );
+}

@@ -1,10 +1,10 @@
 //! The CronJob of `persistence.backup`, and what the status says of it.
 
-use jenkube::reconcile::Goal;
+use jenkube::reconcile::{self, Goal, Tasks};
 use jenkube::{Decision, Options, Source};
 use serde_json::{Value, json};
 
-use crate::support::fake_cluster::FakeCluster;
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive};
 use crate::support::json::items;
 use crate::support::*;
 
@@ -88,6 +88,54 @@ fn a_failed_or_overdue_backup_is_a_problem_until_one_succeeds() {
 }
 
 #[test]
+fn a_restart_waits_for_a_running_backup() {
+    let mut cluster = FakeCluster::running(&spec(""));
+    add_job(&mut cluster, "a", "{active: 1, ready: 1}");
+    let edit = edited(&spec(""), "master: {priorityClassName: builds}");
+    (0..8).for_each(|_| drop(cluster.reconcile(&edit)));
+    let steps = steps(&cluster.plan(&edit)).join("\n");
+    assert!(cluster.pods_created == 1 && steps.contains("wait Job a"), "{steps}");
+    cluster.object("Job", "a")["status"] = json!({ "completionTime": cluster.now() });
+    cluster.settle(&edit);
+    assert_eq!(cluster.pods_created, 2);
+}
+
+#[test]
+fn the_claim_of_the_backups_grows_by_its_own_size_and_never_shrinks() {
+    let mut cluster = FakeCluster::running(&spec(""));
+    cluster.object("PersistentVolumeClaim", CLAIM)["status"]["phase"] = "Bound".into();
+    cluster.settle(&spec("size: 20Gi"));
+    let claim = cluster.object("PersistentVolumeClaim", CLAIM);
+    assert_eq!(claim["spec"]["resources"]["requests"]["storage"], "20Gi");
+    let live = jenkube::Snapshot::from_live(
+        &source(json!({ "apiVersion": "v1", "kind": "List", "items": cluster.objects() }))[0],
+    );
+    let planned = jenkube::plan(&source(spec("size: 10Gi")), &live, &Options::default());
+    let shrinking = planned.diagnostics.iter().find(|it| it.message.contains("cannot shrink"));
+    assert_eq!(shrinking.unwrap().path, "spec.persistence.backup.size");
+}
+
+#[test]
+fn backup_now_refuses_a_repository_that_is_not_applied_yet() {
+    let mut cluster = FakeCluster::running(&spec(""));
+    let sources = source(spec("claim: other"));
+    let target = reconcile::targets(&sources, &Options::default()).targets.remove(0);
+    let simulator = Simulator::new(&mut cluster, Fault::default());
+    let error = drive(Tasks::new(&simulator, &target).back_up(|_| {})).unwrap().unwrap_err();
+    assert!(error.to_string().contains("names another repository"), "{error}");
+}
+
+#[test]
+fn restore_from_says_that_it_leaves_a_used_home_alone_and_an_empty_block_settles() {
+    let restoring = by_default("persistence: {backup: {}, restoreFrom: {}}");
+    let mut cluster = FakeCluster::running(&spec(""));
+    let notes = cluster.plan(&restoring).notes;
+    assert!(notes.iter().any(|it| it.contains("run `jenkube restore`")), "{notes:?}");
+    assert_eq!(cluster.apply_all(&restoring), "");
+    assert_eq!(verdicts(&cluster.plan(&restoring)), [""; 0]);
+}
+
+#[test]
 fn the_backup_reads_the_home_as_jenkins_sees_it_and_no_service_selects_it() {
     let rest = "{persistence: {subPath: home}, master: {securityContext: {runAsUser: 7, fsGroup: 8},
         volumes: [{name: jobs, persistentVolumeClaim: {claimName: jobs}}, {name: files, configMap: {name: a}}],
@@ -102,10 +150,7 @@ fn the_backup_reads_the_home_as_jenkins_sees_it_and_no_service_selects_it() {
     assert_eq!(json!(items(&restic["volumeMounts"])[..2]), yaml(expected));
     assert_eq!(items(&pod["spec"]["volumes"]).len(), 4);
     assert_eq!(restic["securityContext"]["runAsUser"], 7);
-    assert_eq!(
-        items(&restic["args"]).last().unwrap(),
-        "--exclude=/var/lib/jenkins/**/$$(RESTIC_PASSWORD)"
-    );
+    assert_eq!(restic["args"][0], "--exclude=/var/lib/jenkins/**/$$(RESTIC_PASSWORD)");
     assert!(pod["metadata"]["labels"]["app"].is_null());
 
     let mut long = spec("");
@@ -161,6 +206,9 @@ fn each_mistake_is_named_at_its_field() {
         ("persistence: {backup: {timeZone: europe/oslo}}", "persistence.backup.timeZone"),
         ("persistence: {backup: {keep: {daily: -1}}}", "persistence.backup.keep.daily"),
         ("persistence: {backup: {exclude: ['/**']}}", "persistence.backup.exclude[0]"),
+        ("persistence: {backup: {exclude: ['[a']}}", "persistence.backup.exclude[0]"),
+        ("persistence: {backup: {repository: 's3:', secret: a}}", "persistence.backup.repository"),
+        ("persistence: {existingClaim: a, backup: {claim: a}}", "persistence.backup.claim"),
         ("persistence: {backup: {}, accessModes: [ReadWriteOncePod]}", "persistence.backup"),
         ("persistence: {restoreFrom: {backup: yesterday}}", "persistence.restoreFrom.backup"),
         (

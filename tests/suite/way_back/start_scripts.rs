@@ -93,7 +93,51 @@ fn a_failed_start_is_undone_only_if_it_got_as_far_as_its_checkpoint() {
     disk.start(&spec("2.600", "")).says(0, "saved");
     disk.shell("sed -i s/2.500/2.600/ config.xml; echo broken >jobs/a/config.xml");
     disk.start(&undo("b")).says(0, "are back");
-    assert_eq!(disk.files(), served);
+    assert_eq!((disk.files(), disk.checkpoints().len()), (served, 1));
+}
+
+#[test]
+#[ignore = "needs BusyBox: run `cargo xtask test`"]
+fn a_rollback_whose_own_start_fails_is_undone() {
+    for version in ["2.500", "2.550", "2.600"] {
+        let (disk, checkpoint, _) = upgraded();
+        let before = disk.files();
+        let back_to =
+            |version, to: &str| spec(version, &format!("lifecycle: {{rollbackTo: '{to}'}}"));
+        disk.start(&back_to(version, &checkpoint)).says(0, "are back");
+        disk.start(&back_to("2.600", "failed-start-a")).says(0, "are back");
+        assert_eq!((disk.files(), disk.checkpoints()), (before, vec![checkpoint]), "{version}");
+    }
+}
+
+/// Runs the start script with no privilege. A folder with the mode 555 is then as if it were root's.
+fn start_as_a_user(disk: &Disk, spec: &serde_json::Value) -> Ran {
+    disk.shell(r#"printf '#!/bin/sh\n[ "$1" != u+w ] && exec /bin/chmod "$@"\n' >../alpine/chmod; chmod +x ../alpine/chmod"#);
+    let init = disk.init(spec);
+    let mut bwrap = Command::new("bwrap");
+    bwrap.args(["--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--cap-drop", "ALL"]);
+    bwrap.envs(init.get_envs().map(|(name, value)| (name, value.unwrap())));
+    run(bwrap.arg(init.get_program()).args(init.get_args()))
+}
+
+#[test]
+#[ignore = "needs bubblewrap: run `cargo xtask test`"]
+fn another_users_folder_stops_neither_a_restore_nor_a_rollback() {
+    let (disk, _) = with_a_restored_home("0");
+    disk.shell("for it in keystore .jenkube-restore/files/keystore; do mkdir $it; echo $it >$it/a; done; chmod 555 keystore");
+    start_as_a_user(&disk, &spec("2.500", "")).says(0, "keystore is not moved");
+    assert_eq!(
+        disk.shell("cat credentials.xml keystore/a; chmod 755 keystore"),
+        "other\nkeystore\n"
+    );
+
+    let (disk, checkpoint, _) = upgraded();
+    disk.shell("chmod 555 jobs/a");
+    start_as_a_user(&disk, &rollback(&checkpoint)).says(0, "jobs/a/config.xml is not rolled back");
+    assert_eq!(
+        disk.shell("cat credentials.xml jobs/a/config.xml; chmod 755 jobs/a"),
+        "first\nsecond\n"
+    );
 }
 
 #[test]

@@ -48,11 +48,17 @@ fn under_restricted_a_home_is_backed_up_to_a_claim_verified_and_restored_in_plac
         .run("restore ci --yes --backup 0123abcd", "")
         .says(1, "no backup is meant by '0123abcd'");
     assert_eq!(jenkins.pods_started(), 1);
-    jenkins.run("restore ci --yes", "").says(0, "The home is restored.");
+    let restored = jenkins.run("restore ci --yes", "").says(0, "The home is restored.").output;
     jenkins
         .in_the_home("grep first jobs/a/config.xml; grep second .jenkube-kept/*/jobs/a/config.xml");
     jenkins.assert_locked();
     jenkins.run("plan FILE --exit-code", &spec).says(0, "");
+    jenkins
+        .run("restore ci --yes --from-kept 1", "")
+        .says(1, "has kept nothing as '1', but these: 2");
+    let undo = restored.rsplit("`jenkube ").next().unwrap().split('`').next().unwrap();
+    jenkins.run(&format!("{undo} --yes"), "").says(0, "The home is restored.");
+    jenkins.in_the_home("grep second jobs/a/config.xml");
 
     jenkins.kubectl("scale statefulset jenkins-ci --replicas=0", "");
     wait_until("Jenkins has stopped", || jenkins.get("pods/jenkins-ci-0").is_null());
@@ -63,7 +69,10 @@ fn under_restricted_a_home_is_backed_up_to_a_claim_verified_and_restored_in_plac
     // The backups outlast even a purge, and fill the next home.
     jenkins.run("delete FILE --purge --yes", &spec).says(0, "");
     jenkins.apply(&self::spec("backup: {}, restoreFrom: {}"));
-    jenkins.in_the_home("grep first jobs/a/config.xml");
+    jenkins.in_the_home("grep second jobs/a/config.xml");
+    jenkins
+        .run("backup verify ci --backup 0123abcd", "")
+        .says(1, "error: no backup is meant by '0123abcd'. Name a backup's ID,");
 }
 
 #[test]
@@ -104,6 +113,8 @@ fn manifests_alone_make_a_paused_clone_with_no_update_center() {
 
     clone.apply(&cloned(false));
     wait_until("the pause has ended", || clone.value("j.quietingDown") == false);
+    clone.apply(&cloned(true));
+    wait_until("the pause is back", || clone.value("j.quietingDown") == true);
     assert_eq!(clone.pods_started(), 1);
 }
 

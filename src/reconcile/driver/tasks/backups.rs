@@ -54,15 +54,25 @@ pub(super) fn require_a_backup(name: &str) -> Result<(), Error> {
     if is_backup(name) { Ok(()) } else { Err(failure(format!("{message}, not {}", quoted(name)))) }
 }
 
+/// A Job of the live CronJob, if that writes to the repository that the spec names.
+fn job_for(context: &Context<'_>, now: i64) -> Result<Value, Error> {
+    let live = context.get_owned(&BACKUPS).ok_or_else(|| {
+        failure("this Jenkins has no CronJob for backups: add `spec.persistence.backup: {}`, and run `jenkube apply`")
+    })?;
+    let wanted = restic::cron_job(context.jenkins);
+    if wanted.is_some_and(|wanted| restic::destination(&wanted) != restic::destination(live)) {
+        return Err(failure(
+            "the spec names another repository than the CronJob has: run `jenkube apply` first",
+        ));
+    }
+    Ok(task::backup(context.jenkins, live, now))
+}
+
 impl<B: Backend> Tasks<'_, B> {
     /// Starts a Job of the CronJob, and waits for it. The Job goes on if this is dropped.
     pub async fn back_up(&mut self, mut report: impl FnMut(Progress<'_>)) -> Result<(), Error> {
         let now = self.round.backend.now();
-        let job =
-            self.look(|it| Some(task::backup(it.jenkins, it.get_owned(&BACKUPS)?, now))).await?;
-        let job = job.ok_or_else(|| {
-            failure("this Jenkins has no CronJob for backups: add `spec.persistence.backup: {}`, and run `jenkube apply`")
-        })?;
+        let job = self.look(|it| job_for(it, now)).await??;
         let created = self.round.backend.write(id(&job), Write::Create(&job)).await;
         let job = created.map_err(|error| error.while_trying("create the backup's Job"))?;
         let pods = Query::listed(Kind::POD, job.namespace(), &format!("job-name={}", job.name()));

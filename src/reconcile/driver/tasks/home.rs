@@ -19,6 +19,7 @@ use crate::observe::state::StateStore;
 use crate::plan::{Answer, PodCommand};
 use crate::reconcile::driver::{Backend, Command, Error, Progress};
 use crate::reconcile::way_back::edit::Rollback;
+use crate::reconcile::way_back::failed_start;
 use crate::reconcile::way_back::history::{History, HistoryEntry};
 use crate::render::{restic, shell, task};
 
@@ -128,6 +129,14 @@ impl<B: Backend> Tasks<'_, B> {
     pub async fn prepare_restore(&mut self) -> Result<Restore, Error> {
         let random = digest(&self.round.backend.random_text()?);
         let name = format!("restore-{}", &random[DIGEST_PREFIX.len()..][..8]);
+        self.round.refresh(None).await?;
+        // The restart would try that spec again, and no checkpoint could undo it on a restored home.
+        if self.round.target.look_at_the_spec(&self.round.snapshot(), failed_start::has_failed) {
+            return Err(failure(
+                "Jenkins has failed to start with this spec: take that edit back, or give the name \
+                 of the Jenkins in place of its file",
+            ));
+        }
         self.look(|context| {
             require_the_home(context)?;
             if !context.jenkins.spec.master.jenkins().is_some_and(runs_init_script) {
@@ -193,34 +202,53 @@ impl<B: Backend> Tasks<'_, B> {
         })
     }
 
-    /// After the restart: the folder of the home that has what was there before the restore.
+    /// Puts the home that an earlier restore has kept under this name beside the present one.
+    pub async fn restore_kept(
+        &mut self,
+        restore: &Restore,
+        name: &str,
+        mut report: impl FnMut(Progress<'_>),
+    ) -> Result<(), Error> {
+        let arguments = [&restore.arguments()[..], &[name.into()]].concat();
+        self.run_on_the_home(shell::STAGE, &arguments, &mut report).await.map(drop)
+    }
+
+    /// After the restart: the name under which the home from before the restore is kept.
     pub async fn confirm_restore(&mut self, restore: &Restore) -> Result<String, Error> {
-        let found = self.checkpoints(&mut |_| {}).await?;
-        let kept = found.restored.strip_prefix(&restore.name).map(|kept| kept.trim().to_owned());
+        let kept = self.kept_by(restore).await?;
         kept.ok_or_else(|| failure("Jenkins has started on the home that it had: its log says why"))
     }
 
-    /// Deletes a restored home that no start has begun to swap in.
-    pub async fn call_restore_off(&mut self) -> Result<(), Error> {
+    /// Deletes a restored home that no start has begun to swap in. If one has swapped it in,
+    /// returns the name under which the earlier home is kept.
+    pub async fn call_restore_off(&mut self, restore: &Restore) -> Result<Option<String>, Error> {
         self.clean_up().await?;
-        self.run_on_the_home(shell::UNSTAGE, &mut |_| {}).await.map(drop)
+        self.run_on_the_home(shell::UNSTAGE, &[], &mut |_| {}).await?;
+        self.kept_by(restore).await
+    }
+
+    async fn kept_by(&mut self, restore: &Restore) -> Result<Option<String>, Error> {
+        let found = self.checkpoints(&mut |_| {}).await?;
+        let folder = found.restored.strip_prefix(&restore.name);
+        Ok(folder.and_then(|it| it.rsplit('/').next()).map(str::to_owned))
     }
 
     async fn checkpoints(
         &mut self,
         report: &mut impl FnMut(Progress<'_>),
     ) -> Result<Checkpoints, Error> {
-        let printed = self.run_on_the_home(shell::CHECKPOINTS, report).await?;
+        let printed = self.run_on_the_home(shell::CHECKPOINTS, &[], report).await?;
         Checkpoints::parse(&printed).ok_or_else(|| failure("the home's checkpoints cannot be read"))
     }
 
     async fn run_on_the_home(
         &mut self,
         script: &[&str],
+        arguments: &[String],
         report: &mut impl FnMut(Progress<'_>),
     ) -> Result<String, Error> {
         let Way { pod, container, path } = self.way_to_the_home(report).await?;
-        let words = &shell::command(script, &[path]);
+        let words = &shell::command(script, &[&[path], arguments].concat());
         let command = Command { pod_uid: pod.uid(), container, words, timeout: COMMAND_TIMEOUT };
         match self.round.backend.exec(id(&pod), command).await? {
             Answer::Output(printed) => Ok(printed),

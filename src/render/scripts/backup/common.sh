@@ -20,7 +20,7 @@ explain() {
   case $1 in
     10) fail 10 "there is no restic repository at that address. Check the bucket and the path." ;;
     11) fail 11 "another restic has locked the repository. A lock that was left behind expires after 30 minutes." ;;
-    12) fail 12 "RESTIC_PASSWORD is not the password of the repository." ;;
+    12) fail 12 "RESTIC_PASSWORD is not the password of the repository. One that was made without a Secret has none." ;;
     *) fail "$1" "$2" ;;
   esac
 }

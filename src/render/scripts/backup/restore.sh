@@ -14,9 +14,10 @@ fi
 
 list_backups
 # A backup of an empty home, or one that is incomplete, is the latest only if there is no other.
-chosen=$(jq -r -s --arg wanted "$1" --arg own "$jenkins" '
+# Another Jenkins' backup never replaces a history unless it is named.
+chosen=$(jq -r -s --arg wanted "$1" --arg own "$jenkins" --arg history "${3:-}" '
   (map(.jenkins) | unique) as $all
-  | (if $wanted != "latest" then $wanted elif ($all | length) == 1 then $all[0] else $own end) as $name
+  | (if $wanted != "latest" then $wanted elif ($all | length) == 1 and $history == "" then $all[0] else $own end) as $name
   | map(select(.jenkins == $name or .id == $name[:8]))
   | (map(select(.complete and .jobs > 0)) | last) // last // empty
   | "\(.id) \(.bytes) \(.time[:19]) \(.jenkins) \(.version)"' "$list")

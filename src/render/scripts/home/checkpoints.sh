@@ -11,6 +11,7 @@ for name in $(checkpoint_names); do
 done
 fact rollbacks | sed 's/^/rolled-back /'
 echo "restored $(fact restored)"
+echo "version $(written_version)"
 if [[ ${2:-} && -d $checkpoints/$2 ]]; then
   (cd -- "$checkpoints/$2/files" && find . -path ./.jenkube -prune -o -type f -print0 | xargs -0r sha256sum --) |
     { sha256sum --check --quiet 2>/dev/null || true; } | sed 's|^\\\?\./|changed |; s|: FAILED[a-z ]*$||'

@@ -57,11 +57,15 @@ save_checkpoint() (
   mv -- "$partial" "$checkpoints/$name" && echo "The settings are saved as the checkpoint $name."
 )
 
+remove_checkpoint() {
+  rm -- "$home/$checkpoints/$1/version"
+  rm -rf -- "${home:?}/$checkpoints/$1"
+}
+
 prune_checkpoints() {
   local name
   for name in $(checkpoint_names | head -n -5); do
-    rm -- "$home/$checkpoints/$name/version"
-    rm -rf -- "${home:?}/$checkpoints/$name"
+    remove_checkpoint "$name"
   done
 }
 
@@ -77,18 +81,36 @@ settings_since() {
   done
 }
 
+# Passes on each file that can be written in the home. A mounted file, or another user's folder, stays as it is.
+only_writable() {
+  local file place
+  while IFS= read -r -d '' file; do
+    place=$home/${file%/*}
+    until [[ -e $place ]]; do place=${place%/*}; done
+    if [[ -d $place && -w $place && (! -e $home/$file || (-f $home/$file && -w $home/$file)) ]]; then
+      printf '%s\0' "$file"
+    else
+      echo "$file is not rolled back, because it cannot be written." >&2
+    fi
+  done
+}
+
 # Finishes the rollback that `.rollback` names. A start that was killed on the way repeats all of it.
 finish_rollback() (
   cd -- "$home"
-  local name request
-  read -r name request <"$checkpoints/.rollback"
+  local name request undo
+  read -r name request undo <"$checkpoints/.rollback"
   settings_since "$name" | xargs -0r rm --
   find plugins/ -mindepth 1 -maxdepth 1 -type f -exec rm -f -- {} + || true
   rm -rf -- .jenkube/{booting,plugins,previous,settled,staged,started-with,unproven}
   mkdir -- .jenkube/plugins
-  (cd -- "$checkpoints/$name/files" && find . -type f -print0 | xargs -0r cp --parents --remove-destination -t "$home" --)
+  (cd -- "$checkpoints/$name/files" && find . -type f -print0 | only_writable |
+    xargs -0r cp --parents --remove-destination -t "$home" --)
+  [[ ! $undo ]] || echo "$undo" >.jenkube/booting
   add_fact rollbacks "$request"
   sync -f .
   rm -- "$checkpoints/.rollback"
   echo "The settings and plugins of the checkpoint $name are back."
+  # That checkpoint is the present again, and would only push an older one out.
+  [[ $request != failed-start-* ]] || remove_checkpoint "$name"
 )

@@ -17,8 +17,11 @@ if (!new File('/var/jenkins/init-configuration').exists() || System.setProperty(
     return
 }
 
-// First of all, because Jenkins starts even when a hook fails. What the user configured stays.
 Jenkins controller = Jenkins.get()
+// People may use this Jenkins from here on. See way-back.sh.
+new File(controller.rootDir, '.jenkube/booting').delete()
+
+// This comes early, because Jenkins starts even when a hook fails. What the user configured stays.
 HudsonPrivateSecurityRealm accounts = new HudsonPrivateSecurityRealm(false, false, null)
 if (controller.authorizationStrategy instanceof AuthorizationStrategy.Unsecured) {
     FullControlOnceLoggedInAuthorizationStrategy strategy = new FullControlOnceLoggedInAuthorizationStrategy()
@@ -34,10 +37,7 @@ controller.save()
 // As init.sh does, which the command may not run: no copy may be written over this home any more.
 new File(controller.rootDir, '.jenkube-copy').deleteDir()
 
-// People may use this Jenkins from here on. See way-back.sh.
-new File(controller.rootDir, '.jenkube/booting').delete()
-
-if (new File('/var/jenkins/init-configuration/paused').exists()) {
+if (new File('/var/jenkins/init-configuration/may-pause').exists()) {
     new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(new File('/var/jenkins/scripts/paused.groovy').getText('UTF-8'))
 }
 

@@ -1,4 +1,4 @@
-// Keeps a restored Jenkins from building for as long as `restoreFrom.paused` is mounted.
+// Keeps a restored Jenkins from building whenever `restoreFrom.paused` is mounted.
 import hudson.ExtensionList
 import hudson.model.Action
 import hudson.model.Queue
@@ -14,16 +14,22 @@ class JenkubePause extends Queue.QueueDecisionHandler {
 
 Jenkins controller = Jenkins.get()
 ExtensionList.lookup(Queue.QueueDecisionHandler).add(0, new JenkubePause())
-// This keeps the Pipelines that were running at the time of the backup from going on.
-Closure quietDown = { controller.doQuietDown(false, 0, 'This Jenkins is paused by spec.persistence.restoreFrom.paused') }
-quietDown()
+boolean wasPaused = false
+// Quieting down keeps the Pipelines that were running at the time of the backup from going on.
+Closure followTheMark = {
+    boolean isPaused = JenkubePause.MARK.exists()
+    if (isPaused && !controller.quietingDown) {
+        controller.doQuietDown(false, 0, 'This Jenkins is paused by spec.persistence.restoreFrom.paused')
+    } else if (wasPaused && !isPaused) {
+        controller.doCancelQuietDown()
+    }
+    wasPaused = isPaused
+}
+followTheMark()
 Thread.startDaemon('jenkube-pause') {
     ACL.impersonate(ACL.SYSTEM)
-    while (JenkubePause.MARK.exists()) {
-        if (!controller.quietingDown) {
-            quietDown()
-        }
+    while (true) {
         Thread.sleep(1000)
+        followTheMark()
     }
-    controller.doCancelQuietDown()
 }

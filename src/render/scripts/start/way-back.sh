@@ -7,22 +7,35 @@ refuse() {
   exit 1
 }
 
+# Only root can change a folder that the kubelet or an init container has made as root.
+is_another_users() {
+  [[ -d $1 && ! -L $1 && ! -w $1 ]] && ! chmod u+w -- "$1" 2>/dev/null
+}
+
+is_mounted() {
+  [[ $mounts == *$'\n'"$1"[/$'\n']* ]]
+}
+
 # Moves a file or a folder into a folder. A volume inside the home stays, and only its files move.
 move_into() {
-  local entry target=$2/${1##*/}
-  if [[ $mounts != *$'\n'"$1"[/$'\n']* && $mounts != *$'\n'"$target"[/$'\n']* ]]; then
-    # A mount point of an earlier Pod belongs to root, and can only be removed.
-    [[ -w $1 ]] || ! rmdir -- "$1" 2>/dev/null || return 0
-    if [[ $(stat -c %d -- "$1") == "$(stat -c %d -- "$2")" && ! -d $target ]]; then
-      mv -T -- "$1" "$target"
-    else
-      cp -a -T --remove-destination -- "$1" "$target" && rm -rf -- "$1"
-    fi
-  elif [[ -d $1 && -w $1 ]] && mkdir -p -- "$target" && [[ -w $target ]]; then
-    for entry in "$1"/*; do
-      [[ ${entry##*/} == lost+found ]] || move_into "$entry" "$target"
-    done
+  local target=$2/${1##*/}
+  if is_another_users "$1" || is_another_users "$target"; then
+    rmdir -- "$1" 2>/dev/null || echo "$1 is not moved, because Jenkins' user cannot write there."
+  elif is_mounted "$1" || is_mounted "$target"; then
+    [[ ! -d $1 || -f $target ]] || move_each "$1" "$target"
+  elif [[ $(stat -c %d -- "$1") == "$(stat -c %d -- "$2")" && ! -d $target ]]; then
+    mv -T -- "$1" "$target"
+  elif ! { cp -a -T --remove-destination -- "$1" "$target" && rm -rf -- "$1"; }; then
+    [[ -d $1 && ! -L $1 ]] && move_each "$1" "$target"
   fi
+}
+
+move_each() {
+  local entry
+  mkdir -p -- "$2"
+  for entry in "$1"/*; do
+    [[ ${entry##*/} == lost+found ]] || move_into "$entry" "$2"
+  done
 }
 
 # The identity and the lock belong to the folder, whichever history that holds.
@@ -79,20 +92,22 @@ is_new_release() {
   [[ $(cat -- "$own/started-with" 2>/dev/null) != "$(release)" ]]
 }
 
-# Prints the checkpoint that `spec.lifecycle.rollbackTo` names. For a start that failed, that is the newest, unless
-# the start did not get as far as saving one.
+# Prints the checkpoint that `spec.lifecycle.rollbackTo` names. For a start that failed, that is the one that the
+# start has saved, if it got as far.
 wanted_checkpoint() {
   if [[ $rollback_to != failed-start-* ]]; then
     checkpoint_names | grep -xF -- "${rollback_to%.*}" ||
       refuse "the home has no checkpoint $rollback_to, but these: $(checkpoint_names | xargs)." \
         "Correct spec.lifecycle.rollbackTo, or take it out."
+  elif [[ -s $own/booting ]]; then
+    checkpoint_names | grep -xF -- "$(<"$own/booting")" || true
   elif is_new_release && [[ -f $own/started-with ]]; then
     checkpoint_names | tail -n 1
   fi
 }
 
 roll_back_if_asked() {
-  local name
+  local name undo
   [[ ! -s $home/$checkpoints/.rollback ]] || finish_rollback
   [[ $rollback_to ]] && ! has_rolled_back "$rollback_to" || return 0
   is_empty || name=$(wanted_checkpoint)
@@ -102,22 +117,31 @@ roll_back_if_asked() {
   fi
   refuse_a_downgrade "$home/$checkpoints/$name/files" "the checkpoint $name"
   # Nobody has used a Jenkins that never came up, so its settings need no checkpoint.
-  [[ -e $own/booting ]] || save_checkpoint "the rollback to $name" ||
+  if [[ -e $own/booting ]]; then
+    undo=$(<"$own/booting")
+  elif save_checkpoint "the rollback to $name"; then
+    undo=$(checkpoint_names | tail -n 1)
+  else
     refuse "the present settings cannot be saved before the rollback." "Make room in the home, or take the edit back."
-  echo "$name $rollback_to" >"$home/$checkpoints/.rollback"
+  fi
+  [[ $rollback_to != failed-start-* ]] || undo=
+  echo "$name $rollback_to $undo" >"$home/$checkpoints/.rollback"
   finish_rollback
 }
 
-# The start hook removes `booting`. Until then further starts save nothing, and so push no good checkpoint out.
+# `booting` names the checkpoint until the start hook removes it. Until then
+# further starts save nothing, and so push no good checkpoint out.
 checkpoint_a_new_release() {
   is_new_release || return 0
-  if ! is_empty && [[ ! -e $own/booting ]] && ! save_checkpoint "a start of Jenkins $running"; then
-    # This may well be the Jenkins that last ran, which starts on a full disk too.
-    [[ -f $own/started-with || $(written_version) != "$running" ]] || return 0
-    refuse "no checkpoint can be saved before Jenkins starts with another version or other plugins." \
-      "Make room in the home, or take the edit back."
+  if ! is_empty && [[ ! -e $own/booting ]]; then
+    if ! save_checkpoint "a start of Jenkins $running"; then
+      # This may well be the Jenkins that last ran, which starts on a full disk too.
+      [[ -f $own/started-with || $(written_version) != "$running" ]] || return 0
+      refuse "no checkpoint can be saved before Jenkins starts with another version or other plugins." \
+        "Make room in the home, or take the edit back."
+    fi
+    checkpoint_names | tail -n 1 >"$own/booting"
   fi
-  is_empty || touch -- "$own/booting"
   release >"$own/.started-with"
   mv -- "$own/.started-with" "$own/started-with"
   prune_checkpoints

@@ -28,7 +28,7 @@ pub(crate) struct Folder {
     /// The name and the release of each checkpoint.
     pub(crate) checkpoints: Vec<(String, String)>,
     pub(super) rollbacks: Vec<String>,
-    pub(super) started_with: String,
+    pub(crate) started_with: String,
     pub(crate) is_full: bool,
 }
 

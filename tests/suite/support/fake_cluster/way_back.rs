@@ -93,7 +93,8 @@ impl FakeCluster {
         });
         let rollbacks = folder.rollbacks.iter().map(|request| format!("rolled-back {request}\n"));
         let free = if folder.is_full { 0 } else { 1 << 20 };
-        let rest = format!("changed config.xml\nneeds 100\nfree {free}\n");
+        let version = folder.facts.get("written-by").map(|it| it.concat()).unwrap_or_default();
+        let rest = format!("version {version}\nchanged config.xml\nneeds 100\nfree {free}\n");
         Ok(Some(checkpoints.chain(rollbacks).chain([rest]).collect()))
     }
 }
