@@ -10,9 +10,9 @@ const spec = "{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {name: 
 
 const bytes = readFileSync(new URL("../generated/jenkube_bg.wasm", import.meta.url));
 
-test("the module has 760 KB at most, gzipped", () => {
+test("the module has 750 KB at most, gzipped", () => {
   const { length } = gzipSync(bytes, { level: 9 });
-  assert.ok(length <= 760_000, `it has ${length} bytes`);
+  assert.ok(length <= 750_000, `it has ${length} bytes`);
 });
 
 test("the module imports nothing but wasm-bindgen's glue", () => {

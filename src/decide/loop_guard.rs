@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::change::ClassifiedChange;
-use crate::json::{Gather, ValueExt, digest, to_json};
-use crate::k8s::Timestamp;
+use crate::json::{Gather, Timestamp, ValueExt, digest, to_json};
 use crate::observe::context::Context;
 use crate::observe::live;
 use crate::observe::state::{Attempt, EndedPods, StateStore, StoredState};

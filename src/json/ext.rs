@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 
-use crate::k8s::Timestamp;
+use super::Timestamp;
 
 /// Accessors that give an empty value for whatever is not there.
 pub(crate) trait ValueExt {

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, OwnerReference};
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
+use crate::json::Timestamp;
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::diagnostic::Code;
-use crate::json::{ValueExt, to_json, to_value, versioned};
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt, to_json, to_value, versioned};
+use crate::k8s::Kind;
 use crate::plan::step::precondition;
 use crate::plan::{Rule, Step};
 use crate::render::{ManifestBuilder, inventory};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Problem;
-use crate::k8s::Timestamp;
+use crate::json::Timestamp;
 
 /// The condition of a Jenkins in a cluster.
 #[serde_with::skip_serializing_none]

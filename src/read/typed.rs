@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     fn time(&self) -> &'a str {
-        if crate::k8s::Timestamp::parse(self.text()).is_some() {
+        if crate::json::Timestamp::parse(self.text()).is_some() {
             return self.text();
         }
         self.mismatch("a time such as 2024-01-31T12:00:00Z");

@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::hide::Payload;
-use crate::json::{ValueExt, is_blank};
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt, is_blank};
+use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::inspection;
 use crate::plan::step::precondition;

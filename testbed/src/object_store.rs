@@ -31,7 +31,8 @@ impl ObjectStore {
         std::fs::create_dir(folder.path().join("backups")).unwrap();
         let key = format!("{},{}", Self::LOGIN[0].1, Self::LOGIN[1].1);
         let mut rclone = Command::new("rclone");
-        rclone.args(["serve", "s3", "--config=", "--dir-cache-time=0", "--auth-key", &key]);
+        // Tests change the folder behind its back. With no cache time at all, rclone spins and hangs.
+        rclone.args(["serve", "s3", "--config=", "--dir-cache-time=20ms", "--auth-key", &key]);
         rclone.arg(format!("--addr=127.0.0.1:{port}")).arg(folder.path()).stderr(Stdio::null());
         let server = rclone.spawn().expect("rclone is on PATH: run `cargo xtask test`");
         let store = Self { port, folder, server };

@@ -1,7 +1,7 @@
 //! What a home says of itself. `docs/reference/stored-formats.md` describes the files.
 
 use crate::diagnostic::printable;
-use crate::k8s::Timestamp;
+use crate::json::Timestamp;
 
 const VERSION: &str = "1";
 /// Jobs in a younger home may be those that its own start has defined.

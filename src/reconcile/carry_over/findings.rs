@@ -2,8 +2,8 @@
 
 use super::helpers;
 use crate::decide::PodDecision;
-use crate::json::ValueExt;
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt};
+use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home::{self, Change, Fate, Identity};
 use crate::observe::live::{self, LiveWorkload};

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Move, helpers};
-use crate::json::ValueExt;
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt};
+use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::home::LastHome;
 use crate::observe::live;

@@ -11,8 +11,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Backend, Cause, Error, ObjectId, Observation, Retry, Write};
-use crate::json::ValueExt;
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt};
+use crate::k8s::Kind;
 use crate::plan::{Action, Plan, Step, WaitFor};
 use crate::reconcile::{Query, Target};
 use crate::spec::layout::OWNER_LABEL;

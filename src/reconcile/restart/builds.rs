@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{Gate, Restart, Why};
-use crate::json::ValueExt;
-use crate::k8s::Timestamp;
+use crate::json::{Timestamp, ValueExt};
 use crate::observe::home::Fate;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::reply::Reply;

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::ValueExt;
-use crate::k8s::Timestamp;
+use crate::json::{Timestamp, ValueExt};
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::{StateStore, Unready};

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::diagnostic::printable;
-use crate::json::ValueExt;
-use crate::k8s::{Kind, Timestamp};
+use crate::json::{Timestamp, ValueExt};
+use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::state::StateStore;
 use crate::plan::{Health, LastBackup, Problem, ProblemCode, Step, WaitFor};

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::failed_start;
 use crate::decide::PodDecision;
-use crate::json::{ValueExt, digest, to_json, to_value, versioned};
-use crate::k8s::Timestamp;
+use crate::json::{Timestamp, ValueExt, digest, to_json, to_value, versioned};
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StoredState;

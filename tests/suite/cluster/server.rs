@@ -76,7 +76,7 @@ impl Server {
     /// What a user would pass to `--live`.
     pub(super) fn exported(&self) -> Snapshot {
         let kinds = format!(
-            "{KINDS},pvc,ingresses,networkpolicies,pdb,verticalpodautoscalers,httproutes,servicemonitors,routes"
+            "{KINDS},pvc,cronjobs,ingresses,networkpolicies,pdb,verticalpodautoscalers,httproutes,servicemonitors,routes"
         );
         let get = |kinds, namespace| self.kubectl(&["get", kinds, namespace, "--output=yaml"], "");
         let lists =

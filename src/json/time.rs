@@ -8,7 +8,7 @@ use k8s_openapi::jiff;
 use serde::{Deserialize, Serialize};
 
 /// It has whole seconds. humantime reads it, because jiff's parser and the texts of its errors
-/// would add 25 KB to the wasm module.
+/// would add over 30 KB to the wasm module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "Time")]
 pub(crate) struct Timestamp(jiff::Timestamp);
