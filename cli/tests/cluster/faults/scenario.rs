@@ -113,7 +113,9 @@ fn objects(world: &World) -> BTreeMap<String, Value> {
     let objects = list["items"].as_array().unwrap().iter().map(|object| {
         let (metadata, mut rest) = (&object["metadata"], object.clone());
         let name = format!("{} {}", object["kind"], metadata["name"]);
-        let keys = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<Value>();
+        let keys = |map: &Value| {
+            Value::from_iter(map.as_object().into_iter().flat_map(|it| it.keys()).cloned())
+        };
         let mut annotations = metadata["annotations"].clone();
         (rest["metadata"], rest["status"]) = (Value::Null, Value::Null);
         match object["kind"].as_str().unwrap() {
