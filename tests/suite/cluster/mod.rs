@@ -45,11 +45,14 @@ fn every_fixture_is_accepted_kept_and_recreated_for_an_image() {
             .iter()
             .map(|found| json!([found.path, found.from, found.to]))
             .collect();
-        assert_eq!(
-            differences,
-            [json!(["spec.containers[jenkins-master].image", image, "jenkins/jenkins:3"])],
-            "{name}"
-        );
+        let mut expected =
+            vec![json!(["spec.containers[jenkins-master].image", image, "jenkins/jenkins:3"])];
+        // `restoreFrom` is told the image's version, so that it refuses a newer backup.
+        if name == "backups" {
+            let path = "spec.initContainers[jenkube-restore].args";
+            expected.push(json!([path, ["(hidden)", "(hidden)"], ["(hidden)", ""]]));
+        }
+        assert_eq!(differences, expected, "{name}");
         server.kubectl(&["delete", "--wait=false", "--filename=-"], &rendered.to_yaml());
         server.kubectl(&["delete", "pods", "--all", "--namespace=build"], "");
         // No controller runs that would release a deleted claim, and such a claim blocks a plan.
