@@ -108,11 +108,9 @@ fn init_configuration(jenkins: &ValidJenkins) -> Value {
     if jenkins.intent.authorization_strategy == AuthorizationStrategy::CreateUser {
         data["create-user"] = "true".into();
     }
-    if jenkins.spec.restore_from().is_some() {
-        data["may-pause"] = "true".into();
-    }
-    if jenkins.spec.is_paused() {
-        data["paused"] = "true".into();
+    // It says "false" too, because an apply cannot remove a key that kubectl or Helm has applied.
+    if let Some(from) = jenkins.spec.restore_from() {
+        data["paused"] = from.paused.to_string().into();
     }
     data
 }

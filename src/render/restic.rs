@@ -180,6 +180,9 @@ pub(super) fn add_restore(intent: &Intent, layout: &Layout, spec: &mut Value) {
     let arguments = vec![from.backup.clone(), intent.version().unwrap_or_default().into()];
     let mut container = repository.container((intent, layout), spec, RESTORE, arguments);
     container["name"] = RESTORE_CONTAINER.into();
+    // The start hook then follows `paused`.
+    let env = &mut spec["containers"][0]["env"];
+    *env = [env.items(), &[variable("JENKUBE_MAY_PAUSE", "true")]].concat().into();
     spec["initContainers"] = [&[container], spec["initContainers"].items()].concat().into();
     spec["volumes"] = [spec["volumes"].items(), &repository.volumes(layout)].concat().into();
 }

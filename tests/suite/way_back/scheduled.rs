@@ -180,10 +180,8 @@ fn pausing_takes_no_restart_and_holds_seed_jobs_back() {
     assert!(!has_seeded(&cluster));
     cluster.settle(&clone(false));
     assert!(has_seeded(&cluster) && cluster.pods_created == 1);
-    assert!(
-        cluster.object("ConfigMap", "jenkins-operator-init-configuration-ci")["data"]["paused"]
-            .is_null()
-    );
+    let files = &cluster.object("ConfigMap", "jenkins-operator-init-configuration-ci")["data"];
+    assert_eq!(files["paused"], "false");
 }
 
 #[test]

@@ -37,7 +37,7 @@ controller.save()
 // As init.sh does, which the command may not run: no copy may be written over this home any more.
 new File(controller.rootDir, '.jenkube-copy').deleteDir()
 
-if (new File('/var/jenkins/init-configuration/may-pause').exists()) {
+if (System.getenv('JENKUBE_MAY_PAUSE')) {
     new GroovyShell(controller.pluginManager.uberClassLoader).evaluate(new File('/var/jenkins/scripts/paused.groovy').getText('UTF-8'))
 }
 
