@@ -65,8 +65,9 @@ pub use self::k8s::order::Order;
 pub use self::model::{AppliedWith, Options};
 pub use self::observe::snapshot::Snapshot;
 pub use self::plan::{
-    Action, ConfigurationFile, Decision, Difference, FieldChange, Health, LastBackup, Loss, Plan,
-    Plans, PluginProblem, PluginStatus, PodPlan, Problem, Rule, Side, Stage, Step, Verdict,
+    Action, Awaited, ConfigurationFile, Decision, Delay, Difference, FieldChange, Health,
+    LastBackup, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Problem, Rule, Side,
+    Stage, Step, Verdict,
 };
 pub use self::preview::plan;
 pub use self::report::upgrade::{PluginMove, Upgraded};

@@ -99,6 +99,16 @@ impl Backend for Adapter {
         session.run(self, script, timeout).await
     }
 
+    async fn ask(
+        &self,
+        namespace: &str,
+        access: &Access,
+        script: &Script,
+        timeout: Duration,
+    ) -> Result<String, Error> {
+        Session::ask(self, namespace, access, script, timeout).await
+    }
+
     fn send(&self, destination: &str, delivery: &Delivery, snapshot: Snapshot) {
         let redact = move |error: Error| error.redacted(&snapshot);
         self.notifier.send(destination.to_owned(), delivery.clone(), redact);

@@ -1,8 +1,10 @@
 //! Adds what Events and logs say to the problems that a plan found. Whatever cannot be read is
 //! left out.
 
-use jenkube::Plan;
+use std::collections::BTreeMap;
+
 use jenkube::reconcile::Depth;
+use jenkube::{Awaited, Plan};
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::Api;
 use kube::api::{ListParams, LogParams};
@@ -17,11 +19,15 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
     let Some(health) = &plan.health else { return Vec::new() };
     let mut lines = health.problems.clone();
     let events = Api::<Event>::namespaced(cluster.client.clone(), &plan.namespace);
-    for uid in &health.awaited {
+    for Awaited { uid, progressed_at, .. } in &health.awaited {
         let selector =
             ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
         let Ok(Ok(found)) = cluster.with_timeout(events.list(&selector)).await else { continue };
-        for Event { reason, message, involved_object, .. } in found {
+        let mut unsolved = found.items;
+        unsolved.retain(|event| last_seen(event) >= *progressed_at);
+        unsolved.sort_by_key(last_seen);
+        let latest = BTreeMap::from_iter(unsolved.into_iter().map(|it| (it.reason.clone(), it)));
+        for Event { reason, message, involved_object, .. } in latest.into_values() {
             let reason = reason.unwrap_or_default();
             let message = message.unwrap_or_default();
             let is_known = lines.iter().any(|line| line.contains(message.trim()));
@@ -49,4 +55,12 @@ pub(crate) async fn lines(cluster: &Cluster, plan: &Plan, depth: Depth) -> Vec<S
         }
     }
     lines
+}
+
+/// In seconds since 1970. Kubernetes' components each fill in another of these fields.
+fn last_seen(event: &Event) -> i64 {
+    let in_a_series = event.series.as_ref().and_then(|series| series.last_observed_time.as_ref());
+    let precise = in_a_series.or(event.event_time.as_ref()).map(|time| time.0);
+    let plain = event.last_timestamp.as_ref().or(event.metadata.creation_timestamp.as_ref());
+    precise.max(plain.map(|time| time.0)).map_or(0, |time| time.as_second())
 }

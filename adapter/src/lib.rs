@@ -10,19 +10,23 @@ mod explain;
 pub mod jenkins;
 mod notifier;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 
+use futures::{FutureExt, StreamExt, stream};
 use jenkube::reconcile::PodCommand;
 
 pub use jenkube::reconcile::{Cause, Consent, Error, Outcome, Preview, Progress};
-use jenkube::reconcile::{Goal, Round, Target};
+use jenkube::reconcile::{Goal, Round, Target, observe_all};
 
 use self::cluster::Cluster;
 pub use self::download::download;
 pub use self::jenkins::Via;
 use self::notifier::Notifier;
+
+const CONCURRENT_QUESTIONS: usize = 32;
 
 /// The way to one goal for one Jenkins in a cluster.
 pub type Convergence<'a> = jenkube::reconcile::Convergence<'a, Adapter>;
@@ -79,6 +83,20 @@ impl Adapter {
     /// Plans against the cluster, and with Jenkins' plugin list if it can be had.
     pub async fn preview(&self, target: &Target<'_>, goal: Goal) -> Result<Preview, Error> {
         Round::new(self, target, goal).preview().await
+    }
+
+    /// A [glance](Round::glance) at each target, in their order, and at many of them at once.
+    pub async fn survey(&self, targets: &[&Target<'_>]) -> Vec<Result<Preview, Error>> {
+        // If one namespace cannot be read, each target reads for itself, and only that one fails.
+        let mut observations =
+            observe_all(self, targets, Goal::APPLY).await.unwrap_or_default().into_iter();
+        let glances = targets.iter().enumerate().map(|(index, target)| {
+            let glance = Round::new(self, target, Goal::APPLY).glance(observations.next());
+            Box::pin(glance).map(move |preview| (index, preview))
+        });
+        // Not in order, since a Jenkins that hangs would then keep later ones from being asked.
+        let previews = stream::iter(glances).buffer_unordered(CONCURRENT_QUESTIONS);
+        previews.collect::<BTreeMap<_, _>>().await.into_values().collect()
     }
 }
 

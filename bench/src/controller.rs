@@ -1,19 +1,23 @@
-//! `jenkube run` with many resources, on a real API server.
+//! `jenkube run` and `jenkube status -A` with many resources, on a real API server.
 //!
 //! `JENKUBE_BENCH_RESOURCES` says how many.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::process::Child;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use jenkube_testbed::{ControlPlane, Kubelet};
+use jenkube_testbed::jenkins::Fault;
+use jenkube_testbed::{ControlPlane, Kubelet, controller_page};
 use serde_json::{Value, json};
 
-use crate::measure::{Budget, jenkube, report};
+use crate::measure::{Budget, jenkube, medians, report};
 use crate::specs;
 
-const RESOURCES: &str = "/apis/jenkins.io/v1alpha2/namespaces/build/jenkins";
+const PER_NAMESPACE: usize = 10;
+/// `status -A` is timed once there are this many.
+const LISTED: usize = 500;
 /// The controller looks at each resource every 5 minutes.
 const REST: Duration = Duration::from_secs(310);
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -24,7 +28,7 @@ struct Controller(Child);
 impl Controller {
     fn start(cluster: &ControlPlane) -> Self {
         let mut command = jenkube();
-        command.args(["run", "--listen=127.0.0.1:0", "--log-format=json"]).env_clear();
+        command.args(["run", "-A", "--listen=127.0.0.1:0", "--log-format=json"]).env_clear();
         command.env("KUBECONFIG", cluster.kubeconfig());
         Self(command.stderr(File::create(cluster.path("controller.log")).unwrap()).spawn().unwrap())
     }
@@ -46,7 +50,7 @@ impl Drop for Controller {
     }
 }
 
-/// The controller's requests, from the audit log. Those for its Lease, and watches, are left out.
+/// The controller's requests, from the audit log. A watch counts as one.
 #[derive(Clone, Copy, Default)]
 struct Requests {
     /// Of a whole kind, as a watch begins with. Each page counts.
@@ -56,6 +60,8 @@ struct Requests {
     writes: f64,
     /// Each runs a script in Jenkins.
     execs: f64,
+    /// Those for the Lease, and watches.
+    upkeep: f64,
 }
 
 impl Requests {
@@ -65,11 +71,11 @@ impl Requests {
             *seen += 1;
             let is_paged = event["requestURI"].as_str().is_some_and(|it| it.contains("limit="));
             match event["verb"].as_str() {
-                _ if event["objectRef"]["name"] == "jenkube" => {}
-                Some("watch") => {}
-                _ if event["objectRef"].is_null() => counts.discovery += 1.0,
-                // An exec is logged when it starts and when it ends.
+                // An exec or a watch is logged when it starts and when it ends.
                 _ if event["stage"] == "ResponseStarted" => {}
+                _ if event["objectRef"]["name"] == "jenkube-all-namespaces" => counts.upkeep += 1.0,
+                Some("watch") => counts.upkeep += 1.0,
+                _ if event["objectRef"].is_null() => counts.discovery += 1.0,
                 _ if event["objectRef"]["subresource"] == "exec" => counts.execs += 1.0,
                 Some("list") if is_paged => counts.lists += 1.0,
                 Some("get" | "list") => counts.reads += 1.0,
@@ -81,17 +87,28 @@ impl Requests {
 }
 
 pub(crate) fn many_resources() {
-    let count = std::env::var("JENKUBE_BENCH_RESOURCES").map_or(5000, |it| it.parse().unwrap());
-    let each = |total: f64| total / count as f64;
+    let count: usize =
+        std::env::var("JENKUBE_BENCH_RESOURCES").map_or(5000, |it| it.parse().unwrap());
+    let each = |total: f64| total / count.saturating_sub(LISTED) as f64;
     let cluster = ControlPlane::start();
     cluster.install_crds(&jenkube::crd());
     cluster.start_controllers();
     let kubelet = Kubelet::for_a_fleet(&cluster);
-    create_resources(&cluster, count);
+    create(&cluster, "/api/v1/namespaces", &json!({ "metadata": { "name": "jenkube-system" } }));
     let mut seen = 0;
 
-    let started = Instant::now();
+    let listed = count.min(LISTED);
+    create_resources(&cluster, 0..listed);
     let controller = Controller::start(&cluster);
+    wait_until_ready(&cluster, listed);
+    status_of_all(&cluster, &kubelet, listed);
+    Requests::since(&cluster, &mut seen);
+    if count == listed {
+        return;
+    }
+
+    let started = Instant::now();
+    create_resources(&cluster, listed..count);
     wait_until_ready(&cluster, count);
     report(
         &format!("until all {count} are ready"),
@@ -99,7 +116,6 @@ pub(crate) fn many_resources() {
         "s",
         Budget::None,
     );
-    assert_eq!(kubelet.started("build").len(), count);
     let installing = Requests::since(&cluster, &mut seen);
     report("reads for each until then", each(installing.reads), "", Budget::None);
     report("writes for each until then", each(installing.writes), "", Budget::None);
@@ -120,16 +136,19 @@ pub(crate) fn many_resources() {
     report("its pages of lists", starting.lists, "", Budget::None);
     report(
         "its other reads, and its writes",
-        starting.reads + starting.writes + starting.execs,
+        starting.reads + starting.writes,
         "",
         Budget::AtMost(0.0),
     );
 
     sleep(REST);
     let resting = Requests::since(&cluster, &mut seen);
-    let requests = resting.lists + resting.reads + resting.writes + resting.execs;
-    report("requests for each in 5 minutes at rest", each(requests), "", Budget::AtMost(0.0));
-    report("requests for APIs that are not served", resting.discovery, "", Budget::None);
+    let others =
+        resting.lists + resting.reads + resting.writes + resting.discovery + resting.upkeep;
+    let rate = |requests: f64| requests / REST.as_secs_f64();
+    report("requests in a second at rest", rate(resting.execs + others), "", Budget::AtMost(3.0));
+    report("of those, questions to Jenkins", rate(resting.execs), "", Budget::None);
+    report("and for the Lease and the watches", rate(resting.upkeep), "", Budget::None);
 
     let mut delays: Vec<_> = (0..EDITS)
         .map(|index| first_write_after_an_edit(&cluster, index * count / EDITS))
@@ -140,26 +159,60 @@ pub(crate) fn many_resources() {
     report("peak memory", first_peak.max(controller.stop()), "MiB", Budget::AtMost(250.0));
 }
 
+/// Each run has to list all as ready, but for the one that hangs.
+fn status_of_all(cluster: &ControlPlane, kubelet: &Kubelet, count: usize) {
+    let lists_as_ready = |expected: usize| {
+        let table =
+            jenkube().args(["status", "-A", "--kubeconfig"]).arg(cluster.kubeconfig()).output();
+        let table = String::from_utf8(table.unwrap().stdout).unwrap();
+        assert_eq!(
+            table.lines().filter(|line| line.contains(" yes ")).count(),
+            expected,
+            "{table}"
+        );
+    };
+    let [seconds] = medians(3, [&|| lists_as_ready(count)]);
+    report(&format!("status -A of {count}"), seconds, "s", Budget::AtMost(10.0));
+    let hanging = kubelet.jenkins(&namespace(0), "ci-0");
+    hanging.state().fault = Some(Fault::Silent);
+    let [seconds] = medians(3, [&|| lists_as_ready(count - 1)]);
+    report("the same while one Jenkins hangs", seconds, "s", Budget::AtMost(10.0));
+    hanging.state().fault = None;
+}
+
+fn namespace(index: usize) -> String {
+    format!("team-{}", index / PER_NAMESPACE)
+}
+
+fn resources(index: usize) -> String {
+    format!("/apis/jenkins.io/v1alpha2/namespaces/{}/jenkins", namespace(index))
+}
+
 /// Not with kubectl, which sends five requests a second.
-fn create_resources(cluster: &ControlPlane, count: usize) {
+fn create(cluster: &ControlPlane, collection: &str, object: &Value) {
+    cluster.api.request("POST", collection, "application/json", object).unwrap();
+}
+
+fn create_resources(cluster: &ControlPlane, indices: Range<usize>) {
     let typical = [jenkube::Source::new("typical", specs::TYPICAL)];
     let mut resource = jenkube::convert(&typical, &Default::default()).manifests.remove(0);
-    for index in 0..count {
-        resource["metadata"]["name"] = format!("ci-{index}").into();
-        cluster.api.request("POST", RESOURCES, "application/json", &resource).unwrap();
+    for index in indices {
+        if index % PER_NAMESPACE == 0 {
+            create(
+                cluster,
+                "/api/v1/namespaces",
+                &json!({ "metadata": { "name": namespace(index) } }),
+            );
+        }
+        resource["metadata"] = json!({ "name": format!("ci-{index}") });
+        create(cluster, &resources(index), &resource);
     }
 }
 
 /// By the controller's metrics, which cost the API server nothing.
 fn wait_until_ready(cluster: &ControlPlane, count: usize) {
-    let config = ureq::Agent::config_builder().timeout_global(Some(Duration::from_secs(30)));
-    let http: ureq::Agent = config.proxy(None).build().into();
     let ready = || {
-        let log = cluster.read("controller.log");
-        let first: Value = serde_json::from_str(log.lines().next()?).ok()?;
-        let mut metrics =
-            http.get(format!("http://{}/metrics", first["address"].as_str()?)).call().ok()?;
-        let metrics = metrics.body_mut().read_to_string().ok()?;
+        let metrics = controller_page(&cluster.read("controller.log"), "/metrics")?;
         Some(
             metrics
                 .lines()
@@ -180,9 +233,10 @@ fn wait_until_ready(cluster: &ControlPlane, count: usize) {
 fn first_write_after_an_edit(cluster: &ControlPlane, index: usize) -> f64 {
     let name = format!("ci-{index}");
     let edit = json!({ "spec": { "service": { "annotations": { "edited": "yes" } } } });
-    cluster.api.patch(&format!("{RESOURCES}/{name}"), &edit).unwrap();
+    cluster.api.patch(&format!("{}/{name}", resources(index)), &edit).unwrap();
     let started = Instant::now();
-    let service = format!("/api/v1/namespaces/build/services/jenkins-operator-http-{name}");
+    let service =
+        format!("/api/v1/namespaces/{}/services/jenkins-operator-http-{name}", namespace(index));
     while cluster.api.get(&service)["metadata"]["annotations"]["edited"].is_null() {
         assert!(started.elapsed() < PATIENCE, "{name} is never edited");
         sleep(Duration::from_millis(20));

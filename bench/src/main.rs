@@ -6,6 +6,7 @@ mod downtime;
 mod engine;
 mod home;
 mod measure;
+mod memory;
 mod restart;
 mod specs;
 mod way_back;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const BENCHMARKS: [(&str, fn()); 13] = [
+const BENCHMARKS: [(&str, fn()); 14] = [
     ("command", command::beside_helm),
     ("render", engine::render),
     ("plan", engine::plan),
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, fn()); 13] = [
     ("downtime", downtime::plugin_edit),
     ("restart", restart::beside_a_plain_start),
     ("first-build", restart::first_build),
+    ("memory", memory::outside_the_heap),
     ("controller", controller::many_resources),
 ];
 

@@ -21,14 +21,14 @@ const QUEUES_A_BUILD: &str = "Thread.start {
     System.out.println 'The build is queued.'
 }";
 
-fn real_machine() -> Arc<Machine> {
+pub(crate) fn real_machine() -> Arc<Machine> {
     let cache = std::env::current_exe().unwrap().with_file_name("jenkins");
     let machine = Machine::new(Distribution::get(cache.to_str().unwrap()));
     assert!(machine.is_real(), "this benchmark needs a real Jenkins in JENKUBE_TEST_JENKINS");
     machine
 }
 
-fn apply(cluster: &ControlPlane, fields: &str, flags: &[&str]) {
+pub(crate) fn apply(cluster: &ControlPlane, fields: &str, flags: &[&str]) {
     let spec = format!(
         "{{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {{name: ci, namespace: build}}, spec: {{{fields}}}}}"
     );

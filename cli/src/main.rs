@@ -33,9 +33,11 @@ enum Exit {
 }
 
 enum Failure {
-    /// The diagnostics have been printed.
-    InvalidInput,
+    /// The diagnostics, or the errors of each Jenkins, have been printed.
+    Printed,
     Other(String),
+    /// By a signal, which also ends a run over many Jenkins.
+    Interrupted(&'static str),
     Usage(&'static str),
 }
 
@@ -52,9 +54,13 @@ impl From<jenkube_adapter::Error> for Failure {
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| args::with_upgrade_tip(error).exit());
     let exit = run(cli).unwrap_or_else(|failure| match failure {
-        Failure::InvalidInput => Exit::Failure,
+        Failure::Printed => Exit::Failure,
         Failure::Other(message) => {
             terminal::print_error(&message);
+            Exit::Failure
+        }
+        Failure::Interrupted(message) => {
+            terminal::print_error(message);
             Exit::Failure
         }
         Failure::Usage(message) => {
@@ -147,9 +153,10 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
                 cluster::status(&session, &args).await
             });
         }
-        Command::Password { file } => cluster::block_on(async {
-            cluster::password(&ClusterSession::find(&file, &cli.cluster, options).await?).await
-        })?,
+        Command::Doctor(args) => cluster::block_on(cluster::doctor(&args, &cli.cluster, options))?,
+        Command::Password(choice) => {
+            cluster::block_on(cluster::password(&choice, &cli.cluster, options))?
+        }
         Command::Backup(command) => {
             cluster::block_on(cluster::backup(&command, &cli.cluster, options))?
         }
@@ -200,7 +207,7 @@ fn report(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
 }
 
 fn require_valid(diagnostics: &[Diagnostic]) -> Result<(), Failure> {
-    if diagnostics.iter().any(Diagnostic::is_error) { Err(Failure::InvalidInput) } else { Ok(()) }
+    if diagnostics.iter().any(Diagnostic::is_error) { Err(Failure::Printed) } else { Ok(()) }
 }
 
 fn print_manifests(result: &Manifests, format: ManifestFormat) -> Result<(), Failure> {

@@ -29,7 +29,7 @@ pub(crate) fn plan(
         Exit::Success
     } else if any(Decision::Blocked) {
         Exit::Failure
-    } else if any(Decision::Recreate) {
+    } else if result.plans.iter().any(Plan::interrupts) {
         Exit::Restart
     } else if result.plans.iter().any(Plan::has_changes) {
         Exit::Changes
@@ -53,7 +53,7 @@ fn offline(args: &PlanArgs, mut options: Options) -> Result<Option<Plans>, Failu
     if let Some(plugins) = &args.plugins {
         snapshot = snapshot.with_plugins(&files.read(plugins)?);
     }
-    let result = jenkube::plan(&[files.read(&args.subject.file)?], &snapshot, &options);
+    let result = jenkube::plan(&files.read_specs(&args.subject.choice)?, &snapshot, &options);
     terminal::print_diagnostics(&result.diagnostics);
     require_valid(&result.diagnostics)?;
     Ok(Some(result))

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstream::{AutoStream, ColorChoice};
@@ -39,12 +40,14 @@ pub(crate) fn print_warning(message: &str) {
     print_to_stderr(Group::with_title(Level::WARNING.primary_title(message)), "\n");
 }
 
-pub(crate) fn print_table<const N: usize>(
+/// Rows of cells, in columns that are as wide as their content.
+pub(crate) fn table<const N: usize>(
     header: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> Result<(), Failure> {
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let printable = |row: [String; N]| row.map(|cell| cell.replace(char::is_control, " "));
-    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows.map(printable)).collect();
+    let rows: Vec<_> =
+        [header.map(str::to_owned)].into_iter().chain(rows.into_iter().map(printable)).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
@@ -52,7 +55,12 @@ pub(crate) fn print_table<const N: usize>(
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
         format!("{}\n", cells.collect::<String>().trim_end())
     });
-    print(&lines.collect::<String>())
+    lines.collect()
+}
+
+/// Quotes `word` for a shell, if it needs that.
+pub(crate) fn shell_word(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 pub(crate) fn print_diagnostics(diagnostics: &[Diagnostic]) {
@@ -94,5 +102,10 @@ fn describe(diagnostic: &Diagnostic) -> Group<'_> {
         }
         (None, ..) => group,
     };
-    group.elements(diagnostic.help.as_ref().map(|help| Level::HELP.message(help)))
+    // A command in the help has the word FILE where the spec's file goes.
+    let file = diagnostic.file.as_deref().filter(|file| Path::new(file).is_file());
+    let file = format!(" {}", file.map_or("FILE".into(), shell_word));
+    group.elements(
+        diagnostic.help.as_ref().map(|help| Level::HELP.message(help.replace(" FILE", &file))),
+    )
 }

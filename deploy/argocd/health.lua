@@ -14,6 +14,9 @@ end
 if byType.Reconciling ~= nil and byType.Reconciling.status == "True" then
   return { status = "Progressing", message = byType.Reconciling.message }
 end
+if byType.Ready.reason == "Stopped" then
+  return { status = "Suspended", message = byType.Ready.message }
+end
 if byType.Ready.status == "True" then
   return { status = "Healthy", message = byType.Ready.message }
 end

@@ -99,7 +99,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [jenkube, jenkube-all-namespaces]
+    resourceNames: [jenkube, jenkube-all-namespaces, jenkube-namespaces]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -45,6 +45,7 @@ test("the Argo CD health check follows the conditions of the present spec", () =
     [`{observedGeneration = 2, conditions = {${condition("Ready", "False")}}}`, "Progressing from Ready"],
     [`{observedGeneration = 2, conditions = {${condition("Ready", "True")}}}`, "Healthy from Ready"],
     [`{observedGeneration = 2, conditions = {${condition("Ready", "True")}, ${condition("Stalled", "True")}}}`, "Degraded from Stalled"],
+    ['{observedGeneration = 2, conditions = {{type = "Ready", status = "False", reason = "Stopped", message = "m"}}}', "Suspended m"],
   ]) {
     const program = `obj = {metadata = {generation = 2}, status = ${status}}; h = dofile("health.lua"); print(h.status .. " " .. h.message)`;
     assert.ok(succeed("lua", ["-e", program], { cwd: join(root, "deploy/argocd") }).startsWith(expected), status);

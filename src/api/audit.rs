@@ -37,7 +37,10 @@ pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit 
                 catalog,
                 &root.key("spec"),
             );
-            warnings.extend(found.into_iter().map(|(warning, _)| warning));
+            warnings.extend(found.into_iter().map(|(warning, _)| SecurityWarning {
+                namespace: resource.jenkins.namespace.clone(),
+                ..warning
+            }));
         });
     }
     warnings.retain(|_| !has_errors(&diagnostics));
@@ -53,8 +56,9 @@ impl Audit {
     /// Two lines for each warning.
     pub fn to_text(&self) -> String {
         let lines = self.warnings.iter().map(
-            |SecurityWarning { jenkins, component, version, id, message, url }| {
-                format!("{jenkins}: {component} {version}: {id}: {message}\n  {url}\n")
+            |SecurityWarning { jenkins, namespace, component, version, id, message, url }| {
+                let namespace = namespace.as_ref().map(|it| format!("{it}/")).unwrap_or_default();
+                format!("{namespace}{jenkins}: {component} {version}: {id}: {message}\n  {url}\n")
             },
         );
         Some(lines.collect::<String>())

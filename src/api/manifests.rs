@@ -84,7 +84,10 @@ pub fn validate(sources: &[Source], options: &Options) -> Validation {
             check_plugins(&resource.jenkins.spec.master, catalog, &root.key("spec").key("master"));
         });
     };
-    let (_, diagnostics) = render_all::render(sources, options, Holding::OneAtATime, check, drop);
+    let (_, mut diagnostics) =
+        render_all::render(sources, options, Holding::OneAtATime, check, drop);
+    // Nothing says how a spec that is only validated will be applied.
+    diagnostics.retain(|found| !crate::validate::asks_for_an_adapter(found));
     Validation { diagnostics }
 }
 

@@ -14,6 +14,9 @@ use crate::yaml::Place;
 pub struct SecurityWarning {
     /// The Jenkins resource's name.
     pub jenkins: String,
+    /// Its namespace, if the input names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// The plugin's ID, or `core`.
     pub component: String,
     /// The version that the spec leads to.
@@ -94,6 +97,7 @@ pub(crate) fn matching<'p>(
             found.push((
                 SecurityWarning {
                     jenkins: jenkins.to_owned(),
+                    namespace: None,
                     component,
                     version,
                     id,

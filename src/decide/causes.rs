@@ -88,10 +88,7 @@ pub(super) fn cause(findings: &[ClassifiedChange]) -> String {
     let deciding =
         &findings[..findings.partition_point(|finding| finding.verdict == Verdict::Recreate)];
     let clauses = deciding.chunk_by(|a, b| a.rule == b.rule).map(|group| {
-        let (named, more) = group.split_at(if group.len() == 2 { 2 } else { 1 });
-        let named = named.iter().map(|finding| printable(&finding.change.path.to_string()));
-        let more = (!more.is_empty()).then(|| format!("{} more", more.len()));
-        let fields = named.chain(more).collect::<Vec<_>>().join(" and ");
+        let fields = fields(group);
         match group[0].rule {
             Rule::PodEnded => match group[0].change.path.names()[..] {
                 [_, _, name, _] if name != JENKINS_CONTAINER => {
@@ -110,4 +107,18 @@ pub(super) fn cause(findings: &[ClassifiedChange]) -> String {
         }
     });
     clauses.collect::<Vec<_>>().join("; ")
+}
+
+/// Names the first fields and counts the rest. An image is always named, since it matters most.
+fn fields(group: &[ClassifiedChange]) -> String {
+    let paths = group.iter().map(|finding| printable(&finding.change.path.to_string()));
+    let (mut named, others): (Vec<_>, Vec<_>) = paths.partition(|path| path.ends_with("].image"));
+    let mut others = others.into_iter();
+    named.extend(others.next());
+    named.extend(match others.len() {
+        0 | 1 => others.next(),
+        count => Some(format!("{count} other fields")),
+    });
+    let last = named.pop().unwrap_or_default();
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }

@@ -24,7 +24,8 @@ use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
 use crate::plan::{
-    Decision, Difference, PluginProblem, PodPlan, Problem, ProblemCode, Rule, Side, Step, Verdict,
+    Decision, Delay, Difference, PluginProblem, PodPlan, Problem, ProblemCode, Rule, Side, Step,
+    Verdict,
 };
 use crate::pod::diff::{Change, Path};
 use crate::spec::Workload;
@@ -64,7 +65,7 @@ pub(crate) enum Timing {
     Now,
     /// Later, with nobody's help.
     Deferred,
-    /// In the next maintenance window. Until then the Pod goes on as it is.
+    /// After a [`Delay`]. Until then the Pod goes on as it is.
     Scheduled,
     /// Never, since it did not help. The rest of the plan goes on.
     GivenUp,
@@ -73,7 +74,7 @@ pub(crate) enum Timing {
 }
 
 impl PodDecision {
-    /// For the gates before Jenkins is removed, which has no difference to decide on.
+    /// For the gates before Jenkins is stopped or removed, which has no difference to decide on.
     pub(crate) fn none() -> Self {
         Self::new(Remedy::None, Timing::Now, "")
     }
@@ -119,11 +120,12 @@ impl PodDecision {
         self.recheck_after_seconds = Some(VETO_RECHECK_SECONDS);
     }
 
-    /// Puts a restart off until a window opens.
-    pub(crate) fn schedule(&mut self, not_before: String) {
+    /// Puts a restart off.
+    pub(crate) fn schedule(&mut self, delay: Delay) {
         self.timing = Timing::Scheduled;
         self.pod.decision = Decision::Wait;
-        self.pod.not_before = Some(not_before);
+        self.pod.not_before.clone_from(&delay.opens);
+        self.pod.delay = Some(delay);
     }
 
     /// The differences that the next Pod delivers.
@@ -244,7 +246,8 @@ fn remedy(
         ));
     }
     if outcome.leaves_own_pod() && live.is_stopped() {
-        let reason = format!("the {} is scaled to 0", live.workload.kind());
+        let reason =
+            format!("the {} is scaled to 0, and starts Jenkins again", live.workload.kind());
         let start = PodDecision::new(Remedy::Create, Timing::Now, reason);
         let pod = PodPlan { differences: outcome.pod.differences, ..start.pod };
         return PodDecision { pod, notes: outcome.notes, ..start };

@@ -117,8 +117,10 @@ codes! {
     UnknownHostKey = "unknown-host-key",
     /// Warning: The field or word has a successor.
     Deprecated = "deprecated",
-    /// Warning: The field is accepted and does nothing. For `seedJobs`, `backup`, `restore` and
-    /// `notifications`: manifests cannot deliver it, so commands that use a cluster do not warn.
+    /// Warning: Java's heap leaves Jenkins too little of the container's memory limit.
+    HeapTooLarge = "heap-too-large",
+    /// Warning: The field is accepted and does nothing. For `seedJobs`, `backup`, `restore`,
+    /// `notifications` and `lifecycle.follows`: manifests cannot deliver it, so only rendering warns.
     NoEffect = "no-effect",
     /// Warning: The snapshot lacks a Secret, ConfigMap or claim that the spec refers to.
     MissingObject = "missing-object",

@@ -26,6 +26,11 @@ impl Timestamp {
     pub(crate) fn from_second(unix_seconds: i64) -> Option<Self> {
         jiff::Timestamp::from_second(unix_seconds).ok().map(Self)
     }
+
+    /// 0 if `earlier` is later, as it can be by another machine's clock.
+    pub(crate) fn seconds_since(self, earlier: Self) -> i64 {
+        (self.as_second() - earlier.as_second()).max(0)
+    }
 }
 
 impl TryFrom<Time> for Timestamp {

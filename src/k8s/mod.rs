@@ -4,6 +4,7 @@ mod identity;
 mod kind;
 pub(crate) mod order;
 pub(crate) mod quantity;
+pub(crate) mod selector;
 pub(crate) mod types;
 
 pub(crate) use self::identity::Identity;

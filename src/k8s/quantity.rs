@@ -38,6 +38,11 @@ impl ParsedQuantity {
         Self(self.0.saturating_add(other.0))
     }
 
+    /// An amount of memory, rounded down.
+    pub(crate) fn mebibytes(self) -> i64 {
+        ((self.0 / NANOS_PER_UNIT) >> 20).try_into().unwrap_or(i64::MAX)
+    }
+
     pub(crate) fn is_whole(self) -> bool {
         self.0 % NANOS_PER_UNIT == 0
     }

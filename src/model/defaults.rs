@@ -24,7 +24,6 @@ pub(crate) const HOME: &str = "/var/lib/jenkins";
 pub(crate) const WORKLOAD_SLOT: &str = "workload";
 pub(crate) const REQUIRED_JAVA_OPTIONS: [&str; 2] =
     ["-Djenkins.install.runSetupWizard=false", "-Djava.awt.headless=true"];
-pub(crate) const HEAP_OPTIONS: &str = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
 
 /// The Jenkins Operator writes its own defaults into the stored spec. Those count as defaults too, so
 /// that replacing that spec with the user's file is no edit.
@@ -43,6 +42,11 @@ fn operators_default(slot: &str) -> Option<Value> {
     Some(match slot {
         "jenkins-master.image" => json!("jenkins/jenkins:2.541.1-lts"),
         "jenkins-master.command" => json!(["bash", "-c", start]),
+        "jenkins-master.JAVA_OPTS" => {
+            let heap = "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0";
+            let value = format!("{heap} {}", REQUIRED_JAVA_OPTIONS.join(" "));
+            json!({ "name": "JAVA_OPTS", "value": value })
+        }
         "jenkins-master.readinessProbe" => {
             to_value(&login_probe(Timing { delay: 60, period: 1, timeout: 1, failures: 10 }))
         }
@@ -123,7 +127,7 @@ impl Filler<'_> {
         );
         self.fill(name, "readinessProbe", &mut container.readiness_probe, login_probe(READINESS));
         self.fill(name, "livenessProbe", &mut container.liveness_probe, login_probe(LIVENESS));
-        self.fill_env(container, "JAVA_OPTS", java_options());
+        self.fill_env(container, "JAVA_OPTS", REQUIRED_JAVA_OPTIONS.join(" "));
         self.fill_env(container, "JENKINS_HOME", HOME.into());
     }
 
@@ -158,10 +162,6 @@ impl Filler<'_> {
         }
         self.slots.at_default.insert(slot);
     }
-}
-
-pub(crate) fn java_options() -> String {
-    format!("{HEAP_OPTIONS} {}", REQUIRED_JAVA_OPTIONS.join(" "))
 }
 
 pub(crate) fn resources(requests: [&str; 2], limits: [&str; 2]) -> ResourceRequirements {

@@ -1,6 +1,7 @@
 //! What a spec means once the caller's options and the defaults are applied.
 
 pub(crate) mod defaults;
+pub(crate) mod heap;
 pub(crate) mod home;
 pub(crate) mod intent;
 mod options;

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::defaults::{DefaultedFields, HEAP_OPTIONS, REQUIRED_JAVA_OPTIONS, WORKLOAD_SLOT};
+use super::defaults::{DefaultedFields, REQUIRED_JAVA_OPTIONS, WORKLOAD_SLOT};
+use super::heap::is_heap_flag;
 use super::home::{HOME_SLOT, SECURITY_CONTEXT_SLOT};
 use super::intent::Intent;
 use crate::hide;
@@ -153,7 +154,7 @@ impl Record {
 fn without_added_options(text: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(text), |text| {
         let (first, rest) = text.split_once(' ')?;
-        (HEAP_OPTIONS.contains(first) || REQUIRED_JAVA_OPTIONS.contains(&first)).then_some(rest)
+        (is_heap_flag(first) || REQUIRED_JAVA_OPTIONS.contains(&first)).then_some(rest)
     })
 }
 

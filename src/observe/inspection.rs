@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::context::Context;
-use crate::json::{ValueExt, digest};
+use crate::json::{Timestamp, ValueExt, digest};
 use crate::k8s::Kind;
 use crate::plan::{Problem, ProblemCode, Step, WaitFor};
 use crate::render::script::{Request, Script};
@@ -38,6 +38,9 @@ pub(crate) struct Inspection {
     /// The cloud with the spec's templates leads to another cluster.
     #[serde(default)]
     pub(crate) is_cloud_elsewhere: bool,
+    /// What `vitals.groovy` returns.
+    #[serde(default)]
+    pub(crate) vitals: Value,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -48,6 +51,9 @@ pub(crate) enum SeedAgent {
     Online,
 }
 
+/// From this percentage on, the disk of the home is nearly full.
+pub(crate) const NEARLY_FULL: i64 = 90;
+
 pub(crate) fn script(context: &Context<'_>) -> Script {
     let jenkins = context.jenkins;
     let of_agents = jenkins.agent_namespace().unwrap_or(context.namespace);
@@ -56,6 +62,7 @@ pub(crate) fn script(context: &Context<'_>) -> Script {
         agent_mode: seed::agent_mode(jenkins),
         namespaces: [context.namespace.into(), of_agents.into()],
         seed_jobs: jenkins.spec.seed_jobs.iter().map(|job| seed::job_name(&job.id)).collect(),
+        nearly_full: NEARLY_FULL,
     }
     .into()
 }
@@ -96,8 +103,10 @@ pub(crate) fn wait_for_credentials(context: &Context<'_>, pod: &Value) -> Option
 pub(crate) fn opening(context: &Context<'_>) -> Option<Problem> {
     let message =
         "an anonymous visitor is an administrator, and the configuration does not ask for that";
-    let is_open = context.snapshot.inspection.as_ref()?.is_open_by_accident;
-    is_open.then(|| Problem::new(ProblemCode::JenkinsOpen, message))
+    let inspection = context.snapshot.inspection.as_ref()?;
+    let since = inspection.vitals["settingsSaved"].as_i64().and_then(Timestamp::from_second);
+    let problem = Problem::new(ProblemCode::JenkinsOpen, message).since(since);
+    inspection.is_open_by_accident.then_some(problem)
 }
 
 /// Why the login that the spec describes does not work. jenkube itself does without it.

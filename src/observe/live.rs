@@ -1,11 +1,12 @@
 //! Finds what runs a Jenkins now, under any workload kind and any name that it has had.
 
 use k8s_openapi::api::core::v1::EnvVar;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::Value;
 
 use super::chart;
 use super::context::Context;
-use crate::json::ValueExt;
+use crate::json::{Gather, ValueExt};
 use crate::k8s::Kind;
 use crate::model::defaults::WORKLOAD_SLOT;
 use crate::model::record::Record;
@@ -233,7 +234,7 @@ pub(crate) fn is_jenkins_running(pod: &Value) -> bool {
     is_running(pod, container_name(pod))
 }
 
-/// The Jenkins container of a live Pod, with what says where it listens.
+/// The Jenkins container of a live Pod, with what says where it listens and how large its heap is.
 pub(crate) fn jenkins_container(pod: &Value) -> Option<Container> {
     let found = pod["spec"]["containers"].item_where("name", container_name(pod))?;
     let env = found["env"].items().iter().map(|variable| EnvVar {
@@ -244,7 +245,11 @@ pub(crate) fn jenkins_container(pod: &Value) -> Option<Container> {
     let words = |field: &str| found[field].items().iter().map(|it| it.text().to_owned()).collect();
     let command = words("command");
     let args = words("args");
-    Some(Container { env: env.collect(), command, args, ..Container::default() })
+    let mut container = Container { env: env.collect(), command, args, ..Container::default() };
+    let memory = found["resources"]["limits"]["memory"].as_str();
+    container.resources.limits =
+        memory.map(|limit| [("memory".to_owned(), Quantity(limit.into()))].into_iter().gather());
+    Some(container)
 }
 
 fn has_record(pod: &Value) -> bool {

@@ -71,6 +71,7 @@ pub(crate) fn parse(question: Question, answer: Answer) -> Outcome {
         | Question::AgentDryRun(_)
         | Question::SeedJobQueued(_)
         | Question::Inspection
+        | Question::Health
         | Question::Backup(_)
         | Question::Restore(_)
         | Question::Reloaded

@@ -28,6 +28,8 @@ pub struct Snapshot {
     /// Plan as if Jenkins had found nothing wrong. The status has [what that was about](super::inspection::subject),
     /// so the plan has a step unless Jenkins did say that of this very Pod and these credentials.
     pub(crate) trusts_last_inspection: bool,
+    /// The controller is restarting as many Jenkins as it may.
+    pub(crate) has_no_restart_slot: bool,
     pub(crate) now: Option<Timestamp>,
     pub(crate) answers: BTreeMap<Question, Outcome>,
     /// The kind and name of each object that something keeps changing back.

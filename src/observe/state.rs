@@ -37,6 +37,9 @@ pub(crate) struct StoredState {
     /// A digest of the last notification.
     #[serde(rename = "told")]
     pub(crate) last_notification: Option<String>,
+    /// Whether the last notification of Jenkins' health was a warning.
+    #[serde(default, rename = "warned", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_warned: bool,
     /// The text of a further key, which only `reconcile/way_back` reads.
     #[serde(skip)]
     pub(crate) history: String,

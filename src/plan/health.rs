@@ -23,18 +23,24 @@ pub struct Health {
     pub outstanding: Vec<String>,
     /// The gate at which a restart stands, such as `rehearsal`.
     pub gate: Option<&'static str>,
+    /// What has yet to take effect, in a few words, such as `restart Sun 02:00`.
+    pub pending: Option<String>,
+    /// The version of Jenkins.
+    pub version: Option<String>,
+    /// How full the disk of the home is.
+    pub disk_used_percent: Option<i64>,
     /// The last backup that finished.
     pub last_backup: Option<LastBackup>,
-    /// When the last scheduled backup finished.
+    /// Whether anything is set up to make backups.
     #[serde(skip)]
-    pub(crate) backed_up: Option<Timestamp>,
+    pub has_backups: bool,
     /// The Pod's name.
     pub pod: Option<String>,
     /// The Pod's UID.
     pub pod_uid: Option<String>,
-    /// The UIDs of objects whose warning Events may tell more.
+    /// The objects whose warning Events may tell more.
     #[serde(skip)]
-    pub awaited: Vec<String>,
+    pub awaited: Vec<Awaited>,
     /// The container whose log may tell more, and whether that is the log of its previous run.
     #[serde(skip)]
     pub log: Option<(String, bool)>,
@@ -45,6 +51,22 @@ impl Health {
         self.problems.push(problem.to_string());
         self.causes.push(problem);
     }
+
+    /// Changes the causes, and their texts with them.
+    pub(crate) fn edit_causes(&mut self, edit: impl FnOnce(&mut Vec<Problem>)) {
+        edit(&mut self.causes);
+        self.problems = self.causes.iter().map(Problem::to_string).collect();
+    }
+}
+
+/// An object that holds Jenkins up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Awaited {
+    /// Its UID.
+    pub uid: String,
+    /// When it last got further, in seconds since 1970. What an Event said before that is solved.
+    pub progressed_at: i64,
 }
 
 /// A backup that finished.
@@ -56,6 +78,15 @@ pub struct LastBackup {
     pub number: i64,
     /// How long ago it finished, if jenkube saw that.
     pub age_seconds: Option<i64>,
+    #[serde(skip)]
+    pub(crate) finished: Option<Timestamp>,
+}
+
+impl LastBackup {
+    pub(crate) fn new(number: i64, finished: Option<Timestamp>, now: Option<Timestamp>) -> Self {
+        let age_seconds = finished.zip(now).map(|(then, now)| now.seconds_since(then));
+        Self { number, age_seconds, finished }
+    }
 }
 
 /// How far a Jenkins has come.
@@ -73,4 +104,6 @@ pub enum Stage {
     Ready,
     /// It goes no further until someone acts.
     Stuck,
+    /// It does not run, because the spec says `stopped`.
+    Stopped,
 }

@@ -6,10 +6,10 @@ mod problem;
 mod question;
 pub(crate) mod step;
 
-pub use health::{Health, LastBackup, Stage};
+pub use health::{Awaited, Health, LastBackup, Stage};
 pub use model::{
-    Decision, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule, Side,
-    Verdict,
+    Decision, Delay, Difference, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Rule,
+    Side, Verdict,
 };
 pub use problem::Problem;
 pub(crate) use problem::ProblemCode;

@@ -53,6 +53,12 @@ pub struct Plan {
     /// It replaces a Pod in which Jenkins has failed to start, which needs nobody's consent.
     #[serde(skip)]
     pub(crate) undoes_a_start: bool,
+    /// Its restart may go on only if the controller's `--max-restarts` has room.
+    #[serde(skip)]
+    pub(crate) needs_a_slot: bool,
+    /// Its restart counts against that limit.
+    #[serde(skip)]
+    pub(crate) holds_a_slot: bool,
 }
 
 impl Plan {
@@ -70,6 +76,8 @@ impl Plan {
             warnings: Vec::new(),
             stands_still: false,
             undoes_a_start: false,
+            needs_a_slot: false,
+            holds_a_slot: false,
         }
     }
 
@@ -99,7 +107,7 @@ impl Plan {
         if self.undoes_a_start {
             return Vec::new();
         }
-        let pod = if self.pod.decision == Decision::Recreate { self.health.as_ref() } else { None };
+        let pod = self.health.as_ref().filter(|_| self.interrupts());
         let deleted = self.steps.iter().filter_map(|step| match &step.action {
             Action::Delete { uid } if !step.housekeeping => uid.as_deref(),
             _ => None,
@@ -107,6 +115,14 @@ impl Plan {
         let restarted = pod.and_then(|health| health.pod_uid.as_deref());
         let risks = self.risks.iter().map(String::as_str);
         restarted.into_iter().chain(deleted).chain(risks).collect()
+    }
+
+    /// Whether the plan restarts Jenkins, or stops a Jenkins that runs.
+    pub fn interrupts(&self) -> bool {
+        match self.pod.decision {
+            Decision::Stop => self.pod.loses.contains(&Loss::RunningBuilds),
+            decision => decision == Decision::Recreate,
+        }
     }
 
     /// Whether anything but jenkube's own housekeeping would change, or is held up.
@@ -133,6 +149,9 @@ pub struct PodPlan {
     /// When the maintenance window opens for which a restart waits, in that window's time zone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_before: Option<String>,
+    /// Why the restart is put off, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Delay>,
     /// What the plan costs.
     pub loses: Vec<Loss>,
     /// Every difference, with those that decide first.
@@ -149,6 +168,7 @@ impl PodPlan {
             reason: reason.into(),
             problem: None,
             not_before: None,
+            delay: None,
             loses: Vec::new(),
             differences: Vec::new(),
             suggested_ignore: None,
@@ -168,6 +188,25 @@ impl PodPlan {
     }
 }
 
+/// What a restart waits for, while Jenkins goes on as it is.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Delay {
+    /// `window`, `follows` or `max-restarts`.
+    pub gate: &'static str,
+    /// The words that complete "the restart waits …".
+    pub until: String,
+    /// The same for a table, such as `Sun 02:00`.
+    #[serde(skip)]
+    pub(crate) short: String,
+    /// The time at which a window opens.
+    #[serde(skip)]
+    pub(crate) opens: Option<String>,
+    /// When to ask the gate again.
+    #[serde(skip)]
+    pub(crate) seconds: u32,
+}
+
 /// What happens to the Pod.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -181,12 +220,14 @@ pub enum Decision {
     Patch,
     /// It is replaced: Jenkins restarts.
     Recreate,
-    /// It is terminating, or its replacement waits for a back-off or a maintenance window.
+    /// It is terminating, or its replacement waits for a back-off or has a `delay`.
     Wait,
     /// Going on would not help, could not succeed or would do harm. Nothing is changed.
     Blocked,
     /// It goes, with the rest of this Jenkins.
     Delete,
+    /// It goes or is gone, and the rest stays, because the spec says `stopped`.
+    Stop,
 }
 
 /// Something that does not survive a plan.

@@ -1,5 +1,6 @@
 //! What can be wrong with a Jenkins. `docs/guides/troubleshooting.md` is generated from the codes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -7,9 +8,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::diagnostic::printable;
-use crate::json::ValueExt;
+use crate::json::{Timestamp, ValueExt};
 
 /// Something that holds a Jenkins up, or needs attention.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Problem {
@@ -19,28 +21,55 @@ pub struct Problem {
     pub message: String,
     /// The next step.
     pub help: String,
+    /// When it began, as in RFC 3339, if that is known.
+    #[schemars(with = "Option<String>")]
+    pub(crate) since: Option<Timestamp>,
 }
 
 impl Problem {
     /// The problem has the usual next step of its code.
     pub(crate) fn new(code: ProblemCode, message: impl Into<String>) -> Self {
-        Self { code: code.name, message: message.into(), help: code.help.into() }
+        Self { code: code.name, message: message.into(), help: code.help.into(), since: None }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
         Self { help: help.into(), ..self }
     }
 
-    /// Whether builds cannot run, or their jobs are missing, although Jenkins may be ready.
-    pub fn stops_builds(&self) -> bool {
-        ProblemCode::STOPPING_BUILDS.iter().any(|code| code.name == self.code)
+    pub(crate) fn since(self, since: Option<Timestamp>) -> Self {
+        Self { since, ..self }
     }
 
-    /// An entry of `status.problems`, if that [stops builds](Self::stops_builds).
-    pub(crate) fn stopping_builds(entry: &Value) -> Option<Self> {
-        let code = ProblemCode::STOPPING_BUILDS.into_iter().find(|it| entry["code"] == it.name)?;
-        let [message, help] = ["message", "help"].map(|key| printable(entry[key].text()));
-        Some(Self::new(code, message).help(help))
+    /// How many seconds it has lasted at this time, if its start is known.
+    pub fn age(&self, unix_seconds: i64) -> Option<i64> {
+        Some(Timestamp::from_second(unix_seconds)?.seconds_since(self.since?))
+    }
+
+    /// Each code of `problems` once, with commas between them.
+    pub fn codes(problems: &[Self]) -> String {
+        let codes = BTreeSet::from_iter(problems.iter().map(|problem| problem.code));
+        Vec::from_iter(codes).join(", ")
+    }
+
+    pub(crate) fn is_any(&self, codes: &[ProblemCode]) -> bool {
+        codes.iter().any(|code| code.name == self.code)
+    }
+
+    /// Whether builds cannot run, or their jobs are missing, although Jenkins may be ready.
+    pub fn stops_builds(&self) -> bool {
+        self.is_any(&ProblemCode::STOPPING_BUILDS)
+    }
+
+    /// The problems in the status of a Jenkins resource, but for those of a newer release.
+    pub(crate) fn in_status(resource: &Value) -> Vec<Self> {
+        let entries = resource["status"]["problems"].items().iter();
+        let known = entries.filter_map(|entry| {
+            let code = ProblemCode::ALL.iter().find(|it| entry["code"] == it.name)?;
+            let [message, help] = ["message", "help"]
+                .map(|key| Vec::from_iter(entry[key].text().lines().map(printable)).join("\n"));
+            Some(Self::new(*code, message).help(help).since(entry["since"].timestamp()))
+        });
+        known.collect()
     }
 
     /// The message and the next step, without the code.
@@ -64,7 +93,15 @@ pub(crate) struct ProblemCode {
 
 impl ProblemCode {
     const STOPPING_BUILDS: [Self; 3] =
-        [Self::AgentRefused, Self::SeedJobFailed, Self::SeedAgentOffline];
+        [Self::AgentsRefused, Self::SeedJobFailed, Self::SeedAgentOffline];
+    /// Only Jenkins can tell of these, so they stay in the status until Jenkins is asked again.
+    pub(crate) const FROM_JENKINS: [Self; 5] = [
+        Self::DiskNearlyFull,
+        Self::DiskFull,
+        Self::BuildsWaiting,
+        Self::AgentsOffline,
+        Self::JenkinsOpen,
+    ];
 }
 
 /// Each code is a constant rather than a variant, so that the wasm module has only those it uses.
@@ -73,6 +110,7 @@ macro_rules! codes {
         #[allow(non_upper_case_globals, reason = "they are used as the variants of an enum are")]
         impl ProblemCode {
             $($(#[$doc])* pub(crate) const $constant: Self = Self { name: $name, help: $help };)*
+            const ALL: &[Self] = &[$(Self::$constant),*];
         }
     };
 }
@@ -115,21 +153,19 @@ codes! {
     ContainerWaiting = "container-waiting", "check the image and `imagePullSecrets`, or read the container's log";
     /// A container has exited.
     ContainerExited = "container-exited", "read the container's log";
-    /// A container was killed for using more memory than its limit.
-    OomKilled = "oom-killed", "raise its `resources.limits.memory`";
     /// The Pod has ended, for example by an eviction.
     PodEnded = "pod-ended", "run `jenkube apply` to replace the Pod";
 
     // A change is not applied, and the old Jenkins keeps running
 
     /// The stored Jenkins resource has errors.
-    InvalidSpec = "invalid-spec", "run `jenkube validate` on the file";
+    InvalidSpec = "invalid-spec", "correct those fields, and apply the spec again";
     /// The new Jenkins did not start in its rehearsal.
     RehearsalFailed = "rehearsal-failed", "fix the cause and apply again; `jenkube restart` repeats the rehearsal, and `spec.lifecycle.rehearsal: Never` skips it";
     /// The rehearsal's Pod cannot run. `apply` asks before it goes on, and the jenkube controller goes on.
     RehearsalSkipped = "rehearsal-skipped", "make room for a second Pod, or set `spec.lifecycle.rehearsal: Never`";
     /// The Pod of a rehearsal or of a copy has not started yet. Jenkins itself is not affected.
-    HelperPod = "helper-pod", "if this lasts, run `kubectl describe` on that Pod";
+    HelperPod = "helper-pod", "if this lasts, read the Events of that Pod";
     /// The running Jenkins does not know a key of Configuration as Code.
     UnknownKey = "unknown-key", "correct the key, or add the plugin that has it";
     /// An object has the name of one of jenkube's, and belongs to something else.
@@ -137,7 +173,7 @@ codes! {
     /// The spec asks the jenkube controller for something that its administrator has not allowed.
     NotAllowed = "not-allowed", "add the flag that the message names to `jenkube run`";
     /// Someone has paused the Deployment, or given the StatefulSet a partition.
-    RolloutPaused = "rollout-paused", "run `kubectl rollout resume`, or remove the `partition`";
+    RolloutPaused = "rollout-paused", "remove `spec.paused` from the Deployment, or the `partition` from the StatefulSet";
     /// The Helm chart's StatefulSet has come back after the takeover.
     ChartRunning = "chart-running", "stop whatever installs the chart, and delete its StatefulSet";
     /// The Jenkins Operator is running in this namespace.
@@ -146,6 +182,12 @@ codes! {
     ResourceGone = "resource-gone", "run `jenkube apply` again";
     /// jenkube has restarted Jenkins for this cause before. A webhook may change each new Pod, or a plugin does not load.
     RestartDidNotHelp = "restart-did-not-help", "add an ignore rule or read Jenkins' log; jenkube does not restart Jenkins again until the spec changes";
+    /// The Jenkins that `spec.lifecycle.follows` names does not exist, or jenkube may not read its namespace.
+    FollowsMissing = "follows-missing", "install that Jenkins, correct `spec.lifecycle.follows`, or take that field out";
+    /// Several Jenkins follow each other in a circle, so none of them gets a new version.
+    FollowsCircle = "follows-circle", "take `spec.lifecycle.follows` out of the Jenkins that is to go first";
+    /// Jenkins is down or new, and the spec has a version that the followed Jenkins has not run for long enough.
+    FollowsWaiting = "follows-waiting", "wait, take the new versions out of the spec, or take `spec.lifecycle.follows` out";
     /// The state ConfigMap is damaged, or from a newer release.
     UnreadableState = "unreadable-state", "upgrade jenkube, or delete that ConfigMap";
 
@@ -170,7 +212,7 @@ codes! {
     /// The image is older than the Jenkins that last wrote the home.
     Downgrade = "downgrade", "use a newer image, or go back with `jenkube rollback`; `spec.lifecycle.allowDowngrade: true` starts it on the newer settings";
     /// The home's disk has no room for the checkpoint that a new version or new plugins need.
-    DiskFull = "disk-full", "raise `spec.persistence.size` in an edit of its own, or delete old builds";
+    CheckpointTooLarge = "checkpoint-too-large", "raise `spec.persistence.size` in an edit of its own, or delete old builds";
     /// The home has no checkpoint of the name in `spec.lifecycle.rollbackTo`, or has been rolled back to it already.
     NoCheckpoint = "no-checkpoint", "run `jenkube history` to list the checkpoints";
     /// Jenkins did not start after an edit, so jenkube has brought the spec and the settings from before back.
@@ -189,9 +231,23 @@ codes! {
     // Jenkins runs, but something is wrong
 
     /// An anonymous visitor is an administrator, and the configuration does not ask for that.
-    JenkinsOpen = "jenkins-open", "set `jenkins.securityRealm` and `jenkins.authorizationStrategy` under `spec.configurationAsCode`";
+    JenkinsOpen = "jenkins-open", "turn security on under Manage Jenkins, or set `jenkins.securityRealm` and `jenkins.authorizationStrategy` under `spec.configurationAsCode`";
+    /// The disk of the home is at least 90% full.
+    DiskNearlyFull = "disk-nearly-full", "raise `spec.persistence.size`, or delete old builds; `jenkube doctor` names the largest jobs";
+    /// The disk of the home has under 16 MiB free, so Jenkins cannot save builds or settings.
+    DiskFull = "disk-full", "raise `spec.persistence.size`, or delete old builds; `jenkube doctor` names the largest jobs";
+    /// A container was killed for its memory. The problem goes with the next edit of the Pod, or after a day.
+    OomKilled = "oom-killed", "raise that container's `resources.limits.memory`";
+    /// A container has crashed or failed its liveness probe. The problem goes after an hour, or after a day from the third restart on.
+    ContainerRestarted = "container-restarted", "read the log of the container's previous run";
+    /// The heap of the Pod that runs leaves Jenkins too little of the container's memory limit.
+    HeapTooLarge = "heap-too-large", "raise `resources.limits.memory`, or take the heap's flags out of `JAVA_OPTS`";
+    /// Builds have waited for 5 minutes, for 1 minute if the cluster refuses their agents, or for 30 if all agents are busy.
+    BuildsWaiting = "builds-waiting", "read the queue in Jenkins; `jenkube doctor` tries an agent of each template";
+    /// Builds have waited for 5 minutes for agents that do not start or do not connect.
+    AgentsOffline = "agents-offline", "run `jenkube doctor`, which tries an agent of each template";
     /// A quota or a policy refuses the Pods of an agent template, or their namespace or account is missing. An edit of `agents` is then blocked.
-    AgentRefused = "agent-refused", "change `spec.agents`, or what the message names; if Jenkins needs no agent Pods, set `spec.agents.templates: []`";
+    AgentsRefused = "agents-refused", "change `spec.agents`, or what the message names; if Jenkins needs no agent Pods, set `spec.agents.templates: []`";
     /// The last build of a seed job failed, or has not ended after 10 minutes.
     SeedJobFailed = "seed-job-failed", "read the log of that build, correct the cause, and run the job again";
     /// The agent of the seed jobs is not connected, or Jenkins gave no secret for it.

@@ -11,6 +11,8 @@ pub enum Question {
     DryRun,
     /// Which plugins Jenkins runs, and how Jenkins is secured.
     Inspection,
+    /// The same, of a Jenkins whose spec is not being applied. A failure is an answer too.
+    Health,
     /// How many builds hold a restart up.
     RunningBuilds,
     /// Whether the backup with this number succeeds.

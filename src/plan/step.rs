@@ -47,6 +47,9 @@ pub struct Step {
     /// A gate before this step has yet to pass, so the driver plans again instead of executing it.
     #[serde(skip)]
     pub(crate) is_forecast: bool,
+    /// The step only repeats, after a restart of the container, what has run in this Pod before.
+    #[serde(skip)]
+    pub(crate) is_repeat: bool,
 }
 
 /// A field of an object other than the Pod.
@@ -288,6 +291,7 @@ impl Step {
             asks: None,
             waits_for: None,
             is_forecast: false,
+            is_repeat: false,
         }
     }
 
@@ -363,7 +367,7 @@ impl Step {
             Action::Wait => format!("wait {}", self.reason),
             Action::MintToken { .. } => "mint an API token".into(),
             Action::Exec { container, .. } => {
-                format!("{}, in {}", self.reason, printable(container))
+                format!("{} (container {})", self.reason, printable(container))
             }
             Action::CopyHome { .. } => self.reason.clone(),
             Action::Send { destination, .. } => format!("notify {}", printable(destination)),

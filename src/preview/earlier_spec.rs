@@ -59,6 +59,7 @@ fn installation(LoadedJenkins { jenkins, template, .. }: &LoadedJenkins<'_>) -> 
 fn applied(mut manifest: Value) -> Vec<Value> {
     let made_pod = match manifest.kind() {
         _ if !manifest["spec"]["template"]["metadata"].is_object() => None,
+        _ if manifest["spec"]["replicas"] == 0 => None,
         "StatefulSet" => Some(("0", "StatefulSet")),
         "Deployment" => Some(("…", "ReplicaSet")),
         _ => None,

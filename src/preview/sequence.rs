@@ -9,14 +9,18 @@ use crate::observe::snapshot::Scope;
 use crate::plan::{Decision, Health, Plan, Stage, Step};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::running::Readiness;
+use crate::steps::stopped;
 use crate::steps::{
     adoption, agent_namespace, chart, guards, objects, prune, recovery, running, status, workload,
 };
 
 /// `first` are the steps for the input's other objects.
 pub(super) fn plan(context: &Context<'_>, mut first: Vec<Step>) -> Plan {
-    let mut plan = changes(context);
     let is_manifests = context.is_applied_as_manifests();
+    if context.jenkins.spec.stopped {
+        return stop(context, first);
+    }
+    let mut plan = changes(context);
     if is_manifests {
         as_manifests::convert_plan(context, &mut plan.pod, &mut plan.steps);
     } else if plan.pod.decision != Decision::Create {
@@ -40,6 +44,13 @@ pub(super) fn plan(context: &Context<'_>, mut first: Vec<Step>) -> Plan {
             "The restart waits for the next maintenance window.".into()
         });
     }
+    if let Some(follows) = &context.jenkins.spec.lifecycle.follows
+        && !is_manifests
+        && plan.pod.differences.iter().any(|found| found.arrives() && found.is_of_plugins())
+    {
+        let leader = &follows.jenkins;
+        plan.notes.push(format!("A new image or plugin version waits until {leader} has run it."));
+    }
     if is_manifests || context.scope() != Scope::Cluster {
         drop_guesses(&mut plan.steps, plan.pod.decision);
         plan.recheck_after_seconds = None;
@@ -47,6 +58,31 @@ pub(super) fn plan(context: &Context<'_>, mut first: Vec<Step>) -> Plan {
     if !plan.stands_still {
         plan.steps.splice(..0, first);
     }
+    plan.with_visible_values(context.options.show_values)
+}
+
+/// Manifests bring all other edits at once, where `apply` leaves them for the next start.
+fn stop(context: &Context<'_>, first: Vec<Step>) -> Plan {
+    let live = LiveWorkload::find(context);
+    let mut plan = context.plan(stopped::decide(context, &live));
+    if plan.pod.decision == Decision::Blocked {
+        return plan;
+    }
+    let mut out = PlanBuilder::new(context);
+    out.extend(first);
+    if context.is_applied_as_manifests() {
+        let workload = context.layout().workload();
+        let changed = changes(context).steps.into_iter().filter(|step| {
+            let is_of_the_workload = step.kind == "Pod"
+                || (step.name == workload && step.kind == context.jenkins.workload.kind().name);
+            !step.housekeeping && !is_of_the_workload
+        });
+        out.extend(changed);
+    } else {
+        plan.notes.push(stopped::EDITS_WAIT.into());
+    }
+    out.forecast(stopped::steps(&live));
+    plan.steps = out.into_steps();
     plan.with_visible_values(context.options.show_values)
 }
 
@@ -87,7 +123,7 @@ fn changes(context: &Context<'_>) -> Plan {
     decided.notes.extend(adoption::note(context, &live, &decided));
     decided.notes.extend(desired.notes);
     let health = Health::new(context, &live, &decided.pod, &progress, &out.state);
-    status::write(context, &live, &decided.pod, &health, None, &mut out);
+    status::write(context, &live, &decided.pod, &health, &serde_json::Value::Null, &mut out);
     Plan { plugins, ..running::finish(context, decided, &progress, out) }
 }
 

@@ -2,24 +2,24 @@
 
 use serde_json::Value;
 
+use super::on_call::{self, Settled};
 use super::restart::stop::{self, Position};
-use super::restart::{Passage, Restart, Verdict, builds, consent, down, window};
+use super::restart::{Passage, Restart, builds, consent, down, slot, window};
 use super::way_back::history::FailedStart;
-use super::way_back::{self, checkpoint, served};
+use super::way_back::{checkpoint, served};
 use super::{
-    Goal, agents, backup, carry_over, finalizer, identify, keys, notify, rehearsal, request,
-    seed_jobs, takeover,
+    Goal, agents, backup, carry_over, finalizer, follows, identify, keys, notify, rehearsal,
+    request, seed_jobs, stopped, takeover,
 };
 use crate::decide::{self, PodDecision, Remedy, Timing};
 use crate::json::ValueExt;
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
-use crate::observe::plugins;
-use crate::plan::{Health, Plan, Problem, ProblemCode, Stage};
+use crate::observe::{inspection, plugins};
+use crate::plan::{Action, Plan, Problem, ProblemCode, Question, Stage, Step};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::objects::{self, Desired};
 use crate::steps::running::{self, Obstacle, Readiness};
-use crate::steps::status::{self, ControllerFields};
 use crate::steps::{adoption, agent_namespace, chart, guards, prune, recovery, workload};
 
 const PAUSED: &str = "No build, trigger or seed job starts until `spec.persistence.restoreFrom.paused` is taken out.";
@@ -38,11 +38,15 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
     {
         return plan;
     }
+    if context.jenkins.spec.stopped {
+        return stopped::plan(context, goal, live);
+    }
     let mut out = PlanBuilder::new(context);
     FailedStart::store(failure, context, &mut out.state);
     let undoes_a_start = failure.is_some_and(|it| it.is_being_undone(live));
     backup::update_state(context, live, &mut out.state);
     seed_jobs::update_state(context, &mut out.state);
+    on_call::remember(context, live, &mut out.state);
     let plugins = plugins::verify(context, live);
     let mut decided = decide::pod(context, live, &plugins, &mut out.state);
     carry_over::review(context, goal, live, &mut decided, &mut out.state);
@@ -60,11 +64,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
     let is_down =
         decided.restarts_now() && (undoes_a_start || down::is_down(context, live, &mut out.state));
     let mut passage = ask_the_gates(context, goal, live, is_down, &mut decided, &mut out);
-    let until_the_window = passage.as_ref().and_then(|passage| match &passage.verdict {
-        Verdict::NotBefore(opening) => Some(opening.seconds),
-        _ => None,
-    });
-    if until_the_window.is_some() {
+    let until_the_restart = decided.pod.delay.as_ref().map(|delay| delay.seconds);
+    if until_the_restart.is_some() {
         desired = window::desired_until_then(context, live, &decided);
     }
     if let Some(refused) = passage.take_if(|_| decided.timing != Timing::Now) {
@@ -77,6 +78,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
     let has_history = live.any_pod().is_some_and(|pod| backup::has_history(context, pod));
     recovery::describe_loss(context, live, &mut decided, &out.state, has_history);
 
+    let needs_a_slot =
+        slot::is_needed(&Restart { context, goal, live, decided: &decided, is_down });
     let mut progress = match decided.timing {
         Timing::Blocked => stand_still(context, goal, live, &mut out),
         Timing::Scheduled
@@ -92,7 +95,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
             change(&restart, passage, &desired, &mut out)
         }
     };
-    progress.recheck_within(until_the_window);
+    progress.recheck_within(until_the_restart);
     progress.problems.extend(refused_agents);
     progress.problems.extend(backup::problems(context, live, &out.state));
     progress.problems.extend(notify::unlisted_hosts(context));
@@ -101,6 +104,9 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
             format!("jenkube has applied the {object}, and something keeps changing it back");
         Problem::new(ProblemCode::WriteReverted, message)
     }));
+    if progress.inspected.is_some() {
+        follows::note(context, live, true, &mut out.state);
+    }
     match failure.map(FailedStart::problem) {
         Some(problem) if progress.stage == Stage::Ready && decided.leaves_own_pod() => {
             decided.pod.block(problem)
@@ -109,17 +115,15 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
         None if progress.stage == Stage::Ready => served::store(context, live, &decided, &mut out),
         None => {}
     }
-    let mut health = Health::new(context, live, &decided.pod, &progress, &out.state);
-    way_back::backups::report(context, &mut health);
+    let mut health = on_call::health(context, goal, live, &decided.pod, &progress, &out.state);
     if live.any_pod().is_none() {
         health.outstanding.extend(carry_over::unfinished(&decided.home, &out.state));
     }
     health.outstanding.extend(agent_namespace::note(context));
     decided.notes.extend(context.jenkins.spec.is_paused().then(|| PAUSED.into()));
-    notify::of_health(context, live, &health, &mut out);
-    let more = ControllerFields { inspected: progress.inspected.clone() };
-    let more = (goal == Goal::Control).then_some(more);
-    status::write(context, live, &decided.pod, &health, more, &mut out);
+    let settled = Settled { inspected: progress.inspected.clone(), needs_a_slot };
+    let holds_a_slot =
+        on_call::announce(context, goal, live, &decided.pod, &health, settled, &mut out);
     if decided.timing == Timing::Blocked {
         out.extend(carry_over::release_claims(context));
     }
@@ -129,7 +133,8 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
     decided.notes.extend(desired.notes);
     let home = std::mem::take(&mut decided.home);
     let plan = running::finish(context, decided, &progress, out);
-    let mut plan = Plan { plugins, health: Some(health), undoes_a_start, ..plan };
+    let mut plan =
+        Plan { plugins, health: Some(health), undoes_a_start, needs_a_slot, holds_a_slot, ..plan };
     consent::note_what_is_at_stake(&mut plan, &home);
     plan
 }
@@ -160,7 +165,8 @@ fn ask_the_gates(
     Some(passage)
 }
 
-/// A blocked plan only calls off what it had begun, and ends a second Jenkins. The controller goes on making backups.
+/// A blocked plan only calls off what it had begun, and ends a second Jenkins. The controller goes on making backups,
+/// and asking Jenkins how it is.
 fn stand_still(
     context: &Context<'_>,
     goal: Goal,
@@ -180,6 +186,14 @@ fn stand_still(
         progress.recheck_within(backup::restore_while_blocked(context, live, out));
     }
     out.extend(rehearsal::remove(context));
+    let snapshot = context.snapshot;
+    if let Some(pod) = live.any_pod().filter(|_| is_serving && goal == Goal::Control)
+        && !snapshot.knows_plugins()
+        && !snapshot.is_answered(Question::Health)
+    {
+        let action = Action::VerifyPlugins { script: inspection::script(context) };
+        out.push(Step::new(pod, action).asking(Question::Health));
+    }
     progress
 }
 
@@ -276,7 +290,7 @@ fn in_ready_pod(
     }
     let mut progress = running::progress(context, pod, configured, first_step, out);
     progress.recheck_within(next_backup);
-    if out.count() == first_step && runs_seed_jobs {
+    if !out.has_work_from(first_step) && runs_seed_jobs {
         seed_jobs::results::check(context, goal, pod, &mut progress, out);
     }
     // No watch reports that the last agent has left a namespace, so Jenkins is asked again.

@@ -16,7 +16,7 @@ use crate::spec::layout::FINALIZER;
 use crate::steps::agent_namespace;
 use crate::steps::builder::{PlanBuilder, StopSteps};
 use crate::steps::running::Readiness;
-use crate::steps::status::{self, ControllerFields};
+use crate::steps::status;
 
 /// The garbage collector does not reach into the agents' namespace.
 const AGENTS_FINALIZER: &str = "jenkube.io/agents";
@@ -90,14 +90,7 @@ pub(super) fn plan(context: &Context<'_>, live: &LiveWorkload<'_>) -> Option<Pla
     let message = format!("the Jenkins resource is being deleted, but {}", veto.message);
     let pod = PodPlan::blocked(Problem { message, ..veto });
     let health = Health::new(context, live, &pod, &Readiness::at(Stage::Stuck), &out.state);
-    status::write(
-        context,
-        live,
-        &pod,
-        &health,
-        Some(ControllerFields { inspected: None }),
-        &mut out,
-    );
+    status::write(context, live, &pod, &health, &status::problem_fields(&health.causes), &mut out);
     Some(Plan {
         steps: out.into_steps(),
         health: Some(health),

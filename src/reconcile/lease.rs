@@ -17,6 +17,10 @@ pub fn lease(watched: Option<&str>) -> (&str, &'static str) {
     })
 }
 
+/// The name of the Lease for which the controllers of a list of namespaces compete, in their own
+/// namespace. The leader also holds the [`lease`] of each namespace in the list.
+pub const LEASE_OF_A_LIST: &str = "jenkube-namespaces";
+
 pub(super) fn has_controller(context: &Context<'_>) -> bool {
     let leases = [Some(context.namespace), None].into_iter().map(lease);
     leases

@@ -10,38 +10,51 @@ mod backup;
 mod blame;
 mod cache;
 mod carry_over;
+mod commands;
 mod converge;
 mod driver;
+mod events;
 mod finalizer;
+mod follows;
 mod identify;
 mod keys;
 mod lease;
 mod maintain;
 mod notify;
+mod on_call;
 mod queries;
 mod rehearsal;
 mod removal;
+mod reported;
 mod request;
 mod restart;
 mod seed_jobs;
+mod select;
+mod stopped;
 mod submit;
 mod takeover;
 mod watch;
 mod way_back;
+mod without_spec;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 pub use self::access::{Access, Login};
 pub use self::cache::{Cache, CachedJenkins, Check, WatchEvent};
+pub use self::commands::Address;
 pub use self::driver::{
-    Attempts, Backend, Backup, Cause, Command, Consent, Convergence, Depth, Error, Event,
-    HomeHistory, ObjectId, Observation, Outcome, Preview, Progress, Restore, Retry, Round,
-    RoundResult, Tasks, Write, control, stored_spec,
+    Attempts, Backend, Backup, Cause, Command, Consent, Controller, Convergence, Depth, Error,
+    Event, Finding, HomeHistory, Installed, ObjectId, Observation, Outcome, Preview, Progress,
+    Rating, Restore, Retry, Round, RoundResult, Tasks, Write, control, installed, observe_all,
 };
-pub use self::lease::lease;
+pub use self::lease::{LEASE_OF_A_LIST, lease};
 pub use self::queries::{Query, release_history};
+pub use self::reported::Reported;
+use self::restart::slot::RestartSlots;
+pub use self::select::select;
 pub use self::watch::{Watch, watches};
 pub use self::way_back::edit::Rollback;
 use self::way_back::failed_start;
@@ -49,6 +62,7 @@ pub use self::way_back::history::HistoryEntry;
 use crate::diagnostic::{Diagnostic, Source, has_errors};
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
+pub use crate::k8s::selector::Selector;
 pub use crate::model::ControllerPolicy;
 use crate::model::Options;
 pub use crate::observe::context::Flags;
@@ -57,8 +71,8 @@ pub use crate::observe::home::Checkpoint;
 use crate::observe::inspection;
 pub use crate::observe::plugins::PluginCheck;
 use crate::observe::snapshot::Snapshot;
-use crate::plan::Plans;
 pub use crate::plan::{Answer, PodCommand, Question, WaitFor};
+use crate::plan::{Plans, Problem};
 pub use crate::render::notice::Delivery;
 pub use crate::render::script::Script;
 pub use crate::spec::schema::pruned_fields;
@@ -74,6 +88,8 @@ pub struct Targets<'a> {
     pub targets: Vec<Target<'a>>,
     /// Errors and warnings about the input.
     pub diagnostics: Vec<Diagnostic>,
+    /// The namespaces in which the input has more than one Jenkins.
+    pub shared_namespaces: BTreeSet<String>,
 }
 
 /// A valid Jenkins resource, in a known namespace.
@@ -85,6 +101,18 @@ pub struct Target<'a> {
     is_first: bool,
     options: Options,
     controller_policy: Option<ControllerPolicy>,
+    origin: Origin,
+}
+
+/// Where the spec of a [`Target`] is from.
+enum Origin {
+    File,
+    /// The Jenkins resource, or the spec with which Jenkins last served.
+    Cluster,
+    /// It only resembles the spec, which is not stored or has this problem.
+    StandIn {
+        invalid: Option<Problem>,
+    },
 }
 
 /// What a plan is for.
@@ -154,10 +182,14 @@ pub fn targets<'a>(sources: &'a [Source], options: &Options) -> Targets<'a> {
             is_first: index == 0,
             options: options.clone(),
             controller_policy: None,
+            origin: Origin::File,
         }
     });
     let targets = if has_errors(&diagnostics) { Vec::new() } else { targets.collect() };
-    Targets { targets, diagnostics }
+    let mut seen = BTreeSet::new();
+    let namespaces = targets.iter().map(Target::namespace);
+    let shared_namespaces = namespaces.filter(|it| !seen.insert(*it)).map(str::to_owned).collect();
+    Targets { targets, diagnostics, shared_namespaces }
 }
 
 impl Target<'_> {
@@ -169,6 +201,11 @@ impl Target<'_> {
     /// Its namespace.
     pub fn namespace(&self) -> &str {
         self.resource.jenkins.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// False if the spec only stands in for one that is not known. A plan then has no steps.
+    pub fn knows_the_spec(&self) -> bool {
+        !matches!(self.origin, Origin::StandIn { .. })
     }
 
     /// What a snapshot for `goal` has to hold, as far as the spec tells.
@@ -201,6 +238,9 @@ impl Target<'_> {
                 goal.flags(),
                 &mut diagnostics,
                 |context| match goal {
+                    _ if let Origin::StandIn { invalid } = &self.origin => {
+                        without_spec::plan(context, invalid.as_ref())
+                    }
                     Goal::Delete | Goal::Purge => removal::plan(context, goal),
                     Goal::Maintain(_) => maintain::plan(context),
                     Goal::Apply(_) | Goal::Converge | Goal::Control => {
@@ -208,11 +248,27 @@ impl Target<'_> {
                         let plan = failed_start::in_effect(context, |in_effect, failure| {
                             converge::plan(in_effect, goal, failure)
                         });
-                        submit::store_input(plan, other_steps, context, goal)
+                        submit::store_input(
+                            plan,
+                            other_steps,
+                            context,
+                            goal,
+                            matches!(self.origin, Origin::File),
+                        )
                     }
                 },
             );
         Plans { plans: vec![plan.with_visible_values(shows_values)], diagnostics }
+    }
+
+    /// The controller's plan. A restart for an edit takes one of the `slots`, or else waits.
+    fn plan_within(&self, mut snapshot: Snapshot, slots: &RestartSlots, now: i64) -> Plans {
+        let planned = self.plan(&snapshot, Goal::Control);
+        if planned.plans.iter().all(|plan| slots.admit(plan, now)) {
+            return planned;
+        }
+        snapshot.has_no_restart_slot = true;
+        self.plan(&snapshot, Goal::Control)
     }
 
     /// Each required plugin, against the snapshot's plugin list.
@@ -220,9 +276,9 @@ impl Target<'_> {
         crate::observe::plugins::check(&self.resource.jenkins, snapshot)
     }
 
-    /// The script that answers [`Question::Inspection`], whatever the plan.
-    pub(crate) fn inspection(&self, snapshot: &Snapshot) -> Script {
-        self.look(snapshot, inspection::script)
+    /// The way to Jenkins, and the script that answers [`Question::Inspection`] whatever the plan.
+    fn question(&self, snapshot: &Snapshot) -> (Access, Script) {
+        self.look(snapshot, |context| (Access::of(context), inspection::script(context)))
     }
 
     /// How to reach Jenkins and log in.

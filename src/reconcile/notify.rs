@@ -1,7 +1,8 @@
 //! What is worth telling the spec's `notifications`, and only once.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::events;
 use crate::decide::PodDecision;
 use crate::diagnostic::{Code, printable};
 use crate::hide::Payload;
@@ -9,11 +10,24 @@ use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
-use crate::plan::{Action, Decision, Health, Problem, Stage, Step};
+use crate::plan::{Action, Decision, Health, Problem, ProblemCode, Stage, Step};
 use crate::render::notice::{self, Notice};
 use crate::spec::{Level, Notification};
 use crate::steps::builder::PlanBuilder;
 use crate::steps::guards;
+
+/// A Jenkins with one of these problems is not just starting.
+const KEEPING_DOWN: [ProblemCode; 6] = [
+    ProblemCode::Unschedulable,
+    ProblemCode::MissingObject,
+    ProblemCode::ClaimUnbound,
+    ProblemCode::ContainerWaiting,
+    ProblemCode::ContainerExited,
+    ProblemCode::PodEnded,
+];
+
+/// A new Pod may wait this long for a node or a volume before anyone is told.
+const START_GRACE_SECONDS: i64 = 300;
 
 /// Announces a start or a restart.
 pub(super) fn of_decision(
@@ -33,8 +47,13 @@ pub(super) fn of_decision(
         Decision::Create => "is starting",
         _ => return,
     };
-    let notice = Notice { is_warning: !decided.warnings.is_empty(), headline, details };
-    send_once(context, live.any_pod(), &notice, out);
+    let notice = Notice {
+        is_warning: !decided.warnings.is_empty(),
+        headline,
+        codes: String::new(),
+        details,
+    };
+    send_once(context, (live.any_pod(), ""), &notice, false, out);
 }
 
 /// Says how Jenkins is doing, once no restart is under way.
@@ -44,22 +63,43 @@ pub(super) fn of_health(
     health: &Health,
     out: &mut PlanBuilder<'_>,
 ) {
-    let (is_warning, headline) = match health.stage {
+    let codes = Problem::codes(&health.causes);
+    // A container that keeps failing goes from one code to the next, which is no news.
+    let (is_warning, headline, topic) = match health.stage {
         _ if health.gate.is_some() => return,
-        Stage::Ready if health.problems.is_empty() => (false, "is ready"),
+        Stage::Ready if health.problems.is_empty() => (false, "is ready", ""),
+        Stage::Stopped if health.problems.is_empty() => (false, "is stopped", ""),
         Stage::Configuring if health.problems.is_empty() => return,
-        Stage::Ready | Stage::Stuck | Stage::Configuring => (true, "needs attention"),
+        Stage::Ready | Stage::Stuck | Stage::Configuring | Stage::Stopped => {
+            (true, "needs attention", codes.as_str())
+        }
+        Stage::Starting | Stage::Ended if is_down(context, live, health) => {
+            (true, "does not start", "")
+        }
         Stage::Starting | Stage::Ended => return,
     };
-    let notice = Notice { is_warning, headline, details: health.problems.join("\n") };
-    send_once(context, live.any_pod(), &notice, out);
+    let notice =
+        Notice { is_warning, headline, codes: codes.clone(), details: health.problems.join("\n") };
+    let is_all_clear = !is_warning && out.state.has_warned;
+    out.state.has_warned = is_warning && !context.jenkins.spec.notifications.is_empty();
+    send_once(context, (live.any_pod(), topic), &notice, is_all_clear, out);
+}
+
+fn is_down(context: &Context<'_>, live: &LiveWorkload<'_>, health: &Health) -> bool {
+    let has = |codes: &[ProblemCode]| health.causes.iter().any(|problem| problem.is_any(codes));
+    let Some(pod) = live.any_pod() else { return has(&[ProblemCode::PodRefused]) };
+    let created = pod.metadata("creationTimestamp").timestamp();
+    let age = context.now().zip(created).map_or(0, |(now, created)| now.seconds_since(created));
+    has(&KEEPING_DOWN) && age >= START_GRACE_SECONDS && !pod.is_terminating()
 }
 
 /// Says that the spec is invalid, or that a step failed.
 pub(super) fn of_failure(context: &Context<'_>, failure: &str, out: &mut PlanBuilder<'_>) {
     let headline = "cannot be brought in line with its spec";
-    let notice = Notice { is_warning: true, headline, details: failure.into() };
-    send_once(context, None, &notice, out);
+    let notice =
+        Notice { is_warning: true, headline, codes: String::new(), details: failure.into() };
+    out.state.has_warned = !context.jenkins.spec.notifications.is_empty();
+    send_once(context, (None, ""), &notice, false, out);
 }
 
 /// Says which destinations get nothing, because the controller would send a Secret to their host.
@@ -79,11 +119,13 @@ fn unlisted_host<'a>(context: &Context<'_>, destination: &'a Notification) -> Op
     (!allowed.iter().any(|listed| listed.eq_ignore_ascii_case(host))).then_some(host)
 }
 
-/// `about` is the Pod. The same headline is news again for another Pod, or after other news.
+/// The same headline is news again for another Pod or topic, or after other news. Whoever gets
+/// only warnings gets the all-clear too.
 fn send_once(
     context: &Context<'_>,
-    about: Option<&Value>,
+    (pod, topic): (Option<&Value>, &str),
     notice: &Notice,
+    is_all_clear: bool,
     out: &mut PlanBuilder<'_>,
 ) {
     let destinations = &context.jenkins.spec.notifications;
@@ -91,18 +133,19 @@ fn send_once(
         return;
     }
     let last_notification =
-        Some(digest(&[about.map_or("", ValueExt::uid), notice.headline].concat()));
+        Some(digest(&[pod.map_or("", ValueExt::uid), notice.headline, topic].concat()));
     if std::mem::replace(&mut out.state.last_notification, last_notification.clone())
         == last_notification
     {
         return;
     }
-    let notice = Notice { details: context.redact(&notice.details), ..*notice };
+    let notice =
+        Notice { details: context.redact(&notice.details), codes: notice.codes.clone(), ..*notice };
     let secret = |name: &str, key: &str| context.get(Kind::SECRET, name)?.secret_text(key);
     let wanting = destinations
         .iter()
         .enumerate()
-        .filter(|(_, it)| notice.is_warning || it.level == Level::Info)
+        .filter(|(_, it)| notice.is_warning || is_all_clear || it.level == Level::Info)
         .filter(|(_, it)| unlisted_host(context, it).is_none());
     let sends = wanting.filter_map(|(index, destination)| {
         let Some(delivery) = notice::delivery(context.jenkins, destination, &notice, &secret)
@@ -127,27 +170,6 @@ fn send_once(
 fn restart_event(context: &Context<'_>, pod: &Value, reason: &str) -> Option<Step> {
     let resource = context.stored_resource()?;
     let note = format!("Restarting Jenkins: {}", context.redact(reason));
-    let object = json!({
-        "apiVersion": "events.k8s.io/v1",
-        "kind": "Event",
-        "metadata": {
-            "name": format!("{}.{}", resource.name(), pod.uid()),
-            "namespace": context.namespace,
-        },
-        "regarding": {
-            "apiVersion": resource.api_version(),
-            "kind": resource.kind(),
-            "name": resource.name(),
-            "namespace": context.namespace,
-            "uid": resource.uid(),
-        },
-        "type": "Normal",
-        "action": "Recreate",
-        "reason": "Recreate",
-        "note": note[..note.floor_char_boundary(1024)],
-        "eventTime": format!("{:.6}", context.now()?),
-        "reportingController": "jenkube.io/jenkube",
-        "reportingInstance": "jenkube",
-    });
+    let object = events::event(resource, pod.uid(), events::RESTART, &note, context.now()?);
     Some(Step::new(&object, Action::RecordEvent { object: Payload::new(object.clone()) }))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::driver::tasks;
 use super::takeover::{self, OPERATOR_LEASE};
 use super::way_back::failed_start;
-use super::{Goal, Target, agents, lease};
+use super::{Goal, Target, agents, follows, lease};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::home::{LastHome, Place};
@@ -38,7 +38,7 @@ pub struct Query {
     pub api_version: String,
     /// The kind. If the cluster does not serve it, there is nothing to find.
     pub kind: String,
-    /// The namespace, unless the kind has none.
+    /// The namespace. It is empty for a kind that has none, and for a list of all namespaces.
     pub namespace: String,
     /// The name of the one object; `None` for a list.
     pub name: Option<String>,
@@ -48,13 +48,31 @@ pub struct Query {
     pub required: bool,
     /// For a list without a selector: only an object whose `spec` has one of these names is needed.
     mentioning: Vec<String>,
+    /// For a list of all namespaces: only objects in these are needed.
+    within: BTreeSet<String>,
 }
 
 impl Query {
     /// Whether a plan has any use for an object of this list. A list without a selector may be
     /// long, so read it in pages, and drop the rest.
     pub fn needs(&self, object: &Value) -> bool {
-        self.mentioning.is_empty() || self.mentioning.iter().any(|name| mentions(object, name))
+        (self.within.is_empty() || self.within.contains(object.namespace()))
+            && (self.mentioning.is_empty() || self.mentioning.iter().any(|it| mentions(object, it)))
+    }
+
+    /// One list that has all that these queries for one kind find.
+    pub(super) fn covering(queries: &BTreeSet<&Self>) -> Option<Self> {
+        let first = *queries.first()?;
+        let within = BTreeSet::from_iter(queries.iter().map(|it| it.namespace.clone()));
+        Some(Self {
+            namespace: if within.len() == 1 { first.namespace.clone() } else { String::new() },
+            name: None,
+            labels: String::new(),
+            required: queries.iter().any(|it| it.required),
+            mentioning: Vec::new(),
+            within,
+            ..first.clone()
+        })
     }
 
     pub(super) fn named(kind: Kind, namespace: &str, name: impl Into<String>) -> Self {
@@ -70,6 +88,7 @@ impl Query {
             labels: labels.into(),
             required: true,
             mentioning: Vec::new(),
+            within: BTreeSet::new(),
         }
     }
 
@@ -82,6 +101,7 @@ impl Query {
             labels: String::new(),
             required: true,
             mentioning: Vec::new(),
+            within: BTreeSet::new(),
         }
     }
 
@@ -182,7 +202,7 @@ fn for_own_objects(target: &Target<'_>) -> Vec<Query> {
         let query = Query::listed(owned.kind, namespace, &own_labels);
         queries.push(Query { required: !owned.is_optional(), ..query });
     }
-    if jenkins.spec.scheduled_backup().is_some() {
+    if jenkins.spec.scheduled_backup().is_some() || !target.knows_the_spec() {
         queries.push(Query::listed(Kind::JOB, namespace, &own_labels).optional());
     }
     for role in &jenkins.spec.roles {
@@ -212,6 +232,9 @@ pub(super) fn after(target: &Target<'_>, goal: Goal, found: &[Value]) -> Vec<Que
     queries.extend(of_agents(target, goal, found));
     queries.extend(chart_objects(target, found));
     queries.extend(of_the_earlier_spec(target, goal, found));
+    // The leader's objects may have the names of this Jenkins' own, so they must not be in `found`.
+    queries
+        .extend(target.resource.jenkins.spec.lifecycle.follows.iter().flat_map(follows::queries));
     queries
 }
 

@@ -19,6 +19,7 @@ use crate::render::inventory::{BACKUP_CLAIM, CREDENTIALS, Policy, SERVED_SPEC};
 use crate::render::{self, Applier, task};
 use crate::spec::layout::OWNER_LABEL;
 use crate::steps::builder::{PlanBuilder, StopSteps};
+use crate::steps::stopped::goes_with_its_pod;
 use crate::steps::{objects, ownership, prune};
 
 const RECHECK_SECONDS: u32 = 2;
@@ -137,12 +138,6 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal) -> Plan {
         notes,
         ..context.plan(pod)
     }
-}
-
-fn goes_with_its_pod(context: &Context<'_>, place: &Place) -> bool {
-    place.claim.is_empty()
-        || !place.throwaway_paths().is_empty()
-        || context.get(Kind::CLAIM, &place.claim).is_some_and(ValueExt::is_terminating)
 }
 
 /// An object that is no part of this Jenkins, and that mounts or names `data`.

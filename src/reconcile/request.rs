@@ -30,7 +30,7 @@ pub(super) fn include_mounts(
 }
 
 pub(super) fn store(context: &Context<'_>, plan: &Plan) -> Option<Step> {
-    if plan.pod.decision != Decision::Recreate && plan.pod.not_before.is_none() {
+    if plan.pod.decision != Decision::Recreate && plan.pod.delay.is_none() {
         return None;
     }
     let pod = LiveWorkload::find(context).any_pod().filter(|pod| !pod.is_terminating())?;

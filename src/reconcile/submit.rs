@@ -48,6 +48,7 @@ pub(super) fn store_input(
     mut first: Vec<Step>,
     context: &Context<'_>,
     goal: Goal,
+    is_from_a_file: bool,
 ) -> Plan {
     if takeover::held_lease(context).is_some() {
         return plan;
@@ -58,12 +59,12 @@ pub(super) fn store_input(
     }
     let stored = context.stored_resource();
     // Even with no controller, so that one that starts later does not undo this.
-    if goal.is_apply() && (is_controlled || stored.is_some()) {
+    if goal.is_apply() && is_from_a_file && (is_controlled || stored.is_some()) {
         first.extend(resource(context));
     }
     first.extend(request::store(context, &plan));
     if is_controlled {
-        stage_from_status(&mut plan, if first.is_empty() { stored } else { None });
+        stage_from_status(context, &mut plan, if first.is_empty() { stored } else { None });
         if stored.is_none()
             && first.is_empty()
             && let Some(health) = &mut plan.health
@@ -73,12 +74,17 @@ pub(super) fn store_input(
             health.add(Problem::new(ProblemCode::ResourceGone, message));
         }
     }
-    let is_settled = plan
-        .health
-        .as_ref()
-        .is_some_and(|health| health.stage == Stage::Ready && health.gate.is_none());
+    let is_settled = plan.health.as_ref().is_some_and(|health| {
+        let is_as_asked = match health.stage {
+            Stage::Ready => !context.jenkins.spec.stopped,
+            stage => stage == Stage::Stopped,
+        };
+        is_as_asked && health.gate.is_none()
+    });
     match (is_controlled, first.last()) {
-        (true, None) if is_settled => plan.steps.clear(),
+        (true, None) if is_settled => {
+            plan.steps.retain(|step| matches!(step.action, Action::DryRunAgents { .. }))
+        }
         (true, _) => {
             first.push(Step::wait(&context.resource_stub(), WaitFor::Controller));
             plan.recheck_after_seconds = Some(FOLLOW_SECONDS);
@@ -93,39 +99,46 @@ pub(super) fn store_input(
     plan
 }
 
-/// Takes the stage from the controller's status, once that describes the present spec.
-fn stage_from_status(plan: &mut Plan, resource: Option<&Value>) {
+/// Adds what only the controller knows, once its status describes the present spec. What Jenkins
+/// has just said itself is newer than that status.
+fn stage_from_status(context: &Context<'_>, plan: &mut Plan, resource: Option<&Value>) {
     let has_scripts_due = plan.steps.iter().any(|step| match &step.action {
-        Action::RunScript { files, .. } => {
+        Action::RunScript { files, .. } if !step.is_repeat => {
             files.is_empty() || files.iter().any(|file| file.script_type != BASE.name)
         }
         _ => false,
     });
     let Some(health) = &mut plan.health else { return };
-    let status = resource
+    let resource = resource
         .filter(|it| it["status"]["observedGeneration"] == *it.metadata("generation"))
-        .map_or(&Value::Null, |resource| &resource["status"]);
-    let condition = |kind| status["conditions"].item_where("type", kind).unwrap_or(&Value::Null);
-    let ready = condition("Ready");
-    let blocked = condition("Blocked");
+        .unwrap_or(&Value::Null);
+    let conditions = &resource["status"]["conditions"];
+    let condition = |kind| conditions.item_where("type", kind).unwrap_or(&Value::Null);
+    let (ready, blocked) = (condition("Ready"), condition("Blocked"));
+    let has_asked = context.snapshot.inspection.is_some();
     let is_up = matches!(health.stage, Stage::Configuring | Stage::Ready);
-    if blocked["status"] == "True" {
+    let has_failed = matches!(ready["reason"].text(), "Failed" | "Invalid" | "Retrying");
+    let mut noted = Problem::in_status(resource);
+    // A blocked or failed reconcile puts its cause first.
+    let cause =
+        (!noted.is_empty() && (has_failed || blocked["status"] == "True")).then(|| noted.remove(0));
+    noted.retain(|problem| problem.stops_builds() && !has_asked);
+    health.edit_causes(|causes| {
+        causes.retain(|own| cause.as_ref().is_none_or(|cause| cause.code != own.code));
+        causes.splice(..0, cause);
+        noted.retain(|problem| causes.iter().all(|own| own.code != problem.code));
+        causes.extend(noted);
+    });
+    if blocked["status"] == "True" || matches!(ready["reason"].text(), "Failed" | "Invalid") {
         health.stage = Stage::Stuck;
-        health.problems = blocked["message"].text().lines().map(printable).collect();
     } else if ready["status"] == "True" && is_up && !has_scripts_due {
         health.stage = Stage::Ready;
-        health.causes.retain(|problem| !problem.stops_builds());
-        health.problems = health.causes.iter().map(Problem::to_string).collect();
-        let reported = status["problems"].items().iter().filter_map(Problem::stopping_builds);
-        reported.for_each(|problem| health.add(problem));
-    } else if is_up {
+    } else if is_up && !(has_asked && ready["reason"] == "Stuck") {
         health.stage = Stage::Configuring;
     }
-    if matches!(ready["reason"].text(), "Failed" | "Invalid") {
-        health.stage = Stage::Stuck;
-    }
-    if matches!(ready["reason"].text(), "Failed" | "Invalid" | "Retrying") {
-        health.problems.extend(ready["message"].text().lines().map(printable));
+    // Only the controller knows of its own limit, and a command waits for such a restart.
+    if let Some(pending) = resource["status"]["pending"].as_str() {
+        health.pending = health.pending.as_ref().map(|_| printable(pending));
     }
 }
 

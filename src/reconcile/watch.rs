@@ -6,7 +6,7 @@ use crate::k8s::Kind;
 use crate::render::inventory::INVENTORY;
 
 /// The label selector of the objects that jenkube renders, for any Jenkins.
-const OWN_OBJECTS: &str = "app=jenkins-operator,jenkins-cr";
+pub(super) const OWN_OBJECTS: &str = "app=jenkins-operator,jenkins-cr";
 /// A spec can name such an object of the user's, or of the Helm chart's. Those get no label of jenkube's.
 const NAMED_BY_SPECS: [Kind; 6] = [
     Kind::JENKINS,

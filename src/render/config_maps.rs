@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::configuration::SOURCES_FILE;
 use super::{ManifestBuilder, base_scripts, configuration, inventory, script};
 use crate::json::{Gather, compact, digest, is_blank, to_json};
-use crate::model::defaults;
 use crate::spec::AuthorizationStrategy;
 use crate::spec::layout::HOOK_FILE;
 use crate::validate::ValidJenkins;
@@ -76,7 +75,7 @@ pub(super) fn scripts(jenkins: &ValidJenkins) -> Value {
     let mut data = START.into_iter().gather::<Value>();
     data["inbox.groovy"] = script::INBOX.into();
     data["configure.groovy"] = (script::CONFIGURE.concat() + script::MOUNTED + AT_START).into();
-    data["java-options"] = defaults::java_options().into();
+    data["java-options"] = master.jenkins().map(|it| super::java_options::completed("", it)).into();
     data["jenkins-name"] = jenkins.name.as_str().into();
     data[RELEASE_FILE] = to_json(&jenkins.intent.release()).into();
     if let Some(group) = master.security_context.as_ref().and_then(|it| it.fs_group) {

@@ -31,8 +31,8 @@ use self::inventory::{FIELD_ANNOTATION, INVENTORY, Owned};
 use self::pod::PodTemplate;
 use crate::json::{Gather, compact_map};
 use crate::k8s::order::Order;
-use crate::spec::StringMap;
 use crate::spec::layout::KEEP_ANNOTATIONS;
+use crate::spec::{StringMap, Workload};
 use crate::validate::ValidJenkins;
 
 /// Who applies the manifests.
@@ -52,7 +52,11 @@ pub(crate) fn manifests(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appl
 }
 
 pub(crate) fn unordered(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Applier) -> Vec<Value> {
-    let mut manifests = vec![workload::workload(jenkins, pod, applier)];
+    // A bare Pod cannot be scaled, so a stopped Jenkins has none.
+    let is_left_out =
+        jenkins.spec.stopped && jenkins.workload == Workload::Pod && applier == Applier::Tool;
+    let mut manifests =
+        Vec::from_iter((!is_left_out).then(|| workload::workload(jenkins, pod, applier)));
     manifests.extend(secret::credentials(jenkins));
     manifests.extend(config_maps::all(jenkins));
     manifests.extend(rbac::all(jenkins));

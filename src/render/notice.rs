@@ -12,6 +12,8 @@ pub(crate) struct Notice {
     pub(crate) is_warning: bool,
     /// Completes "Jenkins build/ci …".
     pub(crate) headline: &'static str,
+    /// The codes of the problems, which every destination gets.
+    pub(crate) codes: String,
     /// Only for destinations that are `verbose`.
     pub(crate) details: String,
 }
@@ -97,7 +99,10 @@ pub(crate) fn delivery(
         secret(&of.secret.name, &of.key).map(|it| it.trim_end_matches(['\r', '\n']).to_owned())
     };
     let namespace = jenkins.namespace.as_deref().unwrap_or_default();
-    let title = format!("Jenkins {namespace}/{} {}", jenkins.name, notice.headline);
+    let mut title = format!("Jenkins {namespace}/{} {}", jenkins.name, notice.headline);
+    if !notice.codes.is_empty() {
+        title += &format!(" ({})", notice.codes);
+    }
     let details = &notice.details[..notice.details.floor_char_boundary(LONGEST_DETAILS)];
     let details = Some(details).filter(|details| destination.verbose && !details.is_empty());
     let paragraphs = [title.as_str()].into_iter().chain(details);

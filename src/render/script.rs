@@ -16,6 +16,7 @@ pub(super) const CONFIGURE: [&str; 3] = [
     include_str!("scripts/configure/bundle.groovy"),
 ];
 pub(super) const MOUNTED: &str = include_str!("scripts/configure/mounted.groovy");
+const VITALS: &str = include_str!("scripts/adapter/vitals.groovy");
 pub(super) const KEYS: &str = include_str!("scripts/configure/keys.groovy");
 pub(super) const INBOX: &str = include_str!("scripts/start/inbox.groovy");
 
@@ -31,6 +32,16 @@ pub(crate) enum Request {
         namespaces: [String; 2],
         /// Their names in Jenkins.
         seed_jobs: Vec<String>,
+        /// Jenkins notes since when its disk has been this many percent full.
+        nearly_full: i64,
+    },
+    /// Lists Jenkins' own warnings, its largest jobs and its agent templates.
+    Examine,
+    /// Starts an agent of a template, waits until it connects, and removes it.
+    TryAgent {
+        cloud: String,
+        template: String,
+        seconds: u64,
     },
     MintToken {
         user: String,
@@ -88,7 +99,11 @@ impl Script {
     pub fn to_groovy(&self) -> String {
         let body = match self.0 {
             Request::Ping => String::new(),
-            Request::Inspect { .. } => include_str!("scripts/adapter/inspect.groovy").into(),
+            Request::Inspect { .. } => {
+                [VITALS, include_str!("scripts/adapter/inspect.groovy")].concat()
+            }
+            Request::Examine => include_str!("scripts/adapter/examine.groovy").into(),
+            Request::TryAgent { .. } => include_str!("scripts/adapter/try-agent.groovy").into(),
             Request::MintToken { .. } => include_str!("scripts/adapter/token.groovy").into(),
             Request::Reload => include_str!("scripts/adapter/reload.groovy").into(),
             Request::QuietDown | Request::HoldBuilds | Request::ReleaseBuilds => {

@@ -23,7 +23,7 @@ pub(crate) fn workload(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appli
             (inventory::DEPLOYMENT, json!({ "strategy": { "type": "Recreate" } }))
         }
     };
-    spec["replicas"] = json!(1);
+    spec["replicas"] = json!(u8::from(!jenkins.spec.stopped));
     spec["selector"] = json!({ "matchLabels": layout.selector() });
     spec["template"] = recorded_template(jenkins, pod, applier);
     if applier == Applier::Tool

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::step;
 use super::values::{pair, summary, word};
 use crate::diagnostic::printable;
-use crate::plan::{Decision, Difference, Loss, Plan, PluginProblem, Rule, Side, Verdict};
+use crate::plan::{
+    Decision, Delay, Difference, Loss, Plan, PluginProblem, PodPlan, Rule, Side, Verdict,
+};
 use crate::yaml;
 
 #[derive(Clone, Copy)]
@@ -57,16 +59,21 @@ impl<'a> Outline<'a> {
             Decision::Wait if pod.not_before.is_some() => {
                 (Tone::Caution, "keeps running until its maintenance window")
             }
+            Decision::Wait if pod.delay.is_some() => (Tone::Caution, "keeps running for now"),
+            Decision::Stop if plan.interrupts() => (Tone::Alarm, "will be stopped"),
+            Decision::Stop => (Tone::Good, "is stopped"),
             Decision::Wait => (Tone::Caution, "is between two Pods"),
             Decision::Blocked => (Tone::Caution, "is left as it is, and needs attention"),
         };
         let mut facts = vec![("Why", pod.reason.clone())];
         facts.extend(pod.problem.as_ref().map(|problem| ("Code", problem.code.to_owned())));
-        facts.extend(pod.not_before.clone().map(|time| ("When", time)));
+        facts.extend(pod.delay.as_ref().map(|Delay { opens, until, .. }| {
+            ("When", opens.clone().unwrap_or_else(|| format!("the restart waits {until}")))
+        }));
         if !pod.loses.is_empty() {
             facts.push((
                 "Lost",
-                pod.loses.iter().map(|lost| loss(*lost)).collect::<Vec<_>>().join("; "),
+                pod.loses.iter().map(|lost| loss(*lost, pod)).collect::<Vec<_>>().join("; "),
             ));
         }
         let differences = |wanted: &dyn Fn(&Difference) -> bool| {
@@ -145,8 +152,12 @@ impl Line {
     }
 }
 
-fn loss(loss: Loss) -> &'static str {
+fn loss(loss: Loss, pod: &PodPlan) -> &'static str {
+    let has_home_afterwards = pod.decision != Decision::Delete && !pod.loses.contains(&Loss::Home);
     match loss {
+        Loss::RunningBuilds if has_home_afterwards => {
+            "builds that do not finish in time, except Pipelines that can resume"
+        }
         Loss::RunningBuilds => "running builds",
         Loss::Data => "the password, the user configuration, and the home claim if there is one",
         Loss::Home => "jobs and build history of the Jenkins home",

@@ -24,6 +24,16 @@ spec_structs! {
         pub(crate) on_failed_start: OnFailedStart,
         /// A checkpoint from `jenkube history`. Its settings and plugins return, once, at a restart.
         pub(crate) rollback_to: String,
+        /// Another Jenkins that has to run each new image and plugin version first.
+        pub(crate) follows: Option<Follows>,
+    }
+
+    /// The Jenkins that gets new versions first.
+    pub(crate) struct Follows {
+        /// Its `NAMESPACE/NAME`.
+        pub(crate) jenkins: String,
+        /// How many hours it has to be ready with a version. The default is 24.
+        pub(crate) after_hours: Option<i64>,
     }
 
     /// A time in which a restart may begin.
@@ -120,6 +130,17 @@ pub(crate) fn minute_of_day(time: &str) -> Option<u16> {
 impl Lifecycle {
     pub(crate) fn drain_timeout(&self) -> i64 {
         self.drain_timeout_seconds.unwrap_or(300)
+    }
+}
+
+impl Follows {
+    /// The namespace and the name of the Jenkins that is followed.
+    pub(crate) fn leader(&self) -> (&str, &str) {
+        self.jenkins.split_once('/').unwrap_or(("", &self.jenkins))
+    }
+
+    pub(crate) fn hours(&self) -> i64 {
+        self.after_hours.unwrap_or(24)
     }
 }
 

@@ -83,6 +83,8 @@ spec_structs! {
         pub(crate) master: Master,
         /// The kind of object that runs Jenkins. The default is `StatefulSet`.
         pub(crate) workload: Option<Workload>,
+        /// Lets builds finish, stops Jenkins, and keeps everything. Other edits wait for its start.
+        pub(crate) stopped: bool,
         /// Which differences restart Jenkins.
         pub(crate) lifecycle: Lifecycle,
         /// The Jenkins Operator's way to write `lifecycle.ignore`. Both count.

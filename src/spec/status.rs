@@ -12,6 +12,16 @@ spec_structs! {
         pub(crate) conditions: Vec<Condition>,
         /// What is wrong at present. Only the jenkube controller writes this.
         pub(crate) problems: Vec<StatusProblem>,
+        /// The codes of those problems, with commas between them.
+        pub(crate) problem_codes: String,
+        /// The version of Jenkins.
+        pub(crate) version: String,
+        /// What a restart waits for, or another edit that has yet to take effect, in a few words.
+        pub(crate) pending: String,
+        /// How full the home's disk is. Below 85, only a change of 5 or more is written.
+        pub(crate) disk_used_percent: Option<i64>,
+        /// Since when this Jenkins counts against the controller's `--max-restarts`.
+        pub(crate) restarting_since: Option<Time>,
         /// A digest of the Pod and the credentials with which Jenkins last reported nothing wrong.
         pub(crate) inspected: String,
         /// When the Pod was created.
@@ -48,6 +58,8 @@ spec_structs! {
         pub(crate) message: String,
         /// The next step.
         pub(crate) help: String,
+        /// When the problem began, or else when the controller first saw it.
+        pub(crate) since: Option<Time>,
     }
 
     /// A script that has run.

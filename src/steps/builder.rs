@@ -90,10 +90,25 @@ impl<'a> PlanBuilder<'a> {
         self.steps.insert(position, Step { is_forecast, ..step });
     }
 
+    /// Adds steps ahead of the wait that ends the plan so far, since no step after a wait is executed.
+    pub(crate) fn before_the_last_wait(&mut self, add: impl FnOnce(&mut Self)) {
+        self.save();
+        let wait = self.steps.pop_if(|step| step.is_wait());
+        add(self);
+        self.save();
+        self.steps.extend(wait);
+    }
+
     /// How many steps there are so far.
     pub(crate) fn count(&mut self) -> usize {
         self.save();
         self.steps.len()
+    }
+
+    /// Whether any step from this one on has work for Jenkins, or a question. The state is no work.
+    pub(crate) fn has_work_from(&self, first_step: usize) -> bool {
+        let state = self.context.layout().state();
+        self.steps.iter().skip(first_step).any(|step| !step.is_repeat && step.name != state)
     }
 
     pub(crate) fn ends_with_a_wait(&self) -> bool {

@@ -43,7 +43,11 @@ pub(crate) fn update(context: &Context<'_>, wanted: &Value, live: &Value) -> Opt
     for field in ["storageClassName", "accessModes", "dataSource"] {
         let is_sent = wanted["spec"].get(field).is_some() || context.snapshot.is_release;
         if is_sent && wanted["spec"][field] != live["spec"][field] {
-            warn(field, format!("has {}, and that cannot change", live["spec"][field]));
+            let has = match &live["spec"][field] {
+                Value::Null => format!("no `{field}`"),
+                value => format!("the `{field}` {value}"),
+            };
+            warn(field, format!("has {has}, and that cannot change"));
         }
     }
     let size = |claim: &Value| claim["spec"]["resources"]["requests"]["storage"].clone();
@@ -56,7 +60,7 @@ pub(crate) fn update(context: &Context<'_>, wanted: &Value, live: &Value) -> Opt
         || has_own_size
         || persistence.is_some_and(|it| it.size.is_some());
     if wants < has && is_declared {
-        warn("size", format!("has {from}, and cannot shrink"));
+        warn("size", format!("has {}, and cannot shrink", from.text()));
     } else if wants > has && context.scope() == Scope::Cluster && live["status"]["phase"] != "Bound"
     {
         warn("size", "cannot grow until it is bound".into());

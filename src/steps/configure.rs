@@ -9,6 +9,7 @@ use crate::json::{Gather, ValueExt, digest, to_json};
 use crate::k8s::Kind;
 use crate::model::script_types::{BASE, CASC, ScriptType};
 use crate::observe::context::Context;
+use crate::observe::live::LiveWorkload;
 use crate::observe::state::{Configured, RanScript, StateStore};
 use crate::plan::{Action, ConfigurationFile, Problem, ProblemCode, Step};
 use crate::render::base_scripts;
@@ -75,7 +76,16 @@ pub(crate) fn scripts(
         if configured.scripts.len() < noted {
             out.state.configured = Some(configured.clone());
         }
-        out.push(step(pod, &due, found.is_ok()).housekeeping_if(is_housekeeping));
+        // A container that starts again runs the same files from its mounts.
+        let earlier =
+            out.state.configured_before(pod).filter(|it| it.restarts != configured.restarts);
+        let is_repeat =
+            earlier.is_some_and(|it| {
+                it.scripts.len() == due.len()
+                    && due.iter().all(|file| it.scripts.contains(&file.ran))
+            }) && super::start_scripts::unmounted(context, &LiveWorkload::find(context)).is_empty();
+        let step = step(pod, &due, found.is_ok()).housekeeping_if(is_housekeeping || is_repeat);
+        out.push(Step { is_repeat, ..step });
         configured.scripts.extend(due.iter().map(|file| file.ran.clone()));
         if due.iter().any(|file| file.ran.is_of(&BASE)) {
             configured.base_time = context.now();

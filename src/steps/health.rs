@@ -10,10 +10,14 @@ use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
-use crate::plan::{Decision, Health, LastBackup, PodPlan, Problem, ProblemCode, Rule, Stage};
+use crate::plan::{
+    Awaited, Decision, Health, LastBackup, PodPlan, Problem, ProblemCode, Rule, Stage,
+};
 use crate::render::inventory::{COPY_POD, REHEARSAL_POD, SOURCE_POD};
 use crate::spec::layout::JENKINS_CONTAINER;
 
+/// A provisioner may take this long to make the volume of a new claim.
+const PROVISIONING_SECONDS: i64 = 60;
 const CHOOSE_A_CLASS: &str = "set `spec.persistence.storageClassName` to one from `kubectl get \
     storageclass`, or for a home that each restart deletes, set `spec.master.homeVolume: {emptyDir: {}}`";
 
@@ -32,6 +36,7 @@ impl Health {
         let mut health = Self {
             outstanding: outstanding(context, live, decided),
             gate: progress.gate,
+            has_backups: context.jenkins.spec.has_backups(),
             last_backup: last_backup(context, state),
             pod: pod.map(|pod| pod.name().to_owned()),
             pod_uid: pod.map(|pod| pod.uid().to_owned()),
@@ -41,7 +46,7 @@ impl Health {
         for helper in helpers.iter().filter_map(|it| context.get_owned(it)) {
             let is_starting = helper["status"]["phase"] != "Running" && !helper.is_terminating();
             if is_starting && matches!(decided.decision, Decision::Recreate | Decision::Create) {
-                health.awaited.push(helper.uid().to_owned());
+                health.awaited.push(awaited(helper));
                 problems.extend(problems_of(context, helper).into_iter().map(|it| {
                     let message =
                         format!("the Pod {} has not started: {}", helper.name(), it.message);
@@ -53,8 +58,9 @@ impl Health {
         match pod {
             Some(pod) if pod.is_terminating() || live::is_ready(pod) => {}
             Some(pod) => health.examine(context, pod, &mut problems),
+            None if stage == Stage::Stopped => {}
             None => {
-                health.awaited.extend(live.controller.map(|it| it.uid().to_owned()));
+                health.awaited.extend(live.controller.map(awaited));
                 problems.extend(live.controller.and_then(controller_problem));
             }
         }
@@ -71,8 +77,11 @@ impl Health {
             causes: Vec::new(),
             outstanding: Vec::new(),
             gate: None,
+            pending: None,
+            version: None,
+            disk_used_percent: None,
             last_backup: None,
-            backed_up: None,
+            has_backups: false,
             pod: None,
             pod_uid: None,
             awaited: Vec::new(),
@@ -81,32 +90,22 @@ impl Health {
     }
 
     fn examine(&mut self, context: &Context<'_>, pod: &Value, problems: &mut Vec<Problem>) {
-        self.awaited.push(pod.uid().to_owned());
         let status = &pod["status"];
+        if self.examine_claims(context, pod, problems) {
+            return;
+        }
+        self.awaited.push(awaited(pod));
         let scheduled = status["conditions"].item_where("type", "PodScheduled");
         if let Some(refused) = scheduled.filter(|condition| condition["status"] == "False") {
             let message = format!("the Pod cannot be scheduled: {}", explanation(refused));
-            problems.push(Problem::new(ProblemCode::Unschedulable, message));
+            let since = refused["lastTransitionTime"].timestamp();
+            problems.push(Problem::new(ProblemCode::Unschedulable, message).since(since));
         }
+        let ready = status["conditions"].item_where("type", "Ready");
+        let since = ready.and_then(|ready| ready["lastTransitionTime"].timestamp());
         if live::has_ended(pod) && status["reason"].is_string() {
             let message = format!("the Pod has ended: {}", explanation(status));
-            problems.push(Problem::new(ProblemCode::PodEnded, message));
-        }
-        for volume in pod["spec"]["volumes"].items() {
-            let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
-                continue;
-            };
-            match context.get(Kind::CLAIM, name) {
-                None => {
-                    let message = format!("the claim {name} does not exist");
-                    problems.push(Problem::new(ProblemCode::MissingObject, message));
-                }
-                Some(claim) if claim["status"]["phase"] != "Bound" => {
-                    self.awaited.push(claim.uid().to_owned());
-                    problems.push(unbound(claim));
-                }
-                Some(_) => {}
-            }
+            problems.push(Problem::new(ProblemCode::PodEnded, message).since(since));
         }
         let containers =
             ["initContainerStatuses", "containerStatuses"].map(|it| status[it].items());
@@ -115,15 +114,9 @@ impl Health {
             let state = &container["state"];
             let waiting = &state["waiting"];
             let exit = &state["terminated"];
-            if container["lastState"]["terminated"]["reason"] == "OOMKilled" {
-                let message = format!(
-                    "the container {name} was killed for using too much memory (OOMKilled)"
-                );
-                problems.push(Problem::new(ProblemCode::OomKilled, message));
-            }
             if !matches!(waiting["reason"].text(), "" | "ContainerCreating" | "PodInitializing") {
                 let message = format!("the container {name} is waiting: {}", explanation(waiting));
-                problems.push(Problem::new(ProblemCode::ContainerWaiting, message));
+                problems.push(Problem::new(ProblemCode::ContainerWaiting, message).since(since));
                 if container["lastState"]["terminated"].is_object() {
                     self.log.get_or_insert((name.to_owned(), true));
                 }
@@ -131,7 +124,7 @@ impl Health {
                 let code = &exit["exitCode"];
                 let cause = explanation(exit);
                 let message = format!("the container {name} exited with code {code}: {cause}");
-                problems.push(Problem::new(ProblemCode::ContainerExited, message));
+                problems.push(Problem::new(ProblemCode::ContainerExited, message).since(since));
                 self.log.get_or_insert((name.to_owned(), false));
             }
         }
@@ -141,6 +134,48 @@ impl Health {
             self.log.get_or_insert((name.to_owned(), false));
         }
     }
+
+    /// Returns whether the Pod only waits for a new claim's volume, as on each first start.
+    fn examine_claims(
+        &mut self,
+        context: &Context<'_>,
+        pod: &Value,
+        problems: &mut Vec<Problem>,
+    ) -> bool {
+        let made = |object: &Value| object.metadata("creationTimestamp").timestamp();
+        let mut is_provisioning = false;
+        for volume in pod["spec"]["volumes"].items() {
+            let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
+                continue;
+            };
+            let Some(claim) = context.get(Kind::CLAIM, name) else {
+                let message = format!("the claim {name} does not exist");
+                problems.push(Problem::new(ProblemCode::MissingObject, message).since(made(pod)));
+                continue;
+            };
+            if claim["status"]["phase"] == "Bound" {
+                continue;
+            }
+            self.awaited.push(awaited(claim));
+            let age = context.now().zip(made(claim)).map(|(now, made)| now.seconds_since(made));
+            if age.is_some_and(|age| age < PROVISIONING_SECONDS) && !lacks_a_class(claim) {
+                is_provisioning = true;
+            } else {
+                problems.push(unbound(claim).since(made(claim)));
+            }
+        }
+        is_provisioning
+    }
+}
+
+/// An object gets further when a condition becomes true, or one of its containers starts.
+fn awaited(object: &Value) -> Awaited {
+    let status = &object["status"];
+    let met = status["conditions"].items().iter().filter(|it| it["status"] == "True");
+    let containers = ["initContainerStatuses", "containerStatuses"].map(|it| status[it].items());
+    let starts = containers.into_iter().flatten().map(|it| &it["state"]["running"]["startedAt"]);
+    let times = met.map(|it| &it["lastTransitionTime"]).chain(starts).filter_map(Value::timestamp);
+    Awaited { uid: object.uid().into(), progressed_at: times.max().map_or(0, |it| it.as_second()) }
 }
 
 fn unbound(claim: &Value) -> Problem {
@@ -171,13 +206,9 @@ fn outstanding(context: &Context<'_>, live: &LiveWorkload<'_>, decided: &PodPlan
     });
     let place = live.any_pod().map(home::Place::of);
     let growing = place.and_then(|place| growth(context.get(Kind::CLAIM, &place.claim)?));
-    let scheduled = decided.not_before.as_ref().map(|time| {
-        format!(
-            "{}, and the restart waits for the maintenance window at {time}: the jenkube controller makes \
-             it then, and so does `jenkube apply`, or at any time `jenkube apply --now`",
-            decided.reason
-        )
-    });
+    let scheduled = decided.delay.as_ref();
+    let scheduled =
+        scheduled.map(|delay| format!("{}, and the restart waits {}", decided.reason, delay.until));
     scheduled.into_iter().chain(held).chain(growing).collect()
 }
 
@@ -190,15 +221,16 @@ fn growth(claim: &Value) -> Option<String> {
 
 fn last_backup(context: &Context<'_>, state: &StateStore<'_>) -> Option<LastBackup> {
     let backups = state.backups.as_ref().filter(|backups| backups.last > 0)?;
-    let times = backups.finished.zip(context.now());
-    let age_seconds = times.map(|(then, now)| (now.as_second() - then.as_second()).max(0));
-    Some(LastBackup { number: backups.last, age_seconds })
+    Some(LastBackup::new(backups.last, backups.finished, context.now()))
 }
 
 fn controller_problem(controller: &Value) -> Option<Problem> {
     let failure = controller["status"]["conditions"].item_where("type", "ReplicaFailure")?;
     let message = format!("the Pod cannot be created: {}", explanation(failure));
-    Some(Problem::new(ProblemCode::PodRefused, message))
+    Some(
+        Problem::new(ProblemCode::PodRefused, message)
+            .since(failure["lastTransitionTime"].timestamp()),
+    )
 }
 
 /// The `reason` and `message` with which Kubernetes explains a state.

@@ -18,5 +18,6 @@ pub(crate) mod references;
 pub(crate) mod running;
 pub(crate) mod start_scripts;
 pub(crate) mod status;
+pub(crate) mod stopped;
 pub(crate) mod token;
 pub(crate) mod workload;

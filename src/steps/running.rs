@@ -85,7 +85,7 @@ pub(crate) fn configure(
         let action = Action::VerifyPlugins { script: inspection::script(context) };
         out.push(Step::new(pod, action).asking(Question::Inspection));
     }
-    if !context.snapshot.trusts_last_inspection {
+    if !context.snapshot.trusts_last_inspection || context.snapshot.inspection.is_some() {
         out.extend(token::mint(context, pod));
     }
     if !out.state.is_readable() {
@@ -97,7 +97,7 @@ pub(crate) fn configure(
     configure::scripts(context, pod, &desired.before_workload, out).map_err(Obstacle::MissingInput)
 }
 
-/// Jenkins is still being configured if the plan has any step from `first_step` on.
+/// Jenkins is still being configured if the plan has any work from `first_step` on.
 pub(crate) fn progress(
     context: &Context<'_>,
     pod: &Value,
@@ -116,7 +116,7 @@ pub(crate) fn progress(
         Err(Obstacle::MissingInput(problem)) => (Stage::Configuring, vec![problem]),
     };
     let mut progress = Readiness { problems, ..Readiness::at(stage) };
-    if out.count() > first_step {
+    if out.has_work_from(first_step) {
         progress.stage = Stage::Configuring;
         return progress;
     }
@@ -146,7 +146,7 @@ pub(crate) fn finish(
     let for_the_stage = match progress.stage {
         Stage::Starting | Stage::Ended => Some(POD_RECHECK_SECONDS),
         Stage::Configuring => Some(WORK_RECHECK_SECONDS),
-        Stage::Ready | Stage::Stuck => None,
+        Stage::Ready | Stage::Stuck | Stage::Stopped => None,
     };
     let for_the_pod = decided.recheck_after_seconds.or(for_the_stage);
     let recheck_after_seconds = earlier(for_the_pod, progress.recheck_after_seconds);

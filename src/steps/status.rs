@@ -12,21 +12,17 @@ use crate::observe::context::Context;
 use crate::observe::home;
 use crate::observe::live::LiveWorkload;
 use crate::observe::state::StateStore;
-use crate::plan::{Action, Decision, Health, PodPlan, Problem, Stage, Step};
+use crate::plan::{Action, Decision, Health, PodPlan, Problem, ProblemCode, Stage, Step};
 
 const LONGEST_MESSAGE: usize = 4096;
 
-/// The fields that only the controller writes, since only it is sure of a CRD that stores them.
-pub(crate) struct ControllerFields {
-    pub(crate) inspected: Option<String>,
-}
-
+/// `more` has the fields that only the controller writes, since only it is sure of a CRD that stores them.
 pub(crate) fn write(
     context: &Context<'_>,
     live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
-    more: Option<ControllerFields>,
+    more: &Value,
     out: &mut PlanBuilder<'_>,
 ) {
     if let Some(step) = step(context, live, decided, health, more, &out.state) {
@@ -40,7 +36,7 @@ fn step(
     live: &LiveWorkload<'_>,
     decided: &PodPlan,
     health: &Health,
-    more: Option<ControllerFields>,
+    more: &Value,
     state: &StateStore<'_>,
 ) -> Option<Step> {
     let resource = context.stored_resource()?;
@@ -71,6 +67,7 @@ fn step(
         Stage::Configuring => ("Configuring", "Jenkins is up, and is being configured."),
         Stage::Ready => ("Configured", "Jenkins is ready."),
         Stage::Stuck => ("Stuck", "Jenkins cannot reach its spec until someone acts."),
+        Stage::Stopped => ("Stopped", "Jenkins is stopped, as the spec says."),
     };
     let is_ready = health.stage == Stage::Ready;
     let problems = health.problems.iter().chain(&health.outstanding).map(String::as_str);
@@ -92,12 +89,11 @@ fn step(
     for (key, value) in backup_counters(context, pod, state).fields() {
         status[key] = value.clone();
     }
-    if let Some(time) = health.backed_up {
+    if let Some(time) = health.last_backup.as_ref().and_then(|backup| backup.finished) {
         status["lastBackupTime"] = json!(time);
     }
-    if let Some(ControllerFields { inspected }) = more {
-        status["inspected"] = json!(inspected);
-        status["problems"] = listed(&health.causes);
+    for (key, value) in more.fields() {
+        status[key] = value.clone();
     }
     if let Some(seeds) = state.found().and_then(|state| state.seeds.as_ref()) {
         status["createdSeedJobs"] = json!(Vec::from_iter(seeds.jobs.keys()));
@@ -131,18 +127,27 @@ pub(crate) fn failure(
     };
     let ready = conditions.one("Ready", false, reason, &problem.to_string());
     let conditions = conditions.with_stalled(ready, conditions.nothing_blocked());
-    patch(
-        resource,
-        json!({ "conditions": conditions, "problems": listed(std::slice::from_ref(problem)) }),
-    )
+    // A step that fails does not empty the disk, so what Jenkins has reported stays.
+    let mut problems = Problem::in_status(resource);
+    let noted = problems.iter().find(|it| it.code == problem.code).and_then(|it| it.since);
+    problems.retain(|it| it.is_any(&ProblemCode::FROM_JENKINS));
+    problems.insert(0, problem.clone().since(noted.or(Timestamp::from_second(unix_seconds))));
+    let mut status = problem_fields(&problems);
+    status["conditions"] = conditions.into();
+    patch(resource, status)
 }
 
-/// Null for none, which removes the field.
-fn listed(problems: &[Problem]) -> Value {
-    let entries = problems.iter().map(|Problem { code, message, help }| {
-        json!({ "code": code, "message": shortened(message), "help": help })
+/// With no problem, each field is null, which removes it.
+pub(crate) fn problem_fields(problems: &[Problem]) -> Value {
+    if problems.is_empty() {
+        return json!({ "problems": null, "problemCodes": null });
+    }
+    let entries = problems.iter().map(|Problem { code, message, help, since }| {
+        compact(
+            json!({ "code": code, "message": shortened(message), "help": help, "since": since }),
+        )
     });
-    if problems.is_empty() { Value::Null } else { entries.collect() }
+    json!({ "problems": Value::from_iter(entries), "problemCodes": Problem::codes(problems) })
 }
 
 fn shortened(message: &str) -> &str {

@@ -91,7 +91,7 @@ fn scale_to_one(controller: &Value) -> Step {
     scale(controller, controller["spec"]["replicas"].clone(), 1)
 }
 
-fn scale(controller: &Value, from: Value, to: u8) -> Step {
+pub(super) fn scale(controller: &Value, from: Value, to: u8) -> Step {
     let mut patch = precondition(controller, "uid");
     patch["spec"] = json!({ "replicas": to });
     let changes = vec![FieldChange { path: "spec.replicas".into(), from, to: to.into() }];

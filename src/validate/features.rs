@@ -6,7 +6,8 @@ use crate::model::resolved::Resolved;
 use crate::spec::{CredentialType, JenkinsSpec, Notification, SecretKey, SeedJob, is_default};
 use crate::yaml::Place;
 
-const FOR_AN_ADAPTER: [&str; 4] = ["seedJobs", "backup", "restore", "notifications"];
+const FOR_AN_ADAPTER: [&str; 5] =
+    ["seedJobs", "backup", "restore", "notifications", "lifecycle.follows"];
 
 pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     let spec = &jenkins.spec;
@@ -31,13 +32,15 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
         !is_default(&spec.backup),
         !is_default(&spec.restore),
         !spec.notifications.is_empty(),
+        spec.lifecycle.follows.is_some(),
     ];
     for (key, _) in FOR_AN_ADAPTER.into_iter().zip(are_set).filter(|(_, is_set)| *is_set) {
-        let message = format!("`{key}` has no effect on the manifests");
-        at.key(key)
+        let message = format!("rendered manifests alone do not carry `{key}` out");
+        key.split('.')
+            .fold(at.clone(), |at, key| at.key(key))
             .on_key()
             .warning(Code::NoEffect, message)
-            .help("use `jenkube apply`, or the jenkube controller");
+            .help("use `jenkube apply FILE`, or the jenkube controller");
     }
 }
 

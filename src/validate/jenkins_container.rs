@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{ContainerPort, EnvVar};
 use super::formats::{self, text};
 use crate::diagnostic::{Code, quoted};
 use crate::model::defaults::REQUIRED_JAVA_OPTIONS;
+use crate::model::heap;
 use crate::model::resolved::Resolved;
 use crate::model::volumes;
 use crate::spec::layout::{
@@ -26,6 +27,7 @@ pub(super) fn check(
         own_mounts.map(|(_, it)| it).chain(volumes::hook(&jenkins.intent)).collect();
     let mounted_at = |path: &str| own_mounts.iter().rev().find(|own| own.mount_path == path);
     listeners(jenkins, container, at);
+    heap_size(container, at);
     if !volumes::runs_init_script(container) && !jenkins.spec.master.skip_plugins {
         at.key("command").warning(Code::MissingPlugin, "this command installs no plugins").help(
             "run `/var/jenkins/scripts/init.sh` first, or set `skipPlugins` if the image has them",
@@ -76,6 +78,16 @@ pub(super) fn check(
             .help("to move them, set `--httpPort` in `args`, or `JENKINS_SLAVE_AGENT_PORT`");
         }
     }
+}
+
+fn heap_size(container: &Container, at: &Place<'_>) {
+    let Some(heap::Misfit { message, help }) = heap::misfit(container) else { return };
+    let sets_it = |it: &EnvVar| text(&it.value).split_whitespace().any(heap::is_heap_flag);
+    let at = match container.env.iter().rposition(sets_it) {
+        Some(index) => at.key("env").index(index).key("value"),
+        None => at.key("resources").key("limits").key("memory"),
+    };
+    at.warning(Code::HeapTooLarge, message).help(help);
 }
 
 /// A flag that is left out is added, but one with another value would win over that.

@@ -14,6 +14,7 @@ mod ignore_rules;
 mod image;
 mod jenkins_container;
 mod legacy_drivers;
+mod lifecycle;
 mod network;
 mod plugins;
 mod pod;
@@ -102,12 +103,7 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
         ignore_rules::exact_names(&settings.ignore, &at.key("reconciliation").key("ignore"));
     }
     ignore_rules::check(&spec.lifecycle.ignore, &at.key("lifecycle").key("ignore"));
-    checks::within(
-        spec.lifecycle.drain_timeout_seconds,
-        0..=u32::MAX.into(),
-        &at.key("lifecycle").key("drainTimeoutSeconds"),
-    );
-    windows::check(&spec.lifecycle.maintenance_windows, &at.key("lifecycle"));
+    lifecycle::check(jenkins, at);
     formats::DNS_SUBDOMAIN.allow(
         &spec.jenkins_api_settings.existing_secret,
         &at.key("jenkinsAPISettings").key("existingSecret"),

@@ -29,10 +29,14 @@ const VERSION: Format = Format {
 
 pub(super) fn check(master: &Master, at: &Place<'_>) {
     let mut first_listed = BTreeMap::new();
+    let mut floating = Vec::new();
     let listed = at.each("basePlugins", master.base()).chain(at.each("plugins", &master.plugins));
     // A default base plugin has no place in the text, and gives way to an entry of `plugins`.
     for (plugin, at) in listed.filter(|(_, at)| at.node().is_some()) {
         entry(plugin, &at);
+        if plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty() {
+            floating.push((plugin, at.clone()));
+        }
         let (first, at_first): &(&Plugin, Place<'_>) =
             first_listed.entry(&plugin.name).or_insert_with(|| (plugin, at.clone()));
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
@@ -46,6 +50,16 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
             );
             at.key("version").error(Code::Conflict, message);
         }
+    }
+    if let [(first, at), others @ ..] = &floating[..] {
+        let subject = match others.len() {
+            0 => format!("{} has", quoted(&first.name)),
+            count => format!("{} and {count} more of the plugins have", quoted(&first.name)),
+        };
+        let message = format!("{subject} no pinned version, so a new home may get another");
+        at.key("version")
+            .warning(Code::FloatingVersion, message)
+            .help("write `name:version`, or run `jenkube plugins lock FILE --write`");
     }
     if master.skip_plugins && !master.plugins.is_empty() {
         at.key("plugins").warning(
@@ -78,15 +92,6 @@ pub(super) fn required(spec: &JenkinsSpec, at: &Place<'_>) {
 fn entry(plugin: &Plugin, at: &Place<'_>) {
     NAME.require(&plugin.name, &at.key("name"));
     VERSION.allow(&plugin.version, &at.key("version"));
-    if plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty() {
-        let message = format!(
-            "{} has no pinned version, so a new home may get another",
-            quoted(&plugin.name)
-        );
-        at.key("version")
-            .warning(Code::FloatingVersion, message)
-            .help("write `name:version`, or run `jenkube plugins lock FILE --write`");
-    }
     // The URL is not repeated: it may hold a password.
     if !plugin.download_url.is_empty() && !is_download_url(&plugin.download_url) {
         at.key("downloadURL").error(

@@ -21,6 +21,15 @@ pub(super) fn check(jenkins: &Resolved, at: &Place<'_>) {
     if master.os.as_ref().is_some_and(|os| os.name == "windows") {
         at.key("os").key("name").error(Code::InvalidValue, "jenkube starts Jenkins on Linux");
     }
+    let has_default_resources = jenkins.slots.absent.contains("jenkins-master.resources");
+    if has_default_resources && !crate::spec::is_default(&master.resources) {
+        let message = "these amounts are for the Pod as a whole, and the Jenkins container keeps its \
+            default requests and limits";
+        at.key("resources")
+            .on_key()
+            .warning(Code::NoEffect, message)
+            .help("move `resources` into the entry `jenkins-master` of `spec.master.containers`");
+    }
     let volume_names = volumes::check(jenkins, at);
     container::check_all(master, Some(jenkins), &volume_names, at);
 }

@@ -14,6 +14,7 @@ pub mod pages;
 mod proxy;
 pub mod sandbox;
 mod starttls;
+mod webhook;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -31,6 +32,7 @@ pub use self::kubelet::Kubelet;
 pub use self::object_store::ObjectStore;
 pub use self::proxy::{Fault, IDLE_LIMIT, Proxy};
 pub use self::starttls::StartTls;
+pub use self::webhook::Webhook;
 
 /// Serves the stand-ins, whatever the test itself runs on.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -43,6 +45,15 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
+}
+
+/// A page of the controller that has written this log as JSON. `None` until it serves.
+pub fn controller_page(log: &str, path: &str) -> Option<String> {
+    let first: Value = serde_json::from_str(log.lines().next()?).ok()?;
+    let config = ureq::Agent::config_builder().timeout_global(Some(Duration::from_secs(30)));
+    let http: ureq::Agent = config.proxy(None).build().into();
+    let mut page = http.get(format!("http://{}{path}", first["address"].as_str()?)).call().ok()?;
+    page.body_mut().read_to_string().ok()
 }
 
 /// A file of this repository.

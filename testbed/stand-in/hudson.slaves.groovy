@@ -23,3 +23,9 @@ class NodeProvisioner {
         void run() {}
     }
 }
+
+class Cloud {
+    static class CloudState {
+        CloudState(Object label, int plannedCapacity) {}
+    }
+}

@@ -125,10 +125,10 @@ fn a_refused_template_blocks_an_edit_of_agents_and_is_otherwise_a_problem() {
     for refusal in ["violates PodSecurity", &quota("5Gi")] {
         assert_eq!(
             outcome("agents: {containerCap: 3}", refusal),
-            (Decision::Keep, vec!["agent-refused"])
+            (Decision::Keep, vec!["agents-refused"])
         );
         for edit in ["agents: {namespace: other}", "agents: {serviceAccount: other}"] {
-            assert_eq!(outcome(edit, refusal), (Decision::Blocked, vec!["agent-refused"]));
+            assert_eq!(outcome(edit, refusal), (Decision::Blocked, vec!["agents-refused"]));
         }
         assert_eq!(outcome("agents: {templates: []}", refusal), (Decision::Keep, vec![]));
     }

@@ -31,6 +31,9 @@ fn the_fixture_sets_every_field_that_jenkube_defines() {
     // These exclude a `repository`, or a `claim`.
     let others = "persistence: {backup: {claim: a, size: 1Gi}, restoreFrom: {repository: a}}";
     let backups = edited(&resource("backups"), others);
+    // These hold other changes up, and have their tests in `on_call`.
+    let gates = "{stopped: true, lifecycle: {follows: {jenkins: a/b, afterHours: 1}}}";
+    let backups = edited(&backups, gates);
     let mut set = BTreeSet::new();
     for fixture in [&everything, &moved, &backups] {
         for pointer in pointers(fixture).iter().filter(|pointer| pointer.starts_with("/spec")) {

@@ -26,6 +26,7 @@ mod limits;
 mod locking;
 mod moves;
 mod notifying;
+mod on_call;
 mod permissions;
 mod previews;
 mod reading;

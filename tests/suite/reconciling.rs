@@ -85,9 +85,13 @@ fn health_names_what_holds_a_pod_up_and_whose_log_to_read() {
             jenkins_log(false),
         ),
         (
-            container("state: {running: {}}, lastState: {terminated: {reason: OOMKilled}}"),
+            container(
+                "state: {running: {}}, lastState: {terminated: {reason: OOMKilled, finishedAt: 'NOW'}}",
+            ),
             Stage::Starting,
-            Some("the container jenkins-master was killed for using too much memory (OOMKilled)"),
+            Some(
+                "the container jenkins-master was killed for using too much memory (OOMKilled) at its limit of 4Gi",
+            ),
             jenkins_log(false),
         ),
         (
@@ -98,7 +102,7 @@ fn health_names_what_holds_a_pod_up_and_whose_log_to_read() {
         ),
     ] {
         let mut cluster = FakeCluster::running(&typical(""));
-        cluster.tamper(&format!("status: {status}"));
+        cluster.tamper(&format!("status: {}", status.replace("NOW", &cluster.now())));
         let health = cluster.plan(&typical("")).health.unwrap();
         assert_eq!(
             (health.stage, health.causes.first().map(|it| &*it.message), health.log),

@@ -64,7 +64,7 @@ fn a_pod_that_is_not_ready_is_waited_for() {
         cluster.tamper(&format!("status: {status}"));
         let plan = cluster.plan(&typical(""));
         assert_eq!(
-            (steps(&plan), plan.recheck_after_seconds),
+            (changes(&plan), plan.recheck_after_seconds),
             (vec!["wait Pod jenkins-ci".into()], Some(5))
         );
     }

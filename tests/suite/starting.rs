@@ -71,7 +71,7 @@ fn jenkins_own_ports_move_all_that_leads_to_them() {
 #[test]
 fn the_users_java_options_get_what_they_leave_open() {
     let (heap, required) = (
-        "-XX:MinRAMPercentage=50.0 -XX:MaxRAMPercentage=80.0",
+        "-XX:MaxRAMPercentage=75.0",
         "-Djenkins.install.runSetupWizard=false -Djava.awt.headless=true",
     );
     for (variables, expected) in [

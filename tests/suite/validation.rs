@@ -169,13 +169,22 @@ fn lenient_warns_of_unknown_fields_and_still_refuses_the_rest() {
 
 #[test]
 fn what_has_no_effect_says_so() {
-    let mut paths: Vec<_> = diagnostics(fixture("specs/everything.yaml"))
-        .into_iter()
-        .map(|found| (found.code, found.path))
-        .collect();
-    paths.sort();
-    let expected = ["backup", "notifications", "restore", "seedJobs", "validateSecurityWarnings"];
-    assert_eq!(paths, expected.map(|field| ("no-effect", format!("spec.{field}"))));
+    let everything = source(fixture("specs/everything.yaml"));
+    let assert_no_effect = |found: Vec<jenkube::Diagnostic>, fields: &[&str]| {
+        let mut paths = Vec::from_iter(found.into_iter().map(|found| (found.code, found.path)));
+        paths.sort();
+        let expected = fields.iter().map(|field| ("no-effect", format!("spec.{field}")));
+        assert_eq!(paths, Vec::from_iter(expected));
+    };
+    let options = jenkube::Options::default();
+    assert_no_effect(
+        jenkube::validate(&everything, &options).diagnostics,
+        &["validateSecurityWarnings"],
+    );
+    assert_no_effect(
+        jenkube::render(&everything, &options).diagnostics,
+        &["backup", "notifications", "restore", "seedJobs", "validateSecurityWarnings"],
+    );
     for edit in [
         "master: {labels: {app: mine}}",
         "lifecycle: {ignore: {containers: [jenkins-master]}}",

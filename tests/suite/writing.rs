@@ -6,7 +6,7 @@ use jenkube::Options;
 use jenkube::reconcile::{self, Attempts, Cause, Consent, Convergence, Goal};
 use serde_json::Value;
 
-use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive, policy};
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, controller, drive};
 use crate::support::*;
 
 const SERVICE: &str = "jenkins-operator-http-ci";
@@ -21,7 +21,9 @@ fn controlled_cluster(spec: &Value) -> FakeCluster {
 /// One reconcile of the controller. Returns the codes of the problems in the status.
 fn problems_after(cluster: &mut FakeCluster, attempts: &mut Attempts) -> Vec<Value> {
     let simulator = Simulator::new(cluster, Fault::default());
-    drive(reconcile::control(&simulator, "build", "ci", &policy(), attempts, |_| {})).unwrap().ok();
+    drive(reconcile::control(&simulator, "build", "ci", &controller(0), attempts, |_| {}))
+        .unwrap()
+        .ok();
     cluster.tick();
     let problems = json::items(&cluster.object("Jenkins", "ci")["status"]["problems"]);
     problems.iter().map(|problem| problem["code"].clone()).collect()

@@ -53,6 +53,10 @@ pub(crate) fn for_tests(mut shell: Shell) -> Result<Shell> {
     shell
         .find("busybox")
         .context("the tests need `busybox` on PATH: on Debian, run `apt-get install busybox`")?;
+    // conda-forge's Prometheus comes without it.
+    shell.find("promtool").context(
+        "the tests need `promtool` on PATH: Debian 12 has it in the package `prometheus`, and later releases in `promtool`",
+    )?;
     let programs = install(&shell, "tests")?;
     let helm3 = install(&shell, "helm3")?.join("helm");
     Ok(shell

@@ -26,7 +26,7 @@ fn escaped(text: &str) -> String {
 }
 
 impl Cluster {
-    /// Builds the requests for a kind's objects in a namespace; `None` if the cluster does not serve it.
+    /// Builds the requests for a kind's objects in a namespace, or with "" in all; `None` if the cluster does not serve it.
     pub(super) async fn collection(
         &self,
         api_version: &str,
@@ -53,7 +53,8 @@ impl Cluster {
         Ok(found.map(|found| {
             let gvk = GroupVersionKind::gvk(&escaped(group), &escaped(version), kind);
             let resource = ApiResource::from_gvk_with_plural(&gvk, &found.name);
-            Request::new(DynamicObject::url_path(&resource, found.namespaced.then_some(namespace)))
+            let namespace = Some(namespace).filter(|it| found.namespaced && !it.is_empty());
+            Request::new(DynamicObject::url_path(&resource, namespace))
         }))
     }
 

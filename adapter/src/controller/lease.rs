@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use jenkube::reconcile;
 use k8s_openapi::api::coordination::v1::{self, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
@@ -17,6 +18,8 @@ use crate::{Cause, Error, random_text};
 /// The timing of Kubernetes' own controllers.
 const DURATION: Duration = Duration::from_secs(15);
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+/// Nothing is elected by an announcement, so it is renewed less often.
+const ANNOUNCEMENT: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_secs(2);
 
 pub(super) struct Lease<'a> {
@@ -24,6 +27,8 @@ pub(super) struct Lease<'a> {
     api: Api<v1::Lease>,
     name: &'static str,
     identity: String,
+    /// How long a renewal holds.
+    duration: Duration,
     /// Another's claim, and when it last changed by this clock: theirs may differ.
     seen: Option<(LeaseSpec, Instant)>,
     /// When the last claim of its own was sent.
@@ -31,17 +36,49 @@ pub(super) struct Lease<'a> {
 }
 
 impl<'a> Lease<'a> {
-    pub(super) fn new(cluster: &'a Cluster, watched: Option<&str>) -> Result<Self, Error> {
-        let (namespace, name) = jenkube::reconcile::lease(watched);
+    /// The Lease for which the controllers of these namespaces compete. None means all.
+    pub(super) fn new(cluster: &'a Cluster, watched: &[String]) -> Result<Self, Error> {
+        let place = match watched {
+            [] | [_] => reconcile::lease(watched.first().map(String::as_str)),
+            _ => (cluster.client.default_namespace(), reconcile::LEASE_OF_A_LIST),
+        };
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "jenkube".into());
-        Ok(Self {
-            cluster,
-            api: Api::namespaced(cluster.client.clone(), namespace),
-            name,
-            identity: format!("{host}_{}", random_text()?),
-            seen: None,
-            renewed: Instant::now(),
-        })
+        Ok(Self::at(cluster, place, format!("{host}_{}", random_text()?), DURATION))
+    }
+
+    /// The Leases by which the leader of a list tells `apply` that it is in charge of each namespace.
+    /// All leaders have the same name in them, so that the next one need not wait.
+    pub(super) fn announcements(cluster: &'a Cluster, watched: &[String]) -> Vec<Self> {
+        let listed = watched.iter().filter(|_| watched.len() > 1);
+        let identity =
+            format!("{}/{}", cluster.client.default_namespace(), reconcile::LEASE_OF_A_LIST);
+        listed
+            .map(|it| Self::at(cluster, reconcile::lease(Some(it)), identity.clone(), ANNOUNCEMENT))
+            .collect()
+    }
+
+    fn at(
+        cluster: &'a Cluster,
+        (namespace, name): (&str, &'static str),
+        identity: String,
+        duration: Duration,
+    ) -> Self {
+        let api = Api::namespaced(cluster.client.clone(), namespace);
+        Self { cluster, api, name, identity, duration, seen: None, renewed: Instant::now() }
+    }
+
+    /// Never returns: a namespace that is gone must not end the controller of the others.
+    pub(super) async fn announce(&mut self) {
+        loop {
+            match self.claim().await {
+                Ok(true) => {}
+                Ok(false) => {
+                    warn!(namespace = self.api.namespace(), "another controller holds the Lease")
+                }
+                Err(error) => warn!(namespace = self.api.namespace(), %error),
+            }
+            sleep(ANNOUNCEMENT / 3).await;
+        }
     }
 
     pub(super) async fn acquire(&mut self) -> Result<(), Error> {
@@ -114,7 +151,11 @@ impl<'a> Lease<'a> {
             self.seen.take_if(|(seen, _)| seen != spec);
             let (_, since) = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now()));
             let is_taken = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
-            if is_taken && since.elapsed() < DURATION {
+            let promised = spec.lease_duration_seconds.unwrap_or(0).unsigned_abs();
+            if is_taken
+                && since.elapsed()
+                    < Duration::from_secs(promised.into()).clamp(DURATION, ANNOUNCEMENT)
+            {
                 return Ok(false);
             }
             spec.holder_identity = Some(self.identity.clone());
@@ -123,7 +164,7 @@ impl<'a> Lease<'a> {
                 Some(spec.lease_transitions.map_or(0, |it| it.saturating_add(1)));
         }
         spec.renew_time = now;
-        spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
+        spec.lease_duration_seconds = Some(self.duration.as_secs() as i32);
         let params = PostParams::default();
         match lease.metadata.name.replace(self.name.into()) {
             Some(_) => self.cluster.call(self.api.replace(self.name, &params, &lease)).await?,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jenkube::reconcile::{self, Attempts, Backend, Cache, Check, ControllerPolicy, Event, Retry};
+use jenkube::reconcile::{self, Attempts, Backend, Cache, Check, Controller, Event, Retry};
 use jenkube::{Action, Step};
 use kube::ResourceExt;
 use kube::runtime::controller::Action as Requeue;
@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tracing::{Instrument, debug, info, info_span, warn};
 
 use super::Settings;
-use super::endpoints::{Metrics, ResourceLabels};
+use super::metrics::{Metrics, labels};
 use super::object::Object;
 use crate::{Adapter, Error};
 
@@ -27,10 +27,12 @@ const LONGEST_TURN: Duration = Duration::from_secs(1);
 
 pub(super) struct Reconciler {
     pub(super) adapter: Arc<Adapter>,
-    policy: ControllerPolicy,
-    metrics: Arc<Metrics>,
+    /// `None` for all.
+    pub(super) namespace: Option<String>,
+    controller: Arc<Controller>,
+    pub(super) metrics: Arc<Metrics>,
     cache: Mutex<Cache>,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
     /// By namespace and name. Losing them loses nothing.
     notes: Mutex<BTreeMap<(String, String), Notes>>,
 }
@@ -43,17 +45,30 @@ struct Notes {
 }
 
 impl Reconciler {
-    pub(super) fn new(adapter: Arc<Adapter>, settings: &Settings, metrics: Arc<Metrics>) -> Self {
-        let policy = settings.policy.clone();
-        let cache = Mutex::new(Cache::new(settings.namespace.clone(), policy.clone()));
-        Self {
-            adapter,
-            policy,
-            metrics,
-            cache,
-            turns: Semaphore::new(TURNS),
+    /// Each namespace of a list has watches and a cache of its own. The limits hold for all together.
+    pub(super) fn for_each_namespace(
+        adapter: &Arc<Adapter>,
+        settings: &Settings,
+        metrics: &Arc<Metrics>,
+    ) -> Vec<Arc<Self>> {
+        let controller = Arc::new(Controller::new(settings.policy.clone(), settings.most_restarts));
+        let turns = Arc::new(Semaphore::new(TURNS));
+        let listed = settings.namespaces.iter().cloned().map(Some);
+        let namespaces = listed.chain(settings.namespaces.is_empty().then_some(None));
+        let reconcilers = namespaces.map(|namespace| Self {
+            adapter: adapter.clone(),
+            cache: Mutex::new(Cache::new(
+                namespace.clone(),
+                controller.clone(),
+                settings.ask_every,
+            )),
+            namespace,
+            controller: controller.clone(),
+            metrics: metrics.clone(),
+            turns: turns.clone(),
             notes: Mutex::default(),
-        }
+        });
+        reconcilers.map(Arc::new).collect()
     }
 
     fn all_notes(&self) -> MutexGuard<'_, BTreeMap<(String, String), Notes>> {
@@ -70,8 +85,7 @@ impl Reconciler {
 
     pub(super) fn forget(&self, namespace: &str, name: &str) {
         self.all_notes().remove(&(namespace.into(), name.into()));
-        self.metrics.ready.remove(&labels(namespace, name));
-        self.metrics.restarts.remove(&labels(namespace, name));
+        self.metrics.forget(&labels(namespace, name));
     }
 
     pub(super) async fn reconcile(cached: Arc<Object>, this: Arc<Self>) -> Result<Requeue, Error> {
@@ -81,18 +95,21 @@ impl Reconciler {
         let span = info_span!("jenkins", %namespace, %name);
         let report = |event: Event<'_>| this.record(&namespace, &name, event);
         let cached = this.cache().copy(&namespace, &name, this.adapter.now());
-        let outcome = match span.in_scope(|| cached.check(report)) {
+        let outcome = match Box::pin(cached.check(&*this.adapter, report))
+            .instrument(span.clone())
+            .await
+        {
             Check::Behind => return Ok(Requeue::requeue(FIRST_PAUSE)),
             Check::Idle(pause) => Ok(Some(pause)),
             Check::Reconcile => {
-                let Self { adapter, policy, .. } = &*this;
+                let Self { adapter, controller, .. } = &*this;
                 let mut attempts =
                     this.note(&namespace, &name, |it| std::mem::take(&mut it.attempts));
                 let work = reconcile::control(
                     &**adapter,
                     &namespace,
                     &name,
-                    policy,
+                    controller,
                     &mut attempts,
                     report,
                 );
@@ -109,7 +126,9 @@ impl Reconciler {
         this.metrics.reconciles.get_or_create(&[("result", result)]).inc();
         this.metrics.duration.observe(started.elapsed().as_secs_f64());
         let Some(pause) = outcome? else { return Ok(Requeue::await_change()) };
-        Ok(Requeue::requeue(pause))
+        let until_the_question =
+            this.cache().until_the_question(&namespace, &name, this.adapter.now());
+        Ok(Requeue::requeue(pause.min(until_the_question)))
     }
 
     async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
@@ -182,8 +201,4 @@ fn log(step: &Step) {
         Some(line) if !step.housekeeping => info!("{line}"),
         line => debug!(step.kind, step.name, "{}", line.unwrap_or_default().trim()),
     }
-}
-
-fn labels(namespace: &str, name: &str) -> ResourceLabels {
-    [("namespace", namespace.to_owned()), ("name", name.to_owned())]
 }

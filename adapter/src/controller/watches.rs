@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedSender, unbounded};
-use jenkube::reconcile::{Watch, WatchEvent, watches};
-use kube::Api;
+use jenkube::reconcile::{Reported, Watch, WatchEvent, watches};
 use kube::core::{ApiResource, GroupVersionKind};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher::{self, Event};
 use kube::runtime::{Controller, WatchStreamExt};
+use kube::{Api, ResourceExt};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
+use super::metrics::labels;
 use super::object::Object;
 use super::reconciler::{Reconciler, pause_after_failures};
 
@@ -31,7 +32,6 @@ const LASTING: Duration = Duration::from_secs(300);
 
 struct Watcher {
     reconciler: Arc<Reconciler>,
-    namespace: Option<String>,
     watch: Watch,
     wake: UnboundedSender<ObjectRef<Object>>,
     /// For the Jenkins resources: their names, which kube's controller looks up.
@@ -41,14 +41,10 @@ struct Watcher {
 }
 
 /// The watches end when the set is dropped.
-pub(super) fn controller(
-    reconciler: &Arc<Reconciler>,
-    namespace: Option<&str>,
-) -> (Controller<Object>, JoinSet<()>) {
+pub(super) fn controller(reconciler: &Arc<Reconciler>) -> (Controller<Object>, JoinSet<()>) {
     let (wake, woken) = unbounded();
     let watcher = |watch, names| Watcher {
         reconciler: reconciler.clone(),
-        namespace: namespace.map(str::to_owned),
         watch,
         wake: wake.clone(),
         names,
@@ -105,7 +101,7 @@ impl Watcher {
     async fn follow(&mut self) -> Duration {
         let client = self.reconciler.adapter.cluster.client.clone();
         let resource = api_resource(&self.watch);
-        let api: Api<Object> = match &self.namespace {
+        let api: Api<Object> = match &self.reconciler.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
         };
@@ -153,6 +149,11 @@ impl Watcher {
         };
         self.deferred.extend(self.reconciler.cache().apply(&self.watch, change));
         if let Some(names) = &mut self.names {
+            if let Event::InitApply(resource) | Event::Apply(resource) = &event {
+                let labels =
+                    labels(&resource.namespace().unwrap_or_default(), &resource.name_any());
+                self.reconciler.metrics.note_status(labels, Reported::of(&resource.json));
+            }
             names.apply_watcher_event(&event.modify(|object| object.json = Box::default()));
         }
     }

@@ -73,6 +73,29 @@ impl Session {
         Ok(session)
     }
 
+    /// One exec with no ping before it. Only where that is refused does this open a session.
+    pub(crate) async fn ask(
+        adapter: &Adapter,
+        namespace: &str,
+        access: &Access,
+        script: &Script,
+        timeout: Duration,
+    ) -> Result<String, Error> {
+        if adapter.via.is_none() {
+            let marked = Marked::new(&script.to_groovy())?;
+            let confirmed = Mutex::new(Some(Instant::now()));
+            let container =
+                Container { namespace: namespace.into(), access: access.clone(), confirmed };
+            match container.run(adapter, &marked, timeout).await {
+                Ok(Ok(output)) => return marked.outcome(&output),
+                Err(error) if error.is_transient() => return Err(error),
+                Ok(Err(_)) | Err(_) => {}
+            }
+        }
+        let session = Self::open(adapter, namespace, access, &mut Vec::new()).await?;
+        session.run(adapter, script, timeout).await
+    }
+
     async fn by_exec(adapter: &Adapter, namespace: &str, access: &Access) -> Result<Self, Error> {
         let ping = Marked::new(&Script::ping().to_groovy())?;
         let container = Container {

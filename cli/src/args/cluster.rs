@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use jenkube::Options;
+use jenkube::reconcile::Selector;
 use jenkube_adapter::Connection;
 use tracing_subscriber::filter::LevelFilter;
 
-use super::{Rendering, ReportFormat};
+use super::{ListArgs, Rendering, ReportFormat};
+use crate::terminal::shell_word;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -38,11 +40,25 @@ pub(crate) enum Via {
     PortForward,
 }
 
+// Which Jenkins a command is for. As a doc comment, this would replace the help of each command.
+#[derive(Args, Default)]
+pub(crate) struct Choice {
+    /// The name of a Jenkins, or a file or folder with specs; `-` is standard input
+    #[arg(required_unless_present_any = ["all_namespaces", "selector"])]
+    pub(crate) target: Option<PathBuf>,
+    /// Look for Jenkins in every namespace, instead of the one of `-n` or the context
+    #[arg(short = 'A', long)]
+    pub(crate) all_namespaces: bool,
+    /// Only the Jenkins with these labels, such as team=pay or 'tier in (dev,test)'
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    pub(crate) selector: Option<Selector>,
+}
+
 // A spec, and the way to its Jenkins. As a doc comment, this would replace the help of each command.
 #[derive(Args, Default)]
 pub(crate) struct SpecArgs {
-    /// The spec; `-` is standard input
-    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
     /// Show the values of variables, arguments and configuration, but never those of a Secret
     #[arg(long)]
     pub(crate) show_values: bool,
@@ -86,8 +102,8 @@ pub(crate) struct StatusArgs {
     /// The format
     #[arg(short, long, value_enum, default_value_t)]
     pub(crate) output: ReportFormat,
-    /// Exit with 0 only if Jenkins is ready and matches the spec; with 4 if that takes a restart;
-    /// and otherwise with 3
+    /// Exit with 0 only if Jenkins matches the spec and has no problem; with 4 if the spec takes a
+    /// restart or a stop; and otherwise with 3
     #[arg(long)]
     pub(crate) exit_code: bool,
     /// Give up after this long
@@ -96,10 +112,28 @@ pub(crate) struct StatusArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct DoctorArgs {
+    #[command(flatten)]
+    pub(crate) list: ListArgs,
+    /// How long each trial agent may take to connect
+    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = duration)]
+    pub(crate) agent_timeout: Duration,
+}
+
+#[derive(Args)]
 pub(crate) struct RunArgs {
     /// Watch every namespace, instead of the one of `-n` or the context
     #[arg(short = 'A', long)]
     pub(crate) all_namespaces: bool,
+    /// Watch these namespaces, with permissions in them alone
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "all_namespaces", value_parser = namespace)]
+    pub(crate) namespaces: Vec<String>,
+    /// How many Jenkins restart for edits at once; 0 for any number [default: 3]
+    #[arg(long, value_name = "N")]
+    pub(crate) max_restarts: Option<usize>,
+    /// How often to ask each Jenkins how it is [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub(crate) ask_every: Option<Duration>,
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8081")]
     pub(crate) listen: SocketAddr,
@@ -133,6 +167,16 @@ fn role(text: &str) -> Result<String, &'static str> {
     }
 }
 
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    if is_a_name(name) { Ok(name.to_owned()) } else { Err("write names such as pay-dev,pay-prod") }
+}
+
+/// Whether a namespace or a Jenkins can have this name.
+pub(crate) fn is_a_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'))
+}
+
 /// A bare number is seconds.
 pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
@@ -153,9 +197,11 @@ impl ApplyArgs {
 }
 
 impl ClusterArgs {
-    pub(crate) fn flags(&self) -> impl Iterator<Item = String> {
-        let kubeconfig = self.kubeconfig.iter().map(|it| format!("--kubeconfig={}", it.display()));
-        kubeconfig.chain(self.context.iter().map(|it| format!("--context={it}")))
+    /// The flags that lead another command to the same cluster, each after a space.
+    pub(crate) fn flags(&self) -> String {
+        let kubeconfig = self.kubeconfig.iter().map(|it| ("kubeconfig", it.display().to_string()));
+        let flags = kubeconfig.chain(self.context.iter().map(|it| ("context", it.clone())));
+        flags.map(|(flag, value)| format!(" --{flag}={}", shell_word(&value))).collect()
     }
 
     pub(crate) fn connection(&self, access_args: &JenkinsAccessArgs) -> Connection {

@@ -21,7 +21,7 @@ pub(crate) use self::way_back::*;
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
-    /// The namespace of resources that name none
+    /// The namespace of resources that name none, or of the Jenkins to choose
     #[arg(short, long, global = true)]
     pub(crate) namespace: Option<String>,
     /// Only warn of unknown fields, and of values that not every cluster accepts
@@ -55,7 +55,7 @@ pub(crate) enum Command {
     },
     /// Report every mistake, with its line
     Validate {
-        /// YAML or JSON files; `-` is standard input
+        /// YAML or JSON files, or folders of them; `-` is standard input
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// The format; JSON goes to standard output
@@ -70,14 +70,12 @@ pub(crate) enum Command {
     Apply(ApplyArgs),
     /// Apply the spec and restart Jenkins once, which delivers whatever is pending or held
     Restart(ApplyArgs),
-    /// Say whether Jenkins is ready, and if not, why
+    /// Say how one Jenkins is doing, or list many
     Status(StatusArgs),
+    /// Try an agent of each template, and check the backups, the disk and Jenkins' own warnings
+    Doctor(DoctorArgs),
     /// Print the administrator's password
-    Password {
-        /// The spec's file, or the name of a Jenkins in the namespace of `-n`
-        #[arg(value_name = "TARGET")]
-        file: PathBuf,
-    },
+    Password(Choice),
     /// Make, list or check backups
     #[command(subcommand)]
     Backup(BackupCommand),
@@ -148,7 +146,7 @@ pub(crate) struct ImportArgs {
 
 #[derive(Args)]
 pub(crate) struct Listing {
-    /// YAML or JSON files; `-` is standard input
+    /// YAML or JSON files, or folders of them; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// The format; JSON is a v1 List
@@ -188,7 +186,7 @@ pub(crate) struct PlanArgs {
     /// The format
     #[arg(short, long, value_enum, default_value_t)]
     pub(crate) output: PlanFormat,
-    /// Exit with 3 when anything changes, with 4 when Jenkins restarts, and with 1 when the plan is blocked
+    /// Exit with 3 when anything changes, with 4 when Jenkins restarts or stops, and with 1 when the plan is blocked
     #[arg(long)]
     pub(crate) exit_code: bool,
 }

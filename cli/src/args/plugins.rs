@@ -15,7 +15,7 @@ pub(crate) enum PluginsCommand {
     Lock(LockArgs),
     /// List the published security warnings that match the spec
     Audit {
-        /// YAML or JSON files; `-` is standard input
+        /// YAML or JSON files, or folders of them; `-` is standard input
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// The format

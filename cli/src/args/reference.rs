@@ -45,3 +45,21 @@ fn row(argument: &Arg) -> String {
     }
     format!("| {} | {} |\n", table_cell(&format!("{short}`{argument}`")), table_cell(&help))
 }
+
+#[test]
+fn each_command_that_a_problem_advises_can_be_pasted() {
+    let page =
+        std::fs::read_to_string(jenkube_testbed::project_path("docs/guides/troubleshooting.md"))
+            .unwrap();
+    let address = jenkube::reconcile::Address::by_name("prod", "ci");
+    let advice = page
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .filter_map(|it| it.rsplit(" | ").next());
+    let advice = address.complete(&advice.collect::<String>());
+    let commands = Vec::from_iter(advice.split('`').filter(|it| it.starts_with("jenkube ")));
+    assert!(commands.len() > 8, "{commands:?}");
+    for command in commands {
+        assert!(<Cli as clap::Parser>::try_parse_from(command.split(' ')).is_ok(), "{command}");
+    }
+}

@@ -6,13 +6,13 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 
 use super::cluster::duration;
-use super::{Rendering, ReportFormat};
+use super::{Choice, Rendering, ReportFormat};
 
 // A Jenkins that exists. As a doc comment, this would replace the help of each command.
 #[derive(Args)]
 pub(crate) struct TargetArgs {
-    /// The spec's file, or the name of a Jenkins in the namespace of `-n`
-    pub(crate) target: PathBuf,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
     /// Give up after this long, such as 90s or 5m
     #[arg(long, value_name = "TIME", default_value = "6h", value_parser = duration)]
     pub(crate) timeout: Duration,

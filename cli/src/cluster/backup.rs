@@ -1,10 +1,11 @@
 //! `backup now`, `backup list` and `backup verify`.
 
+use std::time::Duration;
+
 use jenkube::Options;
 use jenkube::reconcile::{Backup, Tasks};
 
-use super::ClusterSession;
-use super::tasks::{self, only_target, table};
+use super::{ClusterSession, Need, Subject, Tally, tasks};
 use crate::args::{BackupCommand, ClusterArgs, ListArgs, ReportFormat};
 use crate::{Failure, terminal};
 
@@ -17,44 +18,68 @@ pub(crate) async fn backup(
     | BackupCommand::List(ListArgs { target: args, .. })
     | BackupCommand::Verify { target: args, .. }) = command;
     let session = ClusterSession::open_target(args, cluster, options).await?;
-    let target = only_target(&session)?;
-    let jenkins = format!("{}/{}", target.namespace(), target.name());
-    let tasks = &mut Tasks::new(&session.adapter, &target);
+    let subjects = session.subjects(Need::Spec)?;
+    let mut tally = Tally::of(&subjects);
+    let mut listed = Vec::new();
+    for subject in &subjects {
+        let outcome = for_one(command, &session, subject, args.timeout, &mut listed).await;
+        if !tally.note(subject, outcome) {
+            break;
+        }
+    }
+    if let BackupCommand::List(ListArgs { output: ReportFormat::Json, .. }) = command
+        && tally.has_done_any()
+    {
+        terminal::print_json(&serde_json::json!({ "backups": listed }))?;
+    }
+    tally.conclude()
+}
+
+/// A list as JSON goes to `listed`, in which a repository that several Jenkins share appears once.
+async fn for_one(
+    command: &BackupCommand,
+    session: &ClusterSession,
+    subject: &Subject<'_>,
+    limit: Duration,
+    listed: &mut Vec<Backup>,
+) -> Result<(), Failure> {
+    let jenkins = subject.id();
+    let tasks = &mut Tasks::new(&session.adapter, subject.target()?);
     match command {
         BackupCommand::Now(_) => {
-            tasks::run(tasks, args.timeout, async |tasks, reporter| {
+            tasks::run(tasks, subject, limit, async |tasks, reporter| {
                 tasks.back_up(|it| reporter.show(it)).await
             })
             .await?;
             terminal::print(&format!("The backup of {jenkins} is made.\n"))
         }
         BackupCommand::List(ListArgs { output, .. }) => {
-            let backups = tasks::run(tasks, args.timeout, async |tasks, reporter| {
+            let mut backups = tasks::run(tasks, subject, limit, async |tasks, reporter| {
                 tasks.backups(|it| reporter.show(it)).await
             })
             .await?;
-            match output {
-                ReportFormat::Json => {
-                    terminal::print_json(&serde_json::json!({ "backups": backups }))
-                }
-                ReportFormat::Text => terminal::print(&to_text(&backups)),
+            if matches!(output, ReportFormat::Text) {
+                return terminal::print(&to_text(subject, &backups));
             }
+            backups.retain(|backup| !listed.contains(backup));
+            listed.extend(backups);
+            Ok(())
         }
         BackupCommand::Verify { backup, .. } => {
-            let jobs = tasks::run(tasks, args.timeout, async |tasks, reporter| {
+            let jobs = tasks::run(tasks, subject, limit, async |tasks, reporter| {
                 tasks.verify(backup, |it| reporter.show(it)).await
             })
             .await?;
-            terminal::print(&format!(
-                "The backup works: Jenkins has started on it. Jobs and folders: {jobs}.\n"
-            ))
+            let verdict =
+                format!("The backup works: Jenkins has started on it. Jobs and folders: {jobs}.\n");
+            terminal::print(&subject.line(&verdict))
         }
     }
 }
 
-fn to_text(backups: &[Backup]) -> String {
+fn to_text(subject: &Subject<'_>, backups: &[Backup]) -> String {
     if backups.is_empty() {
-        return "The repository has no backup yet. Run `jenkube backup now`.\n".into();
+        return subject.line("The repository has no backup yet. Run `jenkube backup now`.\n");
     }
     let row = |backup: &Backup| {
         [
@@ -71,8 +96,8 @@ fn to_text(backups: &[Backup]) -> String {
             ),
         ]
     };
-    table(
+    terminal::table(
         ["ID", "TIME", "JENKINS", "HOME", "VERSION", "JOBS", "SIZE"],
-        backups.iter().map(row).collect(),
+        backups.iter().map(row),
     )
 }

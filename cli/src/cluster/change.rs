@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use jenkube::reconcile::{Goal, Target};
+use jenkube::reconcile::Goal;
 use jenkube::{Plan, Plans};
 use jenkube_adapter::{Consent, Convergence, Outcome};
 
 use super::progress::Reporter;
-use super::{ClusterSession, status, stop_signal};
+use super::{ClusterSession, Need, Subject, Tally, status, stop_signal};
 use crate::args::ChangeArgs;
 use crate::{Failure, terminal};
 
@@ -29,56 +29,67 @@ pub(crate) async fn change(
     goal: Goal,
 ) -> Result<(), Failure> {
     let asking = Asking { yes: args.yes, waits: !args.no_wait, timeout: args.timeout };
-    let plans = session.plans(goal).await?;
-    let agreed = agree(&plans, &asking).await?;
+    let subjects =
+        session.subjects(if goal.is_apply() { Need::CurrentSpec } else { Need::Spec })?;
+    let plans = session.plans_of(&subjects, goal).await?;
+    let mut agreed = agree(&plans, &asking).await?;
     if !goal.is_apply() && plans.plans.iter().all(|plan| plan.steps.is_empty()) {
         return Ok(());
     }
-    converge(session, &asking, goal, agreed).await
+    let mut tally = Tally::of(&subjects);
+    // One after another, so that a change that breaks one Jenkins reaches no second.
+    for subject in &subjects {
+        let outcome = converge(session, subject, &asking, goal, &mut agreed).await;
+        let has_failed = outcome.is_err();
+        tally.note(subject, outcome);
+        if has_failed {
+            break;
+        }
+    }
+    tally.conclude()
 }
 
 /// `agreed` is what the user has let be put at stake so far.
 pub(super) async fn converge(
     session: &ClusterSession,
+    subject: &Subject<'_>,
     args: &Asking,
     goal: Goal,
-    mut agreed: BTreeSet<String>,
+    agreed: &mut BTreeSet<String>,
 ) -> Result<(), Failure> {
-    let mut stop = std::pin::pin!(stop_signal()?);
-    // One after another, so that a change that breaks one Jenkins reaches no second.
-    for target in &session.targets()? {
-        let mut convergence = Convergence::new(&session.adapter, target, goal);
-        convergence.waits = args.waits;
-        let outcome = tokio::select! {
-            outcome = follow(&mut convergence, args, &mut agreed) => outcome,
-            () = &mut stop => Err(Failure::Other("interrupted: run the same command again to continue".into())),
-        };
-        if outcome.is_err() {
-            // A second interrupt ends this too.
-            let abandoned = tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
-            abandoned.unwrap_or_else(|error| terminal::print_warning(&error.to_string()));
-        }
-        for failure in session.adapter.flush().await {
-            terminal::print_warning(&failure.to_string());
-        }
-        terminal::print(&conclusion(session, target, goal, outcome?))?;
+    let stop = stop_signal()?;
+    let mut convergence = Convergence::new(&session.adapter, subject.target()?, goal);
+    convergence.waits = args.waits;
+    let outcome = tokio::select! {
+        outcome = follow(&mut convergence, subject, args, agreed) => outcome,
+        () = stop => Err(Failure::Interrupted("interrupted: run the same command again to continue")),
+    };
+    let mut failures = Vec::new();
+    if outcome.is_err() {
+        // A second interrupt ends this too.
+        let abandoned =
+            tokio::select! { done = convergence.abandon() => done, () = stop_signal()? => Ok(()) };
+        failures.extend(abandoned.err());
     }
-    Ok(())
+    for failure in failures.into_iter().chain(session.adapter.flush().await) {
+        terminal::print_warning(&subject.line(&failure.to_string()));
+    }
+    terminal::print(&conclusion(subject, goal, outcome?))
 }
 
 async fn follow(
     convergence: &mut Convergence<'_>,
+    subject: &Subject<'_>,
     args: &Asking,
     agreed: &mut BTreeSet<String>,
 ) -> Result<Outcome, Failure> {
     loop {
         convergence.consent = if args.yes { Consent::All } else { Consent::Only(agreed.clone()) };
-        let reporter = Reporter::new();
+        let reporter = Reporter::new(subject);
         let outcome = convergence.run(args.timeout, move |it| reporter.show(it)).await?;
-        match outcome {
-            Outcome::NeedsConsent(plans) => agreed.extend(agree(&plans, args).await?),
-            outcome => return Ok(outcome),
-        }
+        let Outcome::NeedsConsent(mut plans) = outcome else { return Ok(outcome) };
+        plans.plans.iter_mut().for_each(|plan| subject.address.complete_plan(plan));
+        agreed.extend(agree(&plans, args).await?);
     }
 }
 
@@ -108,26 +119,17 @@ pub(super) async fn confirm(has_agreed: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-fn conclusion(
-    session: &ClusterSession,
-    target: &Target<'_>,
-    goal: Goal,
-    outcome: Outcome,
-) -> String {
-    let jenkins = format!("{}/{}", target.namespace(), target.name());
+fn conclusion(subject: &Subject<'_>, goal: Goal, outcome: Outcome) -> String {
+    let jenkins = subject.id();
     match outcome {
         Outcome::Reached(access) if goal.is_apply() => {
-            format!(
-                "Jenkins is ready: {jenkins}\n{}",
-                status::directions(session, target.namespace(), &access)
-            )
+            format!("Jenkins is ready: {jenkins}\n{}", status::directions(subject, &access))
         }
         Outcome::Reached(_) => format!("Jenkins is deleted: {jenkins}\n"),
-        _ if goal.is_apply() => {
-            format!(
-                "Jenkins is starting: {jenkins}. Run `jenkube apply` again to finish the change.\n"
-            )
-        }
+        Outcome::Stopped => format!("Jenkins is stopped: {jenkins}\n"),
+        _ if goal.is_apply() => subject.address.complete(&format!(
+            "Jenkins is starting: {jenkins}. Run `jenkube apply` again to finish the change.\n"
+        )),
         _ => format!("Jenkins is being deleted: {jenkins}\n"),
     }
 }

@@ -6,16 +6,30 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use jenkube::Action;
+use jenkube::reconcile::Address;
 use jenkube_adapter::Progress;
 
+use super::Subject;
+
 pub(super) struct Reporter {
+    /// `NAMESPACE/NAME`, with which each line begins.
+    jenkins: String,
+    address: Address,
     started: Instant,
+    /// Without a terminal, a line that says the same as this one is left out.
+    last_update: RefCell<String>,
     line: RefCell<Option<ProgressBar>>,
 }
 
 impl Reporter {
-    pub(super) fn new() -> Self {
-        Self { started: Instant::now(), line: RefCell::new(None) }
+    pub(super) fn new(subject: &Subject<'_>) -> Self {
+        Self {
+            jenkins: subject.id(),
+            address: subject.address.clone(),
+            last_update: RefCell::default(),
+            started: Instant::now(),
+            line: RefCell::new(None),
+        }
     }
 
     pub(super) fn show(&self, progress: Progress<'_>) {
@@ -31,7 +45,9 @@ impl Reporter {
                 self.print(&step.to_text().unwrap_or_default());
             }
             Progress::Copied(bytes) => {
-                self.update(format!("  copying files: {} MiB sent", bytes >> 20));
+                let amount =
+                    if bytes >> 20 == 0 { "under 1".into() } else { (bytes >> 20).to_string() };
+                self.update(format!("  copying files: {amount} MiB sent"));
             }
             Progress::Problem(problem) => self.print(&format!("! {problem}")),
             Progress::Output(line) => self.print(&format!("  {line}")),
@@ -41,6 +57,7 @@ impl Reporter {
 
     /// Leaves the last wait on the screen, with the time that it took.
     fn finish(&self) {
+        self.last_update.take();
         if let Some(line) = self.line.take() {
             line.finish_and_clear();
             self.print(&format!("{} ({} s)", line.message(), line.elapsed().as_secs()));
@@ -49,12 +66,18 @@ impl Reporter {
 
     fn update(&self, text: String) {
         if !io::stderr().is_terminal() {
-            return self.print(&text);
+            if self.last_update.replace(text.clone()) != text {
+                self.print(&text);
+            }
+            return;
         }
         let mut line = self.line.borrow_mut();
         let line = line.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("    {spinner}  {msg} ({elapsed_precise})");
-            ProgressBar::new_spinner().with_style(style.expect("the template is valid"))
+            let style =
+                ProgressStyle::with_template("    {spinner}  {prefix}  {msg} ({elapsed_precise})");
+            ProgressBar::new_spinner()
+                .with_style(style.expect("the template is valid"))
+                .with_prefix(self.jenkins.clone())
         });
         line.set_message(text);
         line.enable_steady_tick(Duration::from_millis(250));
@@ -63,9 +86,17 @@ impl Reporter {
     /// After the minutes and seconds since the start.
     fn print(&self, text: &str) {
         let seconds = self.started.elapsed().as_secs();
-        let text = text.replace('\n', &format!("\n{:9}", ""));
-        let write =
-            || drop(writeln!(io::stderr(), "{:2}:{:02}  {text}", seconds / 60, seconds % 60));
+        let text =
+            self.address.complete(text).replace('\n', &format!("\n{:7}{}    ", "", self.jenkins));
+        let write = || {
+            drop(writeln!(
+                io::stderr(),
+                "{:2}:{:02}  {}  {text}",
+                seconds / 60,
+                seconds % 60,
+                self.jenkins
+            ))
+        };
         match &*self.line.borrow() {
             Some(line) => line.suspend(write),
             None => write(),

@@ -9,7 +9,7 @@ use jenkube_adapter::{Adapter, Error};
 
 use super::change::{self, Asking};
 use super::progress::Reporter;
-use super::{ClusterSession, tasks};
+use super::{ClusterSession, Need, Subject, tasks};
 use crate::args::{ClusterArgs, RestoreArgs};
 use crate::home_folder::HomeFolder;
 use crate::{Failure, terminal};
@@ -24,13 +24,29 @@ pub(crate) async fn restore(
 ) -> Result<(), Failure> {
     let folder = args.from_dir.as_deref().map(HomeFolder::open).transpose()?;
     let session = ClusterSession::open_target(&args.target, cluster, options).await?;
-    let target = tasks::only_target(&session)?;
-    let tasks = &mut Tasks::new(&session.adapter, &target);
+    let subject = session.only_subject(Need::Spec)?;
+    replace_the_home(args, &session, &subject, folder).await.map_err(|it| subject.blamed(it))
+}
+
+async fn replace_the_home(
+    args: &RestoreArgs,
+    session: &ClusterSession,
+    subject: &Subject<'_>,
+    folder: Option<HomeFolder>,
+) -> Result<(), Failure> {
+    let target = subject.target()?;
+    let tasks = &mut Tasks::new(&session.adapter, target);
     let restore = tasks.prepare_restore().await?;
-    let plans = session.plans(RESTART).await?;
+    let plans = session.plans_of(std::slice::from_ref(subject), RESTART).await?;
     terminal::print(&(plans.to_text(terminal::wants_color()) + "\n"))?;
     if let Some(plan) = plans.plans.iter().find(|plan| plan.pod.decision == Decision::Blocked) {
         return Err(Failure::Other(format!("nothing is restored, because {}", plan.pod.reason)));
+    }
+    if let Some(delay) = plans.plans.iter().find_map(|plan| plan.pod.delay.as_ref()) {
+        return Err(Failure::Other(format!(
+            "nothing is restored, because a restart waits {}",
+            delay.until
+        )));
     }
     let source = match (&args.from_dir, &args.from_kept) {
         (Some(folder), _) => folder.display().to_string(),
@@ -44,15 +60,15 @@ pub(crate) async fn restore(
 
     let limit = args.target.timeout;
     let way_back = |kept: &str| {
-        format!(
+        subject.address.complete(&format!(
             "What was there stays in its folder .jenkube-kept/{kept} until you delete that. To put it \
              back, run `jenkube restore {} -n {} --from-kept {kept}`.",
             target.name(),
             target.namespace()
-        )
+        ))
     };
-    let fetched =
-        tasks::run(tasks, limit, async |tasks, reporter| match (folder, &args.from_kept) {
+    let fetched = tasks::run(tasks, subject, limit, async |tasks, reporter| {
+        match (folder, &args.from_kept) {
             (None, None) => {
                 tasks.restore_backup(&restore, &args.backup, |it| reporter.show(it)).await
             }
@@ -62,12 +78,13 @@ pub(crate) async fn restore(
                     tasks.receiver(&restore, &folder.settings, |it| reporter.show(it)).await?;
                 upload(&session.adapter, target.namespace(), &receiver, folder, reporter).await
             }
-        });
+        }
+    });
     let mut outcome = fetched.await;
     if outcome.is_ok() {
         let asking = Asking { yes: args.yes, waits: true, timeout: limit.min(change::TIMEOUT) };
         let agreed = plans.plans.iter().flat_map(|plan| plan.at_stake()).map(str::to_owned);
-        outcome = change::converge(&session, &asking, RESTART, agreed.collect()).await;
+        outcome = change::converge(session, subject, &asking, RESTART, &mut agreed.collect()).await;
     }
     if outcome.is_err() {
         let calling_off = async {
@@ -84,7 +101,8 @@ pub(crate) async fn restore(
         return outcome;
     }
     let kept =
-        tasks::run(tasks, limit, async |tasks, _| tasks.confirm_restore(&restore).await).await?;
+        tasks::run(tasks, subject, limit, async |tasks, _| tasks.confirm_restore(&restore).await)
+            .await?;
     terminal::print(&format!("The home is restored. {}\n", way_back(&kept)))
 }
 

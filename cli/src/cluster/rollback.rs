@@ -1,70 +1,39 @@
-//! `history` and `rollback`.
+//! `rollback`: the edit that leads back to a checkpoint, written and applied.
 
-use jenkube::reconcile::{Flags, Goal, HomeHistory, Tasks};
+use jenkube::reconcile::{Flags, Goal, Tasks};
 use jenkube::{Options, Source};
 
 use super::change::{self, Asking};
-use super::tasks::{self, only_target, table};
-use super::{ClusterSession, names_a_file};
-use crate::args::{ClusterArgs, ListArgs, ReportFormat, RollbackArgs};
+use super::session::Input;
+use super::{ClusterSession, Need, tasks};
+use crate::args::{ClusterArgs, RollbackArgs};
 use crate::{Failure, files, terminal};
-
-pub(crate) async fn history(
-    args: &ListArgs,
-    cluster: &ClusterArgs,
-    options: Options,
-) -> Result<(), Failure> {
-    let session = ClusterSession::open_target(&args.target, cluster, options).await?;
-    let target = only_target(&session)?;
-    let tasks = &mut Tasks::new(&session.adapter, &target);
-    let history = tasks::run(tasks, args.target.timeout, async |tasks, reporter| {
-        tasks.history(|it| reporter.show(it)).await
-    })
-    .await?;
-    match args.output {
-        ReportFormat::Json => terminal::print_json(&history),
-        ReportFormat::Text => terminal::print(&to_text(&history)),
-    }
-}
-
-fn to_text(HomeHistory { entries, checkpoints, .. }: &HomeHistory) -> String {
-    let entries = entries.iter().map(|it| [&it.time, &it.kind, &it.details].map(String::clone));
-    let entries = Vec::from_iter(entries);
-    let checkpoints =
-        checkpoints.iter().map(|it| [&it.name, &it.jenkins_version, &it.before].map(String::clone));
-    let checkpoints = Vec::from_iter(checkpoints);
-    let entries = if entries.is_empty() {
-        "Neither `jenkube apply` nor the jenkube controller has changed this Jenkins.\n".into()
-    } else {
-        table(["TIME", "WHAT", "DETAILS"], entries)
-    };
-    let checkpoints = if checkpoints.is_empty() {
-        "The home has no checkpoint. A start with another version or other plugins saves one.\n"
-            .into()
-    } else {
-        table(["CHECKPOINT", "JENKINS", "SAVED BEFORE"], checkpoints)
-    };
-    format!("{entries}\n{checkpoints}")
-}
 
 pub(crate) async fn rollback(
     args: &RollbackArgs,
     cluster: &ClusterArgs,
     options: Options,
 ) -> Result<(), Failure> {
-    let file = &args.target.target;
-    if args.write && (!names_a_file(file) || file == "-") {
+    let file = args.target.choice.target.clone().unwrap_or_default();
+    if args.write && !file.is_file() {
         return Err(Failure::Usage("`--write` needs the spec's file"));
     }
     let mut session = ClusterSession::open_target(&args.target, cluster, options).await?;
-    let rollback = {
-        let target = only_target(&session)?;
-        let tasks = &mut Tasks::new(&session.adapter, &target);
-        let (source, checkpoint) = (&session.sources[0], args.to.as_deref());
-        tasks::run(tasks, args.target.timeout, async |tasks, reporter| {
-            tasks.rollback(source, checkpoint, |it| reporter.show(it)).await
-        })
-        .await?
+    let (rollback, address) = {
+        let subject = session.only_subject(Need::Spec)?;
+        let target = subject.target().map_err(|it| subject.blamed(it))?;
+        let source = match &session.input {
+            Input::Files(sources, _) if sources.len() == 1 => &sources[0],
+            Input::Files(..) => {
+                return Err(Failure::Usage("`rollback` takes a name or one file, not a folder"));
+            }
+            Input::Installed(found) => found[0].spec()?,
+        };
+        let tasks = &mut Tasks::new(&session.adapter, target);
+        let found = tasks::run(tasks, &subject, args.target.timeout, async |tasks, reporter| {
+            tasks.rollback(source, args.to.as_deref(), |it| reporter.show(it)).await
+        });
+        (found.await.map_err(|it| subject.blamed(it))?, subject.address.clone())
     };
     terminal::print(&format!(
         "The way back to the checkpoint {} is this edit:\n\n{}\n",
@@ -72,7 +41,7 @@ pub(crate) async fn rollback(
     ))?;
     let write = |text: &str| {
         let failed = |cause| Failure::Other(format!("cannot write {}: {cause}", file.display()));
-        files::replace(file, text).map_err(failed)?;
+        files::replace(&file, text).map_err(failed)?;
         terminal::print(&format!("The edit is in {}.\n", file.display()))
     };
     let unwritable = || {
@@ -89,16 +58,22 @@ pub(crate) async fn rollback(
         ));
     }
     let text = rollback.text.ok_or_else(unwritable)?;
-    session.sources = [Source::new(file.display().to_string(), text.as_str())];
+    session.input =
+        Input::Files(vec![Source::new(file.display().to_string(), text.as_str())], None);
+    let mut subject = session.only_subject(Need::Spec)?;
+    subject.address = address;
     let goal = Goal::Apply(Flags { restart: false, now: true });
     let asking =
         Asking { yes: args.yes, waits: true, timeout: args.target.timeout.min(change::TIMEOUT) };
-    let agreed = change::agree(&session.plans(goal).await?, &asking).await?;
+    let plans = session.plans_of(std::slice::from_ref(&subject), goal).await?;
+    let mut agreed = change::agree(&plans, &asking).await?;
     // The file comes first, so that `jenkube apply` finishes a rollback that is interrupted.
     if args.write {
         write(&text)?;
     }
-    change::converge(&session, &asking, goal, agreed).await?;
+    change::converge(&session, &subject, &asking, goal, &mut agreed)
+        .await
+        .map_err(|it| subject.blamed(it))?;
     if !args.write {
         terminal::print_warning(
             "make that edit in the spec's file too, or the next `jenkube apply` upgrades Jenkins again",

@@ -1,5 +1,6 @@
 //! `run`: the controller, with its log.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 
 use jenkube::Options;
@@ -19,6 +20,9 @@ pub(crate) async fn run(
     if args.all_namespaces && options.namespace.is_some() {
         return Err(Failure::Usage("give `--namespace` or `--all-namespaces`, not both"));
     }
+    if !args.namespaces.is_empty() && options.namespace.is_some() {
+        return Err(Failure::Usage("give `--namespace` or `--namespaces`, not both"));
+    }
     let log = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr);
     let log = match args.log_format {
         ReportFormat::Text => log.with_ansi(io::stderr().is_terminal()).boxed(),
@@ -35,7 +39,12 @@ pub(crate) async fn run(
     .await?;
     let mut settings = controller::Settings::default();
     let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
-    settings.namespace = (!args.all_namespaces).then(|| namespace.to_owned());
+    settings.namespaces = BTreeSet::from_iter(args.namespaces).into_iter().collect();
+    if settings.namespaces.is_empty() && !args.all_namespaces {
+        settings.namespaces.push(namespace.to_owned());
+    }
+    settings.most_restarts = args.max_restarts.unwrap_or(settings.most_restarts);
+    settings.ask_every = args.ask_every.unwrap_or(settings.ask_every);
     settings.listen = Some(args.listen);
     settings.policy.options = options;
     settings.policy.options.cluster_domain = args.cluster_domain;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -46,6 +46,24 @@ impl Namespace {
         let built = env!("CARGO_BIN_EXE_jenkube");
         let program = std::env::var("JENKUBE_TEST_BINARY").unwrap_or(built.into());
         run(&program, &self.name, arguments)
+    }
+
+    /// Starts the controller on this machine. It writes the file `controller.log`.
+    pub(crate) fn start_controller(&self) -> Controller {
+        let context = std::env::var("JENKUBE_TEST_CONTEXT").unwrap();
+        let mut command = Command::new(std::env::var("JENKUBE_TEST_BINARY").unwrap());
+        command.args([
+            "run",
+            "--listen=127.0.0.1:0",
+            "--log-format=json",
+            "--context",
+            &context,
+            "--namespace",
+            &self.name,
+        ]);
+        Controller(
+            command.stderr(fs::File::create(self.path("controller.log")).unwrap()).spawn().unwrap(),
+        )
     }
 
     pub(crate) fn try_kubectl(&self, arguments: &[&str]) -> Finished {
@@ -103,6 +121,16 @@ impl Finished {
     pub(crate) fn succeeded(self) -> String {
         assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
         self.stdout
+    }
+}
+
+/// It is killed when this is dropped.
+pub(crate) struct Controller(Child);
+
+impl Drop for Controller {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }
 

@@ -32,7 +32,7 @@ fn each_template_is_tried_and_an_edit_that_would_stop_builds_is_blocked() {
         (spec("2.568.2", "agents: {namespace: absent}"), "there is no namespace absent"),
     ] {
         world.run("plan FILE --exit-code", &edit).says(1, cause);
-        world.run("apply FILE --yes", &edit).says(1, cause).says(1, "[agent-refused]");
+        world.run("apply FILE --yes", &edit).says(1, cause).says(1, "[agents-refused]");
     }
     assert_eq!(world.writes(), writes);
 
@@ -44,7 +44,7 @@ fn each_template_is_tried_and_an_edit_that_would_stop_builds_is_blocked() {
     world
         .run("apply FILE --yes", &moved("restricted"))
         .says(1, "Jenkins is up, but needs attention");
-    world.run("status FILE --exit-code", &moved("restricted")).says(3, "[agent-refused]");
+    world.run("status FILE --exit-code", &moved("restricted")).says(3, "[agents-refused]");
     assert_eq!(world.pods_started(), 1);
 }
 
@@ -119,7 +119,7 @@ fn under_the_controller_a_namespace_says_whose_agents_it_takes_and_is_left_clean
     world.kubectl("label namespace agents pod-security.kubernetes.io/enforce=restricted", "");
     let root = "agents: {namespace: agents, templates: [{name: root, spec: {securityContext: {runAsUser: 0}}}]}";
     world.kubectl("apply -f -", &spec("2.568.2", root));
-    wait_until("the edit is blocked", || blocked().contains("[agent-refused]"));
+    wait_until("the edit is blocked", || blocked().contains("[agents-refused]"));
 
     world.kubectl("label namespace agents pod-security.kubernetes.io/enforce-", "");
     let labels = "jenkube.io/agent-of=ci,jenkube.io/agent-of-namespace=build";

@@ -29,15 +29,8 @@ pub(crate) fn start_with<'a>(world: &'a World, namespace: &str, flags: &str) -> 
     controller
 }
 
-pub(crate) fn fetch(controller: &Running<'_>, path: &str) -> String {
-    let first: Value = serde_json::from_str(controller.output().lines().next().unwrap()).unwrap();
-    let url = format!("http://{}{path}", first["address"].as_str().unwrap());
-    let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-    http.get(url).call().unwrap().body_mut().read_to_string().unwrap()
-}
-
 fn metric(controller: &Running<'_>, series: &str) -> u64 {
-    let metrics = fetch(controller, "/metrics");
+    let metrics = controller.fetch("/metrics");
     metrics.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok()).unwrap_or(0)
 }
 
@@ -123,7 +116,7 @@ fn one_leader_serves_all_namespaces_and_apply_leaves_the_work_to_it() {
     leader.wait_for("leading");
     let standby = start(&world, "jenkube-system");
     assert_eq!([&leader, &standby].map(|it| metric(it, "jenkube_leader")), [1, 0]);
-    assert_eq!(["/healthz", "/readyz"].map(|path| fetch(&standby, path)), ["ok\n"; 2]);
+    assert_eq!(["/healthz", "/readyz"].map(|path| standby.fetch(path)), ["ok\n"; 2]);
 
     // Neither an invalid resource nor a Jenkins that hangs holds up another.
     world.kubelet.jenkins("build", "hung").state().fault = Some(Fault::Silent);

@@ -311,6 +311,11 @@ impl Running<'_> {
         self
     }
 
+    /// A page of a controller whose log is JSON.
+    pub(crate) fn fetch(&self, path: &str) -> String {
+        jenkube_testbed::controller_page(&self.output(), path).unwrap()
+    }
+
     pub(crate) fn peak_mebibytes(&self) -> u64 {
         let status =
             std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();

@@ -1,5 +1,6 @@
 // Flags that the command and the Helm plugin share, and the files that they name.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 import type { Options, Role } from "../../generated/api.js";
 import type { File } from "../library/engine.js";
@@ -63,4 +64,28 @@ export function read(path: string, role: Role = "input"): File {
   } catch (error) {
     throw new Failure(`cannot read ${name}: ${(error as Error).message}`);
   }
+}
+
+/** A file, or the YAML and JSON files in a folder and below it, as the native command reads them. */
+export function readAll(path: string): File[] {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [read(path)];
+  const files = manifestsIn(path);
+  const kustomization = files.find((file) => basename(file).startsWith("kustomization."));
+  if (kustomization) {
+    throw new Failure(
+      `${kustomization} belongs to Kustomize: pipe what \`kubectl kustomize ${dirname(kustomization)}\` prints into jenkube, with \`-\` as the file`,
+    );
+  }
+  if (files.length === 0) throw new Failure(`the folder ${path} has no .yaml, .yml or .json file`);
+  return files.map((file) => read(file));
+}
+
+function manifestsIn(folder: string): string[] {
+  const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.name.startsWith("."));
+  entries.sort((one, other) => (one.name < other.name ? -1 : 1));
+  return entries.flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return manifestsIn(path);
+    return /\.(ya?ml|json)$/i.test(entry.name) ? [path] : [];
+  });
 }

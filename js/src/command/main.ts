@@ -8,7 +8,7 @@ import schema from "../../generated/schema.json";
 import { version } from "../../package.json";
 import { call } from "../library/engine.js";
 import "../library/node.js";
-import { baselines, choice, type Flags, PLAN_FLAGS, read, RENDERING_FLAGS, renderingOptions, text } from "./flags.js";
+import { baselines, choice, type Flags, PLAN_FLAGS, readAll, RENDERING_FLAGS, renderingOptions, text } from "./flags.js";
 import { catalogs, plugins } from "./plugins.js";
 import { Exit, Failure, printed, report, reportValidation, runCommand } from "./terminal.js";
 
@@ -105,7 +105,7 @@ runCommand((args) => {
 
   const order = choice(flags, "order", ["install", "uninstall"]);
   const options = { ...renderingOptions(flags), namespace: text(flags, "namespace"), release: text(flags, "release"), order };
-  const files = (command === "krm" ? ["-"] : paths).map((path) => read(path)).concat(catalogs(flags));
+  const files = (command === "krm" ? ["-"] : paths).flatMap(readAll).concat(catalogs(flags));
   if (command === "plugins lock" || command === "plugins audit") {
     return plugins(command === "plugins lock" ? "lock" : "audit", files, flags, options);
   }

@@ -130,5 +130,5 @@ fn refusal(context: &Context<'_>, index: usize, template: &AgentTemplate) -> Opt
     let cause = printable(&context.redact(cause));
     let message =
         format!("the cluster refuses the agents of the template {}: {cause}", template.name);
-    Some(Problem::new(ProblemCode::AgentRefused, message))
+    Some(Problem::new(ProblemCode::AgentsRefused, message))
 }

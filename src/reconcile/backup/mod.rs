@@ -156,7 +156,7 @@ fn back_up(
     }
     let declared = &context.jenkins.spec.backup;
     let step = exec(context, pod, &declared.container_name, &declared.action, Some(number));
-    steps.push(step.asking(Question::Backup(number)).because(format!("back up as {number}")));
+    steps.push(step.asking(Question::Backup(number)).because(format!("make backup {number}")));
     Ok(steps)
 }
 
@@ -248,7 +248,7 @@ pub(super) fn problems(
     let overdue = overdue.zip(live.any_pod()).map(|((saved, _), pod)| {
         let container = sidecar(context, pod, &spec.backup.container_name);
         let message = format!("a backup is overdue, since none has been made after {saved}");
-        let problem = Problem::new(ProblemCode::BackupOverdue, message);
+        let problem = Problem::new(ProblemCode::BackupOverdue, message).since(Some(saved));
         if !live::is_running(pod, container) {
             problem.help(format!("the container {container} is not running, so read its log"))
         } else if backups.failure.is_none() {
@@ -258,9 +258,10 @@ pub(super) fn problems(
         }
     });
     let failed = backups.failure.as_ref().map(|it| Problem::new(ProblemCode::BackupFailed, it));
+    let failed = failed.map(|problem| problem.since(backups.time));
     let shared = backups.shared.map(|time| {
         let message = format!("at {time}, the sidecar had a backup that this Jenkins did not make");
-        Problem::new(ProblemCode::BackupsShared, message)
+        Problem::new(ProblemCode::BackupsShared, message).since(Some(time))
     });
     failed.into_iter().chain(overdue).chain(shared).collect()
 }

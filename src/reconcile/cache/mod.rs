@@ -1,6 +1,6 @@
 //! A controller's copy of what its watches report.
 //!
-//! It has one rule: it may only conclude that there is nothing to do. It has no [`Backend`](super::Backend),
+//! It has one rule: it may only conclude that there is nothing to do. It writes nothing,
 //! so any plan that writes is made again, by [`control`](super::control), from live reads.
 
 mod check;
@@ -8,17 +8,18 @@ mod content;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
 pub use self::check::{CachedJenkins, Check};
 use self::content::SharedFiles;
 use self::store::{Entry, Index, Key, Metadata, State, Store};
-use super::{Goal, Query, Watch, watches};
+use super::{Controller, Goal, Query, Reported, Watch, watches};
 use crate::diagnostic::Source;
 use crate::json::{ValueExt, digest};
 use crate::k8s::Kind;
-use crate::model::ControllerPolicy;
 use crate::spec::layout::Layout;
 
 /// What a watch reports. An object is JSON text: it may be too large to hold in any other way.
@@ -42,7 +43,9 @@ pub enum WatchEvent<'a> {
 pub struct Cache {
     /// `None` for all namespaces.
     namespace: Option<String>,
-    policy: ControllerPolicy,
+    controller: Arc<Controller>,
+    /// How often each Jenkins is asked how it is, while the fleet is small.
+    ask_every: Duration,
     stores: BTreeMap<&'static str, Store>,
     resources: BTreeMap<Key, Resource>,
     /// From an object or a list to the resources that read it.
@@ -60,8 +63,10 @@ struct Resource {
     reads: Vec<(&'static str, Key)>,
     /// Since the last check, a person has edited the resource or a reconcile has failed.
     needs_reconcile: bool,
-    /// When Jenkins itself is next asked, whatever the cache says. `None` before the first check.
-    next_inspection: Option<i64>,
+    /// When Jenkins itself is next asked. `None` before the first check.
+    next_question: Option<i64>,
+    /// How often it has been asked, counted from a number that differs across the fleet.
+    questions: i64,
     /// For each kind, the highest `resourceVersion` that the last live reconcile saw; and when it ended.
     seen: BTreeMap<&'static str, u64>,
     seen_at: i64,
@@ -69,12 +74,17 @@ struct Resource {
 
 impl Cache {
     /// For a controller of one namespace, or with `None` of all.
-    pub fn new(namespace: Option<String>, policy: ControllerPolicy) -> Self {
+    pub fn new(
+        namespace: Option<String>,
+        controller: Arc<Controller>,
+        ask_every: Duration,
+    ) -> Self {
         let all = watches().into_iter().chain([Watch::resources()]);
         let stores = all.map(|watch| (watch.kind, Store::new(watch))).collect();
         Self {
             namespace,
-            policy,
+            controller,
+            ask_every,
             stores,
             resources: BTreeMap::new(),
             readers: Index::default(),
@@ -118,6 +128,7 @@ impl Cache {
         for key in gone {
             if let Some(resource) = self.resources.remove(&key) {
                 self.replace_reads(key, &resource.reads, &[]);
+                self.controller.slots.note(&resource.namespace, &resource.name, None);
             }
         }
         names
@@ -204,17 +215,21 @@ impl Cache {
             return false;
         }
         let needs_reconcile = earlier.is_some();
+        // Every resource is listed before any is planned, so no restart can take this slot first.
+        if earlier.is_none() && Reported::of(json).holds_a_slot {
+            self.controller.slots.inherit(namespace, name);
+        }
         // Even an invalid resource is backed up once its Pod runs.
         let mut reads = vec![
             (Kind::JENKINS.name, key),
             (Kind::POD.name, Key::list(Kind::POD.name, namespace, name)),
         ];
-        for target in self.policy.targets(&[Source::new(name, json)]).targets {
+        for target in self.controller.policy.targets(&[Source::new(name, json)]).targets {
             for query in
                 [target.queries(Goal::Control), target.further_queries(Goal::Control, &[])].concat()
             {
                 let kind = self.stores.get_key_value(&*query.kind).map(|(kind, _)| *kind);
-                reads.extend(kind.zip(key_of(&query, name)));
+                reads.extend(kind.zip(key_of(&query)));
             }
         }
         reads.shrink_to_fit();
@@ -258,13 +273,14 @@ fn resource_key(namespace: &str, name: &str) -> Key {
     Key::object(Kind::JENKINS.name, namespace, name)
 }
 
-/// `None` for a list by other labels than those of the Jenkins.
-fn key_of(query: &Query, jenkins: &str) -> Option<Key> {
+/// `None` for a list by other labels than those of a Jenkins.
+fn key_of(query: &Query) -> Option<Key> {
     let Query { kind, namespace, labels, .. } = query;
     match &query.name {
         Some(name) => Some(Key::object(kind, namespace, name)),
-        None => (*labels == Layout::of(jenkins).label_selector())
-            .then(|| Key::list(kind, namespace, jenkins)),
+        None => {
+            Some(Key::list(kind, namespace, labels.strip_prefix(&Layout::of("").label_selector())?))
+        }
     }
 }
 
@@ -291,7 +307,7 @@ mod tests {
         let key = Key::object("Secret", "a", "theirs");
         let is_held = |cache: &Cache| cache.stores["Secret"].entries[&key].content.is_some();
 
-        let mut cache = Cache::new(None, ControllerPolicy::default());
+        let mut cache = Cache::new(None, Arc::default(), Duration::from_secs(900));
         cache.apply(&secrets, WatchEvent::Stored(&secret.to_string()));
         for (version, named, expected) in
             [(2, "other", false), (3, "theirs", true), (4, "other", false), (5, "theirs", true)]

@@ -81,6 +81,16 @@ pub trait Backend {
         timeout: Duration,
     ) -> Result<String, Error>;
 
+    /// The same for one script that changes nothing, with as few requests as can be. It may reach
+    /// another Pod of the same name.
+    async fn ask(
+        &self,
+        namespace: &str,
+        access: &Access,
+        script: &Script,
+        timeout: Duration,
+    ) -> Result<String, Error>;
+
     /// Starts to send a notification. `snapshot` is to [redact](Snapshot::redact) any failure.
     fn send(&self, destination: &str, delivery: &Delivery, snapshot: Snapshot);
 

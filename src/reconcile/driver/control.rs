@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::execute::object_id;
 use super::lock::Writer;
-use super::{Attempts, Backend, Error, Progress, Retry, Round, Write};
+use super::{Attempts, Backend, Error, ObjectId, Progress, Retry, Round, Write};
 use crate::diagnostic::{Code, Diagnostic, Source};
-use crate::json::ValueExt;
+use crate::json::{Timestamp, ValueExt};
 use crate::model::ControllerPolicy;
 use crate::plan::{Action, Decision, Plan, Problem, ProblemCode, Stage, Step};
 use crate::reconcile::maintain::ValidPart;
-use crate::reconcile::{Flags, Goal, Target};
+use crate::reconcile::{Address, Flags, Goal, RestartSlots, Target, events};
 use crate::spec::layout::{API_VERSION, KIND};
 use crate::steps::status::{self, Failure};
 
@@ -43,6 +43,20 @@ pub enum Event<'a> {
     Ready(bool),
 }
 
+/// What the reconciles of one controller share.
+#[derive(Debug, Default)]
+pub struct Controller {
+    pub(in crate::reconcile) policy: ControllerPolicy,
+    pub(in crate::reconcile) slots: RestartSlots,
+}
+
+impl Controller {
+    /// With 0, any number of Jenkins may restart at once.
+    pub fn new(policy: ControllerPolicy, most_restarts: usize) -> Self {
+        Self { policy, slots: RestartSlots::new(most_restarts) }
+    }
+}
+
 /// Returns the time until the next reconcile; `None` if only a change to the resource calls for one.
 ///
 /// Keep `attempts` from one call to the next. After a failure, it says how long to pause.
@@ -50,12 +64,13 @@ pub async fn control<B: Backend>(
     backend: &B,
     namespace: &str,
     name: &str,
-    policy: &ControllerPolicy,
+    Controller { policy, slots }: &Controller,
     attempts: &mut Attempts,
     mut report: impl FnMut(Event<'_>),
 ) -> Result<Option<Duration>, Error> {
     let read = backend.read_resource(namespace, name).await;
     let Some(text) = attempts.note(read)? else {
+        slots.note(namespace, name, None);
         report(Event::Gone);
         return Ok(None);
     };
@@ -65,6 +80,7 @@ pub async fn control<B: Backend>(
     let resource = parse(text, is_oversized);
     let mut warnings: BTreeSet<_> = input.diagnostics.iter().map(describe).collect();
     let Some(target) = input.targets.first() else {
+        slots.note(namespace, name, None);
         report(Event::Warnings(warnings));
         report(Event::Ready(false));
         return attempts.note(handle_invalid(backend, &resource, &input.diagnostics, policy).await);
@@ -72,12 +88,17 @@ pub async fn control<B: Backend>(
 
     let mut round = Round::new(backend, target, Goal::Control);
     round.resource = Some(resource.clone());
+    round.slots = Some(slots);
+    let mut changes = Vec::new();
     let report_step = |plan: &Plan, progress: Progress<'_>| match progress {
         // The API server takes one Event for each Pod that is replaced.
         Progress::Step(Step { action: Action::RecordEvent { .. }, .. }) => {
             report(Event::Restart(&plan.pod.reason))
         }
-        Progress::Step(step) => report(Event::Step(step)),
+        Progress::Step(step) => {
+            changes.extend(events::change(step));
+            report(Event::Step(step))
+        }
         Progress::Copied(bytes) => report(Event::Copied(bytes)),
         Progress::Output(_) => {}
         Progress::Problem(warning) => {
@@ -88,6 +109,7 @@ pub async fn control<B: Backend>(
     round.reverted = attempts.reverted(backend.now());
     let result = round.run(|_| true, report_step).await;
     attempts.note_applied(&round.applied, backend.now());
+    record_events(backend, &resource, round.resource.as_ref().unwrap_or(&resource), &changes).await;
     let result = match result {
         Ok(result) => result,
         Err(error) => {
@@ -97,19 +119,30 @@ pub async fn control<B: Backend>(
                 Retry::Never => Failure::Failed,
             };
             report(Event::Ready(false));
+            let mut problem = error.to_problem();
+            Address::by_name(namespace, name).complete_problem(&mut problem);
             // The first error is the one to report, so any that follow from here are dropped.
-            let _ = mark_latest(backend, resource, failure, &error.to_problem()).await;
+            let _ = mark_latest(backend, resource, failure, &problem).await;
             if failure == Failure::Failed || attempts.is_persistent() {
-                let _ = maintain(backend, target, &error.to_problem()).await;
+                let _ = maintain(backend, target, &problem).await;
             }
             return Err(error);
         }
     };
     attempts.succeeded();
+    slots.note(namespace, name, result.plan.holds_a_slot.then(|| backend.now()));
     report(Event::Observed(round.objects()));
     warnings.extend(result.diagnostics.iter().map(describe));
     warnings.extend(round.warnings.iter().map(Error::to_string));
     Ok(Some(conclude(&result.plan, warnings, report)))
+}
+
+/// An Event that cannot be written stops nothing.
+async fn record_events(backend: &impl Backend, before: &Value, after: &Value, changes: &[String]) {
+    let Some(now) = Timestamp::from_second(backend.now()) else { return };
+    for event in events::of_a_reconcile(before, after, changes, now) {
+        let _ = backend.write(ObjectId::of(&event), Write::Create(&event)).await;
+    }
 }
 
 /// Reports how the last plan leaves Jenkins, and returns the time until the next reconcile.
@@ -171,13 +204,11 @@ async fn handle_invalid<B: Backend>(
     diagnostics: &[Diagnostic],
     policy: &ControllerPolicy,
 ) -> Result<Option<Duration>, Error> {
-    let errors: Vec<_> = diagnostics.iter().filter(|it| it.is_error()).map(describe).collect();
-    let mut message = errors.join("\n");
+    let mut problem = invalid_spec(diagnostics);
     let valid = ValidPart::of(resource, &policy.options);
     if valid.lacks_backups {
-        message += "\nNo backup is made until the spec is corrected.";
+        problem.message += "\nNo backup is made until the spec is corrected.";
     }
-    let problem = Problem::new(ProblemCode::InvalidSpec, message);
     mark(backend, resource, Failure::Invalid, &problem).await?;
     // The resource is too large, so it is not read again until it changes.
     if resource["spec"].is_null() && !resource.is_terminating() {
@@ -186,6 +217,11 @@ async fn handle_invalid<B: Backend>(
     let Some(target) = policy.targets(&valid.source).targets.pop() else { return Ok(None) };
     let plan = maintain(backend, &target, &problem).await?;
     Ok(plan.recheck_after_seconds.map(|seconds| RESYNC.min(Duration::from_secs(seconds.into()))))
+}
+
+pub(super) fn invalid_spec(diagnostics: &[Diagnostic]) -> Problem {
+    let errors: Vec<_> = diagnostics.iter().filter(|it| it.is_error()).map(describe).collect();
+    Problem::new(ProblemCode::InvalidSpec, errors.join("\n"))
 }
 
 async fn mark<B: Backend>(
@@ -197,7 +233,9 @@ async fn mark<B: Backend>(
     if let Some(step) = status::failure(resource, failure, problem, backend.now())
         && let Action::WriteStatus { status } = &step.action
     {
-        backend.write(object_id(&step, resource.namespace()), Write::PatchStatus(status)).await?;
+        let id = object_id(&step, resource.namespace());
+        let marked = backend.write(id, Write::PatchStatus(status)).await?;
+        record_events(backend, resource, &marked, &[]).await;
     }
     Ok(())
 }

@@ -43,6 +43,8 @@ pub enum Progress<'a> {
 pub enum Outcome {
     /// Jenkins is ready, or is gone.
     Reached(Box<Access>),
+    /// Jenkins is stopped, as its spec says.
+    Stopped,
     /// Everything is under way, and was not waited for.
     Started,
     /// This plan puts more at stake than was agreed to. Nothing of it has run.
@@ -165,7 +167,11 @@ impl<'a, B: Backend> Convergence<'a, B> {
         self.record(plan);
         let problems = plan.health.as_ref().map_or(&[][..], |health| &health.problems);
         let wait = plan.first_wait();
-        if wait.is_none() && plan.health.as_ref().is_none_or(|it| it.stage == Stage::Ready) {
+        let stage = plan.health.as_ref().map(|health| health.stage);
+        if wait.is_none() && stage == Some(Stage::Stopped) {
+            return Ok(Some(Outcome::Stopped));
+        }
+        if wait.is_none() && stage.is_none_or(|stage| stage == Stage::Ready) {
             let causes = plan.health.iter().flat_map(|health| &health.causes);
             let stopping =
                 Vec::from_iter(causes.filter(|it| it.stops_builds()).map(Problem::to_string));
@@ -272,7 +278,7 @@ impl<'a, B: Backend> Convergence<'a, B> {
             }
             Decision::Create | Decision::Keep | Decision::Patch => true,
             Decision::Wait => self.has_delivered,
-            Decision::Recreate | Decision::Blocked | Decision::Delete => false,
+            Decision::Recreate | Decision::Blocked | Decision::Delete | Decision::Stop => false,
         };
         // While the operator's Lease is held, nothing of the input has been stored.
         if self.goal.is_apply() && wait != Some(WaitFor::OperatorLease) {

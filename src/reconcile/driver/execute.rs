@@ -92,10 +92,14 @@ impl<B: Backend> Round<'_, B> {
                 let is_new = self.backend.write(id, Write::Create(object)).await.is_ok();
                 Ok(if is_new { Next::Step } else { Next::Skipped })
             }
-            Action::VerifyPlugins { script } => {
-                self.inspect(script).await?;
-                Ok(Next::Plan)
-            }
+            Action::VerifyPlugins { script } => match self.inspect(script).await {
+                Err(error) if step.asks == Some(Question::Health) => {
+                    let error = self.redacted(error.while_trying("ask Jenkins how it is"));
+                    self.warnings.push(error.clone());
+                    Ok(self.learn(step, Answer::Failure(error.to_string())))
+                }
+                result => result.map(|()| Next::Plan),
+            },
             Action::CheckConfiguration { script } => {
                 self.check_keys(script).await;
                 Ok(Next::Plan)
@@ -234,6 +238,15 @@ pub(super) fn object_id<'a>(step: &'a Step, namespace: &'a str) -> ObjectId<'a> 
 }
 
 impl<'a> ObjectId<'a> {
+    pub(super) fn of(object: &'a Value) -> Self {
+        Self {
+            api_version: object.api_version(),
+            kind: object.kind(),
+            namespace: object.namespace(),
+            name: object.name(),
+        }
+    }
+
     /// An object of the input may name another namespace than that of Jenkins.
     fn placed_as(self, object: &'a Value) -> Self {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(self.namespace);

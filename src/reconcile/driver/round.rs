@@ -12,13 +12,16 @@ use crate::diagnostic::Diagnostic;
 use crate::k8s::Identity;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::{Action, Answer, Plan, Plans, Question};
-use crate::reconcile::{Access, Goal, PluginCheck, Query, Target};
+use crate::reconcile::{Access, Goal, PluginCheck, Query, RestartSlots, Target};
 use crate::render::script::Script;
 
 /// Far more than any install takes.
 const MOST_PLANS: usize = 32;
 /// For a script that runs nothing of the user's.
-pub(super) const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
+pub(in crate::reconcile) const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// One Jenkins that hangs must not hold a table of many up.
+const GLANCE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The plans for one Jenkins that follow each other without a pause.
 pub struct Round<'a, B: Backend> {
@@ -44,6 +47,8 @@ pub struct Round<'a, B: Backend> {
     failure: Option<String>,
     /// Who holds the lock that this round takes.
     pub(super) writer: Writer,
+    /// The controller's limit on restarts.
+    pub(super) slots: Option<&'a RestartSlots>,
 }
 
 /// How a round ended.
@@ -103,6 +108,7 @@ impl<'a, B: Backend> Round<'a, B> {
             warnings: Vec::new(),
             failure: None,
             writer: if goal == Goal::Control { Writer::controller() } else { Writer::default() },
+            slots: None,
         }
     }
 
@@ -187,10 +193,9 @@ impl<'a, B: Backend> Round<'a, B> {
     pub async fn preview(mut self) -> Result<Preview, Error> {
         self.refresh(None).await?;
         let mut result = self.plan()?;
-        let access = self.access();
+        let (access, script) = self.target.question(&self.snapshot());
         let mut plugins = None;
         if access.pod.is_some() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
-            let script = self.target.inspection(&self.snapshot());
             plugins = Some(match self.inspect(&script).await.and_then(|()| self.plan()) {
                 Ok(with_plugins) => {
                     result = with_plugins;
@@ -220,6 +225,39 @@ impl<'a, B: Backend> Round<'a, B> {
             }
         }
         let explanation = self.explain(&result.plan, Depth::Logs).await;
+        Ok(Preview { plans: result.into_plans(), access, plugins, explanation })
+    }
+
+    /// A quick [`Self::preview`] for a table of many, without Events and logs. An `observation`
+    /// from [`observe_all`](super::observe_all) spares it the reads.
+    pub async fn glance(mut self, observation: Option<Observation>) -> Result<Preview, Error> {
+        match observation {
+            Some(observation) => self.observation = observation,
+            None => self.refresh(None).await?,
+        }
+        let (access, script) = self.target.question(&self.snapshot());
+        let mut plugins = None;
+        if access.pod.is_some() {
+            self.pod_uid = Some(access.pod_uid.clone());
+            let asking =
+                self.backend.ask(self.target.namespace(), &access, &script, GLANCE_TIMEOUT);
+            let late = format!("Jenkins does not answer within {} s", GLANCE_TIMEOUT.as_secs());
+            let answer = self.backend.timeout(GLANCE_TIMEOUT, asking).await;
+            match answer.unwrap_or(Err(Error::new(Cause::Network, late))) {
+                Ok(output) => {
+                    drop(self.answers.insert(Question::Inspection, Answer::Output(output)))
+                }
+                Err(error) => plugins = Some(Err(self.redacted(error))),
+            }
+        }
+        let mut result = self.plan()?;
+        for step in result.plan.steps.clone() {
+            if let Action::DryRunAgents { pods } = &step.action {
+                self.try_agents(object_id(&step, self.target.namespace()), pods).await;
+                result = self.plan()?;
+            }
+        }
+        let explanation = result.plan.health.iter().flat_map(|it| it.problems.clone()).collect();
         Ok(Preview { plans: result.into_plans(), access, plugins, explanation })
     }
 
@@ -288,7 +326,10 @@ impl<'a, B: Backend> Round<'a, B> {
 
     /// The next plan, which has not run.
     fn plan(&mut self) -> Result<RoundResult, Error> {
-        let Plans { mut plans, diagnostics } = self.target.plan(&self.snapshot(), self.goal);
+        let Plans { mut plans, diagnostics } = match self.slots {
+            Some(slots) => self.target.plan_within(self.snapshot(), slots, self.backend.now()),
+            None => self.target.plan(&self.snapshot(), self.goal),
+        };
         let Some(plan) = plans.pop() else {
             let causes: Vec<_> = diagnostics.iter().map(|it| it.message.as_str()).collect();
             return Err(Error::new(Cause::Jenkins, causes.join("; ")));

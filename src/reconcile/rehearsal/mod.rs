@@ -183,7 +183,11 @@ fn steps(context: &Context<'_>, wanted: &Wanted, old: &Value) -> Vec<Step> {
         {
             let PodCommand { uid, container, words, .. } = in_helper(rehearsal::REPORT);
             let exec = Action::Exec { uid, container, command: Payload::new(words.into()) };
-            Some(Step::new(helper, exec).asking(Question::Rehearsal).because("ask for the verdict"))
+            Some(
+                Step::new(helper, exec)
+                    .asking(Question::Rehearsal)
+                    .because("read the result of the rehearsal"),
+            )
         }
         Some(RehearsalReport::WaitsForPlugins) if !is_answered(Question::SeededPlugins) => {
             let step = copy(vec![in_old(rehearsal::PACK_SEED), in_helper(rehearsal::UNPACK_SEED)]);

@@ -34,7 +34,7 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
         return Gate::Skipped(Why::Unexpected(Problem::new(ProblemCode::UnreadableState, message)));
     }
     let mut draining = so_far(restart, state, pod, now);
-    if age(draining.since, now) >= timeout {
+    if now.seconds_since(draining.since) >= timeout {
         return Gate::Open;
     }
     let wait = Step::wait(pod, WaitFor::Builds(timeout));
@@ -61,25 +61,22 @@ fn so_far(restart: &Restart<'_>, state: &StateStore<'_>, pod: &Value, now: Times
     // The last backup or copy is no break, or a slow one would never be followed by the restart.
     let is_last_work =
         backup::has_begun(restart.context) || carry_over::has_just_run(restart.context);
-    let is_unbroken = |it: &Draining| age(it.watched, now) <= LONGEST_BREAK_SECONDS || is_last_work;
+    let is_unbroken =
+        |it: &Draining| now.seconds_since(it.watched) <= LONGEST_BREAK_SECONDS || is_last_work;
     let started = state.draining.clone().filter(|it| it.pod_uid == pod.uid() && is_unbroken(it));
     let anew = Draining { pod_uid: pod.uid().into(), since: now, watched: now, saw_builds: false };
     let mut draining = started.unwrap_or(anew);
-    if age(draining.watched, now) >= LONGEST_BREAK_SECONDS / 3 {
+    if now.seconds_since(draining.watched) >= LONGEST_BREAK_SECONDS / 3 {
         draining.watched = now;
     }
     draining
 }
 
-fn age(time: Timestamp, now: Timestamp) -> i64 {
-    (now.as_second() - time.as_second()).max(0)
-}
-
 /// Quieting down pauses each Pipeline, which then resumes from the home. Where the new Pod has
-/// another volume, a build has to finish instead.
+/// another volume, or no new Pod follows, a build has to finish instead.
 fn stop_builds(restart: &Restart<'_>, pod: &Value) -> Step {
-    let keeps_home = restart.decided.home.fate == Fate::Kept;
-    let request = if keeps_home { Request::QuietDown } else { Request::HoldBuilds };
+    let resumes = restart.decided.home.fate == Fate::Kept && !restart.context.jenkins.spec.stopped;
+    let request = if resumes { Request::QuietDown } else { Request::HoldBuilds };
     Step::new(pod, Action::QuietDown { script: request.into() }).asking(Question::RunningBuilds)
 }
 

@@ -9,16 +9,17 @@ pub(super) mod consent;
 pub(super) mod down;
 pub(super) mod quota;
 mod rollout;
+pub(super) mod slot;
 pub(super) mod stop;
 pub(super) mod window;
 
 use super::way_back::{backups, checkpoint};
-use super::{Goal, backup, carry_over, rehearsal};
+use super::{Goal, backup, carry_over, follows, rehearsal};
 use crate::decide::PodDecision;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::observe::state::{StateStore, StoredState};
-use crate::plan::{Problem, Step};
+use crate::plan::{Delay, Problem, Step};
 use crate::steps::builder::Proof;
 
 /// Each gate has the name by which the status calls it.
@@ -26,7 +27,9 @@ type Gates = [(&'static str, fn(&Restart<'_>, &mut StateStore<'_>) -> Gate)];
 
 /// What has to pass before Jenkins is stopped for a restart, in order.
 const BEFORE_STOP: &Gates = &[
+    ("follows", follows::gate),
     ("window", window::gate),
+    ("max-restarts", slot::gate),
     ("rollout", rollout::gate),
     ("admission", admission::gate),
     ("checkpoint", checkpoint::gate),
@@ -43,10 +46,18 @@ const BEFORE_STOP: &Gates = &[
 
 /// What has to pass while no Jenkins runs, before the new Pod is made.
 const WHILE_STOPPED: &Gates = &[
+    ("follows", follows::gate),
     ("rehearsal-cleanup", rehearsal::cleanup),
     ("consent", consent::gate),
     ("last-copy", carry_over::while_stopped),
     ("claim-release", carry_over::release),
+];
+
+/// What has to pass before Jenkins is stopped because the spec says `stopped`.
+const BEFORE_STAYING_STOPPED: &Gates = &[
+    ("backup-retry", backup::retry),
+    ("builds", builds::gate),
+    ("last-backup", backup::before_restart),
 ];
 
 /// What has to pass before Jenkins is removed.
@@ -69,7 +80,7 @@ pub(super) enum Gate {
     /// The gate is at work or waiting, and is asked again after these steps.
     Work(Vec<Step>),
     /// The restart is put off, and the rest of the spec is applied meanwhile.
-    NotBefore(window::Opening),
+    NotBefore(Delay),
     /// The plan is blocked.
     Refuse(Problem),
 }
@@ -90,7 +101,7 @@ impl Proof for AllGatesPassed {}
 pub(super) enum Verdict {
     Passed(AllGatesPassed),
     Held(Hold),
-    NotBefore(window::Opening),
+    NotBefore(Delay),
     Refused(Problem),
 }
 
@@ -120,6 +131,10 @@ impl Gate {
 impl Restart<'_> {
     pub(super) fn before_stop(&self, state: &StateStore<'_>) -> Passage {
         self.pass(BEFORE_STOP, state)
+    }
+
+    pub(super) fn before_staying_stopped(&self, state: &StateStore<'_>) -> Passage {
+        self.pass(BEFORE_STAYING_STOPPED, state)
     }
 
     pub(super) fn before_removal(&self, state: &StateStore<'_>) -> Passage {
@@ -160,7 +175,7 @@ impl Restart<'_> {
                     held = Some((hold, state.to_stored()));
                     continue;
                 }
-                (Gate::NotBefore(opening), _) => Verdict::NotBefore(opening),
+                (Gate::NotBefore(delay), _) => Verdict::NotBefore(delay),
                 (Gate::Refuse(problem), _) => Verdict::Refused(problem),
             };
             return Passage { verdict, state: state.to_stored(), skipped: Vec::new() };
@@ -180,7 +195,7 @@ impl Passage {
     pub(super) fn inform(&self, decided: &mut PodDecision) {
         match &self.verdict {
             Verdict::Passed(_) | Verdict::Held(_) => {}
-            Verdict::NotBefore(opening) => decided.schedule(opening.time.clone()),
+            Verdict::NotBefore(delay) => decided.schedule(delay.clone()),
             Verdict::Refused(problem) => decided.block(problem.clone()),
         }
         for (gate, why) in &self.skipped {

@@ -11,23 +11,16 @@ use crate::k8s::Kind;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::observe::state::StateStore;
-use crate::plan::{Difference, Side};
+use crate::plan::{Delay, Difference, Side};
 use crate::reconcile::request;
 use crate::render::configuration;
 use crate::spec::{MaintenanceWindow, minute_of_day};
 use crate::steps::objects::{self, Desired};
 
-pub(in crate::reconcile) const ALL_WAITS: &str = "Changes that need no restart wait for the window too, because they may depend on one that does.";
+pub(in crate::reconcile) const ALL_WAITS: &str =
+    "Changes that need no restart wait too, because they may depend on one that does.";
 /// The base settings have scripts for these.
 const CONFIGURED_PLUGINS: [&str; 3] = ["configuration-as-code", "job-dsl", "kubernetes"];
-
-/// When the next window opens.
-pub(in crate::reconcile) struct Opening {
-    /// In the window's own time zone.
-    pub(in crate::reconcile) time: String,
-    /// From now.
-    pub(in crate::reconcile) seconds: u32,
-}
 
 pub(super) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
     let Restart { context, live, .. } = restart;
@@ -46,8 +39,15 @@ pub(super) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) -> Gate {
         return Gate::Skipped(why);
     }
     let zone = opening.time_zone().iana_name().unwrap_or("UTC");
-    Gate::NotBefore(Opening {
-        time: format!("{} {zone}", opening.strftime("%a %Y-%m-%d %H:%M")),
+    let time = format!("{} {zone}", opening.strftime("%a %Y-%m-%d %H:%M"));
+    Gate::NotBefore(Delay {
+        gate: "window",
+        until: format!(
+            "for the maintenance window at {time}: the jenkube controller makes it then, and so \
+             does `jenkube apply`, or at any time `jenkube apply --now`"
+        ),
+        short: opening.strftime("%a %H:%M").to_string(),
+        opens: Some(time),
         seconds: u32::try_from(opening.timestamp().as_second() - now.as_second())
             .unwrap_or(u32::MAX),
     })

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::SCRIPT_TYPE;
 use crate::diagnostic::printable;
-use crate::json::ValueExt;
+use crate::json::{Timestamp, ValueExt};
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::inspection::SeedAgent;
+use crate::observe::inspection::{Inspection, SeedAgent};
 use crate::plan::{Action, Problem, ProblemCode, Question, Stage, Step, WaitFor};
 use crate::reconcile::Goal;
 use crate::render::script::Request;
@@ -47,7 +47,7 @@ pub(in crate::reconcile) fn check(
             is_pending = true;
             continue;
         }
-        progress.problems.push(failure(&name, outcome));
+        progress.problems.push(failure(inspection, &name, outcome));
         // The user may have corrected the repository, which no plan sees.
         let question = Question::SeedJobQueued(index);
         if goal.is_apply() && outcome != "late" && !context.snapshot.is_answered(question) {
@@ -60,6 +60,12 @@ pub(in crate::reconcile) fn check(
         progress.stage = Stage::Configuring;
         out.push(Step::wait(pod, WaitFor::SeedJobs));
     }
+}
+
+/// The seed jobs that have failed, for a plan that changes nothing.
+pub(in crate::reconcile) fn failures(inspection: &Inspection) -> impl Iterator<Item = Problem> {
+    let failed = inspection.seed_jobs.iter().filter(|(_, outcome)| *outcome != "pending");
+    failed.map(|(name, outcome)| failure(inspection, name, outcome))
 }
 
 fn overdue_agent(context: &Context<'_>, pod: &Value) -> Option<Problem> {
@@ -75,11 +81,12 @@ fn overdue_agent(context: &Context<'_>, pod: &Value) -> Option<Problem> {
     let message = "the agent of the seed jobs is not connected, so they cannot run";
     let namespace = context.namespace;
     let help = format!("run `kubectl -n {namespace} describe deployment {name}`, and read its log");
-    is_overdue.then(|| Problem::new(ProblemCode::SeedAgentOffline, message).help(help))
+    is_overdue
+        .then(|| Problem::new(ProblemCode::SeedAgentOffline, message).help(help).since(Some(since)))
 }
 
 /// `outcome` is one of the words of `inspect.groovy`.
-fn failure(job: &str, outcome: &str) -> Problem {
+fn failure(inspection: &Inspection, job: &str, outcome: &str) -> Problem {
     let (what, help) = match outcome {
         "late" => ("has not finished after 10 minutes", "look at its build in Jenkins"),
         "host-key" => (
@@ -102,6 +109,8 @@ fn failure(job: &str, outcome: &str) -> Problem {
             ("failed", "read the build's log in Jenkins, correct the cause, and run the job again")
         }
     };
+    let built = inspection.vitals["seedBuilds"][job].as_i64().and_then(Timestamp::from_second);
     Problem::new(ProblemCode::SeedJobFailed, format!("the seed job {} {what}", printable(job)))
         .help(help)
+        .since(built)
 }

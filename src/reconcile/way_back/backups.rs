@@ -48,18 +48,16 @@ pub(in crate::reconcile) fn gate(restart: &Restart<'_>, _: &mut StateStore<'_>) 
 
 /// Adds the last backup, and what is wrong with the backups.
 pub(in crate::reconcile) fn report(context: &Context<'_>, health: &mut Health) {
-    let Some(backup) = context.jenkins.spec.scheduled_backup() else { return };
     let (Some(cron_job), Some(now)) = (context.get_owned(&BACKUPS), context.now()) else { return };
+    health.has_backups = true;
     let mut jobs = jobs(context);
     jobs.sort_by_key(|job| job.metadata("creationTimestamp").timestamp());
     let finished = jobs.iter().filter_map(|job| job["status"]["completionTime"].timestamp());
     let last = finished.chain(cron_job["status"]["lastSuccessfulTime"].timestamp()).max();
-    let age = |time: Timestamp| (now.as_second() - time.as_second()).max(0);
-    if let Some(last) = last {
-        health.last_backup = Some(LastBackup { number: 0, age_seconds: Some(age(last)) });
-        health.backed_up = Some(last);
+    let age = |time: Timestamp| now.seconds_since(time);
+    if last.is_some() {
+        health.last_backup = Some(LastBackup::new(0, last, Some(now)));
     }
-
     let kubectl = format!("kubectl -n {}", context.namespace);
     let failed = jobs.iter().rev().find_map(|job| Some((*job, failure(job)?)));
     if let Some((job, condition)) = failed
@@ -70,7 +68,9 @@ pub(in crate::reconcile) fn report(context: &Context<'_>, health: &mut Health) {
         let help = format!(
             "run `{kubectl} logs job/{name}`, mend the cause, and run `jenkube backup now`"
         );
-        return health.add(Problem::new(ProblemCode::BackupFailed, message).help(help));
+        let since = condition["lastTransitionTime"].timestamp();
+        return health
+            .add(Problem::new(ProblemCode::BackupFailed, message).help(help).since(since));
     }
     let is_waiting = |job: &&&Value| {
         let has_ended = job["status"]["completionTime"].is_string() || failure(job).is_some();
@@ -78,6 +78,7 @@ pub(in crate::reconcile) fn report(context: &Context<'_>, health: &mut Health) {
         !has_ended && job["status"]["ready"] != 1 && made.is_some_and(|it| age(it) > START_SECONDS)
     };
     let name = cron_job.name();
+    let schedule = cron_job["spec"]["schedule"].text();
     let since = last.or(cron_job.metadata("creationTimestamp").timestamp());
     let (message, object) = if cron_job["spec"]["suspend"] == true {
         (
@@ -87,14 +88,16 @@ pub(in crate::reconcile) fn report(context: &Context<'_>, health: &mut Health) {
     } else if let Some(job) = jobs.iter().find(is_waiting) {
         let name = printable(job.name());
         (format!("the backup's Job {name} has not started"), format!("job,pod -l job-name={name}"))
-    } else if since.is_some_and(|it| age(it) > longest_gap(backup.schedule()) + DEADLINE_SECONDS) {
-        let since = since.map(|it| it.to_string()).unwrap_or_default();
-        (format!("no backup has been made since {since}"), format!("cronjob {name}"))
+    } else if since.is_some_and(|it| age(it) > longest_gap(schedule) + DEADLINE_SECONDS) {
+        let message = last.map_or("no backup has ever been made".into(), |last| {
+            format!("no backup has been made since {last}")
+        });
+        (message, format!("cronjob {name}"))
     } else {
         return;
     };
     let help = format!("run `{kubectl} describe {object}`, and then `jenkube backup now`");
-    health.add(Problem::new(ProblemCode::BackupOverdue, message).help(help));
+    health.add(Problem::new(ProblemCode::BackupOverdue, message).help(help).since(since));
 }
 
 /// The condition of a Job that has failed.

@@ -64,7 +64,7 @@ fn obstacle(context: &Context<'_>, decided: &PodDecision, found: &Checkpoints) -
         let message = format!(
             "a checkpoint of the settings needs {needs} MiB, and the home has {free} MiB free"
         );
-        (found.needs > found.free).then(|| Problem::new(ProblemCode::DiskFull, message))
+        (found.needs > found.free).then(|| Problem::new(ProblemCode::CheckpointTooLarge, message))
     })
 }
 

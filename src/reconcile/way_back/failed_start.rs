@@ -158,7 +158,7 @@ fn earlier_spec(context: &Context<'_>, mut earlier: Value, failure: &FailedStart
     let pod = &failure.pod_uid[..failure.pod_uid.floor_char_boundary(8)];
     let request = format!("{FAILED_START}{}{}", pod.trim_end_matches('-'), own.unwrap_or_default());
     let spec = &mut earlier["spec"];
-    for field in ["persistence", "lifecycle", "notifications"] {
+    for field in ["persistence", "lifecycle", "notifications", "stopped"] {
         spec[field] = present[field].clone();
     }
     spec["master"]["homeVolume"] = present["master"]["homeVolume"].clone();

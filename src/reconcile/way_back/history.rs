@@ -10,6 +10,7 @@ use crate::json::{Timestamp, ValueExt, digest, to_json, to_value, versioned};
 use crate::observe::context::Context;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StoredState;
+use crate::reconcile::follows::Runs;
 
 const VERSION: u64 = 1;
 const MOST_ENTRIES: usize = 20;
@@ -21,9 +22,23 @@ pub(in crate::reconcile) struct History {
     /// Oldest first.
     pub(in crate::reconcile) entries: Vec<HistoryEntry>,
     pub(super) replaced: Option<Replaced>,
-    pub(super) failed: Option<FailedStart>,
+    pub(in crate::reconcile) failed: Option<FailedStart>,
     /// A digest of the restart for which the gate `checkpoint` has opened.
     pub(super) checked: Option<String>,
+    pub(in crate::reconcile) killed: Option<Kill>,
+    pub(in crate::reconcile) runs: Option<Runs>,
+    /// The Jenkins that this one follows, then the one that that one follows, and so on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(in crate::reconcile) follows: Vec<String>,
+}
+
+/// The last kill of a container for its memory.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::reconcile) struct Kill {
+    pub(in crate::reconcile) container: String,
+    pub(in crate::reconcile) time: Timestamp,
+    /// A digest of the intent record of its Pod.
+    pub(in crate::reconcile) record: String,
 }
 
 /// Something that jenkube has done to a Jenkins.
@@ -32,7 +47,7 @@ pub(in crate::reconcile) struct History {
 pub struct HistoryEntry {
     /// When, as in RFC 3339.
     pub time: String,
-    /// `ready`, `change`, `restart` or `failed-start`.
+    /// `ready`, `change`, `restart`, `stop` or `failed-start`.
     pub kind: String,
     /// The fields that changed, or the cause.
     pub details: String,
@@ -66,7 +81,7 @@ impl History {
         }
     }
 
-    pub(super) fn change(state: &mut StoredState, change: impl FnOnce(&mut Self)) {
+    pub(in crate::reconcile) fn change(state: &mut StoredState, change: impl FnOnce(&mut Self)) {
         let Some(mut history) = Self::of(state) else { return };
         let before = to_value(&history);
         change(&mut history);
@@ -77,13 +92,22 @@ impl History {
         }
     }
 
+    /// Notes that `pod` is stopped because the spec says `stopped`.
+    pub(in crate::reconcile) fn note_stop(&mut self, pod: &Value, now: Timestamp) {
+        let details = format!("the spec says `stopped` (Pod {})", pod.uid());
+        if self.entries.last().is_none_or(|last| last.details != details) {
+            self.add(now, "stop", details);
+            self.runs.iter_mut().for_each(|runs| runs.note_stop(pod, now, false));
+        }
+    }
+
     pub(super) fn add(&mut self, now: Timestamp, kind: &str, details: String) {
         self.entries.push(HistoryEntry { time: now.to_string(), kind: kind.into(), details });
         self.entries.drain(..self.entries.len().saturating_sub(MOST_ENTRIES));
     }
 }
 
-pub(super) fn record_digest(pod: &Value) -> String {
+pub(in crate::reconcile) fn record_digest(pod: &Value) -> String {
     digest(live::record(pod).text())
 }
 
@@ -101,6 +125,10 @@ pub(in crate::reconcile) fn note_restart(
             let record = served.unwrap_or_else(|| record_digest(pod));
             history.replaced = Some(Replaced { pod_uid: pod.uid().into(), record, time });
             history.add(time, "restart", context.redact(&decided.pod.reason));
+            history
+                .runs
+                .iter_mut()
+                .for_each(|runs| runs.note_stop(pod, time, decided.rolls_back()));
         }
     });
 }

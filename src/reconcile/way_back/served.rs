@@ -25,7 +25,7 @@ const LARGEST: usize = 1_000_000;
 pub(in crate::reconcile) struct Served {
     pub(in crate::reconcile) resource: Value,
     /// A digest of the intent record of the Pod that served.
-    pub(super) record: String,
+    pub(in crate::reconcile) record: String,
 }
 
 impl Served {
@@ -47,20 +47,23 @@ fn document(secret: &Value) -> Option<Value> {
 pub(super) fn declared(context: &Context<'_>) -> Value {
     let mut declared = context.declared();
     declared.spec.lifecycle.drain_timeout_seconds = None;
-    let annotations = to_value(&declared.metadata.annotations);
-    resource(&context.jenkins.name, context.namespace, &annotations, to_value(&declared.spec))
+    let metadata = to_value(&declared.metadata);
+    resource(&context.jenkins.name, context.namespace, &metadata, to_value(&declared.spec))
 }
 
-/// Of the annotations, it has only the operator's, which can choose the workload.
+/// It has the labels, for selectors. Of the annotations, it has only the operator's, which can choose the workload.
 pub(in crate::reconcile) fn resource(
     name: &str,
     namespace: &str,
-    annotations: &Value,
+    metadata: &Value,
     spec: Value,
 ) -> Value {
-    let own = annotations.fields().filter(|(key, _)| key.starts_with("jenkins.io/"));
+    let own = metadata["annotations"].fields().filter(|(key, _)| key.starts_with("jenkins.io/"));
     let own = Value::from_iter(own.map(|(key, value)| (key, value.clone())));
-    let metadata = compact(json!({ "name": name, "namespace": namespace, "annotations": own }));
+    let labels = &metadata["labels"];
+    let metadata = compact(
+        json!({ "name": name, "namespace": namespace, "labels": labels, "annotations": own }),
+    );
     json!({ "apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": spec })
 }
 
@@ -88,9 +91,7 @@ pub(in crate::reconcile) fn store(
     if text.len() > LARGEST {
         return out.extend(secret.map(|outdated| Step::delete(outdated).housekeeping_if(true)));
     }
-    let data = json!({ KEY: BASE64_STANDARD.encode(text) });
-    let manifest = ManifestBuilder::new(context.jenkins, &SERVED_SPEC).with("data", data).build();
-    out.push(Step::apply(&context.placed(manifest)).housekeeping_if(true));
+    out.push(write(context, &text));
     History::change(&mut out.state, |history| match &stored["resource"] {
         Value::Null => history.add(now, "ready", "the first spec that jenkube has stored".into()),
         earlier if *earlier != resource => {
@@ -98,6 +99,22 @@ pub(in crate::reconcile) fn store(
         }
         _ => {}
     });
+}
+
+/// Adds `stopped` to the stored spec, so that a command by name does not start Jenkins.
+pub(in crate::reconcile) fn note_stopped(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
+    let secret = context.get_owned(&SERVED_SPEC).filter(|it| context.layout().selects(it));
+    let Some(Served { mut resource, record }) = secret.and_then(Served::of) else { return };
+    if std::mem::replace(&mut resource["spec"]["stopped"], true.into()) != true {
+        let stored = json!({ "version": VERSION, "record": record, "resource": resource });
+        out.push(write(context, &to_json(&stored)));
+    }
+}
+
+fn write(context: &Context<'_>, text: &str) -> Step {
+    let data = json!({ KEY: BASE64_STANDARD.encode(text) });
+    let manifest = ManifestBuilder::new(context.jenkins, &SERVED_SPEC).with("data", data).build();
+    Step::apply(&context.placed(manifest)).housekeeping_if(true)
 }
 
 /// Only the names, since a value may be a credential.

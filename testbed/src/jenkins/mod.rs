@@ -48,6 +48,10 @@ pub struct State {
     pub busy_executors: usize,
     /// Where their agents run.
     pub agent_namespaces: Vec<String>,
+    /// What it says of its disk and its queue, as `vitals.groovy` would.
+    pub vitals: serde_json::Value,
+    /// Whether an anonymous visitor is an administrator.
+    pub is_open: bool,
     /// How it misbehaves.
     pub fault: Option<Fault>,
     /// Whether it runs no script through exec, as one that started without the hook.

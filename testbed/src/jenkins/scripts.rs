@@ -45,6 +45,11 @@ impl State {
             "ping" => {}
             "check-keys" => return Ok(self.unknown_key.clone()),
             "inspect" => return Ok(self.inspection(user).to_string()),
+            "examine" => {
+                let largest = [json!({ "path": "plugins", "bytes": 1 })];
+                let examined = json!({ "warnings": [], "largest": largest, "hasMeasuredAll": true, "templates": [] });
+                return Ok(examined.to_string());
+            }
             "mint-token" => {
                 self.last_token += 1;
                 let uuid = format!("uuid-{:08}", self.last_token);
@@ -83,7 +88,8 @@ impl State {
         let has_account = self.passwords.contains_key(user);
         json!({
             "plugins": plugins.collect::<Value>(),
-            "isOpenByAccident": false,
+            "isOpenByAccident": self.is_open,
+            "vitals": self.vitals,
             "hasLocalAccounts": has_account,
             "tokens": has_account.then(|| self.tokens.keys().collect::<Vec<_>>()),
             "seedAgent": "online",

@@ -112,7 +112,7 @@ fn a_terminating_pod_is_never_deleted_again() {
         "{metadata: {deletionTimestamp: '2024-01-01T00:00:00Z'}, status: {phase: Failed}}",
     );
     assert_eq!((plan.pod.decision, plan.recheck_after_seconds), (Decision::Wait, Some(5)));
-    assert_eq!(steps(&plan), ["wait Pod jenkins-ci"]);
+    assert_eq!(changes(&plan), ["wait Pod jenkins-ci"]);
 }
 
 #[test]

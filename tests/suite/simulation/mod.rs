@@ -23,7 +23,7 @@ use crate::support::fake_cluster::FakeCluster;
 use crate::support::mutators::Mutator;
 use crate::support::{json::name, merged, yaml};
 
-fn config() -> ProptestConfig {
+pub(crate) fn config() -> ProptestConfig {
     let given = ProptestConfig::default();
     ProptestConfig {
         cases: if std::env::var_os("PROPTEST_CASES").is_some() { given.cases } else { 8 },

@@ -12,7 +12,7 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use crate::rehearsing::{FATAL, GOOD, leftovers};
-use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive, is_jenkins_pod, policy};
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive, is_jenkins_pod};
 use crate::support::json::name;
 use crate::support::{by_default, edited, source};
 
@@ -93,7 +93,8 @@ fn controller<'a>(simulator: &'a Simulator<'_>, log: &'a RefCell<Log>) -> Writer
             }
         };
         let attempts = &mut Attempts::default();
-        let _ = reconcile::control(simulator, "build", "ci", &policy(), attempts, report).await;
+        let _ = reconcile::control(simulator, "build", "ci", &Default::default(), attempts, report)
+            .await;
     });
     Writer { work, log, clock_skew: 0 }
 }

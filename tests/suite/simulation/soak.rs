@@ -139,7 +139,10 @@ fn live(spec: &Spec, mutators: &[Mutator], events: &[Event]) -> Result<usize, Te
         );
     }
     let Life { mut cluster, resource, pods_allowed, restarts, .. } = life;
-    prop_assert_eq!(restarts, cluster.events.len());
+    prop_assert_eq!(
+        restarts,
+        cluster.events.values().filter(|it| it["reason"] == "Recreate").count()
+    );
     cluster.sidecar.is_failing = false;
     cluster.running_builds = 0;
     cluster.settle(&resource);

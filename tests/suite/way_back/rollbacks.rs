@@ -81,7 +81,7 @@ fn a_full_disk_stops_an_upgrade_before_jenkins_stops_and_no_other_edit() {
     let mut cluster = FakeCluster::running(&spec("2.500", ""));
     cluster.folder(HOME).is_full = true;
     for upgrade in [spec("2.600", ""), spec("2.500", "master: {plugins: [{name: more}]}")] {
-        assert!(refusal(&mut cluster, &upgrade).contains("[disk-full]"));
+        assert!(refusal(&mut cluster, &upgrade).contains("[checkpoint-too-large]"));
     }
     assert_eq!(cluster.apply_all(&spec("2.500", "master: {priorityClassName: builds}")), "");
 }

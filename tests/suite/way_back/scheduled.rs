@@ -74,7 +74,11 @@ fn a_failed_or_overdue_backup_is_a_problem_until_one_succeeds() {
 
     cluster.clock += 2 * 3600;
     assert!(problems(&cluster).contains("no backup has been made since"));
-    assert_eq!(cluster.plan(&spec("schedule: 0 2 * * 0")).health.unwrap().problems, [""; 0]);
+    let weekly = "0 2 * * 0".into();
+    let nightly =
+        std::mem::replace(&mut cluster.object("CronJob", CRON_JOB)["spec"]["schedule"], weekly);
+    assert_eq!(problems(&cluster), "");
+    cluster.object("CronJob", CRON_JOB)["spec"]["schedule"] = nightly;
     add_job(&mut cluster, "c", "completionTime: NOW");
     add_job(&mut cluster, "d", "{active: 1, ready: 0}");
     assert_eq!(problems(&cluster), "");

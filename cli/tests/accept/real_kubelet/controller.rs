@@ -1,6 +1,7 @@
 //! The jenkube controller runs in the cluster, from `deploy/one-namespace`.
 
 use std::os::unix::fs::symlink;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jenkube_testbed::project_path;
 use serde_json::{Value, json};
@@ -12,10 +13,14 @@ use crate::spec;
 const CRD: &str = "customresourcedefinition/jenkins.jenkins.io";
 
 /// What the test has made outside its namespace is deleted when this is dropped.
-struct Installation<'a> {
+pub(super) struct Installation<'a> {
     namespace: &'a Namespace,
     made: Vec<String>,
+    _turn: MutexGuard<'static, ()>,
 }
+
+/// One test at a time has the CRD, since each deletes it at its end.
+static CRD_IN_USE: Mutex<()> = Mutex::new(());
 
 #[test]
 #[ignore = "needs a real kubelet: run `cargo xtask accept`"]
@@ -43,14 +48,15 @@ fn the_controller_starts_and_restarts_jenkins_from_its_own_manifests() {
 }
 
 /// Stores the resource with kubectl, and waits until the controller reports it as ready.
-fn reconcile(namespace: &Namespace, spec: &Value) {
+pub(super) fn reconcile(namespace: &Namespace, spec: &Value) {
     namespace.kubectl(&["apply", "--filename", &namespace.write("ci.json", &spec.to_string())]);
     namespace.kubectl(&["wait", "--for=condition=Ready", "jenkins/ci", "--timeout=30m"]);
 }
 
 impl<'a> Installation<'a> {
-    fn new(namespace: &'a Namespace) -> Self {
-        let mut this = Self { namespace, made: Vec::new() };
+    pub(super) fn of_the_crd(namespace: &'a Namespace) -> Self {
+        let _turn = CRD_IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut this = Self { namespace, made: Vec::new(), _turn };
         // A CRD that the cluster has already is someone else's, and stays as it is.
         if namespace.kubectl(&["get", CRD, "--ignore-not-found"]).is_empty() {
             let definition = namespace.write("crd.yaml", &namespace.jenkube(&["crd"]).succeeded());
@@ -59,7 +65,11 @@ impl<'a> Installation<'a> {
             let is_served = || namespace.try_kubectl(&["get", "jenkins"]).code == Some(0);
             wait_for("the CRD", || is_served().then_some(()));
         }
+        this
+    }
 
+    fn new(namespace: &'a Namespace) -> Self {
+        let mut this = Self::of_the_crd(namespace);
         let image = std::env::var("JENKUBE_TEST_IMAGE").expect("--image names jenkube's image");
         let set = |field: &str, value: &str| {
             let path = format!("/spec/template/spec/containers/0/{field}");
@@ -86,7 +96,7 @@ impl<'a> Installation<'a> {
 impl Drop for Installation<'_> {
     fn drop(&mut self) {
         for object in &self.made {
-            self.namespace.try_kubectl(&["delete", object, "--wait=false"]);
+            self.namespace.try_kubectl(&["delete", object, "--timeout=2m"]);
         }
     }
 }

@@ -1,19 +1,12 @@
 //! The kubelet evicts Jenkins, and the kernel kills it for its memory.
 
-use serde_json::{Value, json};
+use jenkube_testbed::{Webhook, controller_page};
+use serde_json::json;
 
+use super::controller::{Installation, reconcile};
 use crate::jenkins::Pod;
 use crate::namespace::{Namespace, wait_for};
 use crate::spec;
-
-/// The file `hold` keeps a container unready after a kill, for as long as a test looks at it.
-const IS_READY: &str = r#"
-    test ! -e "$JENKINS_HOME/hold"
-    exec 3<>/dev/tcp/127.0.0.1/8080
-    printf 'GET /login HTTP/1.0\r\n\r\n' >&3
-    read -r _ status _ <&3
-    test "$status" = 200
-"#;
 
 #[test]
 #[ignore = "needs a real kubelet: run `cargo xtask accept`"]
@@ -44,24 +37,56 @@ fn a_deployment_with_an_evicted_pod_restarts_once_for_an_edit() {
 
 #[test]
 #[ignore = "needs a real kubelet: run `cargo xtask accept`"]
-fn a_kill_for_memory_is_named_and_jenkins_comes_back() {
+fn a_kill_for_memory_shows_everywhere_and_goes_with_a_higher_limit() {
     let namespace = Namespace::new("memory");
-    let probe = json!({ "exec": { "command": ["bash", "-ec", IS_READY] }, "timeoutSeconds": 30 });
-    let mut spec = spec::small(json!({ "readinessProbe": probe }));
+    let _crd = Installation::of_the_crd(&namespace);
+    let _controller = namespace.start_controller();
+    let chat = Webhook::start();
+    namespace.kubectl(&[
+        "create",
+        "secret",
+        "generic",
+        "chat",
+        &format!("--from-literal=url={}", chat.url),
+    ]);
+    let mut spec = spec::small(json!({}));
     spec::container(&mut spec)["resources"]["limits"]["memory"] = "1Gi".into();
-    let pod = namespace.apply(&spec);
+    let slack =
+        json!({ "webHookURLSecretKeySelector": { "secret": { "name": "chat" }, "key": "url" } });
+    spec["spec"]["notifications"] =
+        json!([{ "name": "pager", "level": "warning", "slack": slack }]);
+    reconcile(&namespace, &spec);
+    let pod = namespace.pod().unwrap();
+    let channels = || {
+        let log = std::fs::read_to_string(namespace.path("controller.log")).unwrap();
+        let metrics = controller_page(&log, "/metrics").expect(&log);
+        [namespace.kubectl(&["get", "jenkins/ci"]), metrics, chat.last()]
+            .map(|it| it.contains("oom-killed"))
+    };
 
     // With cgroup v2, the kernel kills every process of the container.
-    namespace.exec(&pod, "touch $JENKINS_HOME/hold; dd if=/dev/zero of=/dev/null bs=2G count=1");
+    namespace.exec(&pod, "dd if=/dev/zero of=/dev/null bs=2G count=1");
 
-    let killed = namespace.wait_for_pod("a second start", |it| it.restarts() > 0);
-    assert_eq!(killed.container()["lastState"]["terminated"]["reason"], "OOMKilled");
-    let status = namespace.with_spec("status --output=json", &spec).succeeded();
-    let status: Value = serde_json::from_str(&status).unwrap();
-    let problems = status["statuses"][0]["problems"].to_string();
-    assert!(problems.contains("killed for using too much memory"), "{status}");
-    namespace.exec(&killed, "rm $JENKINS_HOME/hold").succeeded();
-    let after = namespace.apply(&spec);
-    assert_eq!((after.uid(), after.restarts()), (pod.uid(), 1));
+    let back = namespace.wait_for_pod("a second start", |it| it.restarts() > 0 && it.is_ready());
+    assert_eq!(
+        (back.uid(), &back.container()["lastState"]["terminated"]["reason"]),
+        (pod.uid(), &json!("OOMKilled"))
+    );
+    namespace.kubectl(&["wait", "--for=condition=Ready", "jenkins/ci", "--timeout=30m"]);
+    wait_for("the kill to show", || (channels() == [true; 3]).then_some(()));
+    let status = || namespace.jenkube(&["status", "ci"]).succeeded();
+    let killed = wait_for("a settled status", || {
+        Some(status()).filter(|it| it.contains("is up, but needs attention"))
+    });
+    assert!(
+        killed.contains("at its limit of 1Gi") && killed.contains("Spec:      in effect"),
+        "{killed}"
+    );
+
+    spec::container(&mut spec)["resources"]["limits"]["memory"] = "2Gi".into();
+    namespace.apply(&spec);
+    wait_for("the kill to go", || {
+        (channels() == [false; 3] && chat.last().contains("is ready")).then_some(())
+    });
     namespace.assert_settled(&spec);
 }

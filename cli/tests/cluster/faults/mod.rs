@@ -10,7 +10,7 @@ use jenkube_testbed::{Proxy, wait_until};
 use serde_json::Value;
 
 use self::trial::{Driver, Trial};
-use crate::controller::{fetch, wait_until_idle};
+use crate::controller::wait_until_idle;
 use crate::world::*;
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/build/leases/jenkube";
@@ -108,7 +108,7 @@ fn a_deletion_that_an_expired_watch_missed_is_mended_before_the_next_resync() {
     world.kubectl("apply -f -", &spec("1", ""));
     world.kubectl("wait --for=condition=Ready jenkins/ci --timeout=2m", "");
     world.kubectl("apply -f -", &spec("not a tag", "").replace("name: ci", "name: invalid"));
-    let has_metrics = || fetch(&controller, "/metrics").contains(r#"name="invalid"#);
+    let has_metrics = || controller.fetch("/metrics").contains(r#"name="invalid"#);
     wait_until("the other resource has metrics", has_metrics);
     proxy.hide_from_watches("jenkins", || drop(world.kubectl("delete jenkins invalid", "")));
     wait_until_idle(&world);

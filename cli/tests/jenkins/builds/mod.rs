@@ -2,6 +2,7 @@
 
 mod real_only {
     mod agents;
+    mod on_call;
     mod seed_jobs;
 }
 

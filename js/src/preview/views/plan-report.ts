@@ -13,10 +13,11 @@ const HEADLINES: Record<Decision, string> = {
   wait: "is between two Pods",
   blocked: "will not be restarted, and needs attention",
   delete: "will be deleted",
+  stop: "will be stopped, or stays stopped",
 };
 
 const LOSSES: Record<Loss, string> = {
-  "running-builds": "running builds",
+  "running-builds": "builds that do not finish in time, except Pipelines that can resume from the same home",
   home: "jobs and build history of the Jenkins home",
   "newer-history": "changes to the home since the backup that is restored over it",
   "newer-settings": "changes to settings since the checkpoint",

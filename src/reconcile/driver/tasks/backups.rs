@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Followed, Tasks, failure, id};
+use super::{Followed, ObjectId, Tasks, failure};
 use crate::diagnostic::{printable, quoted};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
@@ -73,7 +73,7 @@ impl<B: Backend> Tasks<'_, B> {
     pub async fn back_up(&mut self, mut report: impl FnMut(Progress<'_>)) -> Result<(), Error> {
         let now = self.round.backend.now();
         let job = self.look(|it| job_for(it, now)).await??;
-        let created = self.round.backend.write(id(&job), Write::Create(&job)).await;
+        let created = self.round.backend.write(ObjectId::of(&job), Write::Create(&job)).await;
         let job = created.map_err(|error| error.while_trying("create the backup's Job"))?;
         let pods = Query::listed(Kind::POD, job.namespace(), &format!("job-name={}", job.name()));
         let mut followed = Followed::default();
@@ -109,7 +109,7 @@ impl<B: Backend> Tasks<'_, B> {
         pod["kind"] = Kind::POD.name.into();
         pod["metadata"]["name"] = job.name().into();
         pod["metadata"]["namespace"] = job.namespace().into();
-        let tried = self.round.backend.dry_run(id(&pod), &pod).await;
+        let tried = self.round.backend.dry_run(ObjectId::of(&pod), &pod).await;
         tried.map_err(|error| error.while_trying("start the backup's Pod"))
     }
 
@@ -170,7 +170,7 @@ impl<B: Backend> Tasks<'_, B> {
             let container = rehearsal::CONTAINER;
             let command =
                 Command { pod_uid: pod.uid(), container, words: &words, timeout: QUESTION_TIMEOUT };
-            let answer = self.round.backend.exec(id(&pod), command).await?;
+            let answer = self.round.backend.exec(ObjectId::of(&pod), command).await?;
             match reply::parse(Question::Rehearsal, answer) {
                 Ok(Reply::Rehearsal(RehearsalReport::Passed { plugins: count })) => {
                     return count

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::backups::{repository, require_a_backup};
-use super::{Tasks, failure, id};
+use super::{ObjectId, Tasks, failure};
 use crate::catalog::is_older;
 use crate::diagnostic::{Source, printable};
 use crate::json::{DIGEST_PREFIX, ValueExt, digest};
@@ -139,6 +139,9 @@ impl<B: Backend> Tasks<'_, B> {
         }
         self.look(|context| {
             require_the_home(context)?;
+            if context.jenkins.spec.stopped {
+                return Err(failure("a restore ends with a start of Jenkins: take `stopped` out of the spec first"));
+            }
             if !context.jenkins.spec.master.jenkins().is_some_and(runs_init_script) {
                 return Err(failure("a restore needs jenkube's start script: remove the Jenkins container's `command`"));
             }
@@ -250,7 +253,7 @@ impl<B: Backend> Tasks<'_, B> {
         let Way { pod, container, path } = self.way_to_the_home(report).await?;
         let words = &shell::command(script, &[&[path], arguments].concat());
         let command = Command { pod_uid: pod.uid(), container, words, timeout: COMMAND_TIMEOUT };
-        match self.round.backend.exec(id(&pod), command).await? {
+        match self.round.backend.exec(ObjectId::of(&pod), command).await? {
             Answer::Output(printed) => Ok(printed),
             Answer::Failure(cause) | Answer::Forbidden(cause) => {
                 Err(self.round.redacted(failure(cause).while_trying("read the home")))

@@ -1,6 +1,7 @@
 //! The work of commands that change no spec: each starts a Pod, follows it, and deletes it.
 
 mod backups;
+mod doctor;
 mod home;
 
 use std::collections::BTreeSet;
@@ -8,6 +9,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub use self::backups::Backup;
+pub use self::doctor::{Finding, Rating};
 pub use self::home::{HomeHistory, Restore};
 use super::{Backend, Cause, Error, ObjectId, Progress, Round, Write};
 use crate::diagnostic::printable;
@@ -26,7 +28,7 @@ const GIVE_UP_SECONDS: i64 = 45;
 /// How a script's last line starts when that names the cause of a failure.
 const FAILED: &str = "jenkube: FAILED: ";
 
-/// Backups, restores and the history of one Jenkins.
+/// Backups, restores, the history and the check-up of one Jenkins.
 pub struct Tasks<'a, B: Backend> {
     round: Round<'a, B>,
     /// What has been created, and not deleted yet.
@@ -38,15 +40,6 @@ pub struct Tasks<'a, B: Backend> {
 struct Followed {
     lines: BTreeSet<String>,
     troubled_since: Option<i64>,
-}
-
-fn id(object: &Value) -> ObjectId<'_> {
-    ObjectId {
-        api_version: object.api_version(),
-        kind: object.kind(),
-        namespace: object.namespace(),
-        name: object.name(),
-    }
 }
 
 fn failure(message: impl Into<String>) -> Error {
@@ -89,7 +82,7 @@ impl<'a, B: Backend> Tasks<'a, B> {
 
     /// Returns once the object is gone. Another one of its name stays.
     async fn remove(&self, object: &Value) -> Result<(), Error> {
-        self.round.backend.write(id(object), Write::Delete(Some(object.uid()))).await?;
+        self.round.backend.write(ObjectId::of(object), Write::Delete(Some(object.uid()))).await?;
         while self.find(object).await?.is_some_and(|found| found.uid() == object.uid()) {
             self.round.backend.pause(0).await;
         }
@@ -105,7 +98,7 @@ impl<'a, B: Backend> Tasks<'a, B> {
         if let Some(left) = self.find(object).await?.filter(is_own) {
             self.remove(&left).await?;
         }
-        let created = self.round.backend.write(id(object), Write::Create(object)).await;
+        let created = self.round.backend.write(ObjectId::of(object), Write::Create(object)).await;
         let action = format!("create {} {}", object.kind(), object.name());
         let created = created.map_err(|error| self.round.redacted(error.while_trying(&action)))?;
         self.created.push(created.clone());
@@ -126,7 +119,7 @@ impl<'a, B: Backend> Tasks<'a, B> {
             let log = self.show(&pod, container, &mut followed, report).await?;
             let state = container_state(&pod, container);
             if state["terminated"]["exitCode"] == 0 && to_its_end {
-                return self.round.backend.log(id(&pod), container).await;
+                return self.round.backend.log(ObjectId::of(&pod), container).await;
             } else if state["terminated"].is_object() || live::has_ended(&pod) {
                 return Err(self.cause_in(&log, &pod, container));
             } else if state["running"].is_object() && !to_its_end {
@@ -147,7 +140,8 @@ impl<'a, B: Backend> Tasks<'a, B> {
     ) -> Result<String, Error> {
         let state = container_state(pod, container);
         if state["running"].is_object() || state["terminated"].is_object() {
-            let log = self.round.backend.log(id(pod), container).await.unwrap_or_default();
+            let log =
+                self.round.backend.log(ObjectId::of(pod), container).await.unwrap_or_default();
             let log = self.round.target.redact(&self.round.snapshot(), &log);
             let lines =
                 log.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(FAILED));

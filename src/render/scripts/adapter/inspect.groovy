@@ -54,6 +54,7 @@ println JsonOutput.toJson(
     credentials: controller.servletContext.getAttribute('jenkube.credentials'),
     seedAgent: agent?.mode?.name() != request.agentMode ? 'missing' : agent.toComputer()?.online ? 'online' : 'offline',
     seedJobs: request.seedJobs.collectEntries { [it, outcomeOf(it)] }.findAll { it.value },
+    vitals: vitals(request),
     agentNamespaces: (clouds.collect(namespaceOf) + (clouds.collectMany { it.allTemplates } + pods)*.namespace).findAll().unique(),
     agentTemplates: asInTheSpec.collectMany { it.templates }.findAll { it.id.startsWith('jenkube-') }*.name,
     isCloudElsewhere: clouds.any { !isInThisCluster(it) && (it.name == 'kubernetes' || it.templates.any { it.id.startsWith('jenkube-') }) },

@@ -5,18 +5,53 @@ use crate::backups::with_sidecar;
 use crate::support::by_default;
 
 #[test]
-fn a_settled_jenkins_is_read_live_only_once_a_day() {
+fn a_settled_jenkins_gets_one_request_every_15_minutes_and_is_read_live_once_a_day() {
     let mut controller =
         Controller::start(settled(&by_default(""), FakeCluster::with(vec![])).cluster);
     controller.cluster.queries_answered = 0;
     controller.settle();
     assert_eq!(controller.cluster.queries_answered, 0);
-    let mut live_after = |hours: i64| {
-        controller.cluster.clock += hours * 3600;
+    controller.cluster.questions = 0;
+    // Each check takes 5 s.
+    for _ in 0..24 * 12 {
+        controller.cluster.clock += 295;
+        controller.catch_up();
+        controller.reconcile();
+    }
+    assert_eq!((controller.cluster.questions, controller.live_reconciles), (95, 1));
+}
+
+#[test]
+fn what_jenkins_reports_reaches_the_status_within_15_minutes_and_then_costs_no_reads() {
+    let mut controller = settled(&by_default(""), FakeCluster::with(vec![]));
+    let mut after_a_quarter_of_an_hour = |change: &dyn Fn(&mut FakeCluster)| {
+        change(&mut controller.cluster);
+        let before = controller.live_reconciles;
+        controller.cluster.clock += 900;
         controller.settle();
-        controller.live_reconciles
+        let status = &controller.cluster.object("Jenkins", "ci")["status"];
+        let seen = serde_json::json!([status["problemCodes"], status["diskUsedPercent"]]);
+        (seen.to_string(), controller.live_reconciles > before)
     };
-    assert_eq!([0, 11, 13, 11].map(&mut live_after), [0, 0, 1, 1]);
+    for (percent, expected, is_read) in [
+        (40, "[null,40]", true),
+        (43, "[null,40]", false),
+        (91, r#"["disk-nearly-full",91]"#, true),
+        (91, r#"["disk-nearly-full",91]"#, false),
+        (50, "[null,50]", true),
+    ] {
+        let disk = serde_json::json!({ "disk": { "usedPercent": percent, "freeBytes": 1 << 30 } });
+        let seen = after_a_quarter_of_an_hour(&|cluster| cluster.vitals = disk.clone());
+        assert_eq!(seen, (expected.into(), is_read));
+    }
+    // An open Jenkins is never at rest.
+    for (is_open, codes) in [(true, "jenkins-open".into()), (false, serde_json::Value::Null)] {
+        controller.cluster.is_open = is_open;
+        controller.cluster.clock += 900;
+        controller.catch_up();
+        assert_eq!(controller.reconcile(), Check::Reconcile);
+        assert_eq!(controller.cluster.object("Jenkins", "ci")["status"]["problemCodes"], codes);
+    }
 }
 
 #[test]
@@ -137,7 +172,7 @@ fn an_edit_between_the_reads_and_the_status_stops_the_round() {
         &simulator,
         "build",
         "ci",
-        &policy(),
+        &controller(0),
         &mut Default::default(),
         |_| {},
     ));
@@ -153,9 +188,9 @@ fn a_slow_step_goes_on_while_the_lock_is_renewed() {
     let mut cluster = settled(&by_default(""), FakeCluster::with(vec![])).cluster;
     cluster.edit(&by_default("groovyScripts: {inline: {a.groovy: a}}"));
     let simulator = Simulator::new(&mut cluster, Fault { slow_seconds: 8, ..Fault::default() });
-    let (policy, mut attempts) = (policy(), Default::default());
+    let (controller, mut attempts) = (controller(0), Default::default());
     let mut work =
-        Box::pin(reconcile::control(&simulator, "build", "ci", &policy, &mut attempts, |_| {}));
+        Box::pin(reconcile::control(&simulator, "build", "ci", &controller, &mut attempts, |_| {}));
     let ended = (0..1000).find_map(|_| drive(work.as_mut()));
     ended.expect("the renewal and the script wait for each other").unwrap();
     drop(work);

@@ -4,11 +4,12 @@ mod cases;
 mod property;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use jenkube::reconcile::{self, Cache, Check, Event, Watch, WatchEvent, watches};
 use serde_json::Value;
 
-use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, drive, policy};
+use crate::support::fake_cluster::{FakeCluster, Fault, Simulator, controller, drive};
 use crate::support::json::name;
 
 /// One watch, with the events that the cache has yet to get.
@@ -33,7 +34,7 @@ impl Controller {
         let all = [Watch::resources()].into_iter().chain(watches());
         let streams =
             all.map(|watch| Stream { watch, known: BTreeMap::new(), pending: VecDeque::new() });
-        let cache = Cache::new(None, policy());
+        let cache = Cache::new(None, controller(0).into(), Duration::from_secs(900));
         let mut this = Self {
             cluster,
             cache,
@@ -110,7 +111,10 @@ impl Controller {
     fn reconcile(&mut self) -> Check {
         self.is_woken = false;
         let now = self.cluster.clock;
-        let check = self.cache.copy("build", "ci", now).check(|_| {});
+        let check = {
+            let simulator = Simulator::new(&mut self.cluster, Fault::default());
+            drive(self.cache.copy("build", "ci", now).check(&simulator, |_| {})).unwrap()
+        };
         if check == Check::Reconcile {
             self.live_reconciles += 1;
             let learn = |event: Event<'_>| {
@@ -123,7 +127,7 @@ impl Controller {
                 &simulator,
                 "build",
                 "ci",
-                &policy(),
+                &controller(0),
                 &mut Default::default(),
                 learn,
             ))

@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::ledger::Ledger;
 use self::spec::{CLAIMS, Edit, FAILING_IMAGE, Home, Jobs, Sidecar, Spec, edit};
 use crate::support::fake_cluster::{
-    Cascade, FakeCluster, Fault, Simulator, View, claim_of, drive, is_jenkins_pod, policy,
+    Cascade, FakeCluster, Fault, Simulator, View, claim_of, controller, drive, is_jenkins_pod,
 };
 use crate::support::json::name;
 use crate::support::{edited, source};
@@ -368,8 +368,9 @@ impl Life {
         let name = self.name.clone();
         self.run(TO_THE_END, async |simulator, _| {
             let attempts = &mut Default::default();
-            let policy = policy();
-            let result = reconcile::control(simulator, "build", &name, &policy, attempts, |_| {});
+            let controller = controller(0);
+            let result =
+                reconcile::control(simulator, "build", &name, &controller, attempts, |_| {});
             format!("{:?}", result.await)
         });
     }

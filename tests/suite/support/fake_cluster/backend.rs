@@ -147,7 +147,15 @@ impl Backend for Simulator<'_> {
         };
         // It is no OpenShift.
         let served = queries.iter().filter(|query| query.kind != "Route");
-        let found = objects.into_iter().filter(|it| queries.iter().any(|query| finds(query, it)));
+        let (other, theirs) =
+            cluster.other_namespace.as_ref().map_or(("?", &[][..]), |(name, all)| (*name, all));
+        let is_found = |object: &Value, is_theirs: bool| {
+            queries
+                .iter()
+                .any(|query| (query.namespace == other) == is_theirs && finds(query, object))
+        };
+        let found = objects.into_iter().filter(|it| is_found(it, false));
+        let found = found.chain(theirs.iter().filter(|it| is_found(it, true)));
         Ok(Observation {
             objects: found.cloned().collect(),
             clock_offset: -self.fault.borrow().clock_skew,
@@ -280,6 +288,17 @@ impl Backend for Simulator<'_> {
             self.step().await;
         }
         Ok(self.cluster.borrow_mut().run_script(pod, script)?)
+    }
+
+    async fn ask(
+        &self,
+        _: &str,
+        access: &Access,
+        script: &Script,
+        limit: Duration,
+    ) -> Result<String, Error> {
+        self.cluster.borrow_mut().questions += 1;
+        self.run_script(&access.pod_uid, script, limit).await
     }
 
     fn send(&self, _: &str, _: &Delivery, _: Snapshot) {}

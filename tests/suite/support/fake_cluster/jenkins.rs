@@ -57,7 +57,7 @@ impl FakeCluster {
         if exists { Ok(()) } else { Err(Conflict) }
     }
 
-    pub(super) fn plugin_list(&self) -> Option<Value> {
+    pub(crate) fn plugin_list(&self) -> Option<Value> {
         Some(json!({ "plugins": self.jenkins()?.inspection(ACCOUNT)["plugins"] }))
     }
 
@@ -81,6 +81,8 @@ impl FakeCluster {
             broken_plugins: self.broken_plugins.iter().map(|it| it.to_string()).collect(),
             passwords: [(ACCOUNT.into(), String::new())].into(),
             tokens: self.tokens.clone(),
+            vitals: self.vitals.clone(),
+            is_open: self.is_open,
             ..State::default()
         })
     }

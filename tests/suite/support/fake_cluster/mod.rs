@@ -74,6 +74,14 @@ pub(crate) struct FakeCluster {
     /// What Jenkins answers when it is asked for a key that it does not know.
     pub(crate) unknown_key: Option<&'static str>,
     pub(crate) is_jenkins_unreachable: bool,
+    /// What Jenkins says of its disk and its queue.
+    pub(crate) vitals: Value,
+    /// Whether someone has turned security off in Jenkins.
+    pub(crate) is_open: bool,
+    /// How often Jenkins has been asked with a single request.
+    pub(crate) questions: usize,
+    /// Another namespace, and its objects. They can only be read.
+    pub(crate) other_namespace: Option<(&'static str, Vec<Value>)>,
     /// Whether each pass of a copy goes on for ever.
     pub(crate) has_hanging_volume: bool,
     /// The name of an object for which each write gets 404.
@@ -280,15 +288,22 @@ impl FakeCluster {
 
     /// The controller's reconcile of the stored resource. Returns the restarts that it counted.
     pub(crate) fn control(&mut self, fault: Fault) -> usize {
+        self.control_as(&controller(0), fault)
+    }
+
+    pub(crate) fn control_as(&mut self, controller: &reconcile::Controller, fault: Fault) -> usize {
+        let resource = self.each().find(|it| it["kind"] == "Jenkins");
+        let namespace = resource.and_then(|it| it["metadata"]["namespace"].as_str());
+        let namespace = namespace.unwrap_or("build").to_owned();
         let mut restarts = 0;
         let count = |event: Event<'_>| restarts += usize::from(matches!(event, Event::Restart(_)));
         let is_stale = fault.stale_objects.is_some();
         let simulator = Simulator::new(self, fault);
         let result = drive(reconcile::control(
             &simulator,
-            "build",
+            &namespace,
             "ci",
-            &policy(),
+            controller,
             &mut Default::default(),
             count,
         ));
@@ -337,8 +352,8 @@ fn key_of(object: &Value) -> (String, String) {
 }
 
 /// It allows the one role that the random specs name.
-pub(crate) fn policy() -> reconcile::ControllerPolicy {
+pub(crate) fn controller(most_restarts: usize) -> reconcile::Controller {
     let mut policy = reconcile::ControllerPolicy::default();
     policy.roles.push("ClusterRole/view".into());
-    policy
+    reconcile::Controller::new(policy, most_restarts)
 }

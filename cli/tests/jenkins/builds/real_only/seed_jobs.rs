@@ -9,12 +9,12 @@ use serde_json::json;
 use crate::installation::*;
 use crate::world::*;
 
-const HOST: &str = "git.build.svc.cluster.local";
+pub(super) const HOST: &str = "git.build.svc.cluster.local";
 const JOB_DSL: &str = "pipelineJob('made') { definition { cps { sandbox(true); script('''
     node { sh 'git clone --quiet https://git.build.svc.cluster.local:8443/jobs cloned; ls cloned' }''') } } }";
 
 /// Starts the server, and returns the folder with its keys.
-fn start_git_server(jenkins: &Installation) -> PathBuf {
+pub(super) fn start_git_server(jenkins: &Installation) -> PathBuf {
     let folder = jenkins.cluster.path("git");
     jenkube_testbed::self_signed(&folder, &[HOST]);
     for key in ["host", "client"] {
