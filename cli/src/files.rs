@@ -94,13 +94,16 @@ fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     Ok(files)
 }
 
-/// Whether a folder has a Jenkins resource, and is not just called what a Jenkins is called.
+/// Whether a folder has a Jenkins resource or is Kustomize's, and is not just called what a Jenkins is called.
 pub(crate) fn has_specs(folder: &Path) -> bool {
     let is_a_spec = |file: &PathBuf| {
         let bytes = File::open(file).and_then(read_up_to_limit).unwrap_or_default();
         String::from_utf8_lossy(&bytes).contains("jenkins.io/v1alpha")
     };
-    folder.is_dir() && manifests_in(folder).is_ok_and(|files| files.iter().any(is_a_spec))
+    let is_an_overlay =
+        ["yaml", "yml"].iter().any(|it| folder.join("kustomization").with_extension(it).is_file());
+    is_an_overlay
+        || (folder.is_dir() && manifests_in(folder).is_ok_and(|files| files.iter().any(is_a_spec)))
 }
 
 /// One byte too many is enough for the core to refuse, and an endless stream is not waited for.

@@ -124,7 +124,7 @@ fn exit_codes_tell_the_outcomes_apart() {
         (&from, &typical().replace("Oslo", "Rome"), 0),
         (&checked, "kind: [", 1),
         ("render no-such-file", "", 1),
-        ("render specs", "", 1),
+        ("render ../src/plan", "", 1),
         ("convert -", "", 1),
         ("render -", "\0\u{1}", 1),
         ("validate invalid/broken-documents.yaml", "", 1),

@@ -25,7 +25,7 @@ test("the module imports nothing but wasm-bindgen's glue", () => {
 
 test("the module has nothing that only a cluster needs", () => {
   assert.ok(bytes.includes("no change needs a restart"), "its texts cannot be searched");
-  for (const text of ["back up as", "remove-agent", "is restarting", "hold-builds", "scale it to 0 first"]) {
+  for (const text of ["make backup", "remove-agent", "is restarting", "hold-builds", "scale it to 0 first"]) {
     assert.ok(!bytes.includes(text), `it has "${text}"`);
   }
 });

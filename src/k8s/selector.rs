@@ -6,7 +6,10 @@ use serde_json::Value;
 
 /// Conditions on labels, all of which have to hold. The default has none.
 #[derive(Debug, Clone, Default)]
-pub struct Selector(Vec<Term>);
+pub struct Selector {
+    terms: Vec<Term>,
+    text: String,
+}
 
 #[derive(Debug, Clone)]
 struct Term {
@@ -17,8 +20,13 @@ struct Term {
 }
 
 impl Selector {
+    /// As it was written.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     pub(crate) fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(|Term { key, values, is_negated }| {
+        self.terms.iter().all(|Term { key, values, is_negated }| {
             let label = labels[key].as_str();
             let is_listed =
                 |label: &str| values.as_ref().is_none_or(|it| it.iter().any(|it| it == label));
@@ -37,7 +45,7 @@ impl FromStr for Selector {
             letter == ',' && !is_in_a_set
         };
         let terms: Option<_> = text.split(ends_a_term).map(|it| term(it.trim())).collect();
-        terms.map(Self).ok_or(
+        terms.map(|terms| Self { terms, text: text.into() }).ok_or(
             "write terms such as `team=pay`, `tier!=prod`, `team`, `!team` or `tier in (dev,test)`, \
              with commas between them",
         )

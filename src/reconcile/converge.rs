@@ -86,13 +86,16 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
             if needs_new_plugins || !window::allows_live_changes(context, live, &decided) =>
         {
             decided.notes.push(window::ALL_WAITS.into());
+            if failure.is_none() {
+                served::note_applied(context, &mut out);
+            }
             out.extend(carry_over::release_claims(context));
             let stage = if is_ready(live) { Stage::Ready } else { Stage::Starting };
             Readiness { stage, ..stand_still(context, goal, live, &mut out) }
         }
         _ => {
             let restart = Restart { context, goal, live, decided: &decided, is_down };
-            change(&restart, passage, &desired, &mut out)
+            change(&restart, passage, &desired, failure, &mut out)
         }
     };
     progress.recheck_within(until_the_restart);
@@ -202,6 +205,7 @@ fn change(
     restart: &Restart<'_>,
     passage: Option<Passage>,
     desired: &Desired,
+    failure: Option<&FailedStart>,
     out: &mut PlanBuilder<'_>,
 ) -> Readiness {
     let &Restart { context, goal, live, decided, .. } = restart;
@@ -214,6 +218,10 @@ fn change(
     let position = passage.map_or(Position::Idle, |passage| passage.enter(out));
     if decided.leaves_own_pod() {
         call_off(context, live, out);
+    }
+    // The record of a new Pod says by itself that the stored spec is outdated.
+    if failure.is_none() && !decided.restarts_now() {
+        served::note_applied(context, out);
     }
     let gate = position.gate();
     chart::take_over(context, live, decided, desired, out);

@@ -107,7 +107,7 @@ pub struct Target<'a> {
 /// Where the spec of a [`Target`] is from.
 enum Origin {
     File,
-    /// The Jenkins resource, or the spec with which Jenkins last served.
+    /// The Jenkins resource, or the spec that was applied last.
     Cluster,
     /// It only resembles the spec, which is not stored or has this problem.
     StandIn {
@@ -201,6 +201,11 @@ impl Target<'_> {
     /// Its namespace.
     pub fn namespace(&self) -> &str {
         self.resource.jenkins.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the spec says `stopped`.
+    pub fn is_stopped(&self) -> bool {
+        self.resource.jenkins.spec.stopped
     }
 
     /// False if the spec only stands in for one that is not known. A plan then has no steps.

@@ -56,7 +56,7 @@ fn depths(targets: &[Target<'_>]) -> BTreeMap<String, usize> {
     leaders.keys().map(|id| (id.clone(), depth(id))).collect()
 }
 
-/// The input's other objects, without those in namespaces that only Jenkins that were not chosen use.
+/// The input's other objects, without those that only the Jenkins that are left name, or have in their namespaces.
 fn others_of(chosen: &[Target<'_>], left: &[Target<'_>]) -> Arc<[Value]> {
     let namespaces = |targets: &[Target<'_>]| {
         let each = targets
@@ -65,10 +65,26 @@ fn others_of(chosen: &[Target<'_>], left: &[Target<'_>]) -> Arc<[Value]> {
         BTreeSet::from_iter(each.flatten().map(str::to_owned))
     };
     let foreign = &namespaces(left) - &namespaces(chosen);
+    let named_by_the_rest = &names(left) - &names(chosen);
     let is_foreign = |object: &Value| {
         let is_namespace = object.kind() == Kind::NAMESPACE.name;
         foreign.contains(if is_namespace { object.name() } else { object.namespace() })
+            || named_by_the_rest.contains(&format!("{}/{}", object.namespace(), object.name()))
     };
     let all = chosen.first().map_or(&[][..], |target| &target.others);
     all.iter().filter(|object| !is_foreign(object)).cloned().collect()
+}
+
+/// Each text in the specs as `NAMESPACE/TEXT`, since so many fields can name an object.
+fn names(targets: &[Target<'_>]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for target in targets {
+        let spec = to_value(&target.resource.jenkins.spec);
+        let mut values = vec![&spec];
+        while let Some(value) = values.pop() {
+            names.extend(value.as_str().map(|text| format!("{}/{text}", target.namespace())));
+            values.extend(value.fields().map(|(_, it)| it).chain(value.items()));
+        }
+    }
+    names
 }

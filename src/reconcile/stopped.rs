@@ -50,6 +50,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, live: &LiveWorkload<'_>) -
         out.extend(running.and_then(|_| LastHome::find(context, live)?.note(context)));
         let position = passage.enter(&mut out);
         progress.gate = position.gate();
+        served::note_applied(context, &mut out);
         if let Some((pod, now)) = running.zip(context.now()) {
             History::change(&mut out.state, |history| history.note_stop(pod, now));
         }
@@ -60,7 +61,6 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, live: &LiveWorkload<'_>) -
         // The agent would keep failing to connect. The next start makes it again.
         let seed_agent = context.get_owned(&SEED_AGENT).filter(|it| context.layout().selects(it));
         out.extend(seed_agent.filter(|it| !it.is_terminating()).map(Step::delete));
-        served::note_stopped(context, &mut out);
     }
     let health = on_call::health(context, goal, live, &decided, &progress, &out.state);
     on_call::announce(context, goal, live, &decided, &health, Settled::default(), &mut out);

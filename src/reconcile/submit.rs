@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Goal, lease, request, takeover};
+use super::{Flags, Goal, lease, request, takeover};
 use crate::diagnostic::printable;
 use crate::json::{ValueExt, compact, to_value};
 use crate::model::script_types::BASE;
@@ -57,9 +57,16 @@ pub(super) fn store_input(
     if plan.stands_still && !is_controlled {
         return plan;
     }
+    // The controller would never learn of the request, and so could not refuse it.
+    let waits =
+        plan.pod.problem.as_ref().is_some_and(|it| it.is_any(&[ProblemCode::FollowsWaiting]));
+    if waits && context.flags != Flags::default() {
+        return Plan { steps: Vec::new(), ..plan };
+    }
     let stored = context.stored_resource();
     // Even with no controller, so that one that starts later does not undo this.
-    if goal.is_apply() && is_from_a_file && (is_controlled || stored.is_some()) {
+    let is_due = if stored.is_some() { is_from_a_file } else { is_controlled };
+    if goal.is_apply() && is_due {
         first.extend(resource(context));
     }
     first.extend(request::store(context, &plan));

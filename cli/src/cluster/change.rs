@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use jenkube::reconcile::Goal;
+use jenkube::reconcile::{Goal, Target};
 use jenkube::{Plan, Plans};
 use jenkube_adapter::{Consent, Convergence, Outcome};
 
@@ -126,7 +126,16 @@ fn conclusion(subject: &Subject<'_>, goal: Goal, outcome: Outcome) -> String {
             format!("Jenkins is ready: {jenkins}\n{}", status::directions(subject, &access))
         }
         Outcome::Reached(_) => format!("Jenkins is deleted: {jenkins}\n"),
-        Outcome::Stopped => format!("Jenkins is stopped: {jenkins}\n"),
+        Outcome::Stopped => {
+            format!(
+                "Jenkins is stopped: {jenkins}. It starts once you take `stopped` out of its spec.\n"
+            )
+        }
+        _ if goal.is_apply() && subject.target().is_ok_and(Target::is_stopped) => {
+            subject.address.complete(&format!(
+                "Jenkins is stopping: {jenkins}. Run `jenkube apply` again to finish the change.\n"
+            ))
+        }
         _ if goal.is_apply() => subject.address.complete(&format!(
             "Jenkins is starting: {jenkins}. Run `jenkube apply` again to finish the change.\n"
         )),

@@ -51,6 +51,12 @@ fn names_files(target: &Path) -> bool {
     word == "-" || !is_a_name(&word) || target.is_file() || files::has_specs(target)
 }
 
+/// `NAMESPACE/NAME`, as jenkube prints a Jenkins, unless that is a path.
+fn namespace_and_name(target: &Path) -> Option<(&str, &str)> {
+    let (namespace, name) = target.to_str()?.split_once('/')?;
+    (is_a_name(namespace) && is_a_name(name) && !target.exists()).then_some((namespace, name))
+}
+
 impl ClusterSession {
     pub(crate) async fn open(
         subject: &SpecArgs,
@@ -79,10 +85,22 @@ impl ClusterSession {
         if choice.all_namespaces && options.namespace.is_some() {
             return Err(Failure::Usage("give `--namespace` or `--all-namespaces`, not both"));
         }
+        if options.namespace.as_ref().is_some_and(|it| !is_a_name(it)) {
+            return Err(Failure::Usage("`--namespace` takes the name of one namespace"));
+        }
+        let mut path = choice.target.as_ref().filter(|target| names_files(target));
+        let mut name = choice.target.as_deref().and_then(Path::to_str);
+        if let Some((namespace, own)) = path.and_then(|path| namespace_and_name(path)) {
+            if choice.all_namespaces || options.namespace.as_ref().is_some_and(|it| it != namespace)
+            {
+                return Err(Failure::Usage("`NAMESPACE/NAME` takes neither `-A` nor another `-n`"));
+            }
+            (options.namespace, name, path) = (Some(namespace.into()), Some(own), None);
+        }
         let selector = choice.selector.clone().unwrap_or_default();
         let mut input = None;
         // Mistakes in the spec come before mistakes in the kubeconfig.
-        if let Some(path) = choice.target.as_ref().filter(|target| names_files(target)) {
+        if let Some(path) = path {
             let sources = Files::default().read_all(std::slice::from_ref(path))?;
             report(&reconcile::select(&sources, &options, &selector).diagnostics)?;
             let can_be_read_again = path.is_file() || path.is_dir();
@@ -92,7 +110,7 @@ impl ClusterSession {
         options.default_namespace = Some(adapter.default_namespace().to_owned());
         let input = match input {
             Some(files) => files,
-            None => Input::Installed(find(&adapter, choice, &options, &selector).await?),
+            None => Input::Installed(find(&adapter, choice, name, &options, &selector).await?),
         };
         let has_one_url = access_args.jenkins_url.is_some();
         Ok(Self { adapter, input, options, selector, has_one_url, cluster_flags: cluster.flags() })
@@ -124,6 +142,19 @@ impl ClusterSession {
         address
     }
 
+    /// The flags without which another command would read the files otherwise, each after a space.
+    fn reading_flags(&self) -> String {
+        let Options { lenient, cluster_domain, workload, .. } = &self.options;
+        let labels = Some(self.selector.as_str()).filter(|it| !it.is_empty());
+        let flags = [
+            labels.map(|it| format!(" -l {}", shell_word(it))),
+            lenient.then(|| " --lenient".into()),
+            cluster_domain.as_ref().map(|it| format!(" --cluster-domain={}", shell_word(it))),
+            workload.map(|it| format!(" --workload={it:?}")),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
     fn in_files<'a>(
         &self,
         sources: &'a [Source],
@@ -139,7 +170,7 @@ impl ClusterSession {
         let subjects = read.targets.into_iter().map(|target| {
             let mut address = self.address(target.namespace(), target.name());
             if let Some(path) = path {
-                address.spec = shell_word(&path.to_string_lossy());
+                address.spec = shell_word(&path.to_string_lossy()) + &self.reading_flags();
                 if !read.shared_namespaces.contains(target.namespace()) {
                     address.target.clone_from(&address.spec);
                 }
@@ -200,23 +231,25 @@ impl ClusterSession {
 async fn find(
     adapter: &Adapter,
     choice: &Choice,
+    name: Option<&str>,
     options: &Options,
     selector: &Selector,
 ) -> Result<Vec<Installed>, Failure> {
     let namespace = options.namespace.as_deref().unwrap_or(adapter.default_namespace());
-    if !is_a_name(namespace) {
-        return Err(Failure::Usage("`--namespace` takes the name of one namespace"));
-    }
     let namespace = Some(namespace).filter(|_| !choice.all_namespaces);
-    let name = choice.target.as_ref().and_then(|target| target.to_str());
     let found = reconcile::installed(adapter, namespace, name, selector).await?;
     if !found.is_empty() {
         return Ok(found);
     }
     let place = namespace.map_or("the cluster".into(), |it| format!("the namespace {it}"));
     let labels = if choice.selector.is_some() { " with those labels" } else { "" };
-    let missing = match name {
-        Some(name) => format!("there is no file {name}, and {place} has no Jenkins {name}{labels}"),
+    let missing = match choice.target.as_ref().zip(name) {
+        Some((file, name)) => {
+            format!(
+                "there is no file {}, and {place} has no Jenkins {name}{labels}",
+                file.display()
+            )
+        }
         None => format!("{place} has no Jenkins{labels}"),
     };
     let next =

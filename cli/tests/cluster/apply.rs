@@ -24,7 +24,7 @@ fn the_commands_that_only_look_write_nothing() {
     world.run("plan FILE --exit-code", &first).says(3, "build/ci will be created");
     world.run("status FILE", &first).says(0, "build/ci has no Pod");
     world.run("status FILE --exit-code", &first).says(3, "build/ci has no Pod");
-    world.run("password FILE", &first).says(1, "run `jenkube apply`");
+    world.run("password FILE", &first).says(1, "run `jenkube apply /");
     world.run("plugins verify FILE", &first).says(1, "is not ready");
     assert_eq!(world.writes(), [""; 0]);
 
@@ -38,7 +38,7 @@ fn the_commands_that_only_look_write_nothing() {
     world.run("plan FILE --exit-code -o json", &spec("2", "")).says(4, r#""action": "quiet-down""#);
     world
         .run("status FILE", &spec("2", ""))
-        .says(0, "`jenkube apply` would restart Jenkins: you changed");
+        .says(0, " -n build` would restart Jenkins: you changed");
     for (spec, code) in
         [(first.clone(), 0), (spec("1", "service: {type: NodePort}"), 3), (spec("2", ""), 4)]
     {

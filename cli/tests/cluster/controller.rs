@@ -23,7 +23,11 @@ pub(crate) fn start_with<'a>(world: &'a World, namespace: &str, flags: &str) -> 
     let arguments =
         world.kubectl(&format!("get deployment jenkube -n {namespace} -o {jsonpath}"), "");
     let line = arguments.replace("0.0.0.0:8081", "127.0.0.1:0") + flags;
-    let mut command = world.command(&world.cluster.kubeconfig_of(namespace, "jenkube"), &line, "");
+    // In a Pod, the default namespace is that of the Pod.
+    let kubeconfig = world.cluster.kubeconfig_of(namespace, "jenkube");
+    let in_a_pod = format!("config set-context --current --namespace {namespace} --kubeconfig");
+    world.kubectl(&format!("{in_a_pod} {}", kubeconfig.display()), "");
+    let mut command = world.command(&kubeconfig, &line, "");
     let controller = world.launch(command.env("HTTP_PROXY", world.kubelet.service_proxy()));
     controller.wait_for("waiting to lead");
     controller

@@ -123,8 +123,14 @@ fn jenkins_fails() {
 
     for (fault, words) in [(Fault::Unauthorized, "existingSecret"), (Fault::Html, "an HTML page")] {
         misbehave(Some(fault));
-        world.run("plan FILE", &plain).says(0, "warning: cannot verify the plugins").says(0, words);
-        world.run("apply FILE", &plain).says(1, "error: cannot verify the plugins").says(1, words);
+        world
+            .run("plan FILE", &plain)
+            .says(0, "warning: build/ci: cannot verify the plugins")
+            .says(0, words);
+        world
+            .run("apply FILE", &plain)
+            .says(1, "error: build/ci: cannot verify the plugins")
+            .says(1, words);
     }
     // With the hook, none of that is in the way.
     world.jenkins().state().lacks_inbox = false;

@@ -122,6 +122,13 @@ fn every_line_names_its_namespace_and_every_printed_command_works() {
         .says(1, "error: app-dev/ci: cannot configure Jenkins")
         .says(1, "Done (1 of 6): ads-dev/ci\nFailed (1 of 6): app-dev/ci\nNot reached (4 of 6): data-dev/ci, ops-dev/ci");
     shell(&world, "jenkube status ci -n ads-dev --exit-code").says(0, "ads-dev/ci is stopped");
+    shell(&world, "jenkube delete 'our fleet' -n '' --yes").says(2, "the name of one namespace");
+    shell(&world, "jenkube status 'our fleet' -l tier=dev,team=app --lenient")
+        .says(0, "jenkube password 'our fleet' -l 'tier=dev,team=app' --lenient -n app-dev");
+
+    let in_a_domain = "jenkube apply 'our fleet' -n web-prod --cluster-domain corp.local";
+    shell(&world, in_a_domain).says(0, "Jenkins is ready");
+    shell(&world, "jenkube status web-prod/ci --exit-code").says(0, ".svc.corp.local:8080");
     shell(&world, "jenkube restart ci -n web-prod --yes").says(0, "Jenkins is ready: web-prod/ci");
     assert_eq!(["web-prod", "web-dev"].map(|it| world.kubelet.started(it).len()), [2, 1]);
 }

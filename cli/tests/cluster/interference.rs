@@ -49,7 +49,7 @@ fn a_deployment_never_has_two_pods_and_comes_back_only_with_a_restart() {
     for orphaned in ["", "deployment", "deployment,replicaset"] {
         if !orphaned.is_empty() {
             world.kubectl(&format!("delete {orphaned} --all --cascade=orphan"), "");
-            world.run("apply FILE", &spec).says(0, "Run `jenkube restart`");
+            world.run("apply FILE", &spec).says(0, "Run `jenkube restart /");
         }
         let (pod, started) = (world.kubectl(POD_NAMES, ""), world.pods_started());
         let finalize = |finalizers| {

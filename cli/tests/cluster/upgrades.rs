@@ -80,7 +80,7 @@ fn a_home_with_backups_gets_its_identity_with_no_restart_and_no_restore() {
         world.kubectl("delete configmap jenkube-state-ci", "");
         backups::write_history(&world, "newest");
         let output = world.apply(&spec("2"));
-        assert!(!output.contains("restore backup") && output.contains("back up as"), "{output}");
+        assert!(!output.contains("restore backup") && output.contains("make backup"), "{output}");
         assert_eq!(home(&world), world.kubelet.claim("build", DEFAULT_CLAIM));
         assert_eq!((world.pods_started(), backups::history(&world)), (2, "newest".into()));
     }

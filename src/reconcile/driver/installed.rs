@@ -16,7 +16,7 @@ use crate::observe::live;
 use crate::reconcile::watch::OWN_OBJECTS;
 use crate::reconcile::way_back::history::record_digest;
 use crate::reconcile::way_back::served::{self, Served};
-use crate::reconcile::{Origin, Query, Target, targets};
+use crate::reconcile::{Origin, Query, Target, Targets, targets};
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER, Layout};
 use crate::yaml::to_yaml;
 
@@ -26,12 +26,14 @@ pub struct Installed {
     pub namespace: String,
     /// Its name.
     pub name: String,
-    /// The Jenkins resource, or else the spec with which Jenkins last served.
+    /// The Jenkins resource, or else the spec that was applied last.
     spec: Option<Source>,
     /// False if the Pod was made from another spec than that.
     is_current: bool,
     /// Specs that are close enough to look at Jenkins, the closest first.
     stand_ins: Vec<Source>,
+    /// Those with which the spec was applied.
+    options: Options,
 }
 
 /// The objects of one Jenkins that say something of its spec.
@@ -103,8 +105,24 @@ impl<'a> Traces<'a> {
 
     /// `None` if there is no Jenkins, but only what `delete` has kept. Manifests alone have only the Pod's labels.
     fn labels(&self) -> Option<&Value> {
-        let served = self.served.as_ref().map(|served| &served.resource);
-        Some(self.resource.or(served).or(self.pod_or_template())?.metadata("labels"))
+        Some(self.resource.or(self.stored_spec()).or(self.pod_or_template())?.metadata("labels"))
+    }
+
+    fn stored_spec(&self) -> Option<&Value> {
+        let served = self.served.as_ref()?;
+        Some(if served.latest().is_null() { &served.resource } else { served.latest() })
+    }
+
+    /// Whether nothing has been applied since the stored spec, as far as the Pod tells.
+    fn has_the_last_spec(&self) -> bool {
+        let Some(served) = self.served.as_ref().filter(|it| !it.latest().is_null()) else {
+            return false;
+        };
+        let has_started = served.latest()["spec"]["stopped"] == true
+            && self.pod.is_some_and(|pod| !pod.is_terminating());
+        let is_known =
+            |record: String| record == served.record || served.applied["record"] == record;
+        !has_started && self.pod_or_template().map(record_digest).is_none_or(is_known)
     }
 
     fn into_installed(self, namespace: &str, name: &str) -> Installed {
@@ -112,20 +130,16 @@ impl<'a> Traces<'a> {
             served::resource(name, namespace, &stored["metadata"], stored["spec"].clone())
         };
         let source = |text: String| Source::new(format!("{namespace}/{name}"), text);
-        let served = self.served.as_ref().map(|served| &served.resource);
-        let has_served = self.served.as_ref().is_some_and(|served| {
-            let has_started = served.resource["spec"]["stopped"] == true && self.pod.is_some();
-            !has_started
-                && self.pod_or_template().is_none_or(|it| record_digest(it) == served.record)
-        });
+        let served = self.stored_spec();
         let outline = json!({ "spec": self.outline(name) });
         let stand_ins = served.into_iter().chain([&outline]);
         Installed {
             namespace: namespace.into(),
             name: name.into(),
             spec: self.resource.or(served).map(|it| source(to_yaml(&resource(it)))),
-            is_current: self.resource.is_some() || has_served,
+            is_current: self.resource.is_some() || self.has_the_last_spec(),
             stand_ins: stand_ins.map(|it| source(to_json(&resource(it)))).collect(),
+            options: self.served.as_ref().map(Served::options).unwrap_or_default(),
         }
     }
 
@@ -156,6 +170,16 @@ impl<'a> Traces<'a> {
 }
 
 impl Installed {
+    /// A flag that the command lacks is as it was when the spec was applied.
+    fn read<'a>(&self, source: &'a Source, given: &Options) -> Targets<'a> {
+        let cluster_domain = given.cluster_domain.clone().or(self.options.cluster_domain.clone());
+        let workload = given.workload.or(self.options.workload);
+        targets(
+            std::slice::from_ref(source),
+            &Options { cluster_domain, workload, ..given.clone() },
+        )
+    }
+
     /// The stored spec, which may be from before the Pod's last edit.
     pub fn spec(&self) -> Result<&Source, Error> {
         let message = "the cluster has no stored spec of this Jenkins, as when Helm or kubectl has \
@@ -163,9 +187,9 @@ impl Installed {
         self.spec.as_ref().ok_or_else(|| Error::new(Cause::NotReady, message))
     }
 
-    /// A target with the [stored spec](Self::spec). It never writes that spec to the Jenkins resource.
+    /// A target with the [stored spec](Self::spec). It never writes that spec over a Jenkins resource.
     pub fn target(&self, options: &Options) -> Result<Target<'_>, Error> {
-        let mut read = targets(std::slice::from_ref(self.spec()?), options);
+        let mut read = self.read(self.spec()?, options);
         let invalid = || Error::new(Cause::NotReady, invalid_spec(&read.diagnostics).to_string());
         let target = read.targets.pop().ok_or_else(invalid)?;
         Ok(Target { origin: Origin::Cluster, ..target })
@@ -174,14 +198,14 @@ impl Installed {
     /// The same, unless applying that spec would take back an edit that the Pod has.
     pub fn current_target(&self, options: &Options) -> Result<Target<'_>, Error> {
         let target = self.target(options)?;
-        let message = "the Pod is from another spec than the one with which Jenkins last served: give \
-            the spec's file";
+        let message = "the Pod is from another spec than the one that jenkube has stored: give the \
+            spec's file";
         if self.is_current { Ok(target) } else { Err(Error::new(Cause::NotReady, message)) }
     }
 
     /// A target to look at. Where there is no [current spec](Self::current_target), its plans have no steps.
     pub fn target_to_look_at(&self, options: &Options) -> Result<Target<'_>, Error> {
-        let read = |source| targets(std::slice::from_ref(source), options);
+        let read = |source| self.read(source, options);
         let mut invalid = None;
         if let Some(mut stored) = self.spec.as_ref().filter(|_| self.is_current).map(read) {
             match stored.targets.pop() {

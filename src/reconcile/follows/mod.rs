@@ -11,12 +11,12 @@ use serde_json::Value;
 pub(super) use self::runs::Runs;
 use self::runs::versions;
 use super::Query;
-use super::restart::{Gate, Restart, Why};
+use super::restart::{Gate, Restart};
 use super::way_back::history::History;
 use crate::diagnostic::printable;
 use crate::json::{Timestamp, ValueExt};
 use crate::k8s::Kind;
-use crate::observe::context::Context;
+use crate::observe::context::{Context, Flags};
 use crate::observe::home::LastHome;
 use crate::observe::live::{self, LiveWorkload};
 use crate::observe::state::StateStore;
@@ -149,17 +149,29 @@ pub(super) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
         own.is_empty() && live.subject().is_none() && LastHome::find(context, live).is_none();
     let hours = if is_first { 0 } else { leader.follows.hours() };
     let Some(delay) = leader.delay(&new, hours, now) else { return Gate::Open };
-    if decided.rolls_back() {
-        return Gate::Skipped(Why::Expected("a rollback brings earlier versions back"));
-    }
     match leader.problem(context) {
         Some(problem) => Gate::Refuse(problem),
+        None if decided.restarts_now() && context.flags != Flags::default() => {
+            Gate::Refuse(refused_request(live, &delay))
+        }
         None if decided.restarts_now() && !restart.is_down => Gate::NotBefore(delay),
         None => {
             let message = format!("Jenkins does not start with this spec {}", delay.until);
             Gate::Refuse(Problem::new(ProblemCode::FollowsWaiting, message))
         }
     }
+}
+
+/// `restart` or `--now` fails at once, since it would otherwise take effect when nobody is watching.
+fn refused_request(live: &LiveWorkload<'_>, delay: &Delay) -> Problem {
+    let message = format!("a restart would bring versions that have to wait {}", delay.until);
+    let problem = Problem::new(ProblemCode::FollowsWaiting, message);
+    let Some(pod) = live.any_pod().filter(|_| live.controller.is_some()) else { return problem };
+    problem.help(format!(
+        "to restart Jenkins as it is, with no wait for builds, run `kubectl delete pod {}`; for the \
+         new versions, lower `spec.lifecycle.follows.afterHours` or take `follows` out",
+        pod.name()
+    ))
 }
 
 /// Why this Jenkins cannot follow its leader, whether or not a version is waiting.

@@ -109,21 +109,18 @@ impl Runs {
         }
     }
 
-    /// Notes that jenkube stops `pod`. A rollback says that its versions are bad, so their time is void.
-    pub(in crate::reconcile) fn note_stop(
-        &mut self,
-        pod: &Value,
-        now: Timestamp,
-        rolls_back: bool,
-    ) {
+    /// Notes that jenkube stops `pod`.
+    pub(in crate::reconcile) fn note_stop(&mut self, pod: &Value, now: Timestamp) {
         if let Some(period) = self.present.as_mut().filter(|period| period.lasts_in(pod)) {
             period.seen = now;
         }
-        if rolls_back {
-            self.present = None;
-            let bad = versions(live::record(pod).text());
-            self.earlier.retain(|version, _| !bad.contains(version));
-        }
+    }
+
+    /// A rollback to `record` says that the other versions of `pod` are bad, so their time is void.
+    pub(in crate::reconcile) fn note_rollback(&mut self, pod: &Value, record: &str) {
+        let bad = &versions(live::record(pod).text()) - &versions(record);
+        self.earlier.retain(|version, _| !bad.contains(version));
+        self.present.iter_mut().for_each(|period| period.versions = &period.versions - &bad);
     }
 
     pub(super) fn is_empty(&self) -> bool {

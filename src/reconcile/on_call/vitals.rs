@@ -15,6 +15,7 @@ use crate::reconcile::access::serving_pod;
 const FULL_BYTES: i64 = 16 << 20;
 /// Each write of the status costs the controller a reconcile, so a roomy disk is noted in steps of this.
 const PERCENT_STEP: i64 = 5;
+const MOST_LABELS: usize = 5;
 
 /// `noted` are the problems in the status, which stand in for a Jenkins that has not been asked.
 pub(super) fn report(
@@ -50,8 +51,14 @@ pub(super) fn report(
         problems.extend(waiting_builds(inspection.vitals["waiting"].items()));
     }
     for problem in problems {
-        let first_seen = noted.iter().find(|it| it.code == problem.code).and_then(|it| it.since);
-        if !health.causes.iter().any(|it| it.code == problem.code) {
+        // Each label has a problem of its own, and the message of any other may change.
+        let is_of_a_label =
+            problem.is_any(&[ProblemCode::BuildsWaiting, ProblemCode::AgentsOffline]);
+        let is_same = |it: &&Problem| {
+            it.code == problem.code && (!is_of_a_label || it.message == problem.message)
+        };
+        let first_seen = noted.iter().find(is_same).and_then(|it| it.since);
+        if !health.causes.iter().any(|it| is_same(&it)) {
             health.add(Problem { since: first_seen.or(problem.since), ..problem });
         }
     }
@@ -73,10 +80,11 @@ fn disk_problem(disk: &Value) -> Option<Problem> {
     Some(problem.since(time(&disk["since"])))
 }
 
-/// The label that has waited longest comes first, and so is the one that its code names.
+/// One for each label, and the longest wait first.
 fn waiting_builds(labels: &[Value]) -> Vec<Problem> {
     let mut problems = Vec::from_iter(labels.iter().filter_map(waiting_for_a_label));
     problems.sort_by_key(|problem| problem.since);
+    problems.truncate(MOST_LABELS);
     problems
 }
 
@@ -114,7 +122,9 @@ fn waiting_for_a_label(waiting: &Value) -> Option<Problem> {
         ),
     };
     waiting["seconds"].as_i64().filter(|seconds| *seconds >= minutes * 60)?;
-    let label = waiting["label"].as_str().map(|it| format!(" for the label {}", quoted(it)));
+    // In backticks, a label could pass for a command to paste.
+    let label = waiting["label"].as_str().map(|it| quoted(it).replace('`', "\""));
+    let label = label.map(|it| format!(" for the label {it}"));
     let message = format!("builds{} are waiting, because {cause}", label.unwrap_or_default());
     let problem = Problem::new(code, message).since(time(&waiting["since"]));
     Some(help.map_or(problem.clone(), |help| problem.help(help)))

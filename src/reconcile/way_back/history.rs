@@ -97,7 +97,7 @@ impl History {
         let details = format!("the spec says `stopped` (Pod {})", pod.uid());
         if self.entries.last().is_none_or(|last| last.details != details) {
             self.add(now, "stop", details);
-            self.runs.iter_mut().for_each(|runs| runs.note_stop(pod, now, false));
+            self.runs.iter_mut().for_each(|runs| runs.note_stop(pod, now));
         }
     }
 
@@ -125,10 +125,12 @@ pub(in crate::reconcile) fn note_restart(
             let record = served.unwrap_or_else(|| record_digest(pod));
             history.replaced = Some(Replaced { pod_uid: pod.uid().into(), record, time });
             history.add(time, "restart", context.redact(&decided.pod.reason));
-            history
-                .runs
-                .iter_mut()
-                .for_each(|runs| runs.note_stop(pod, time, decided.rolls_back()));
+            if let Some(runs) = &mut history.runs {
+                runs.note_stop(pod, time);
+                if decided.rolls_back() {
+                    runs.note_rollback(pod, &context.template.record);
+                }
+            }
         }
     });
 }

@@ -1,4 +1,5 @@
-//! The spec with which Jenkins last served. It is in a Secret, since a spec may hold credentials.
+//! The spec with which Jenkins last served, and the one that was applied since. They are in a Secret,
+//! since a spec may hold credentials.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -6,7 +7,8 @@ use serde_json::{Value, json};
 use super::history::{History, record_digest};
 use crate::decide::{PodDecision, Timing};
 use crate::diagnostic::printable;
-use crate::json::{ValueExt, compact, to_json, to_value};
+use crate::json::{ValueExt, compact, digest, to_json, to_value};
+use crate::model::Options;
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
 use crate::plan::{Side, Step};
@@ -26,6 +28,10 @@ pub(in crate::reconcile) struct Served {
     pub(in crate::reconcile) resource: Value,
     /// A digest of the intent record of the Pod that served.
     pub(in crate::reconcile) record: String,
+    /// The `resource` and `record` of a later spec, of which a part may be in effect.
+    pub(in crate::reconcile) applied: Value,
+    /// The flags that shaped the objects, by the names of [`Options`].
+    options: Value,
 }
 
 impl Served {
@@ -33,10 +39,34 @@ impl Served {
     pub(in crate::reconcile) fn of(secret: &Value) -> Option<Self> {
         let mut stored = document(secret).filter(|it| it["version"] == VERSION)?;
         let record = stored["record"].text().to_owned();
-        stored["resource"]["spec"]
-            .is_object()
-            .then(|| Self { resource: stored["resource"].take(), record })
+        let (applied, options) = (stored["applied"].take(), stored["options"].take());
+        let resource = stored["resource"].take();
+        resource["spec"].is_object().then_some(Self { resource, record, applied, options })
     }
+
+    /// The spec that was applied last. Null if that was too large to store.
+    pub(in crate::reconcile) fn latest(&self) -> &Value {
+        if self.applied.is_null() { &self.resource } else { &self.applied["resource"] }
+    }
+
+    pub(in crate::reconcile) fn options(&self) -> Options {
+        serde_json::from_value(self.options.clone()).unwrap_or_default()
+    }
+}
+
+fn options(context: &Context<'_>) -> Value {
+    let Options { cluster_domain, workload, .. } = context.options;
+    compact(json!({ "clusterDomain": cluster_domain, "workload": workload }))
+}
+
+fn document_of(context: &Context<'_>, record: &str, resource: &Value, applied: Value) -> Value {
+    let mut document = json!({ "version": VERSION, "record": record, "resource": resource });
+    for (key, value) in [("applied", applied), ("options", options(context))] {
+        if value.fields().next().is_some() {
+            document[key] = value;
+        }
+    }
+    document
 }
 
 fn document(secret: &Value) -> Option<Value> {
@@ -82,7 +112,7 @@ pub(in crate::reconcile) fn store(
     let secret = context.get_owned(&SERVED_SPEC);
     let stored = secret.and_then(document).unwrap_or_default();
     let resource = declared(context);
-    let wanted = json!({ "version": VERSION, "record": record_digest(pod), "resource": resource });
+    let wanted = document_of(context, &record_digest(pod), &resource, Value::Null);
     let is_others = secret.is_some_and(|it| !context.layout().selects(it));
     if stored == wanted || stored["version"].as_u64() > Some(VERSION) || is_others {
         return;
@@ -101,13 +131,21 @@ pub(in crate::reconcile) fn store(
     });
 }
 
-/// Adds `stopped` to the stored spec, so that a command by name does not start Jenkins.
-pub(in crate::reconcile) fn note_stopped(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
+/// Stores the spec ahead of the steps that apply it, so that a command by name does not take them
+/// back. A Jenkins resource does that by itself.
+pub(in crate::reconcile) fn note_applied(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
     let secret = context.get_owned(&SERVED_SPEC).filter(|it| context.layout().selects(it));
-    let Some(Served { mut resource, record }) = secret.and_then(Served::of) else { return };
-    if std::mem::replace(&mut resource["spec"]["stopped"], true.into()) != true {
-        let stored = json!({ "version": VERSION, "record": record, "resource": resource });
-        out.push(write(context, &to_json(&stored)));
+    let Some(served) = secret.and_then(Served::of) else { return };
+    let resource = declared(context);
+    let is_noted = context.stored_resource().is_some() || resource == served.resource;
+    let applied = json!({ "record": digest(&context.template.record), "resource": resource });
+    let applied = if is_noted { Value::Null } else { applied };
+    let mut wanted = document_of(context, &served.record, &served.resource, applied);
+    if to_json(&wanted).len() > LARGEST && !is_noted {
+        wanted["applied"]["resource"].take();
+    }
+    if wanted["applied"] != served.applied {
+        out.push(write(context, &to_json(&wanted)));
     }
 }
 

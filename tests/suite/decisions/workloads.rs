@@ -147,7 +147,7 @@ fn a_deleted_controller_comes_back_only_if_that_keeps_the_pod() {
         ["create StatefulSet jenkins-ci", "wait StatefulSet jenkins-ci"]
     );
     assert_eq!(
-        steps(&cluster.plan(&edited(&spec, &in_jenkins("env: [{name: TZ, value: UTC}]")))),
+        changes(&cluster.plan(&edited(&spec, &in_jenkins("env: [{name: TZ, value: UTC}]")))),
         [""; 0]
     );
 }

@@ -221,6 +221,48 @@ fn a_restart_of_the_leader_does_not_start_the_hours_over_but_a_time_that_it_is_d
 }
 
 #[test]
+fn a_request_to_restart_is_refused_while_a_version_waits_and_leaves_nothing_behind() {
+    let rest = following("dev/ci", "StatefulSet");
+    let mut pair = Pair::new(Some(&spec("dev", (0, 0), "")), &spec("prod", (0, 0), &rest));
+    let edit = spec("prod", (1, 0), &rest);
+    pair.prod.edit(&edit);
+    pair.run(3);
+    let held = format!(
+        "{{holderIdentity: a, leaseDurationSeconds: 15, renewTime: '{}'}}",
+        pair.prod.now()
+    );
+    pair.prod.add(&format!(
+        "{{kind: Lease, metadata: {{name: jenkube, namespace: prod}}, spec: {held}}}"
+    ));
+    for (restart, now) in [(true, false), (false, true)] {
+        let goal = jenkube::reconcile::Goal::Apply(jenkube::reconcile::Flags { restart, now });
+        let plan = pair.prod.round(goal, &edit);
+        let problem = plan.pod.problem.as_ref().unwrap();
+        assert_eq!((problem.code, changes(&plan)), ("follows-waiting", vec![]));
+        assert!(problem.help.contains("`kubectl delete pod jenkins-ci-0`"), "{problem}");
+    }
+}
+
+#[test]
+fn a_rollback_gets_the_versions_that_the_follower_has_run_and_no_others() {
+    let rest = following("dev/ci", "StatefulSet");
+    let mut pair = Pair::new(Some(&spec("dev", (0, 0), "")), &spec("prod", (0, 0), &rest));
+    pair.dev.edit(&spec("dev", (0, 1), ""));
+    pair.prod.edit(&spec("prod", (0, 1), &rest));
+    pair.run(12);
+    pair.pass(SOAK_SECONDS);
+    pair.run(12);
+    assert_eq!(versions(&pair.prod), expected((0, 1)));
+    pair.dev = FakeCluster::with(Vec::new());
+    for (release, is_refused) in [((0, 0), false), ((2, 0), true)] {
+        let rollback = "lifecycle: {rollbackTo: '20260102-030405'}";
+        let edit = edited(&spec("prod", release, &rest), rollback);
+        let problem = pair.prod.plan(&edit).pod.problem;
+        assert_eq!(problem.map(|it| it.code), is_refused.then_some("follows-missing"));
+    }
+}
+
+#[test]
 fn a_missing_leader_is_a_problem_and_a_first_install_waits_for_it_but_not_for_its_hours() {
     let mut pair = Pair::new(None, &spec("prod", (1, 1), &following("dev/ci", "StatefulSet")));
     assert_eq!((codes(&mut pair.prod), pair.prod.pods_created), ("follows-missing".into(), 0));

@@ -72,6 +72,20 @@ fn each_problem_reaches_the_status_an_event_and_a_notification_and_so_does_its_e
 }
 
 #[test]
+fn each_label_that_waits_is_named_and_none_becomes_a_command() {
+    let spec = by_default("");
+    let mut cluster = controlled_cluster(&spec);
+    let waiting = |cause: &str, label: &str, since: u8| json!({ "cause": cause, "label": label, "since": since, "seconds": 900 });
+    cluster.vitals = json!({ "waiting": [waiting("refused", "linux", 2), waiting("label", "jenkube delete", 1)] });
+    cluster.round(Goal::Converge, &spec);
+    cluster.control(Default::default());
+    let status = status(&mut cluster);
+    let messages = [0, 1].map(|index| status["problems"][index]["message"].as_str().unwrap());
+    assert!(messages[0].contains("the label \"jenkube delete\" are waiting"), "{status}");
+    assert!(messages[1].contains("the label \"linux\" are waiting, because a quota"), "{status}");
+}
+
+#[test]
 fn a_second_problem_is_news_although_the_first_has_been_told() {
     let spec = by_default(PAGER);
     let mut cluster = controlled_cluster(&spec);

@@ -111,6 +111,55 @@ fn the_spec_from_before_an_edit_is_not_compared_with_the_new_pod_nor_applied() {
 }
 
 #[test]
+fn by_name_a_jenkins_has_the_spec_and_the_flags_that_were_applied_last_while_its_restart_waits() {
+    let mut cluster = FakeCluster::running(&by_default(""));
+    let mut edit = edited(
+        &by_default(&in_jenkins("env: [{name: EDIT, value: a}]")),
+        "{service: {port: 9090}, lifecycle: {maintenanceWindows: [{days: [Sunday], start: '02:00', end: '02:01'}]}}",
+    );
+    edit["metadata"]["labels"] = yaml("tier: prod");
+    (0..4).for_each(|_| drop(cluster.reconcile(&edit)));
+    let (plan, knows_spec) = by_name(&mut cluster);
+    assert_eq!((changes(&plan), knows_spec), (changes(&cluster.plan(&edit)), true));
+    assert_eq!(plan.health.unwrap().pending.unwrap(), "restart Sun 02:00");
+    assert_eq!((found(&mut cluster, "tier=prod").len(), cluster.pods_created), (1, 1));
+
+    cluster.settle(&by_default(""));
+    assert_eq!(summary(by_name(&mut cluster)), (Stage::Ready, vec![], false, true));
+    assert!(found(&mut cluster, "tier=prod").is_empty());
+}
+
+#[test]
+fn a_jenkins_that_is_stopping_is_not_started_by_name() {
+    let mut cluster = FakeCluster::running(&by_default(""));
+    let is_stopping = (0..5).any(|_| {
+        cluster.reconcile(&by_default("stopped: true"));
+        cluster.pod()["metadata"]["deletionTimestamp"].is_string()
+    });
+    assert!(is_stopping);
+    assert!(found(&mut cluster, "")[0].current_target(&Options::default()).unwrap().is_stopped());
+}
+
+#[test]
+fn objects_that_only_another_jenkins_of_the_namespace_names_are_left_out() {
+    let own = |name: &str| {
+        format!(
+            "{{apiVersion: jenkins.io/v1alpha2, kind: Jenkins, metadata: {{name: {name}, labels: {{tier: {name}}}}},
+              spec: {{groovyScripts: {{configurations: [{{name: of-{name}}}, {{name: shared}}]}}}}}}\n---\n\
+             {{apiVersion: v1, kind: ConfigMap, metadata: {{name: of-{name}}}}}\n---\n"
+        )
+    };
+    let shared = "{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}";
+    let sources = source(own("dev") + &own("prod") + shared);
+    let chosen = reconcile::select(&sources, &Options::default(), &"tier=dev".parse().unwrap());
+    let planned = chosen.targets[0].plan(&Default::default(), Goal::APPLY);
+    assert_eq!(
+        steps(&planned.plans[0])[..3],
+        ["create ConfigMap of-dev", "create ConfigMap shared", "wait ConfigMap shared"]
+    );
+}
+
+#[test]
 fn an_invalid_resource_is_a_problem_and_a_stop_is_remembered_without_one() {
     let mut cluster = controlled_cluster(&by_default(""));
     cluster.edit(&by_default("service: {port: -1}"));

@@ -11,7 +11,9 @@ pub(super) fn of(status: &Status<'_>, now: i64) -> String {
     let condition = match (status.stage, status.pod) {
         _ if status.is_silent() => "is up, but does not answer jenkube",
         (Some(Stage::Ready), _) if status.causes.is_empty() => "is ready",
-        (Some(Stage::Ready), _) => "is up, but needs attention",
+        (Some(Stage::Ready | Stage::Configuring), _) if !status.causes.is_empty() => {
+            "is up, but needs attention"
+        }
         (Some(Stage::Stuck), _) => "needs attention",
         (Some(Stage::Stopped), _) => "is stopped",
         (Some(Stage::Ended), _) => "has ended",
@@ -24,6 +26,7 @@ pub(super) fn of(status: &Status<'_>, now: i64) -> String {
     text.extend(status.version.map(|version| fact("Version", version)));
     text.extend(status.pod.map(|pod| fact("Pod", pod)));
     text += &fact("Spec", &status.subject.address.complete(&spec(status)));
+    text.extend(status.pending.map(|pending| fact("Pending", pending)));
     text += &fact("Backup", &backup(status));
     text.extend(status.disk_used_percent.map(|percent| fact("Disk", &format!("{percent}% used"))));
     for line in &status.problems {

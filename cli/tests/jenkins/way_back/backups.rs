@@ -72,7 +72,7 @@ fn under_restricted_a_home_is_backed_up_to_a_claim_verified_and_restored_in_plac
     jenkins.in_the_home("grep second jobs/a/config.xml");
     jenkins
         .run("backup verify ci --backup 0123abcd", "")
-        .says(1, "error: no backup is meant by '0123abcd'. Name a backup's ID,");
+        .says(1, "error: build/ci: no backup is meant by '0123abcd'. Name a backup's ID,");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Tasks;
 use crate::diagnostic::{printable, quoted};
 use crate::json::ValueExt;
+use crate::observe::inspection::NEARLY_FULL;
 use crate::plan::{Health, Problem, Stage};
 use crate::reconcile::Goal;
 use crate::reconcile::driver::round::QUESTION_TIMEOUT;
@@ -195,9 +196,10 @@ fn of_jenkins(examined: &Value) -> Vec<Finding> {
     }
 }
 
-/// A disk that is too full has failed under `status` already.
+/// A disk that is too full has failed under `status` already, so here it is a warning.
 fn of_the_disk(health: Option<&Health>, examined: &Value) -> Finding {
     let percent = health.and_then(|it| it.disk_used_percent);
+    let rating = if percent >= Some(NEARLY_FULL) { Rating::Warning } else { Rating::Ok };
     let percent = percent.map(|it| format!("the disk is {it}% full, and ")).unwrap_or_default();
     let largest = examined["largest"].items().iter().map(|entry| {
         let mebibytes = entry["bytes"].as_u64().unwrap_or(0).div_ceil(1 << 20);
@@ -209,5 +211,5 @@ fn of_the_disk(health: Option<&Health>, examined: &Value) -> Finding {
         "{percent}the largest parts of the home{scope} are {}",
         Vec::from_iter(largest).join(", ")
     );
-    finding("disk", Rating::Ok, message)
+    finding("disk", rating, message)
 }

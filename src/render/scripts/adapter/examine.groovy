@@ -30,8 +30,12 @@ List<Map> sizes = (jobs + controller.rootDir.listFiles().findAll { it.name != 'j
 }
 List clouds = controller.clouds.findAll { it.class.simpleName == 'KubernetesCloud' }
 
+// These two are always active, since only a browser can tell whether they apply.
+def inTheBrowser = ['hudson.diagnosis.ReverseProxySetupMonitor', 'jenkins.diagnostics.URICheckEncodingMonitor']
+def monitors = controller.administrativeMonitors.findAll { !(it.id in inTheBrowser) }
+
 println JsonOutput.toJson(
-    warnings: controller.administrativeMonitors.findAll { it.enabled && it.activated }*.displayName,
+    warnings: monitors.findAll { it.enabled && it.activated }*.displayName,
     largest: sizes.sort { -it.bytes }.take(5),
     hasMeasuredAll: System.currentTimeMillis() < deadline,
     templates: clouds.collectMany { cloud -> cloud.templates.collect { [cloud: cloud.name, id: it.id, name: it.name] } },

@@ -97,7 +97,7 @@ fn a_full_home_a_quota_an_agent_that_cannot_connect_a_failed_seed_job_and_securi
         .run("doctor ci", "")
         .says(0, "the template `default` has connected")
         .says(0, "plugins (");
-    println!("{}", healthy.output);
+    assert!(!healthy.output.contains("Reverse Proxy"), "{}", healthy.output);
 
     jenkins.shell("cat /dev/zero >$JENKINS_HOME/filler || true");
     on_call.shows("disk-full", "Disk:      100% used");
