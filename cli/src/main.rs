@@ -74,7 +74,16 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<Exit, Failure> {
     let mut files = Files::default();
     let mut options = Options::default();
-    options.namespace = cli.namespace.filter(|namespace| !namespace.is_empty());
+    // An unset variable in `-n "$NS"` must not choose other Jenkins to change.
+    let changes_jenkins = matches!(
+        cli.command,
+        Command::Apply(_)
+            | Command::Restart(_)
+            | Command::Delete { .. }
+            | Command::Restore(_)
+            | Command::Rollback(_)
+    );
+    options.namespace = cli.namespace.filter(|namespace| changes_jenkins || !namespace.is_empty());
     options.lenient = cli.lenient;
     let restart = matches!(cli.command, Command::Restart(_));
     if !matches!(cli.command, Command::Plugins(_)) {

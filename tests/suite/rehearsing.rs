@@ -175,3 +175,23 @@ fn a_failure_of_the_api_server_skips_no_rehearsal() {
     cluster.settle(&edit);
     assert_eq!((cluster.rehearsals, cluster.pods_created), (1, 2));
 }
+
+#[test]
+fn the_cause_of_a_failed_rehearsal_is_what_follows_the_output_of_the_plugin_tool() {
+    for (log, cause) in [("Will install git\nDone\nNo memory\n", "No memory"), ("a\nb\n", "a\nb")] {
+        let home = tempfile::tempdir().unwrap();
+        let mut rehearsal = std::process::Command::new("bash")
+            .arg(project_path("src/render/scripts/rehearsal/rehearse.sh"))
+            .args(["empty", "printf", log])
+            .env("JENKINS_HOME", home.path())
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
+        let work = home.path().join(".jenkube-rehearsal");
+        jenkube_testbed::wait_until("the rehearsal has ended", || work.join("ended").exists());
+        rehearsal.kill().unwrap();
+        rehearsal.wait().unwrap();
+        let verdict = std::fs::read_to_string(work.join("verdict")).unwrap();
+        assert_eq!(verdict, format!("failed\n\n{cause}\n"));
+    }
+}

@@ -26,7 +26,8 @@ if [[ ! -e $work/verdict ]]; then
     echo failed
     cat -- "$work/subject" 2>/dev/null || echo "$option"
     # The plugin tool ends with the line `Done`, and nothing up to that line is the cause.
-    tac -- "$work/log" | sed '/^Done$/,$d' | tac | grep -v -e '^Picked up' -e '^[[:space:]]*at ' -e '^$' | tail -n 6
+    sed -n -e 'H; /^Done$/ { s/.*//; h; }' -e '$ { x; p; }' -- "$work/log" |
+      grep -v -e '^Picked up' -e '^[[:space:]]*at ' -e '^$' | tail -n 6
   } >"$work/verdict"
 fi
 touch -- "$work/ended"
