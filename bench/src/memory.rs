@@ -22,10 +22,10 @@ const WORKS: &str = r#"Thread.start {
     j.mode = hudson.model.Node.Mode.NORMAL
     def type = { j.pluginManager.uberClassLoader.loadClass('org.jenkinsci.plugins.workflow.' + it) }
     def jobs = (1..10).collect { j.createProject(type('job.WorkflowJob'), "job-$it") }
-    jobs*.definition = type('cps.CpsFlowDefinition').newInstance("node('built-in') { for (i in 0..9) { echo 'step ' + i }; sh 'seq 5000' }", true)
+    jobs*.definition = type('cps.CpsFlowDefinition').newInstance("node('built-in') { for (int i = 0; i < 10; i++) { echo 'step ' + i } }", true)
     def login = ['user', 'password'].collect { new File('/var/jenkins/operator-credentials', it).text }.join(':').bytes.encodeBase64()
     10.times {
-        assert jobs*.scheduleBuild2(0)*.get().every { it.result.toString() == 'SUCCESS' }
+        jobs*.scheduleBuild2(0)*.get().each { assert it.result.toString() == 'SUCCESS' : it.log }
         for (page in ['', 'manage/'] + jobs.collectMany { [it.url, it.lastBuild.url + 'console'] }) {
             new URL('http://127.0.0.1:8080/' + page).getText(requestProperties: [Authorization: "Basic $login".toString()])
         }
