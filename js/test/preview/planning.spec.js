@@ -60,7 +60,7 @@ test("an example has a baseline, which outlasts a reload", async ({ page }) => {
   await write(page, (await written(page)).replace("2.568.2-lts", "2.568.3-lts"));
   for (const reloads of [false, true]) {
     if (reloads) await page.reload();
-    await expect(banner(page)).toContainText(/will restartYou changed .*image.*Lost: running builds/);
+    await expect(banner(page)).toContainText(/will restartYou changed .*image.*Lost: builds that do not finish in time/);
   }
 });
 
