@@ -2,7 +2,7 @@ name: jenkube plan
 description: Comments on a pull request with what its change will do to Jenkins
 inputs:
   spec:
-    description: The path of the spec
+    description: The path of the spec, of a folder of specs, or of a Kustomize overlay
     required: true
   applied-with:
     description: "`jenkube` for apply or the controller; `manifests` for kubectl, Helm, Kustomize or the Argo CD plugin"
@@ -32,5 +32,6 @@ runs:
         SPEC: ${{ inputs.spec }}
         APPLIED_WITH: ${{ inputs.applied-with }}
         BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
       run: '"$GITHUB_ACTION_PATH/comment.sh"'

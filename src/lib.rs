@@ -58,6 +58,7 @@ pub use self::api::manifests::{
     Manifests, Validation, convert, import, import_home, render, sort, validate,
 };
 pub use self::api::render_as::{Format, Listing, render_as};
+pub use self::api::upgrade::{LTS_CATALOG, upgrade};
 pub use self::catalog::{Catalog, SecurityWarning};
 pub use self::diagnostic::{Diagnostic, Fix, MAX_INPUT_BYTES, Severity, Source};
 pub use self::hide::Payload;
@@ -65,12 +66,12 @@ pub use self::k8s::order::Order;
 pub use self::model::{AppliedWith, Options};
 pub use self::observe::snapshot::Snapshot;
 pub use self::plan::{
-    Action, Awaited, ConfigurationFile, Decision, Delay, Difference, FieldChange, Health,
+    Action, Awaited, ConfigurationFile, Decision, Delay, Difference, Drift, FieldChange, Health,
     LastBackup, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Problem, Rule, Side,
     Stage, Step, Verdict,
 };
 pub use self::preview::plan;
-pub use self::report::upgrade::{PluginMove, Upgraded};
+pub use self::report::upgrade::{ImageMove, PluginMove, Upgraded};
 pub use self::spec::Workload;
 pub use self::spec::hints::kustomize_schema;
 pub use self::spec::schema::{crd, schema};

@@ -6,6 +6,8 @@ mod files;
 mod home_folder;
 mod plan;
 mod plugins;
+#[cfg(unix)]
+mod proxy;
 mod terminal;
 
 use std::process::ExitCode;
@@ -52,6 +54,8 @@ impl From<jenkube_adapter::Error> for Failure {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    proxy::start_over_with_a_tidy_list();
     let cli = Cli::try_parse().unwrap_or_else(|error| args::with_upgrade_tip(error).exit());
     let exit = run(cli).unwrap_or_else(|failure| match failure {
         Failure::Printed => Exit::Failure,
@@ -80,13 +84,14 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
         Command::Apply(_)
             | Command::Restart(_)
             | Command::Delete { .. }
+            | Command::Rehearse(_)
             | Command::Restore(_)
             | Command::Rollback(_)
     );
     options.namespace = cli.namespace.filter(|namespace| changes_jenkins || !namespace.is_empty());
     options.lenient = cli.lenient;
     let restart = matches!(cli.command, Command::Restart(_));
-    if !matches!(cli.command, Command::Plugins(_)) {
+    if !matches!(cli.command, Command::Plugins(_) | Command::Upgrade(_)) {
         cli.catalog.configure(&mut options)?;
     }
     match cli.command {
@@ -132,7 +137,11 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             } else {
                 files.read_all(&args.files)?
             };
-            print_manifests(&jenkube::import(&sources, &options), args.output)?
+            print_manifests(&jenkube::import(&sources, &options), args.output)?;
+            eprintln!(
+                "What differs from the chart in every import is listed in the guide \
+                 migrate-from-chart.md. Save this, and run `jenkube plan FILE`."
+            );
         }
         Command::Validate { files: paths, output, rendering } => {
             rendering.configure(&mut options);
@@ -163,6 +172,13 @@ fn run(cli: Cli) -> Result<Exit, Failure> {
             });
         }
         Command::Doctor(args) => cluster::block_on(cluster::doctor(&args, &cli.cluster, options))?,
+        Command::Drift(args) => {
+            return cluster::block_on(cluster::drift(&args, &cli.cluster, options));
+        }
+        Command::Rehearse(args) => {
+            cluster::block_on(cluster::rehearse(&args, &cli.cluster, options))?
+        }
+        Command::Upgrade(args) => plugins::upgrade(&args, &cli.catalog, &options)?,
         Command::Password(choice) => {
             cluster::block_on(cluster::password(&choice, &cli.cluster, options))?
         }

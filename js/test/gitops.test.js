@@ -52,27 +52,62 @@ test("the Argo CD health check follows the conditions of the present spec", () =
   }
 });
 
-test("the action comments a plan, edits its comment, and fails on a mistake", () => {
+/** A repository with `files` on main, a stand-in for GitHub's command, and a way to run the action on a pull request. */
+function repository(files) {
   const folder = temporaryFolder();
   const git = (...words) => succeed("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...words], { cwd: folder }).trim();
-  writeFileSync(join(folder, "ci.yaml"), SPEC);
-  for (const words of [["init"], ["add", "."], ["commit", "-m", "Add"], ["remote", "add", "origin", folder]]) git(...words);
-  // In place of GitHub's command: it keeps one comment.
+  const commit = (changed) => {
+    for (const [name, text] of Object.entries(changed)) {
+      mkdirSync(join(folder, name, ".."), { recursive: true });
+      writeFileSync(join(folder, name), text);
+      git("add", name);
+    }
+    git("commit", "-m", "Edit");
+    return git("rev-parse", "HEAD");
+  };
+  git("init", "-b", "main");
+  git("remote", "add", "origin", folder);
+  const first = commit(files);
+  // It keeps one comment, and knows where the pull request began.
   mkdirSync(join(folder, "bin"));
   const gh = `#!/bin/bash
-    if [[ $2 == --paginate ]]; then [[ ! -f comment ]] || echo 7; else echo "$4 $5" >request; cp "\${7#body=@}" comment; fi`;
+    if [[ $2 == */compare/* ]]; then echo ${first}
+    elif [[ $2 == --paginate ]]; then [[ ! -f comment ]] || echo 7; else echo "$4 $5" >request; cp "\${7#body=@}" comment; fi`;
   writeFileSync(join(folder, "bin/gh"), gh);
   chmodSync(join(folder, "bin/gh"), 0o755);
-  const env = { PATH: join(folder, "bin") + delimiter + PATH, BASE: git("rev-parse", "HEAD"), APPLIED_WITH: "jenkube", PULL_REQUEST: "3" };
+  const env = { PATH: join(folder, "bin") + delimiter + PATH, BASE: first, APPLIED_WITH: "jenkube", PULL_REQUEST: "3" };
   Object.assign(env, { GITHUB_REPOSITORY: "a/b", GITHUB_OUTPUT: "output", GITHUB_STEP_SUMMARY: "summary" });
-  const read = (name) => readFileSync(join(folder, name), "utf8");
+  const act = (spec, head) => run(join(root, "action/comment.sh"), [], { cwd: folder, env: { ...env, SPEC: spec, PULL_REQUEST_HEAD: head } });
+  return { git, commit, act, read: (name) => readFileSync(join(folder, name), "utf8") };
+}
+
+test("the action leaves out what others have merged, and plans a Kustomize overlay", () => {
+  const labelled = (name) => `${SPEC}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}}}\n`;
+  const overlay = (patches) => `resources: [../base]\npatches: [${patches}]\n`;
+  const base = { "base/kustomization.yaml": "resources: [ci.yaml]\n", "base/ci.yaml": SPEC, "prod/kustomization.yaml": overlay("") };
+  const { git, commit, act, read } = repository(base);
+  git("checkout", "-b", "mine");
+  const head = commit({ "prod/kustomization.yaml": overlay("{target: {kind: Jenkins}, patch: '[{op: add, path: /spec/master/additionalPlugins, value: [board]}]'}") });
+  git("checkout", "main");
+  commit({ "base/ci.yaml": labelled("theirs").replace("2.568.2", "2.568.3") });
+  git("checkout", "--detach");
+  git("merge", "--no-ff", "-m", "Merge", "mine");
+  for (const checkout of ["HEAD", "mine"]) {
+    git("checkout", checkout);
+    const ran = act("prod", head);
+    assert.equal(ran.status, 0, ran.stderr);
+    assert.ok(read("comment").includes("plugins[board]") && !/theirs|2\.568\.3/.test(read("comment")), read("comment"));
+  }
+});
+
+test("the action comments a plan, edits its comment, and fails on a mistake", () => {
+  const { commit, act, read } = repository({ "ci.yaml": SPEC });
   for (const [file, text, status, request, words, restarts] of [
     ["ci.yaml", SPEC.replace("2.568.2", "2.568.3"), 0, "POST repos/a/b/issues/3/comments", "will restart", true],
     ["ci.yaml", SPEC.replace("image:", "imgae:"), 1, "PATCH repos/a/b/issues/comments/7", "\n    error[unknown-field]", false],
     ["new one.yaml", SPEC, 0, "PATCH repos/a/b/issues/comments/7", "will be created", false],
   ]) {
-    writeFileSync(join(folder, file), text);
-    const ran = run(join(root, "action/comment.sh"), [], { cwd: folder, env: { ...env, SPEC: file } });
+    const ran = act(file, commit({ [file]: text }));
     assert.deepEqual([ran.status, read("request").trim()], [status, request], ran.stderr);
     assert.ok(read("comment").includes(words), read("comment"));
     assert.ok(read("output").endsWith(`restarts=${restarts}\n`));

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::catalog::security::matching;
+use crate::catalog::security::{Running, matching};
 use crate::catalog::{Catalog, SecurityWarning};
-use crate::diagnostic::{Diagnostic, Source, has_errors};
-use crate::input::Input;
+use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors};
+use crate::input::{Input, LoadedJenkins};
 use crate::model::Options;
 
 /// The result of [`audit`].
@@ -24,24 +24,34 @@ pub fn audit(sources: &[Source], catalog: &Catalog, options: &Options) -> Audit 
     let Input { resources, mut diagnostics, .. } = Input::require_jenkins(sources, options);
     // It asks for the catalog that this has.
     diagnostics.retain(|found| found.path != "spec.validateSecurityWarnings" || found.is_error());
+    audit_resources(&Vec::from_iter(&resources), None, catalog, diagnostics)
+}
+
+/// With `running`, also about what that Jenkins has.
+pub(crate) fn audit_resources(
+    resources: &[&LoadedJenkins<'_>],
+    running: Option<&Running<'_>>,
+    catalog: &Catalog,
+    mut diagnostics: Vec<Diagnostic>,
+) -> Audit {
     diagnostics.extend(catalog.diagnostics.iter().cloned());
     let mut warnings = Vec::new();
     if !catalog.diagnostics.is_empty() {
         return Audit { warnings, diagnostics };
     }
-    for resource in &resources {
-        resource.document.inspect(false, &mut diagnostics, |root| {
-            let found = matching(
-                &resource.jenkins.name,
-                &resource.jenkins.spec.master,
-                catalog,
-                &root.key("spec"),
-            );
+    for LoadedJenkins { jenkins, document, .. } in resources {
+        document.inspect(false, &mut diagnostics, |root| {
+            let at = root.key("spec");
+            let found = matching(&jenkins.name, &jenkins.spec.master, running, catalog, &at);
             warnings.extend(found.into_iter().map(|(warning, _)| SecurityWarning {
-                namespace: resource.jenkins.namespace.clone(),
+                namespace: jenkins.namespace.clone(),
                 ..warning
             }));
         });
+    }
+    // What an outdated catalog finds is true, but it cannot give the all-clear.
+    for found in diagnostics.iter_mut().filter(|it| it.code == Code::OutdatedCatalog.as_str()) {
+        found.severity = if warnings.is_empty() { Severity::Error } else { Severity::Warning };
     }
     warnings.retain(|_| !has_errors(&diagnostics));
     Audit { warnings, diagnostics }

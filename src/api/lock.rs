@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
 
+use super::spec_text;
 use crate::catalog::resolve::{pins, resolve};
 use crate::catalog::upgrade::{Upgrade, upgrade};
 use crate::catalog::{Catalog, is_jenkins_version, security, version_in_tag};
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, has_errors, printable, quoted};
 use crate::input::{Input, LoadedJenkins};
-use crate::json::{Gather, to_value};
+use crate::json::Gather;
 use crate::model::Options;
 use crate::report::upgrade::{PluginMove, Upgraded};
 use crate::spec::{Master, Plugin};
 use crate::yaml::Place;
-use crate::yaml::edit::{self, Step};
 
-/// The result of [`lock`].
+/// The result of [`lock`] and of [`upgrade`](crate::upgrade()).
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Locked {
@@ -33,6 +32,46 @@ pub struct Locked {
 /// Pins every plugin that a Jenkins resource needs, and sets `latestPlugins: false`. Pins that are
 /// there stay, unless [`Options::upgrade`] names them, and so do comments and layout.
 pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
+    rewrite(source, catalog, options, |resource, at, upgraded| {
+        let master = &resource.jenkins.spec.master;
+        let wanted = match &options.upgrade {
+            None => pinned(master, catalog, at)?,
+            Some(names) => {
+                let (moved, held) = with_moved_pins(master, names, catalog, at);
+                let wanted = pinned(&moved, catalog, at)?;
+                upgraded.push(Upgraded::of(
+                    &resource.jenkins.name,
+                    moves(master, &wanted, catalog),
+                    held,
+                ));
+                wanted
+            }
+        };
+        write_pins(resource, &wanted, at, options)
+    })
+}
+
+pub(super) fn write_pins(
+    resource: &LoadedJenkins<'_>,
+    wanted: &Master,
+    at: &Place<'_>,
+    options: &Options,
+) -> Option<String> {
+    let edited = spec_text::with_plugins(resource, wanted, at, options);
+    if edited.is_none() {
+        at.error(Code::CannotLock, "the pins cannot be written into this text")
+            .help(spec_text::HELP);
+    }
+    edited
+}
+
+/// Has `edit` rewrite the document of each resource. It gets the place of `master`.
+pub(super) fn rewrite(
+    source: &Source,
+    catalog: &Catalog,
+    options: &Options,
+    mut edit: impl FnMut(&LoadedJenkins<'_>, &Place<'_>, &mut Vec<Upgraded>) -> Option<String>,
+) -> Locked {
     let Input { resources, mut diagnostics, .. } =
         Input::require_jenkins(std::slice::from_ref(source), options);
     diagnostics.retain(|found| found.code != Code::FloatingVersion.as_str());
@@ -46,33 +85,12 @@ pub fn lock(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
     }
     for resource in &resources {
         let document = resource.document.text();
-        let lenient = options.lenient;
-        let locked = resource.document.inspect(lenient, &mut diagnostics, |root| {
-            let at = root.key("spec").key("master");
-            let master = &resource.jenkins.spec.master;
-            let wanted = match &options.upgrade {
-                None => pinned(master, catalog, &at)?,
-                Some(names) => {
-                    let (moved, held) = with_moved_pins(master, names, catalog, &at);
-                    let wanted = pinned(&moved, catalog, &at)?;
-                    let moves = moves(master, &wanted, catalog);
-                    upgraded.push(Upgraded { jenkins: resource.jenkins.name.clone(), moves, held });
-                    wanted
-                }
-            };
-            let edited = rewritten(resource, &wanted, &at)
-                .filter(|edited| says(edited, resource, &wanted, options));
-            if edited.is_none() {
-                at.error(Code::CannotLock, "the pins cannot be written into this text").help(
-                    "write the resource as a `v1alpha2` document of its own, with no alias or `<<` \
-                     on the way to its plugins; `jenkube convert` does most of that",
-                );
-            }
-            edited.filter(|edited| edited != document)
+        let edited = resource.document.inspect(options.lenient, &mut diagnostics, |root| {
+            edit(resource, &root.key("spec").key("master"), &mut upgraded)
         });
         let start = document.as_ptr().addr() - original.as_ptr().addr();
-        if let Some((before, locked)) = original.get(copied..start).zip(locked) {
-            text.extend([before, &locked]);
+        if let Some((before, edited)) = original.get(copied..start).zip(edited) {
+            text.extend([before, &edited]);
             copied = start + document.len();
         }
     }
@@ -97,7 +115,7 @@ pub fn public_catalog(source: &Source, version: Option<&str>, options: &Options)
 }
 
 /// Also returns what holds each plugin back.
-fn with_moved_pins(
+pub(super) fn with_moved_pins(
     master: &Master,
     names: &[String],
     catalog: &Catalog,
@@ -113,7 +131,7 @@ fn with_moved_pins(
     }
     let Upgrade { versions, held } = upgrade(catalog, master, names);
     let mut moved = master.clone();
-    for plugin in moved.base_plugins.iter_mut().flatten().chain(&mut moved.plugins) {
+    for plugin in moved.plugins_mut() {
         if let Some(version) = versions.get(&plugin.name) {
             plugin.version.clone_from(version);
         }
@@ -121,7 +139,7 @@ fn with_moved_pins(
     (moved, held.into_values().collect())
 }
 
-fn moves(before: &Master, after: &Master, catalog: &Catalog) -> Vec<PluginMove> {
+pub(super) fn moves(before: &Master, after: &Master, catalog: &Catalog) -> Vec<PluginMove> {
     let before = pins(before);
     let moves = pins(after).into_iter().filter_map(|(name, to)| {
         let from = before.get(name).copied().flatten();
@@ -137,7 +155,7 @@ fn moves(before: &Master, after: &Master, catalog: &Catalog) -> Vec<PluginMove> 
 }
 
 /// `master` as it should read.
-fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> {
+pub(super) fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> {
     if master.skip_plugins {
         at.key("skipPlugins")
             .warning(Code::NoEffect, "there is nothing to pin: the plugins are the image's");
@@ -169,17 +187,17 @@ fn pinned(master: &Master, catalog: &Catalog, at: &Place<'_>) -> Option<Master> 
     });
     let chosen = chosen.ok()?.chosen;
     let mut wanted = master.clone();
-    for plugin in wanted.base_plugins.iter_mut().flatten().chain(&mut wanted.plugins) {
+    for plugin in wanted.plugins_mut() {
         if let Some(version) = chosen.get(&*plugin.name) {
             plugin.version.clone_from(version);
-        } else if let Some(listed) = master.plugins.iter().find(|it| it.name == plugin.name) {
+        } else if let Some(listed) = master.added_plugins().find(|it| it.name == plugin.name) {
             // A default base plugin is written out as the entry that overrides it.
             plugin.clone_from(listed);
         }
     }
     // A default base plugin that `plugins` lists is pinned there alone. `[]` would mean none at all.
     let is_default_list = at.key("basePlugins").node().is_none();
-    let is_listed = |plugin: &Plugin| master.plugins.iter().any(|it| it.name == plugin.name);
+    let is_listed = |plugin: &Plugin| master.added_plugins().any(|it| it.name == plugin.name);
     if let Some(base) = &mut wanted.base_plugins
         && is_default_list
         && !base.iter().all(is_listed)
@@ -221,58 +239,4 @@ fn require_known(plugin: &Plugin, catalog: &Catalog, at: &Place<'_>) {
             .error(Code::NotInCatalog, format!("the catalog has no plugin {name}"))
             .help_with(|| did_you_mean(&plugin.name, catalog.releases.keys().map(String::as_str))),
     }
-}
-
-fn rewritten(resource: &LoadedJenkins<'_>, wanted: &Master, at: &Place<'_>) -> Option<String> {
-    let master = &resource.jenkins.spec.master;
-    let mut text = resource.document.text().to_owned();
-    let path =
-        |below: &[Step<'static>]| [&[Step::Key("spec"), Step::Key("master")], below].concat();
-    if master.latest_plugins != wanted.latest_plugins {
-        text = edit::set(&text, &path(&[Step::Key("latestPlugins")]), &json!(false))?;
-    }
-    for (key, was, next) in [
-        ("basePlugins", master.base(), wanted.base()),
-        ("plugins", &master.plugins, &wanted.plugins),
-    ] {
-        // Default base plugins are written out, or an upgrade of jenkube would move them.
-        let written = at.key(key).node().map_or(0, |list| list.items().len());
-        let is_text = |index| at.key(key).index(index).node().is_some_and(|it| it.text().is_some());
-        for (index, (_, next)) in
-            was.iter().zip(next).enumerate().take(written).filter(|(_, (was, next))| was != next)
-        {
-            let mut path = path(&[Step::Key(key), Step::Index(index)]);
-            let value = if is_text(index) {
-                as_text(next)
-            } else {
-                path.push(Step::Key("version"));
-                json!(next.version)
-            };
-            text = edit::set(&text, &path, &value)?;
-        }
-        let write = if is_text(0) { as_text } else { |plugin: &Plugin| to_value(plugin) };
-        let added: Vec<Value> = next.iter().skip(written).map(write).collect();
-        if !added.is_empty() {
-            text = edit::append(&text, &path(&[Step::Key(key)]), &added)?;
-        }
-    }
-    Some(text)
-}
-
-fn as_text(plugin: &Plugin) -> Value {
-    let text = format!("{}:{}:{}", plugin.name, plugin.version, plugin.download_url);
-    text.trim_end_matches(':').into()
-}
-
-/// Whether `edited` is the same resource, with `wanted` as its `master` and no other change.
-fn says(edited: &str, resource: &LoadedJenkins<'_>, wanted: &Master, options: &Options) -> bool {
-    let source = [Source::new("", edited)];
-    let mut expected = resource.jenkins.spec.clone();
-    expected.master.clone_from(wanted);
-    let specs: Vec<_> = Input::load(&source, options)
-        .resources
-        .into_iter()
-        .map(|it| it.jenkins.spec.clone())
-        .collect();
-    specs == [expected]
 }

@@ -14,6 +14,7 @@ use crate::model::Options;
 use crate::observe::snapshot::Snapshot;
 use crate::read::{self, Holding};
 use crate::render::workload::keep_pod_management_policy;
+use crate::yaml::to_short_yaml;
 
 /// Kubernetes objects, or the reasons why there are none.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -24,6 +25,9 @@ pub struct Manifests {
     pub manifests: Vec<Value>,
     /// Errors and warnings, in the order of the input.
     pub diagnostics: Vec<Diagnostic>,
+    /// People keep and edit what an import prints, so its YAML is as short as reads well.
+    #[serde(skip)]
+    is_to_be_kept: bool,
 }
 
 impl Manifests {
@@ -31,7 +35,7 @@ impl Manifests {
         if has_errors(&diagnostics) {
             manifests.clear();
         }
-        Self { manifests, diagnostics }
+        Self { manifests, diagnostics, is_to_be_kept: false }
     }
 
     /// Makes the manifests fit an [earlier release](Snapshot::from_release): a StatefulSet keeps
@@ -49,6 +53,13 @@ impl Manifests {
 
     /// The manifests as a stream of YAML documents.
     pub fn to_yaml(&self) -> String {
+        if self.is_to_be_kept {
+            return self
+                .manifests
+                .iter()
+                .flat_map(|it| ["---\n".into(), to_short_yaml(it)])
+                .collect();
+        }
         self.to_text(Format::Yaml)
     }
 
@@ -136,7 +147,7 @@ pub fn convert(sources: &[Source], options: &Options) -> Manifests {
 /// Later sources override earlier ones. Each key that is not carried over draws a warning.
 pub fn import(sources: &[Source], options: &Options) -> Manifests {
     let (manifests, diagnostics) = crate::import::import(sources, options);
-    Manifests::new(manifests, diagnostics)
+    Manifests { is_to_be_kept: true, ..Manifests::new(manifests, diagnostics) }
 }
 
 /// Makes a Jenkins resource for the home of a Jenkins that ran without Kubernetes. `settings` is its

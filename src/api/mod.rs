@@ -7,3 +7,5 @@ pub(crate) mod lock;
 pub(crate) mod manifests;
 mod render_all;
 pub(crate) mod render_as;
+pub(crate) mod spec_text;
+pub(crate) mod upgrade;

@@ -2,6 +2,7 @@
 
 mod check;
 mod classes;
+pub(crate) mod lts;
 mod pattern;
 pub(crate) mod resolve;
 pub(crate) mod security;
@@ -30,6 +31,8 @@ pub struct Catalog {
     /// Whether it has older releases too, from a `plugin-versions.json`.
     has_history: bool,
     jenkins_version: Option<String>,
+    /// The newest Jenkins that an `update-center.json` offers.
+    core: Option<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
@@ -77,6 +80,8 @@ struct File<Plugin> {
     plugins: BTreeMap<String, Plugin>,
     #[serde(default)]
     warnings: Vec<Warning>,
+    #[serde(default)]
+    core: serde_json::Value,
 }
 
 impl Catalog {
@@ -111,7 +116,10 @@ impl Catalog {
             self.releases.entry(name.clone()).or_default().insert(release.version.clone(), release);
         };
         let newest_only = match serde_json::from_str::<File<Release>>(json) {
-            Ok(File { plugins, warnings }) => {
+            Ok(File { plugins, warnings, core }) => {
+                let offered = core["version"].as_str().filter(|it| is_jenkins_version(it));
+                let known = self.core.take().into_iter().chain(offered.map(str::to_owned));
+                self.core = known.max_by(|a, b| version::compare(a, b));
                 plugins.into_iter().for_each(|(name, release)| add(&name, release));
                 self.warnings.get_or_insert_default().extend(warnings);
                 return Ok(());
@@ -149,6 +157,12 @@ impl Catalog {
     pub(crate) fn newest(&self, name: &str, admits: impl Fn(&Release) -> bool) -> Option<&Release> {
         let admitted = self.releases.get(name)?.values().filter(|release| admits(release));
         admitted.max_by(|a, b| version::compare(&a.version, &b.version))
+    }
+
+    /// The version that was asked for, or else the catalog's own if that is an LTS release.
+    pub(crate) fn release_to_upgrade_to(&self) -> Option<&str> {
+        let lts = self.core.as_deref().filter(|core| core.split('.').count() == 3);
+        self.jenkins_version.as_deref().or(lts)
     }
 
     /// From a tag such as `2.541.1-lts-jdk21`. An image of another name may count its own way.

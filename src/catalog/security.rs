@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::lts::line_of;
 use super::{Catalog, Warning};
 use crate::diagnostic::{Code, printable, quoted};
 use crate::spec::Master;
@@ -19,7 +20,7 @@ pub struct SecurityWarning {
     pub namespace: Option<String>,
     /// The plugin's ID, or `core`.
     pub component: String,
-    /// The version that the spec leads to.
+    /// The version that the spec leads to, or that Jenkins runs.
     pub version: String,
     /// Such as `SECURITY-208`.
     pub id: String,
@@ -42,7 +43,7 @@ pub(crate) fn check_security(
         return at.warning(Code::NoEffect, message).help("give `--catalog`");
     };
     for (SecurityWarning { component, version, id, message, url, .. }, at) in
-        matching(jenkins, master, catalog, at)
+        matching(jenkins, master, None, catalog, at)
     {
         let message =
             format!("{} {version} has the security warning {id}: {message}", quoted(&component));
@@ -51,9 +52,33 @@ pub(crate) fn check_security(
     }
 }
 
+/// What a Jenkins says that it runs.
+pub(crate) struct Running<'a> {
+    pub(crate) version: Option<&'a str>,
+    /// The name and the version of each plugin.
+    pub(crate) plugins: Vec<(&'a str, &'a str)>,
+}
+
+/// An LTS release is up to half a year of weekly releases behind, so less than this says nothing.
+const WEEKS_BEHIND: u32 = 30;
+
+/// A catalog from long before this Jenkins cannot have a warning about it, or about its plugins.
+fn require_recent(catalog: &Catalog, version: &str, at: &Place<'_>) {
+    let is_outdated = |core: &&String| line_of(core) + WEEKS_BEHIND < line_of(version);
+    if let Some(core) = catalog.core.as_ref().filter(is_outdated) {
+        let message = format!(
+            "the catalog is from the time of Jenkins {core}, so it lacks the warnings about Jenkins {} \
+             and its plugins",
+            printable(version)
+        );
+        at.warning(Code::OutdatedCatalog, message).help("give a current `update-center.json`");
+    }
+}
+
 pub(crate) fn matching<'p>(
     jenkins: &str,
     master: &Master,
+    running: Option<&Running<'_>>,
     catalog: &Catalog,
     spec: &Place<'p>,
 ) -> Vec<(SecurityWarning, Place<'p>)> {
@@ -64,31 +89,33 @@ pub(crate) fn matching<'p>(
         return Vec::new();
     };
     let at_image = at.key("containers").index(0).key("image");
-    let core =
-        catalog.jenkins_version(master).map(|version| ("core", "core", version, at_image.clone()));
-    if core.is_none() {
+    let mut versions = Vec::from_iter(catalog.jenkins_version(master));
+    versions.extend(running.and_then(|it| it.version));
+    versions.iter().take(1).for_each(|version| require_recent(catalog, version, &at_image));
+    let core = versions.iter().map(|version| ("core", "core", *version, at_image.clone()));
+    if versions.is_empty() {
         let message = "the image does not say which Jenkins it has, so only plugins are checked";
         at_image.warning(Code::UnknownJenkinsVersion, message).help("give `--jenkins-version`");
     }
-    if master.latest_plugins != Some(false) || master.skip_plugins {
+    if running.is_none() && (master.latest_plugins != Some(false) || master.skip_plugins) {
         let message = "plugins that are not listed are not checked";
         at.warning(Code::FloatingDependencies, message)
-            .help("`jenkube plugins lock` lists them all");
+            .help("`jenkube plugins lock` lists them all, and `jenkube plugins audit --running` asks Jenkins");
     }
+    let listed = master.plugins_at(&at).into_iter().filter_map(|(plugin, at)| {
+        let version = if plugin.floats() {
+            &catalog.newest(&plugin.name, |_| true).filter(|_| running.is_none())?.version
+        } else {
+            plugin.version.rsplit(';').next()?
+        };
+        Some(("plugin", &*plugin.name, version, at.key("version")))
+    });
+    let installed = running.iter().flat_map(|it| &it.plugins);
+    let installed = installed.map(|(name, version)| ("plugin", *name, *version, at.clone()));
     let mut seen = std::collections::BTreeSet::new();
-    let listed = master.plugins_at(&at);
-    let plugins = listed.into_iter().filter(|(plugin, _)| seen.insert(&plugin.name)).filter_map(
-        |(plugin, at)| {
-            let version = if plugin.floats() {
-                &catalog.newest(&plugin.name, |_| true)?.version
-            } else {
-                plugin.version.rsplit(';').next()?
-            };
-            Some(("plugin", &*plugin.name, version, at.key("version")))
-        },
-    );
+    let all = core.chain(listed).chain(installed);
     let mut found = Vec::new();
-    for (kind, name, version, at) in core.into_iter().chain(plugins) {
+    for (kind, name, version, at) in all.filter(|it| seen.insert((it.0, it.1, it.2))) {
         let about =
             published.iter().filter(|warning| warning.r#type == kind && warning.name == name);
         for warning in about.filter(|warning| affects(warning, version, &at)) {

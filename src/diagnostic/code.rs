@@ -87,7 +87,7 @@ codes! {
     /// Error: `JAVA_OPTS` gives another value to a flag that Jenkins needs to start unattended.
     MissingJavaOption = "missing-java-option",
     /// Error or warning: A plugin that a field needs is not listed. A warning when converting adds
-    /// it, and for a `command` that installs none.
+    /// it, for a `command` that installs none, and for a key of Configuration as Code.
     MissingPlugin = "missing-plugin",
     /// Error or warning: A default Kubernetes 1.34 refuses this node port or feature. A warning
     /// with `--lenient`, and for `runAsNonRoot` without a user.
@@ -115,6 +115,18 @@ codes! {
     SharedNamespace = "shared-namespace",
     /// Warning: A seed job clones over SSH, and nothing gives its agent the server's key.
     UnknownHostKey = "unknown-host-key",
+    /// Error or warning: Configuration as Code has no such root key. A warning with `--lenient`, and
+    /// for a key that a plugin may add.
+    UnknownRootKey = "unknown-root-key",
+    /// Error or warning: Two files of Configuration as Code set one value. A warning with
+    /// `--lenient`, and where the image or `envFrom` may choose another way to merge.
+    SetTwice = "set-twice",
+    /// Warning: Configuration as Code has a password, a token or a private key in plain text.
+    PlainSecret = "plain-secret",
+    /// Warning: Configuration as Code has a value that only the Jenkins that exported it can decrypt.
+    EncryptedValue = "encrypted-value",
+    /// Warning: `fsGroup` makes Kubernetes walk the whole home at each start.
+    SlowStart = "slow-start",
     /// Warning: The field or word has a successor.
     Deprecated = "deprecated",
     /// Warning: Java's heap leaves Jenkins too little of the container's memory limit.
@@ -134,6 +146,11 @@ codes! {
     InvalidPluginList = "invalid-plugin-list",
     /// Error: A `--catalog` is neither of Jenkins' two files, or has no warnings to check against.
     InvalidCatalog = "invalid-catalog",
+    /// Error or warning: The catalog is much older than the image's Jenkins, so it lacks the warnings
+    /// about it. A warning under `validateSecurityWarnings`.
+    OutdatedCatalog = "outdated-catalog",
+    /// Error: `upgrade` cannot tell the next image, or cannot write it into the file.
+    CannotUpgrade = "cannot-upgrade",
     /// Error: The catalog lacks a plugin or its version. A warning for a plugin that may come from
     /// elsewhere.
     NotInCatalog = "not-in-catalog",
@@ -142,7 +159,8 @@ codes! {
     PluginConflict = "plugin-conflict",
     /// Error: The pins cannot be written without changing something else in the file.
     CannotLock = "cannot-lock",
-    /// Warning: The image's tag does not say which Jenkins it has.
+    /// Error or warning: The image's tag does not say which Jenkins it has, or `import` cannot tell
+    /// which one the chart runs. An error for a chart older than 3.8.6.
     UnknownJenkinsVersion = "unknown-jenkins-version",
     /// Error: Under `validateSecurityWarnings`, a plugin's version has a warning. For Jenkins' own,
     /// a warning.
@@ -153,6 +171,8 @@ codes! {
     UnreadableRecord = "unreadable-record",
     /// Warning: A Jenkins of the `--from` spec is not in the new one.
     RemovedResource = "removed-resource",
+    /// Error: `import` has found no value of the official chart in its files.
+    NoValues = "no-values",
     /// Warning: `import` cannot carry this key of the chart's values over.
     UnsupportedKey = "unsupported-key",
     /// Warning: The chart does nothing with this key either.

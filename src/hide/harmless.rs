@@ -146,7 +146,7 @@ pub(super) fn is_reference(text: &str) -> bool {
 }
 
 /// The scheme and the host. A token may be in the login, the path or the query.
-fn url(text: &str) -> String {
+pub(super) fn url(text: &str) -> String {
     let (scheme, rest) = text.split_once("://").unwrap_or_default();
     // A password may have a `/` in it.
     let rest = rest.rsplit('@').next().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The one place that says which values may hold a credential. Plans, the intent record,
 //! diagnostics and every message from a cluster go through it.
 
+pub(crate) mod configuration;
 mod harmless;
 mod payload;
 mod redact;

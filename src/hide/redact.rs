@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::harmless::{is_reference, looks_secret};
-use super::{at_path, text_of};
+use super::{at_path, each_leaf, text_of};
 use crate::json::ValueExt;
 
 /// Hiding a shorter value would garble the text, and give the value away by doing so.
@@ -35,7 +35,12 @@ impl<'a> Redactor<'a> {
     pub(crate) fn add_values_of(&mut self, mut object: Value) {
         at_path(&[], &mut object, &mut |name, value, shown| {
             let text = text_of(value);
-            if name.ends_with(".groovy") {
+            if value.is_object() {
+                // This is an inline file that is written as a map.
+                each_leaf("", value, &mut |key, leaf| {
+                    self.add_words(key, &text_of(leaf), is_identifier)
+                });
+            } else if name.ends_with(".groovy") {
                 self.add_literals(&text);
             } else if name.ends_with(".yaml") || name.ends_with(".yml") {
                 text.lines().for_each(|line| self.add_words("", line, is_identifier));

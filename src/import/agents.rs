@@ -1,7 +1,7 @@
 //! The Kubernetes clouds, and their pod templates.
 //!
-//! A template goes into `spec.agents` if it fits there. The clouds' own settings, and any other
-//! template, stay Configuration as Code.
+//! Whatever `spec.agents` can say goes there and nowhere else, so that an edit of it takes effect.
+//! Other settings and templates stay Configuration as Code, which jenkube completes.
 
 use serde_json::{Value, json};
 
@@ -102,11 +102,39 @@ pub(super) fn clouds(root: &Section<'_>, draft: &mut Draft) -> Vec<Value> {
     let (own, others) = templates(root, true);
     draft.origins.push(("agents.templates[0].spec".into(), "agent".into()));
     draft.write("agents.templates", own.into());
-    let mut clouds = vec![cloud(root, &root.text("controller.cloudName"), others)];
+    let name = root.text("controller.cloudName");
+    let is_own = ["kubernetesURL", "credentialsId"].iter().all(|key| root.changed(key).is_null());
+    let mut first = cloud(root, &name, others);
+    if is_own {
+        leave_to_the_spec(root, &mut first["kubernetes"], draft);
+    }
+    let mut clouds = vec![first];
     for (name, variant) in root.variants_of("additionalClouds", root) {
         clouds.push(cloud(&variant, &name, templates(&variant, false).1));
     }
-    clouds
+    if clouds == [json!({ "kubernetes": { "name": "kubernetes" } })] { Vec::new() } else { clouds }
+}
+
+/// Takes out of jenkube's own cloud what the spec has, and what jenkube fills in.
+fn leave_to_the_spec(root: &Section<'_>, cloud: &mut Value, draft: &mut Draft) {
+    let agent = root.section("agent");
+    let cap = agent.number("containerCap");
+    if cap.as_i64().is_some_and(|cap| (1..i32::MAX.into()).contains(&cap)) {
+        draft.carry("agents.containerCap", cap, &agent, "containerCap");
+    }
+    draft.set("agents.webSocket", cloud["webSocket"].take());
+    let is_derived = |key: &&str| agent.text(key).is_empty();
+    let derived = ["jenkinsUrl", "jenkinsTunnel"].into_iter().filter(is_derived);
+    // Only the chart's NetworkPolicies select by its own label.
+    let needs_labels =
+        !is_blank(agent.peek("podLabels")) || *root.peek("networkPolicy.enabled") == true;
+    for key in ["namespace", "serverUrl", "containerCapStr"].into_iter().chain(derived) {
+        cloud[key].take();
+    }
+    if !needs_labels {
+        cloud["podLabels"].take();
+    }
+    *cloud = compact(cloud.take());
 }
 
 fn cloud(root: &Section<'_>, name: &str, templates: Vec<Value>) -> Value {

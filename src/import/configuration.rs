@@ -61,7 +61,7 @@ pub(super) fn all(root: &Section<'_>, draft: &mut Draft) {
     }
     let urls: Vec<_> = casc.list("configUrls").iter().map(as_text).collect();
     draft.set_variable("CASC_JENKINS_CONFIG", &urls.join(","));
-    secrets(&controller, inline.to_string().contains("${chart-admin-"), draft);
+    secrets(&controller, &inline, draft);
     if !is_blank(&inline) {
         require_plugin("configuration-as-code", draft);
     }
@@ -202,7 +202,14 @@ fn default_configuration(
     draft: &mut Draft,
 ) {
     let jenkins = &mut settings["jenkins"];
-    jenkins["mode"] = controller.get("executorMode");
+    // With no executors, it does not matter which builds they take.
+    let has_executors = !controller.changed("numExecutors").is_null()
+        || controller.peek("JCasC.configScripts").to_string().contains("numExecutors");
+    jenkins["mode"] = if has_executors {
+        controller.get("executorMode")
+    } else {
+        controller.changed("executorMode")
+    };
     for key in ["numExecutors", "disableRememberMe", "projectNamingStrategy", "markupFormatter"] {
         jenkins[key] = controller.changed(key);
     }
@@ -256,7 +263,7 @@ fn url(controller: &Section<'_>, draft: &mut Draft) {
 }
 
 /// The files from which Configuration as Code takes its `${variables}`.
-fn secrets(controller: &Section<'_>, needs_admin: bool, draft: &mut Draft) {
+fn secrets(controller: &Section<'_>, inline: &Value, draft: &mut Draft) {
     const FOLDER: &str = "/run/secrets/additional";
     let mut secrets = Vec::new();
     if !is_blank(controller.peek("additionalSecrets")) {
@@ -274,23 +281,20 @@ fn secrets(controller: &Section<'_>, needs_admin: bool, draft: &mut Draft) {
         }
     }
     let admin = draft.get("admin");
+    let needs_admin = inline.to_string().contains("${chart-admin-");
     if needs_admin && !admin.is_null() && controller.flag("admin.createSecret") {
         let user = json!({ "key": admin["userKey"], "path": "chart-admin-username" });
         let password = json!({ "key": admin["passwordKey"], "path": "chart-admin-password" });
         secrets.push(json!({ "name": admin["existingSecret"], "items": [user, password] }));
     }
     let whole = controller.text("existingSecret");
-    match (secrets.is_empty(), whole.is_empty()) {
-        (true, _) => {
-            return draft.carry(
-                "configurationAsCode.secret.name",
-                whole,
-                controller,
-                "existingSecret",
-            );
-        }
-        (false, false) => secrets.push(json!({ "name": whole })),
-        (false, true) => {}
+    secrets.extend((!whole.is_empty()).then(|| json!({ "name": whole })));
+    let has_renamed_keys = secrets.iter().any(|secret| secret["items"].is_array());
+    if secrets.is_empty() {
+        return;
+    } else if !has_renamed_keys && !is_blank(inline) && !controller.values.mentions(FOLDER) {
+        let names = Value::from_iter(secrets.iter().map(|secret| secret["name"].clone()));
+        return draft.carry("configurationAsCode.secrets", names, controller, "existingSecret");
     }
     let sources = Value::from_iter(secrets.into_iter().map(|secret| json!({ "secret": secret })));
     draft.mount(json!({ "name": "jenkins-secrets", "projected": { "sources": sources } }), FOLDER);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::draft::{Draft, JENKINS};
 use super::values::{Section, as_text};
 use crate::json::{ValueExt, compact, is_blank};
+use crate::model::heap::is_heap_flag;
 use crate::spec::AGENT_PORT_ENV;
 use crate::spec::layout::{AGENT_PORT, JENKINS_CONTAINER};
 
@@ -28,7 +29,7 @@ pub(super) fn jenkins(root: &Section<'_>, draft: &mut Draft) {
     };
     let reference = image_reference(&image.text("registry"), &image.text("repository"), &tag);
     draft.carry(&field("image"), reference, &controller, "image");
-    draft.carry(&field("imagePullPolicy"), image.changed("pullPolicy"), &image, "pullPolicy");
+    draft.carry(&field("imagePullPolicy"), image.text("pullPolicy"), &image, "pullPolicy");
     draft.carry(
         &field("resources"),
         resources(controller.get("resources")),
@@ -57,8 +58,10 @@ pub(super) fn image_reference(registry: &str, repository: &str, tag: &str) -> St
     let host = repository.split_once('/').map_or("", |(first, _)| first);
     // Before chart 5 there was no `registry`, and the repository had the host.
     let name = match registry {
-        "" | "docker.io" => repository.to_owned(),
-        _ if host == registry => repository.to_owned(),
+        "" => repository.to_owned(),
+        _ if host == registry || (registry == "docker.io" && host.contains(['.', ':'])) => {
+            repository.to_owned()
+        }
         _ => format!("{registry}/{repository}"),
     };
     let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
@@ -100,11 +103,18 @@ fn variables(controller: &Section<'_>, draft: &mut Draft) {
     }
     draft.set_variable("JENKINS_HOME", &home);
     let on_one_line = |text: String| Vec::from_iter(text.split_whitespace()).join(" ");
-    let java = on_one_line(controller.text("javaOpts"));
+    let mut java = on_one_line(controller.text("javaOpts"));
+    let others = draft.get(&format!("{JENKINS}.env")).items().iter().map(|it| it["value"].text());
+    // Java's own default is a quarter of the limit, where jenkube's is more.
+    if !others.chain([java.as_str()]).flat_map(str::split_whitespace).any(is_heap_flag) {
+        java = on_one_line(format!("-XX:MaxRAMPercentage=25.0 {java}"));
+    }
     let prefix = controller.text("jenkinsUriPrefix");
     let prefix = if prefix.is_empty() { prefix } else { format!("--prefix={prefix}") };
-    let options = on_one_line(format!("{prefix} {}", controller.text("jenkinsOpts")));
-    if format!("{java}{options}").contains("$(POD_NAME)") {
+    // As under the chart, Jenkins unpacks itself outside the home.
+    let options =
+        on_one_line(format!("{prefix} --webroot=/tmp/war {}", controller.text("jenkinsOpts")));
+    if controller.values.mentions("POD_NAME") {
         let field = json!({ "fieldRef": { "fieldPath": "metadata.name" } });
         draft.add_variable(json!({ "name": "POD_NAME", "valueFrom": field }));
     }
@@ -204,9 +214,16 @@ fn probes(controller: &Section<'_>, draft: &mut Draft) {
         }
         let number = |field: &str| probe[field].as_i64().unwrap_or_default();
         let seconds = number("periodSeconds").saturating_mul(number("failureThreshold"));
-        // Here the start includes the download of plugins.
-        let is_too_short = key == "startupProbe" && seconds < DEFAULT_STARTUP_SECONDS;
-        if probe != probes.values.defaults["controller"]["probes"][key] && !is_too_short {
+        if probe == probes.values.defaults["controller"]["probes"][key] {
+            continue;
+        }
+        if key == "startupProbe" && seconds < DEFAULT_STARTUP_SECONDS {
+            let minutes = DEFAULT_STARTUP_SECONDS / 60;
+            let reason = format!(
+                "a start includes the download of plugins here, so jenkube's own probe waits for {minutes} minutes"
+            );
+            probes.unsupported(key, &reason);
+        } else {
             draft.carry(&format!("{JENKINS}.{key}"), probe, &probes, key);
         }
     }

@@ -5,6 +5,7 @@
 
 mod agent_pod;
 mod agents;
+mod chart_version;
 mod configuration;
 mod container;
 mod draft;
@@ -12,11 +13,13 @@ pub(crate) mod home;
 mod layers;
 mod network;
 mod pod;
+mod recognize;
 mod renamed;
 mod report;
 mod storage;
 mod template;
 mod values;
+mod wrappers;
 
 use serde_json::{Value, json};
 
@@ -28,6 +31,16 @@ use crate::json::ValueExt;
 use crate::model::Options;
 use crate::spec::layout::{API_VERSION, KIND, LONGEST_NAME};
 
+/// These change how Helm renders or tests the chart, and nothing that runs.
+const OF_HELM_ALONE: [&str; 6] = [
+    "checkDeprecation",
+    "controller.testEnabled",
+    "cronJob",
+    "helmtest",
+    "kubeTargetVersionOverride",
+    "renderHelmLabels",
+];
+
 /// The Jenkins resource and the objects that go with it; or none, and errors.
 pub(crate) fn import(sources: &[Source], options: &Options) -> (Vec<Value>, Vec<Diagnostic>) {
     let mut diagnostics = crate::validate::options(options);
@@ -38,9 +51,14 @@ pub(crate) fn import(sources: &[Source], options: &Options) -> (Vec<Value>, Vec<
     let values = Values::new(&input);
     let root = values.root();
     let mut draft = Draft::default();
+    diagnostics.extend(report::doubt_about_the_version(&input, &values));
+    for key in OF_HELM_ALONE {
+        root.get(key);
+    }
     container::jenkins(&root, &mut draft);
     pod::pod(&root, &mut draft);
     storage::home(&root, &mut draft);
+    storage::backup(&root, &mut draft);
     network::all(&root, &mut draft);
     configuration::all(&root, &mut draft);
     pod::account(&root, &mut draft);

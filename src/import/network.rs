@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::draft::Draft;
-use super::pod::with_extra_labels;
+use super::pod::{common_labels, with_extra_labels};
 use super::values::{Section, as_text};
 use crate::json::{ValueExt, compact, is_blank};
 
@@ -13,7 +13,7 @@ pub(super) const LEFT_IN_PLACE: &str =
 pub(super) fn all(root: &Section<'_>, draft: &mut Draft) {
     let controller = root.section("controller");
     web_service(root, &controller, draft);
-    agent_service(&controller, draft);
+    agent_service(root, &controller, draft);
     let name = &root.values.full_name;
     if let Some(declared) = controller.if_enabled("ingress", "enabled") {
         draft.carry("ingress", ingress(&declared, name), &controller, "ingress");
@@ -113,7 +113,7 @@ fn web_service(root: &Section<'_>, controller: &Section<'_>, draft: &mut Draft) 
     draft.carry("service.extraPorts", Value::from_iter(extra), controller, "extraPorts");
 }
 
-fn agent_service(controller: &Section<'_>, draft: &mut Draft) {
+fn agent_service(root: &Section<'_>, controller: &Section<'_>, draft: &mut Draft) {
     let keys = Keys {
         kind: "agentListenerServiceType",
         port: "agentListenerPort",
@@ -125,6 +125,7 @@ fn agent_service(controller: &Section<'_>, draft: &mut Draft) {
     };
     if controller.flag("agentListenerEnabled") {
         draft.set("slaveService.name", format!("{}-agent", controller.values.full_name));
+        draft.set("slaveService.labels", common_labels(root));
         return service(controller, "slaveService", &keys, draft);
     }
     draft.write("slaveService.create", false.into());

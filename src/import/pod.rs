@@ -65,8 +65,19 @@ pub(super) fn pod(root: &Section<'_>, draft: &mut Draft) {
     }
 }
 
+/// The labels that the chart gives each object, by which policies and monitors select.
+pub(super) fn common_labels(root: &Section<'_>) -> Value {
+    let mut labels = json!({
+        "app.kubernetes.io/component": root.text("controller.componentName"),
+        "app.kubernetes.io/instance": root.values.release,
+        "app.kubernetes.io/name": root.values.chart_name,
+    });
+    merge(&mut labels, &root.text_map("extraLabels"));
+    labels
+}
+
 pub(super) fn with_extra_labels(root: &Section<'_>, block: &Section<'_>, key: &str) -> Value {
-    let mut labels = root.text_map("extraLabels");
+    let mut labels = common_labels(root);
     merge(&mut labels, &block.text_map(key));
     labels
 }
@@ -138,10 +149,9 @@ pub(super) fn account(root: &Section<'_>, draft: &mut Draft) {
     if !account.flag("automountServiceAccountToken") {
         draft.write("master.automountServiceAccountToken", false.into());
     }
-    let has_provider = has_plugin("kubernetes-credentials-provider", draft);
-    if root.flag("rbac.readSecrets") && !has_provider {
-        let rule = json!({ "apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list", "watch"] });
-        add_role(root, "read-secrets", rule, draft);
+    let reads_secrets = root.flag("rbac.readSecrets") && *root.peek("rbac.create") != false;
+    if reads_secrets != has_plugin("kubernetes-credentials-provider", draft) {
+        draft.write("serviceAccount.readSecrets", reads_secrets.into());
     }
     if root.flag("rbac.useOpenShiftNonRootSCC") {
         let rule = json!({
@@ -155,7 +165,7 @@ pub(super) fn account(root: &Section<'_>, draft: &mut Draft) {
 }
 
 /// A Role that Jenkins' own does not cover, bound through `spec.roles`.
-pub(super) fn add_role(root: &Section<'_>, purpose: &str, rule: Value, draft: &mut Draft) {
+fn add_role(root: &Section<'_>, purpose: &str, rule: Value, draft: &mut Draft) {
     let name = format!("{}-{purpose}", root.values.full_name);
     draft.push("roles", json!({ "kind": "Role", "name": name }));
     let version = format!("{RBAC_GROUP}/v1");

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::chart_version::NEWEST;
 use super::draft::Draft;
 use super::layers::{Input, Layer};
 use super::network::LEFT_IN_PLACE;
-use super::values::{Handling, Values, as_text, as_typed};
+use super::values::{Handling, Values, VersionSource, as_text, as_typed};
 use crate::diagnostic::{Code, Diagnostic, Source, did_you_mean, in_file_order, printable, quoted};
 use crate::json::{ValueExt, is_blank, to_json};
 use crate::model::Options;
@@ -14,13 +15,11 @@ use crate::yaml::{Entry, Node, Span};
 const MOST_WARNINGS: usize = 1000;
 
 /// Why a key that the chart reads has no counterpart. It holds for all below the key too.
-const REASONS: [(&str, &str); 10] = [
+const REASONS: [(&str, &str); 8] = [
     ("controller.initContainerResources", "plugins are installed in the Jenkins container"),
     ("controller.initializeOnce", "a plugin keeps its version until an edit names it"),
     ("controller.installLatestSpecifiedPlugins", "leave a plugin's version out instead"),
     ("controller.healthProbes", "Jenkins always has probes"),
-    ("controller.testEnabled", "there is no `helm test`"),
-    ("helmtest", "there is no `helm test`"),
     ("controller.prometheus.alertingrules", LEFT_IN_PLACE),
     ("controller.secretClaims", LEFT_IN_PLACE),
     ("rbac.create", "Jenkins always gets a Role for what its spec uses"),
@@ -43,6 +42,23 @@ pub(super) fn unread_keys(input: &Input<'_>, values: &Values, diagnostics: &mut 
             diagnostics.push(Diagnostic { path: printable(path), ..error });
         }
     }
+}
+
+/// Jenkins must not be upgraded in silence.
+pub(super) fn doubt_about_the_version(input: &Input<'_>, values: &Values) -> Option<Diagnostic> {
+    let doubt = match values.version_source {
+        VersionSource::Tag => None,
+        VersionSource::Chart => input.doubt.clone().filter(|_| input.app_version.is_none()),
+        VersionSource::Java => find(input, "controller.image.tagLabel").map(|(layer, label)| {
+            let message = format!(
+                "an older chart runs, and its Jenkins is not known, so the spec has {}, the last with this Java",
+                values.app_version
+            );
+            layer.locate(Diagnostic::warning(Code::UnknownJenkinsVersion, message), label.span)
+        }),
+    };
+    let help = "set `controller.image.tag` to the tag that runs, or import the deployed release";
+    doubt.map(|doubt| Diagnostic { help: Some(help.into()), ..doubt })
 }
 
 struct Walk<'a> {
@@ -100,7 +116,7 @@ impl Walk<'_> {
                 (Code::IgnoredKey, format!("is ignored by the chart too: {reason}"))
             }
             None if default.is_none() => {
-                (Code::IgnoredKey, "is ignored by the chart too: it has no such key".into())
+                (Code::IgnoredKey, format!("is left out: chart {NEWEST} has no such key"))
             }
             None => {
                 let reason = REASONS.iter().find(|(key, _)| prefix.starts_with(&format!("{key}.")));

@@ -47,6 +47,26 @@ pub(super) fn home(root: &Section<'_>, draft: &mut Draft) {
     }
 }
 
+/// Up to release 4, the chart had a CronJob that copied the home to a bucket.
+pub(super) fn backup(root: &Section<'_>, draft: &mut Draft) {
+    root.get("backup");
+    let backup = root.section("backup");
+    if !backup.flag("enabled") {
+        return;
+    }
+    if draft.get("persistence").is_null() {
+        let reason =
+            "jenkube backs up a home on a claim, so set `persistence.enabled`, or backups stop";
+        return backup.unsupported("enabled", reason);
+    }
+    draft.write("persistence.backup", json!({}));
+    draft.carry("persistence.backup.schedule", backup.text("schedule"), &backup, "schedule");
+    draft.set("persistence.backup.size", root.peek("persistence.size").clone());
+    let reason = "the chart's job is replaced by `spec.persistence.backup`, on the same schedule but to a \
+        second claim. For a bucket, set its `repository` and `secret`, and then delete the chart's CronJob";
+    backup.unsupported("enabled", reason);
+}
+
 /// The chart gives its `subPath` to Jenkins alone, where jenkube gives it to each mount without one.
 fn keep_the_root_mounted(draft: &mut Draft) {
     for path in ["master.containers", "master.initContainers"] {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::layers::Input;
-use super::template;
+use super::{chart_version, template};
 use crate::json::{Gather, ValueExt, is_blank};
 use crate::yaml::{self, Kind, Node, Scalar};
 
@@ -23,6 +23,15 @@ pub(super) enum Handling {
     Invalid(String),
 }
 
+/// What says which Jenkins the spec gets.
+pub(super) enum VersionSource {
+    Tag,
+    /// The chart's release, or else the newest.
+    Chart,
+    /// `tagLabel` names a Java on which the chart's Jenkins no longer runs, so an older chart is installed.
+    Java,
+}
+
 pub(super) struct Values {
     pub(super) merged: Value,
     /// With null for each key that has no default.
@@ -30,6 +39,9 @@ pub(super) struct Values {
     pub(super) release: String,
     pub(super) release_namespace: Option<String>,
     pub(super) app_version: String,
+    pub(super) version_source: VersionSource,
+    /// The value of the label `app.kubernetes.io/name`.
+    pub(super) chart_name: String,
     /// The name of most of the chart's objects.
     pub(super) full_name: String,
     pub(super) namespace: Option<String>,
@@ -97,6 +109,19 @@ impl Values {
         let mut merged = defaults.clone();
         input.chart_defaults.iter().for_each(|own| merge(&mut merged, own));
         input.layers.iter().for_each(|layer| merge(&mut merged, &as_typed(&layer.values)));
+        let named_version =
+            input.app_version.clone().unwrap_or_else(|| as_text(&chart["appVersion"]));
+        let image = &merged["controller"]["image"];
+        let repository = image["repository"].text().rsplit('/').next().unwrap_or_default();
+        let has_tag = !is_blank(&image["tag"]) || repository.contains(':');
+        let older = chart_version::last_jenkins_with(image["tagLabel"].text(), &named_version);
+        let older = older.filter(|_| !has_tag);
+        if let Some(plugins) = merged.pointer_mut("/controller/installPlugins")
+            && older.is_some()
+            && *plugins == defaults["controller"]["installPlugins"]
+        {
+            *plugins = chart_version::older_plugins();
+        }
         let named = |key: &str| Some(as_text(&merged[key])).filter(|name| !name.is_empty());
         let release = input.release.clone();
         let name = named("nameOverride").unwrap_or_else(|| input.chart_name.clone());
@@ -108,8 +133,14 @@ impl Values {
             full_name: full_name[..full_name.floor_char_boundary(63)].trim_end_matches('-').into(),
             namespace: named("namespaceOverride").or_else(|| input.namespace.clone()),
             release_namespace: input.namespace.clone(),
-            app_version: input.app_version.clone().unwrap_or_else(|| as_text(&chart["appVersion"])),
+            app_version: older.map_or(named_version, str::to_owned),
+            version_source: match (has_tag, older) {
+                (true, _) => VersionSource::Tag,
+                (_, Some(_)) => VersionSource::Java,
+                _ => VersionSource::Chart,
+            },
             outcomes: RefCell::new(naming.map(|key| (key.into(), Handling::Carried)).into()),
+            chart_name: name,
             release,
             merged,
             defaults,
@@ -119,6 +150,11 @@ impl Values {
     pub(super) fn root(&self) -> Section<'_> {
         let value = self.merged.clone();
         Section { values: self, path: String::new(), value, defaults: &self.defaults }
+    }
+
+    /// Whether any value has this text in it.
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        self.merged.to_string().contains(text)
     }
 
     /// The first problem with a key is the one that stays.

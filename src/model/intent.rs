@@ -20,6 +20,9 @@ spec_structs! {
         pub(crate) master: Master,
         pub(crate) groovy_secret: String,
         pub(crate) casc_secret: String,
+        /// The Secrets that share the volume of `groovy_secret`, and of `casc_secret`.
+        pub(crate) more_groovy_secrets: Vec<String>,
+        pub(crate) more_casc_secrets: Vec<String>,
         pub(crate) authorization_strategy: AuthorizationStrategy,
         pub(crate) home_claim: String,
         pub(crate) home_sub_path: String,
@@ -38,10 +41,17 @@ impl Intent {
         master.disable_csrf_protection = false;
         master.disable_usage_statistics = None;
         master.labels.retain(|key, _| !SELECTOR_KEYS.contains(&key.as_str()));
+        // Moving a plugin from one of these lists to the other is no edit.
+        master.plugins = spec.master.added_plugins().cloned().collect();
+        master.additional_plugins.clear();
+        let [mut groovy, mut casc] = [&spec.groovy_scripts, &spec.configuration_as_code]
+            .map(|declared| declared.secret_names().into_iter());
         Self {
             master,
-            groovy_secret: spec.groovy_scripts.secret.name.clone(),
-            casc_secret: spec.configuration_as_code.secret.name.clone(),
+            groovy_secret: groovy.next().unwrap_or_default(),
+            casc_secret: casc.next().unwrap_or_default(),
+            more_groovy_secrets: groovy.collect(),
+            more_casc_secrets: casc.collect(),
             authorization_strategy: spec.jenkins_api_settings.authorization_strategy,
             home_claim,
             home_sub_path: spec.persistence.iter().map(|it| it.sub_path.as_str()).collect(),

@@ -2,7 +2,8 @@
 
 use k8s_openapi::api::core::v1::{
     ConfigMapVolumeSource, EmptyDirVolumeSource, KeyToPath, PersistentVolumeClaimSpec,
-    PersistentVolumeClaimVolumeSource, SecretVolumeSource, VolumeMount,
+    PersistentVolumeClaimVolumeSource, ProjectedVolumeSource, SecretProjection, SecretVolumeSource,
+    VolumeMount, VolumeProjection,
 };
 
 use super::intent::Intent;
@@ -30,12 +31,13 @@ pub(crate) fn built_in(intent: &Intent, layout: &Layout) -> Vec<(Volume, VolumeM
             credentials(intent, layout),
         ),
     ];
-    for (prefix, name, path) in [
-        ("gs", &intent.groovy_secret, GROOVY.secret_path),
-        ("casc", &intent.casc_secret, CASC.secret_path),
+    for (prefix, name, more, path) in [
+        ("gs", &intent.groovy_secret, &intent.more_groovy_secrets, GROOVY.secret_path),
+        ("casc", &intent.casc_secret, &intent.more_casc_secrets, CASC.secret_path),
     ] {
         if !name.is_empty() {
-            volumes.push(mounted(&format!("{prefix}-{name}"), path, secret(name)));
+            let source = if more.is_empty() { secret(name) } else { secrets(name, more) };
+            volumes.push(mounted(&format!("{prefix}-{name}"), path, source));
         }
     }
     if intent.master.jenkins().is_some_and(lacks_tmp) {
@@ -134,4 +136,15 @@ fn secret(name: &str) -> Volume {
         ..SecretVolumeSource::default()
     };
     Volume { secret: Some(source), ..Volume::default() }
+}
+
+/// Several Secrets in one folder.
+fn secrets(first: &String, more: &[String]) -> Volume {
+    let sources = [first].into_iter().chain(more).map(|name| VolumeProjection {
+        secret: Some(SecretProjection { name: name.clone(), ..SecretProjection::default() }),
+        ..VolumeProjection::default()
+    });
+    let source =
+        ProjectedVolumeSource { sources: Some(sources.collect()), default_mode: Some(0o644) };
+    Volume { projected: Some(source), ..Volume::default() }
 }

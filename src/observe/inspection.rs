@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::by_hand::ByHand;
 use super::context::Context;
 use crate::json::{Timestamp, ValueExt, digest};
 use crate::k8s::Kind;
@@ -41,6 +42,9 @@ pub(crate) struct Inspection {
     /// What `vitals.groovy` returns.
     #[serde(default)]
     pub(crate) vitals: Value,
+    /// `None` unless the request asked for drift.
+    #[serde(default)]
+    pub(crate) by_hand: Option<ByHand>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -55,6 +59,15 @@ pub(crate) enum SeedAgent {
 pub(crate) const NEARLY_FULL: i64 = 90;
 
 pub(crate) fn script(context: &Context<'_>) -> Script {
+    request(context, false)
+}
+
+/// The same, and what people have changed by hand.
+pub(crate) fn script_with_drift(context: &Context<'_>) -> Script {
+    request(context, true)
+}
+
+fn request(context: &Context<'_>, asks_for_drift: bool) -> Script {
     let jenkins = context.jenkins;
     let of_agents = jenkins.agent_namespace().unwrap_or(context.namespace);
     Request::Inspect {
@@ -63,6 +76,7 @@ pub(crate) fn script(context: &Context<'_>) -> Script {
         namespaces: [context.namespace.into(), of_agents.into()],
         seed_jobs: jenkins.spec.seed_jobs.iter().map(|job| seed::job_name(&job.id)).collect(),
         nearly_full: NEARLY_FULL,
+        asks_for_drift,
     }
     .into()
 }

@@ -1,5 +1,6 @@
 //! What a plan knows: the live objects, the stored state, and the answers of Jenkins.
 
+pub(crate) mod by_hand;
 pub(crate) mod chart;
 pub(crate) mod context;
 pub(crate) mod home;

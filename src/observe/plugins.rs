@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::by_hand::{self, Archive};
 use super::context::Context;
 use super::live::{self, LiveWorkload};
 use super::snapshot::Snapshot;
-use crate::diagnostic::{Code, Diagnostic, Source, quoted};
+use crate::catalog::security::Running;
+use crate::diagnostic::{Code, Diagnostic, Source, printable, quoted};
 use crate::json::{Gather, ValueExt};
 use crate::plan::{PluginProblem, PluginStatus};
 use crate::spec::Plugin;
@@ -20,6 +22,8 @@ pub(crate) type InstalledPlugins = BTreeMap<String, Installed>;
 pub(crate) struct Installed {
     version: String,
     failure: Option<PluginStatus>,
+    /// Its required dependencies, if the list has those.
+    needs: Option<Vec<String>>,
 }
 
 pub(crate) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>> {
@@ -54,18 +58,22 @@ pub(crate) fn read(source: &Source) -> Result<InstalledPlugins, Box<Diagnostic>>
             (_, _, false) => Some(PluginStatus::Inactive),
             _ => None,
         };
-        Ok((name, Installed { version: text("version")?, failure }))
+        let required = plugin["dependencies"].as_array().and_then(|all| {
+            let required = all.iter().filter(|it| it["optional"] != true);
+            required.map(|it| it["shortName"].as_str().map(str::to_owned)).collect()
+        });
+        Ok((name, Installed { version: text("version")?, failure, needs: required }))
     });
     Ok(installed.collect::<Result<Vec<_>, Box<Diagnostic>>>()?.into_iter().gather())
 }
 
-/// A required plugin, and how Jenkins has it.
+/// A plugin, and how Jenkins has it.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct PluginCheck {
     /// The plugin's ID.
     pub name: String,
-    /// The version in the spec.
+    /// The version in the spec; empty for a plugin that was installed by hand.
     pub wanted: String,
     /// The version in Jenkins, if it has the plugin.
     pub installed: Option<String>,
@@ -94,6 +102,37 @@ pub(crate) fn check(jenkins: &ValidJenkins, snapshot: &Snapshot) -> Vec<PluginCh
         }
     });
     checks.collect()
+}
+
+/// The plugins that the spec does not account for. A saved list tells that only with its `dependencies`.
+pub(crate) fn by_hand(jenkins: &ValidJenkins, snapshot: &Snapshot) -> Vec<PluginCheck> {
+    let reported = snapshot.by_hand().map(|it| it.plugins.clone());
+    let saved = || {
+        let archives = snapshot.plugins.iter().flatten().map(|(name, it)| {
+            let (name, version) = (name.clone(), it.version.clone());
+            Some(Archive { name, version, needs: it.needs.clone()?, chosen: None })
+        });
+        archives.collect::<Option<Vec<_>>>()
+    };
+    let archives = reported.or_else(saved).unwrap_or_default();
+    let checks = by_hand::installed(&archives, jenkins).into_iter().map(|archive| PluginCheck {
+        name: printable(&archive.name),
+        wanted: String::new(),
+        installed: Some(printable(&archive.version)),
+        problem: Some(PluginStatus::ByHand),
+    });
+    checks.collect()
+}
+
+/// Each plugin that runs, or that waits in the home for a restart.
+pub(crate) fn running(snapshot: &Snapshot) -> Running<'_> {
+    let loaded = snapshot.plugins.iter().flatten().map(|(name, it)| (name, &it.version));
+    let archives = snapshot.by_hand().into_iter().flat_map(|it| &it.plugins);
+    let all = loaded.chain(archives.map(|it| (&it.name, &it.version)));
+    // A private build has a remark after its version.
+    let plugins = all.filter_map(|(name, version)| Some((&**name, version.split(' ').next()?)));
+    let version = snapshot.inspection.as_ref().and_then(|it| it.version.as_deref());
+    Running { version, plugins: plugins.collect() }
 }
 
 /// Whether the Pod was made for another version, so that the plan lists the change anyway.

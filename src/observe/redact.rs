@@ -17,17 +17,17 @@ impl Snapshot {
     /// `text` without any value of a Secret in this snapshot, and with control characters other
     /// than line breaks and tabs spelt out.
     pub fn redact(&self, text: &str) -> String {
-        redacted(&self.redactor(), text)
+        redacted(&self.redactor(OPERATOR_USER), text)
     }
 
-    fn redactor(&self) -> Redactor<'_> {
+    /// `account` stays readable, like the default one, which is part of the name of every object.
+    fn redactor(&self, account: &str) -> Redactor<'_> {
         let mut redactor = Redactor::default();
         self.objects.iter().for_each(|object| redactor.keep(object.name()));
         for secret in self.objects.iter().filter(|object| object.kind() == "Secret") {
             for (key, encoded) in secret["data"].fields() {
                 let value = secret.secret_text(key).unwrap_or_default();
-                // It is part of the name of every object.
-                if value != OPERATOR_USER {
+                if value != OPERATOR_USER && value != account {
                     redactor.add_secret(&value);
                     // Four digits of base64 stand for three bytes, which are too few to hide.
                     redactor.add_secret(if encoded.text().len() > 4 { encoded.text() } else { "" });
@@ -39,9 +39,14 @@ impl Snapshot {
 }
 
 impl Context<'_> {
+    /// A setting without any value of a Secret. Permissions name the administrator, so that name stays.
+    pub(crate) fn redact_secrets(&self, text: &str) -> String {
+        self.snapshot.redactor(&super::inspection::account(self)).redact(text)
+    }
+
     /// The same, and without what a plan would hide of the spec, the Pod and the user's scripts.
     pub(crate) fn redact(&self, text: &str) -> String {
-        let mut redactor = self.snapshot.redactor();
+        let mut redactor = self.snapshot.redactor(OPERATOR_USER);
         if !self.options.show_values && !text.is_empty() {
             let sources = configuration::sources(self.jenkins).into_iter();
             let users = sources.filter(|it| it.config_map != self.layout().base_configuration());

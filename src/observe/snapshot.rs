@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::by_hand::ByHand;
 use super::inspection::Inspection;
 use super::plugins::{self, InstalledPlugins};
 use super::reply::{self, Outcome, Reply, Unanswered};
@@ -120,6 +121,10 @@ impl Snapshot {
     pub fn with_served(mut self, kinds: impl IntoIterator<Item = [String; 2]>) -> Self {
         self.served = Some(kinds.into_iter().collect());
         self
+    }
+
+    pub(crate) fn by_hand(&self) -> Option<&ByHand> {
+        self.inspection.as_ref()?.by_hand.as_ref()
     }
 
     pub(crate) fn knows_plugins(&self) -> bool {

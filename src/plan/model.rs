@@ -32,6 +32,9 @@ pub struct Plan {
     pub pod: PodPlan,
     /// Required plugins that are not as the spec says. Empty without a plugin list.
     pub plugins: Vec<PluginProblem>,
+    /// The changes by hand that the spec undoes. Only a command's plan against a cluster has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<Drift>,
     /// In order. After a step that says to plan again, the rest is a forecast: plan again.
     pub steps: Vec<Step>,
     /// When to plan again even if nothing changes.
@@ -68,6 +71,7 @@ impl Plan {
             namespace: namespace.to_owned(),
             pod,
             plugins: Vec::new(),
+            drift: Vec::new(),
             steps: Vec::new(),
             recheck_after_seconds: None,
             notes: Vec::new(),
@@ -377,4 +381,21 @@ pub enum PluginStatus {
     Inactive,
     /// It runs at another version. This alone restarts nothing.
     OtherVersion,
+    /// Someone has installed it in Jenkins, and the spec does not need it. It stays.
+    ByHand,
+}
+
+/// A plugin or a declared setting that someone has changed inside Jenkins.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Drift {
+    /// Such as `jenkins.systemMessage` or `plugins[git]`.
+    pub path: String,
+    /// What the spec has led to; null for nothing.
+    pub declared: Value,
+    /// What Jenkins has; null for nothing.
+    pub found: Value,
+    /// Whether this plan undoes the change. If it does not, the next start does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overwritten: bool,
 }

@@ -3,6 +3,7 @@
 mod budget;
 mod empty_blocks;
 mod hiding;
+pub(crate) mod inline;
 mod misplaced;
 mod refused;
 mod typed;
@@ -63,6 +64,13 @@ impl Document<'_> {
         self.origin.text
     }
 
+    /// The text of `source`, which this is from, with `edited` in the place of this document.
+    pub(crate) fn replaced_in(&self, source: &Source, edited: &str) -> Option<String> {
+        let whole = source.text().ok()?;
+        let start = self.text().as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+        Some([whole.get(..start)?, edited, whole.get(start + self.text().len()..)?].concat())
+    }
+
     /// Whether this is a Jenkins resource, or was plainly meant to be one.
     pub(crate) fn is_jenkins(&self) -> bool {
         let kind = self.node.text_of("kind");
@@ -92,6 +100,7 @@ impl Document<'_> {
 /// Restores the source text of each scalar in `value` that `typed` holds as that very text.
 fn keep_text(value: &mut Value, node: &Node, typed: &Value) {
     match value {
+        Value::Object(_) if typed.is_string() => *value = inline::as_typed(node),
         Value::Object(fields) => {
             for (key, field) in fields {
                 if let Some(node) = node.get(key) {

@@ -7,7 +7,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::misplaced::{self, FieldIndex};
-use super::refused;
+use super::{inline, refused};
 use crate::diagnostic::{Code, alternatives, closest, did_you_mean, quoted};
 use crate::hide::may_hold_credential;
 use crate::k8s::quantity::{ParsedQuantity, respell};
@@ -192,12 +192,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The map for a plugin that is written as the plugin tool takes it: `name:version:url`.
+    /// A Secret may be its name alone.
     fn expanded(&self, block: &str, fields: &[&str]) -> Option<Node> {
-        if block != "Plugin" || !matches!(self.scalar(), Some(Scalar::Text(_))) {
+        let has_short_form = matches!(block, "Plugin" | "NamedSecret");
+        if !has_short_form || !matches!(self.scalar(), Some(Scalar::Text(_))) {
             return None;
         }
         let span = self.place.span();
-        let parts = fields.iter().zip(self.text().splitn(3, ':'));
+        let parts = fields.iter().zip(self.text().splitn(fields.len(), ':'));
         let entries = parts.map(|(field, part)| Entry::new(field, Node::string(part, span)));
         Some(Node::map(entries.collect(), span))
     }
@@ -246,7 +248,10 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_str(self.string())
+        match inline::text_of_a_map(&self.place) {
+            Some(text) => visitor.visit_str(&text),
+            None => visitor.visit_str(self.string()),
+        }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

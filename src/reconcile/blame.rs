@@ -2,7 +2,8 @@
 
 use crate::diagnostic::quoted;
 use crate::observe::context::Context;
-use crate::yaml::{self, Node, Place, Span};
+use crate::read::inline;
+use crate::yaml::{Node, Place, Span};
 
 #[derive(Clone, Copy)]
 pub(super) enum Subject<'a> {
@@ -49,14 +50,10 @@ impl<'a> Subject<'a> {
         place.map_or(cause.clone(), |place| format!("{cause} (at {place})"))
     }
 
-    fn find<'p>(self, context: &Context<'_>, spec: &Place<'p>) -> Option<Place<'p>> {
+    fn find<'p>(self, context: &Context<'p>, spec: &Place<'p>) -> Option<Place<'p>> {
         let master = &context.jenkins.spec.master;
         let container = spec.key("master").key("containers").index(0);
-        let mut inline = context.jenkins.spec.configuration_as_code.inline.iter();
-        let in_file = |name: &str, line: u32, column: u32| {
-            let file = spec.key("configurationAsCode").key("inline").key(name);
-            file.inside_text(line, column).unwrap_or(file)
-        };
+        let files = inline::files(&context.jenkins.spec, spec);
         match self {
             Self::Unknown => None,
             Self::Image => Some(container.key("image")),
@@ -72,18 +69,23 @@ impl<'a> Subject<'a> {
                 let index = values.position(|value| value.is_some_and(|it| it.contains(flag)))?;
                 Some(container.key("env").index(index).key("value"))
             }
-            Self::Key(path) => inline.find_map(|(name, text)| {
-                let document = yaml::documents("", text).next()?;
-                let span = key_span(document.roots.first()?, &Vec::from_iter(path.split('\t')))?;
-                Some(in_file(name, span.line, span.column))
+            Self::Key(path) => files.iter().find_map(|file| {
+                Some(file.place(key_span(&file.root, &Vec::from_iter(path.split('\t')))?))
             }),
-            Self::Variable(variable) => inline.find_map(|(name, text)| {
-                let reference = format!("${{{variable}");
-                let (line, _) = (1..).zip(text.lines()).find(|(_, it)| it.contains(&reference))?;
-                Some(in_file(name, line, 1))
+            Self::Variable(variable) => files.iter().find_map(|file| {
+                Some(file.place(text_span(&file.root, &format!("${{{variable}"))?))
             }),
         }
     }
+}
+
+/// Of a scalar that has `part` in it.
+fn text_span(node: &Node, part: &str) -> Option<Span> {
+    if node.text().is_some_and(|text| text.contains(part)) {
+        return Some(node.span);
+    }
+    let mut below = node.items().iter().chain(node.entries().iter().map(|it| &it.value));
+    below.find_map(|node| text_span(node, part))
 }
 
 /// The path has no indices, because the lists of several files add up.

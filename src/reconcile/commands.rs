@@ -3,13 +3,14 @@
 use crate::plan::{Health, Plan, PodPlan, Problem};
 
 /// The commands that take a Jenkins' file or name.
-const WITH_A_TARGET: [&str; 14] = [
+const WITH_A_TARGET: [&str; 15] = [
     "apply",
     "backup list",
     "backup now",
     "backup verify",
     "delete",
     "doctor",
+    "drift",
     "history",
     "password",
     "plan",

@@ -8,7 +8,7 @@ use super::restart::{Passage, Restart, builds, consent, down, slot, window};
 use super::way_back::history::FailedStart;
 use super::way_back::{checkpoint, served};
 use super::{
-    Goal, agents, backup, carry_over, finalizer, follows, identify, keys, notify, rehearsal,
+    Goal, agents, backup, carry_over, drift, finalizer, follows, identify, keys, notify, rehearsal,
     request, seed_jobs, stopped, takeover,
 };
 use crate::decide::{self, PodDecision, Remedy, Timing};
@@ -139,6 +139,7 @@ pub(super) fn plan(context: &Context<'_>, goal: Goal, failure: Option<&FailedSta
     let mut plan =
         Plan { plugins, health: Some(health), undoes_a_start, needs_a_slot, holds_a_slot, ..plan };
     consent::note_what_is_at_stake(&mut plan, &home);
+    drift::add_to(&mut plan, context);
     plan
 }
 

@@ -12,6 +12,7 @@ mod cache;
 mod carry_over;
 mod commands;
 mod converge;
+mod drift;
 mod driver;
 mod events;
 mod finalizer;
@@ -45,6 +46,7 @@ use serde_json::Value;
 pub use self::access::{Access, Login};
 pub use self::cache::{Cache, CachedJenkins, Check, WatchEvent};
 pub use self::commands::Address;
+pub use self::drift::TakenIn;
 pub use self::driver::{
     Attempts, Backend, Backup, Cause, Command, Consent, Controller, Convergence, Depth, Error,
     Event, Finding, HomeHistory, Installed, ObjectId, Observation, Outcome, Preview, Progress,
@@ -59,6 +61,8 @@ pub use self::watch::{Watch, watches};
 pub use self::way_back::edit::Rollback;
 use self::way_back::failed_start;
 pub use self::way_back::history::HistoryEntry;
+use crate::api::audit::{Audit, audit_resources};
+use crate::catalog::Catalog;
 use crate::diagnostic::{Diagnostic, Source, has_errors};
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
@@ -68,9 +72,9 @@ use crate::model::Options;
 pub use crate::observe::context::Flags;
 use crate::observe::context::{Context, Index, Surroundings};
 pub use crate::observe::home::Checkpoint;
-use crate::observe::inspection;
 pub use crate::observe::plugins::PluginCheck;
 use crate::observe::snapshot::Snapshot;
+use crate::observe::{inspection, plugins};
 pub use crate::plan::{Answer, PodCommand, Question, WaitFor};
 use crate::plan::{Plans, Problem};
 pub use crate::render::notice::Delivery;
@@ -276,9 +280,29 @@ impl Target<'_> {
         self.plan(&snapshot, Goal::Control)
     }
 
-    /// Each required plugin, against the snapshot's plugin list.
+    /// Each required plugin against the snapshot's plugin list, and then those that were installed by hand.
     pub fn plugins(&self, snapshot: &Snapshot) -> Vec<PluginCheck> {
-        crate::observe::plugins::check(&self.resource.jenkins, snapshot)
+        let jenkins = &self.resource.jenkins;
+        [plugins::check(jenkins, snapshot), plugins::by_hand(jenkins, snapshot)].concat()
+    }
+
+    /// The security warnings about the spec, and about all that the snapshot says Jenkins runs.
+    pub fn audit(&self, snapshot: &Snapshot, catalog: &Catalog) -> Audit {
+        let running = plugins::running(snapshot);
+        audit_resources(&[&self.resource], Some(&running), catalog, snapshot.diagnostics.clone())
+    }
+
+    /// The same Jenkins in another namespace, with the objects that the input has beside it.
+    #[must_use]
+    pub fn moved_to(mut self, namespace: &str) -> Self {
+        let beside = self.others.iter().filter(|it| it.namespace() == self.namespace());
+        let moved = beside.cloned().map(|mut object| {
+            object["metadata"]["namespace"] = namespace.into();
+            object
+        });
+        self.others = moved.collect();
+        self.resource.jenkins.move_to(namespace);
+        self
     }
 
     /// The way to Jenkins, and the script that answers [`Question::Inspection`] whatever the plan.

@@ -283,7 +283,11 @@ fn chart_objects(target: &Target<'_>, found: &[Value]) -> Vec<Query> {
     let listed = |kind| Query::listed(kind, target.namespace(), &release.selector()).optional();
     let history = Query::listed(Kind::SECRET, release.namespace, &release.history_selector());
     let may_read = target.controller_policy.is_none() || release.namespace == target.namespace();
-    chart::kinds().map(listed).chain(may_read.then_some(history)).collect()
+    let for_agents = target.resource.jenkins.agent_namespace().into_iter().flat_map(|namespace| {
+        chart::KINDS_FOR_AGENTS
+            .map(|kind| Query::listed(kind, namespace, &release.selector()).optional())
+    });
+    chart::kinds().map(listed).chain(for_agents).chain(may_read.then_some(history)).collect()
 }
 
 /// The Secret in which Helm keeps the deployed revision of a release.

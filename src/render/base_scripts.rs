@@ -9,6 +9,8 @@ use crate::spec::AgentTemplate;
 use crate::spec::layout::{AGENT_PORT, HTTP_PORT};
 use crate::validate::ValidJenkins;
 
+/// The key of the script that every Jenkins has.
+pub(crate) const BASIC: &str = "1-basic-settings.groovy";
 /// The key of the script that keeps the cloud whole.
 pub(crate) const CLOUD: &str = "5-configure-kubernetes-plugin.groovy";
 const CLOUD_TEXT: &str = include_str!("scripts/base/5-configure-kubernetes-plugin.groovy");

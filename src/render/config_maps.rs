@@ -46,7 +46,7 @@ pub(crate) fn scripts_version() -> &'static str {
 }
 
 pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
-    let config_map = |owned| ManifestBuilder::new(jenkins, owned);
+    let config_map = |owned| ManifestBuilder::new(jenkins, owned).with_scripts();
     let watched = [("watch".to_owned(), "true".to_owned())].into();
     let version = [(SCRIPTS_ANNOTATION.to_owned(), scripts_version().to_owned())].into();
     let spec = &jenkins.spec;
@@ -63,7 +63,7 @@ pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
         config_map(&inventory::SCRIPTS).annotations(&version).with("data", scripts(jenkins)),
         config_map(&inventory::INIT_CONFIGURATION).with("data", init_configuration(jenkins)),
         config_map(&inventory::BASE_CONFIGURATION).with("data", base_scripts::all(jenkins)),
-        config_map(&inventory::USER_CONFIGURATION).labels(&watched),
+        ManifestBuilder::new(jenkins, &inventory::USER_CONFIGURATION).labels(&watched),
     ]
     .into_iter()
     .chain(inline)

@@ -18,21 +18,21 @@ pub(crate) const SOURCES_FILE: &str = "sources.json";
 const COPY_MARK: &str = ".copy-";
 
 /// The scripts of one type in one ConfigMap.
-pub(crate) struct ScriptSource<'a> {
+pub(crate) struct ScriptSource {
     pub(crate) script_type: &'static ScriptType,
     pub(crate) config_map: String,
-    /// The name of the Secret that they may read, or "".
-    pub(crate) secret: &'a str,
+    /// The names of the Secrets that they may read.
+    pub(crate) secrets: Vec<String>,
 }
 
 /// In the order in which they run.
-pub(crate) fn sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
+pub(crate) fn sources(jenkins: &ValidJenkins) -> Vec<ScriptSource> {
     let layout = &jenkins.layout;
     let spec = &jenkins.spec;
     let mut sources = vec![ScriptSource {
         script_type: &BASE,
         config_map: layout.base_configuration(),
-        secret: "",
+        secrets: Vec::new(),
     }];
     for (script_type, declared) in
         [(&CASC, &spec.configuration_as_code), (&GROOVY, &spec.groovy_scripts)]
@@ -42,21 +42,21 @@ pub(crate) fn sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
         let mut seen = std::collections::BTreeSet::new();
         let config_maps = listed.chain(inline).chain([layout.user_configuration()]);
         sources.extend(config_maps.filter(|name| seen.insert(name.clone())).map(|config_map| {
-            ScriptSource { script_type, config_map, secret: &declared.secret.name }
+            ScriptSource { script_type, config_map, secrets: declared.secret_names() }
         }));
     }
     sources
 }
 
 /// Those of Configuration as Code.
-pub(crate) fn bundle_sources(jenkins: &ValidJenkins) -> Vec<ScriptSource<'_>> {
+pub(crate) fn bundle_sources(jenkins: &ValidJenkins) -> Vec<ScriptSource> {
     sources(jenkins).into_iter().filter(|it| it.script_type.name == CASC.name).collect()
 }
 
 /// What the start-up hook goes through. The ConfigMaps in `copied` are read from their copies.
 pub(super) fn start_list(
     jenkins: &ValidJenkins,
-    sources: Vec<ScriptSource<'_>>,
+    sources: Vec<ScriptSource>,
     copied: &[&Value],
 ) -> String {
     let implied = jenkins.layout.user_configuration();

@@ -133,6 +133,13 @@ impl ManifestBuilder {
         self
     }
 
+    /// Keeps Flux from taking each `${…}` in a script for a variable of its own.
+    fn with_scripts(mut self) -> Self {
+        self.object["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/substitute"] =
+            "disabled".into();
+        self
+    }
+
     pub(crate) fn with(mut self, key: &str, value: Value) -> Self {
         self.object[key] = value;
         self

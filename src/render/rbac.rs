@@ -81,7 +81,8 @@ fn own_rules(jenkins: &ValidJenkins) -> Value {
     if may_run_agents && (jenkins.agent_namespace().is_none() || is_leaving) {
         rules.extend(agent_rules());
     }
-    if master.has_plugin("kubernetes-credentials-provider") {
+    let has_provider = master.has_plugin("kubernetes-credentials-provider");
+    if jenkins.spec.service_account.read_secrets.unwrap_or(has_provider) {
         rules.push(rule("", &["secrets"], &READ));
     }
     // For the plugins of OpenShift's image.

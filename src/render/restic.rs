@@ -282,7 +282,12 @@ pub(crate) fn cron_job(jenkins: &ValidJenkins) -> Option<Value> {
         "failedJobsHistoryLimit": 1,
         "jobTemplate": { "metadata": metadata, "spec": job },
     });
-    Some(ManifestBuilder::new(jenkins, &inventory::BACKUPS).with("spec", spec).build())
+    Some(
+        ManifestBuilder::new(jenkins, &inventory::BACKUPS)
+            .with_scripts()
+            .with("spec", spec)
+            .build(),
+    )
 }
 
 /// Of restic's patterns the last that matches counts, and one with `!` takes a path back in.

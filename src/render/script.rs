@@ -10,13 +10,17 @@ use crate::json::{to_json, to_value};
 const PIECE_BYTES: usize = 45_000;
 
 /// The functions that the start and a live edit share.
-pub(super) const CONFIGURE: [&str; 3] = [
+pub(super) const CONFIGURE: [&str; 6] = [
     include_str!("scripts/configure/scripts.groovy"),
     include_str!("scripts/configure/security.groovy"),
     include_str!("scripts/configure/bundle.groovy"),
+    include_str!("scripts/configure/keeping.groovy"),
+    include_str!("scripts/configure/export.groovy"),
+    include_str!("scripts/configure/changes.groovy"),
 ];
 pub(super) const MOUNTED: &str = include_str!("scripts/configure/mounted.groovy");
 const VITALS: &str = include_str!("scripts/adapter/vitals.groovy");
+const BY_HAND: &str = include_str!("scripts/adapter/by-hand.groovy");
 pub(super) const KEYS: &str = include_str!("scripts/configure/keys.groovy");
 pub(super) const INBOX: &str = include_str!("scripts/start/inbox.groovy");
 
@@ -34,6 +38,8 @@ pub(crate) enum Request {
         seed_jobs: Vec<String>,
         /// Jenkins notes since when its disk has been this many percent full.
         nearly_full: i64,
+        /// Whether to list what people have changed by hand, which takes an export.
+        asks_for_drift: bool,
     },
     /// Lists Jenkins' own warnings, its largest jobs and its agent templates.
     Examine,
@@ -99,8 +105,9 @@ impl Script {
     pub fn to_groovy(&self) -> String {
         let body = match self.0 {
             Request::Ping => String::new(),
-            Request::Inspect { .. } => {
-                [VITALS, include_str!("scripts/adapter/inspect.groovy")].concat()
+            Request::Inspect { asks_for_drift, .. } => {
+                let by_hand = if asks_for_drift { BY_HAND } else { "" };
+                [VITALS, by_hand, include_str!("scripts/adapter/inspect.groovy")].concat()
             }
             Request::Examine => include_str!("scripts/adapter/examine.groovy").into(),
             Request::TryAgent { .. } => include_str!("scripts/adapter/try-agent.groovy").into(),

@@ -22,13 +22,18 @@ pub(crate) fn repository(jenkins: &ValidJenkins) -> Option<Repository<'_>> {
     own.or(jenkins.spec.restore_from().map(Repository::to_restore_from))
 }
 
-fn named(jenkins: &ValidJenkins, task: &str, mut template: Value) -> Value {
+pub(crate) fn named(jenkins: &ValidJenkins, task: &str, mut template: Value) -> Value {
     template["apiVersion"] = "v1".into();
     template["kind"] = "Pod".into();
     template["metadata"]["name"] = format!("jenkube-{task}-{}", jenkins.name).into();
     template["metadata"]["labels"][LABEL] = task.into();
     template["spec"]["activeDeadlineSeconds"] = DEADLINE_SECONDS.into();
     template
+}
+
+/// The labels of a task's objects, by which `delete` finds what a killed command has left.
+pub(crate) fn labels(jenkins: &ValidJenkins, task: &str) -> Value {
+    json!({ OWNER_LABEL: jenkins.name, LABEL: task })
 }
 
 fn with_restic(

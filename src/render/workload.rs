@@ -11,7 +11,10 @@ use crate::validate::ValidJenkins;
 pub(crate) fn workload(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Applier) -> Value {
     let layout = &jenkins.layout;
     let (owned, mut spec) = match jenkins.workload {
-        Workload::Pod => return bare_pod(jenkins, pod, applier),
+        Workload::Pod => {
+            let object = bare_pod(jenkins, pod, applier);
+            return marked(ManifestBuilder { object }, jenkins, applier);
+        }
         // Under the default policy, an edit cannot replace a Pod that never became ready.
         Workload::StatefulSet => (
             inventory::STATEFUL_SET,
@@ -31,7 +34,13 @@ pub(crate) fn workload(jenkins: &ValidJenkins, pod: &PodTemplate, applier: Appli
     {
         spec["template"]["metadata"]["annotations"]["jenkube.io/configuration"] = json!(digest);
     }
-    ManifestBuilder::new(jenkins, &owned).with("spec", spec).build()
+    marked(ManifestBuilder::new(jenkins, &owned).with("spec", spec), jenkins, applier)
+}
+
+/// Only the init container of `restoreFrom` has a script. Without it, Flux may fill variables in.
+fn marked(workload: ManifestBuilder, jenkins: &ValidJenkins, applier: Applier) -> Value {
+    let has_script = applier == Applier::Tool && jenkins.spec.restore_from().is_some();
+    if has_script { workload.with_scripts() } else { workload }.build()
 }
 
 /// The Pod as an object of its own, whichever workload will make it.

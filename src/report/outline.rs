@@ -6,7 +6,7 @@ use super::step;
 use super::values::{pair, summary, word};
 use crate::diagnostic::printable;
 use crate::plan::{
-    Decision, Delay, Difference, Loss, Plan, PluginProblem, PodPlan, Rule, Side, Verdict,
+    Decision, Delay, Difference, Drift, Loss, Plan, PluginProblem, PodPlan, Rule, Side, Verdict,
 };
 use crate::yaml;
 
@@ -100,6 +100,12 @@ impl<'a> Outline<'a> {
                 ignore_block(pod.suggested_ignore.as_ref()),
             ),
             section("Plugins", "text", false, plan.plugins.iter().map(plugin_line).collect()),
+            section(
+                "Changed by hand in Jenkins",
+                "diff",
+                false,
+                plan.drift.iter().map(drift_line).collect(),
+            ),
             section("Held by an ignore rule", "diff", false, differences(&Difference::is_held)),
             section(
                 "Ignored",
@@ -203,6 +209,23 @@ fn ignore_block(rules: Option<&Value>) -> Vec<Line> {
         yaml::to_yaml(&json!({ "lifecycle": { "foreignChanges": "Recreate", "ignore": rules } }))
     });
     block.unwrap_or_default().lines().map(|line| Line::new(Tone::Plain, line)).collect()
+}
+
+/// It reads forwards, from what Jenkins has to what it will have.
+fn drift_line(Drift { path, declared, found, overwritten }: &Drift) -> Line {
+    let remark = if *overwritten {
+        (Tone::Alarm, "this plan overwrites the change".into())
+    } else {
+        (Tone::Caution, "the next start overwrites the change".into())
+    };
+    Line { remark: Some(remark), ..Line::change(&printable(path), found, declared) }
+}
+
+impl Drift {
+    /// One line, from what the spec has led to, to what Jenkins has.
+    pub fn to_text(&self) -> String {
+        Line::change(&printable(&self.path), &self.declared, &self.found).text
+    }
 }
 
 fn plugin_line(PluginProblem { name, wanted, installed, status }: &PluginProblem) -> Line {

@@ -32,6 +32,8 @@ pod_struct! {
         pub(crate) base_plugins: Option<Vec<Plugin>>,
         /// Further plugins. Each may be written as `name` or `name:version`.
         pub(crate) plugins: Vec<Plugin>,
+        /// Added to `plugins`, for an overlay that must not replace that list. A pin here wins.
+        pub(crate) additional_plugins: Vec<Plugin>,
         /// Install the newest version of each unlisted dependency (the default), or else the oldest
         /// that fits.
         pub(crate) latest_plugins: Option<bool>,
@@ -71,15 +73,45 @@ impl Master {
         self.all_plugins().any(|plugin| plugin.name == name)
     }
 
-    pub(crate) fn all_plugins(&self) -> impl Iterator<Item = &Plugin> {
-        self.base().iter().chain(&self.plugins)
+    /// The three lists by their keys, in the order in which they override each other.
+    pub(crate) fn plugin_lists(&self) -> [(&'static str, &[Plugin]); 3] {
+        [
+            ("basePlugins", self.base()),
+            ("plugins", &self.plugins),
+            ("additionalPlugins", &self.additional_plugins),
+        ]
     }
 
-    /// Each plugin with its place under `at`, less the base plugins that `plugins` overrides.
+    pub(crate) fn plugins_mut(&mut self) -> impl Iterator<Item = &mut Plugin> {
+        let base = self.base_plugins.iter_mut().flatten();
+        base.chain(&mut self.plugins).chain(&mut self.additional_plugins)
+    }
+
+    pub(crate) fn all_plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.base().iter().chain(self.added_plugins())
+    }
+
+    /// `plugins` and `additionalPlugins` as one list.
+    pub(crate) fn added_plugins(&self) -> impl Iterator<Item = &Plugin> {
+        let is_pinned_there = |name: &str| {
+            self.additional_plugins.iter().any(|it| it.name == name && it.names_a_release())
+        };
+        let own = self.plugins.iter().filter(move |it| !is_pinned_there(&it.name));
+        // A name alone says nothing new of a plugin that another list has.
+        let adds = |plugin: &&Plugin| {
+            let mut others = self.base().iter().chain(&self.plugins);
+            plugin.names_a_release() || others.all(|it| it.name != plugin.name)
+        };
+        own.chain(self.additional_plugins.iter().filter(adds))
+    }
+
+    /// Each plugin with its place under `at`, less those that another entry overrides.
     pub(crate) fn plugins_at<'p>(&self, at: &Place<'p>) -> Vec<(&Plugin, Place<'p>)> {
-        let base = at.each("basePlugins", self.base());
-        let base = base.filter(|(base, _)| self.plugins.iter().all(|it| it.name != base.name));
-        base.chain(at.each("plugins", &self.plugins)).collect()
+        let added = Vec::from_iter(self.added_plugins());
+        let [base, own, additional] = self.plugin_lists().map(|(key, list)| at.each(key, list));
+        let base = base.filter(|(base, _)| added.iter().all(|it| it.name != base.name));
+        let others = own.chain(additional).filter(|(plugin, _)| added.contains(plugin));
+        base.chain(others).collect()
     }
 
     /// Whether the image is one of Jenkins' own, which have no plugins and a user without a number.
@@ -108,6 +140,10 @@ pub(crate) fn is_official_image(image: &str) -> bool {
 impl Plugin {
     pub(crate) fn version(&self) -> &str {
         if self.version.is_empty() { "latest" } else { &self.version }
+    }
+
+    fn names_a_release(&self) -> bool {
+        self.version() != "latest" || !self.download_url.is_empty()
     }
 
     /// Whether the update center picks the version anew at each start.

@@ -148,10 +148,19 @@ spec_structs! {
     pub(crate) struct Customization {
         /// A Secret to mount in the Jenkins container. Changing its name restarts Jenkins.
         pub(crate) secret: Reference,
+        /// Further Secrets, each as a name or with `name`. Of two that have a key, the later wins.
+        pub(crate) secrets: Vec<NamedSecret>,
         /// ConfigMaps, applied in this order.
         pub(crate) configurations: Vec<Reference>,
-        /// Files by name, applied after those, in the order of their names.
+        /// Files by name, applied after those, in the order of their names. A file of Configuration
+        /// as Code may be a map instead of text.
         pub(crate) inline: StringMap,
+    }
+
+    /// A Secret in Jenkins' namespace.
+    pub(crate) struct NamedSecret {
+        /// The Secret's name.
+        pub(crate) name: String,
     }
 
     /// An object in Jenkins' namespace.
@@ -170,6 +179,9 @@ spec_structs! {
         pub(crate) labels: StringMap,
         /// Annotations, such as the one that names a cloud role.
         pub(crate) annotations: StringMap,
+        /// Whether Jenkins may read every Secret of its namespace. By default it may if the plugin
+        /// `kubernetes-credentials-provider` is listed.
+        pub(crate) read_secrets: Option<bool>,
     }
 
     /// The administrator's login.
@@ -225,6 +237,18 @@ impl Workload {
             Self::StatefulSet => Kind::STATEFUL_SET,
             Self::Deployment => Kind::DEPLOYMENT,
         }
+    }
+}
+
+impl Customization {
+    /// The names in `secret` and `secrets`, each once.
+    pub(crate) fn secret_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for name in [&self.secret.name].into_iter().chain(self.secrets.iter().map(|it| &it.name)) {
+            names.retain(|earlier| earlier != name);
+            names.extend((!name.is_empty()).then(|| name.clone()));
+        }
+        names
     }
 }
 

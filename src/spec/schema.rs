@@ -18,7 +18,12 @@ pub fn schema() -> String {
     schema["properties"]["apiVersion"]["const"] = API_VERSION.into();
     schema["properties"]["kind"]["const"] = KIND.into();
     schema["properties"]["status"] = json!({ "description": "Ignored: the cluster writes it." });
-    schema["definitions"]["Plugin"]["type"] = json!(["object", "string"]);
+    let definitions = &mut schema["definitions"];
+    for name in ["Plugin", "NamedSecret"] {
+        definitions[name]["type"] = json!(["object", "string"]);
+    }
+    definitions["Customization"]["properties"]["inline"]["additionalProperties"]["type"] =
+        json!(["string", "object"]);
     super::hints::add_completions(&mut schema["definitions"]);
     to_pretty_json(&schema)
 }
@@ -119,11 +124,19 @@ pub(super) fn crd_schema() -> Value {
     if let Some(resources) = spec.pointer_mut(claim) {
         resources["x-kubernetes-preserve-unknown-fields"] = true.into();
     }
-    // A plugin is a map or a text, for which a CRD has no type.
-    for list in ["basePlugins", "plugins"] {
-        let plugin = &mut spec["properties"]["master"]["properties"][list]["items"];
-        plugin.as_object_mut().map(|keywords| keywords.remove("type"));
-        plugin["x-kubernetes-preserve-unknown-fields"] = true.into();
+    // Each of these is a map or a text, for which a CRD has no type.
+    for pointer in [
+        "/master/properties/basePlugins/items",
+        "/master/properties/plugins/items",
+        "/master/properties/additionalPlugins/items",
+        "/groovyScripts/properties/secrets/items",
+        "/configurationAsCode/properties/secrets/items",
+        "/configurationAsCode/properties/inline/additionalProperties",
+    ] {
+        if let Some(Value::Object(keywords)) = spec["properties"].pointer_mut(pointer) {
+            keywords.remove("type");
+            keywords.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+        }
     }
     // A second copy of a Pod's schema would not fit kubectl's annotation either.
     spec["properties"]["agents"]["properties"]["templates"]["items"]["properties"]["spec"] =

@@ -29,6 +29,10 @@ enum Handover {
     Left,
 }
 
+/// The kinds that the chart renders in the agents' namespace too.
+pub(crate) const KINDS_FOR_AGENTS: [Kind; 3] =
+    [Kind::ROLE, Kind::ROLE_BINDING, NETWORK_POLICY.kind];
+
 /// The kinds that the chart renders beside its StatefulSet.
 pub(crate) fn kinds() -> impl Iterator<Item = Kind> {
     let features = INVENTORY.iter().filter(|owned| owned.feature.is_some());
@@ -160,6 +164,16 @@ pub(crate) fn notes(
     let release = Release::of(workload);
     let mut objects = objects(context, &release, desired);
     objects.insert(0, (workload, Handover::Replaced));
+    let of_agents = |it: &&Value| Some(it.namespace()) == context.jenkins.agent_namespace();
+    let elsewhere = KINDS_FOR_AGENTS.into_iter().flat_map(|kind| context.in_all_namespaces(kind));
+    objects.extend(
+        elsewhere.filter(of_agents).filter(|it| release.has(it)).map(|it| (it, Handover::Left)),
+    );
+    let described = |object: &Value| {
+        let place =
+            if of_agents(&object) { format!(" in {}", object.namespace()) } else { String::new() };
+        format!("{} {}{place}", object.kind(), object.name())
+    };
     let handovers = [
         (Handover::Adopted, "Adopted from the chart"),
         (Handover::Replaced, "Replaced"),
@@ -167,7 +181,7 @@ pub(crate) fn notes(
     ];
     let lists = handovers.into_iter().filter_map(|(handover, words)| {
         let some = objects.iter().filter(|(_, it)| *it == handover);
-        let names: Vec<_> = some.map(|(it, _)| format!("{} {}", it.kind(), it.name())).collect();
+        let names: Vec<_> = some.map(|(it, _)| described(it)).collect();
         (!names.is_empty()).then(|| format!("{words}: {}.", printable(&names.join(", "))))
     });
     let last = format!(

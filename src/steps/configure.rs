@@ -20,9 +20,9 @@ use crate::spec::layout::JENKINS_CONTAINER;
 struct File<'a> {
     /// What the state notes of it once it has run.
     ran: RanScript,
-    source: &'a ScriptSource<'a>,
+    source: &'a ScriptSource,
     text: &'a str,
-    secret: Option<&'a Value>,
+    secrets: Vec<&'a Value>,
 }
 
 /// Adds the step for the files that have not run in this Pod as they are now. While a ConfigMap or
@@ -49,15 +49,16 @@ pub(crate) fn scripts(
     // The bundle is applied whole, and overrides the base settings, so it follows a change to those.
     let is_bundle_due = files.iter().any(|file| file.ran.is_of(&BASE) && is_new(file))
         || (found.is_ok() && !bundle.eq(configured.scripts.iter().filter(|ran| ran.is_of(&CASC))));
-    // With no bundle left to apply, the cloud's own script takes back what the last one set.
+    // With no bundle left to apply, the run of a base script takes back the last one's credentials
+    // and cloud.
     let is_bundle_gone = found.is_ok()
         && configured.scripts.iter().any(|ran| ran.is_of(&CASC))
         && !files.iter().any(|file| file.ran.is_of(&CASC));
+    let has_cloud = files.iter().any(|file| file.ran.name == base_scripts::CLOUD);
+    let takes_back = if has_cloud { base_scripts::CLOUD } else { base_scripts::BASIC };
     let is_due = |file: &&File<'_>| match &file.ran {
         ran if ran.is_of(&CASC) => is_bundle_due,
-        ran if ran.is_of(&BASE) && ran.name == base_scripts::CLOUD => {
-            is_new(file) || is_bundle_gone
-        }
+        ran if ran.is_of(&BASE) && ran.name == takes_back => is_new(file) || is_bundle_gone,
         _ => is_new(file),
     };
     let due: Vec<_> = files.iter().filter(is_due).collect();
@@ -116,6 +117,27 @@ pub(crate) fn edited_bundle(
     is_edited.then(|| files.iter().map(as_request).collect())
 }
 
+/// The ConfigMap, the name and the text of each file of Configuration as Code that can be read.
+pub(crate) fn bundle_files(context: &Context<'_>) -> Vec<[String; 3]> {
+    let inline = context.layout().inline_configuration();
+    let mut files = Vec::new();
+    for ScriptSource { config_map, .. } in configuration::bundle_sources(context.jenkins) {
+        let stored = context.in_input(Kind::CONFIG_MAP.name, &config_map);
+        let stored = stored.or(context.get(Kind::CONFIG_MAP, &config_map));
+        let own = &context.jenkins.spec.configuration_as_code.inline;
+        let data = if config_map == inline {
+            Some(json!(own))
+        } else {
+            stored.map(|it| it["data"].clone())
+        };
+        let is_a_file = |key: &str| CASC.endings.iter().any(|ending| key.ends_with(ending));
+        for (key, text) in data.unwrap_or_default().fields().filter(|(key, _)| is_a_file(key)) {
+            files.push([config_map.clone(), key.clone(), text.text().into()]);
+        }
+    }
+    files
+}
+
 /// A container can restart within its Pod. What that start has run itself is skipped in Jenkins.
 fn run_since_the_start(pod: &Value, state: &StateStore<'_>) -> Configured {
     let nothing = Configured { pod_uid: pod.uid().to_owned(), ..Configured::default() };
@@ -133,7 +155,7 @@ fn step(pod: &Value, due: &[&File<'_>], is_whole: bool) -> Step {
     let mut scripts = Vec::new();
     let mut secrets = json!({});
     let mut files = Vec::new();
-    for File { ran, source, text, secret } in due {
+    for File { ran, source, text, secrets: mounted } in due {
         let secret_path = source.script_type.secret_path;
         scripts.push(json!({
             "type": ran.configuration_type,
@@ -142,8 +164,8 @@ fn step(pod: &Value, due: &[&File<'_>], is_whole: bool) -> Step {
             "text": text,
             "secretPath": secret_path,
         }));
-        if let Some(secret) = secret {
-            secrets[secret_path] = mounted_digest(secret).into();
+        if !mounted.is_empty() {
+            secrets[secret_path] = mounted_digest(mounted).into();
         }
         files.push(ConfigurationFile {
             script_type: ran.configuration_type.clone(),
@@ -160,9 +182,10 @@ fn step(pod: &Value, due: &[&File<'_>], is_whole: bool) -> Step {
     Step::new(pod, action)
 }
 
-/// By which Jenkins knows that the kubelet has brought the Secret's mount up to date.
-fn mounted_digest(secret: &Value) -> String {
-    let by_key: BTreeMap<_, _> = secret["data"].fields().gather();
+/// By which Jenkins knows that the kubelet has brought the mount of the Secrets up to date.
+fn mounted_digest(secrets: &[&Value]) -> String {
+    let mut by_key = BTreeMap::new();
+    by_key.extend(secrets.iter().flat_map(|secret| secret["data"].fields()));
     let lines = by_key.into_iter().map(|(key, value)| format!("{key} {}\n", value.text()));
     digest(&lines.collect::<String>())
 }
@@ -176,15 +199,15 @@ impl RanScript {
 /// In the byte order of their keys.
 fn files_in<'a>(
     context: &Context<'a>,
-    source: &'a ScriptSource<'a>,
+    source: &'a ScriptSource,
     manifests: &'a [Value],
 ) -> Result<Vec<File<'a>>, Problem> {
     let get = |kind, name| {
         let missing = || format!("the {kind} {name} does not exist");
         context.get(kind, name).ok_or_else(|| Problem::new(ProblemCode::MissingObject, missing()))
     };
-    let secret =
-        (!source.secret.is_empty()).then(|| get(Kind::SECRET, source.secret)).transpose()?;
+    let secrets = source.secrets.iter().map(|name| get(Kind::SECRET, name.as_str()));
+    let secrets = secrets.collect::<Result<Vec<_>, _>>()?;
     let rendered =
         manifests.iter().find(|it| it.kind() == "ConfigMap" && it.name() == source.config_map);
     let config_map = match rendered {
@@ -193,7 +216,8 @@ fn files_in<'a>(
         None => get(Kind::CONFIG_MAP, &source.config_map)?,
     };
     // The UID is a salt: whoever cannot read the Secret cannot test guesses against the digest.
-    let salted = secret.map(|secret| to_json(&json!([secret.uid(), secret["data"]])));
+    let salted =
+        String::from_iter(secrets.iter().map(|it| to_json(&json!([it.uid(), it["data"]]))));
     let by_key: BTreeMap<_, _> = config_map["data"]
         .fields()
         .filter(|(key, _)| source.script_type.endings.iter().any(|ending| key.ends_with(ending)))
@@ -203,11 +227,11 @@ fn files_in<'a>(
             configuration_type: source.script_type.name.to_owned(),
             source: source.config_map.clone(),
             name: key.clone(),
-            hash: digest(&[salted.as_deref().unwrap_or_default(), script.text()].concat()),
+            hash: digest(&[salted.as_str(), script.text()].concat()),
         },
         source,
         text: script.text(),
-        secret,
+        secrets: secrets.clone(),
     });
     Ok(scripts.collect())
 }

@@ -16,6 +16,7 @@ pub(crate) mod prune;
 pub(crate) mod recovery;
 pub(crate) mod references;
 pub(crate) mod running;
+pub(crate) mod settings;
 pub(crate) mod start_scripts;
 pub(crate) mod status;
 pub(crate) mod stopped;

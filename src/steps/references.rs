@@ -133,6 +133,14 @@ fn each(spec: &JenkinsSpec, root: &Place<'_>, visit: &mut Visit<'_>) {
     // What an agent needs may be in another namespace, and stops no Jenkins.
     fields["agents"].take();
     walk("spec", &fields, &at, visit);
+    for (key, declared) in [
+        ("configurationAsCode", &spec.configuration_as_code),
+        ("groovyScripts", &spec.groovy_scripts),
+    ] {
+        for (secret, at) in at.key(key).each("secrets", &declared.secrets) {
+            visit(Reference::required(Kind::SECRET, &secret.name, at));
+        }
+    }
     let at_admin = at.key("admin").key("existingSecret");
     let admin = Reference::required(Kind::SECRET, &spec.admin.existing_secret, at_admin);
     visit(Reference { keys: spec.admin.keys().into(), ..admin });

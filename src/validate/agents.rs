@@ -2,16 +2,13 @@
 
 use super::formats::{self, Format};
 use super::{Unique, checks, container, pod, volumes};
-use crate::catalog::{is_older, version_in_tag};
+use crate::catalog::{lts, version_in_tag};
 use crate::diagnostic::Code;
 use crate::json::to_value;
 use crate::model::resolved::Resolved;
 use crate::read;
 use crate::spec::{AGENT_CONTAINER, AgentPod, Master, WORKSPACE_VOLUME};
 use crate::yaml::Place;
-
-/// The releases of Jenkins that began to need a newer Java, the newest first.
-const JAVA_SINCE: [(&str, u32); 3] = [("2.545", 21), ("2.463", 17), ("2.357", 11)];
 
 const LABEL: Format = Format {
     code: Code::InvalidValue,
@@ -55,8 +52,8 @@ pub(super) fn java(jenkins: &Resolved, image: &str, at: &Place<'_>) {
     else {
         return;
     };
-    let needed = JAVA_SINCE.into_iter().find(|(since, _)| !is_older(version, since));
-    if let (Some((_, needed)), Some(has)) = (needed, newest_java_in(image))
+    let needed = lts::java_for(version);
+    if let Some(has) = newest_java_in(image)
         && has < needed
     {
         let message = format!(

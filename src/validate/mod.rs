@@ -4,6 +4,7 @@ mod account;
 mod agents;
 mod annotations;
 mod availability;
+mod bundle;
 mod checks;
 mod container;
 mod data;
@@ -16,6 +17,8 @@ mod jenkins_container;
 mod legacy_drivers;
 mod lifecycle;
 mod network;
+mod pitfalls;
+mod plugin_keys;
 mod plugins;
 mod pod;
 mod pod_options;
@@ -113,6 +116,8 @@ fn spec(jenkins: &Resolved, at: &Place<'_>) {
     repository::check(jenkins, at);
     network::check(jenkins, at);
     scripts::check(spec, at);
+    bundle::check(spec, at);
+    pitfalls::check(jenkins, at);
     features::check(jenkins, at);
 }
 

@@ -30,15 +30,20 @@ const VERSION: Format = Format {
 pub(super) fn check(master: &Master, at: &Place<'_>) {
     let mut first_listed = BTreeMap::new();
     let mut floating = Vec::new();
-    let listed = at.each("basePlugins", master.base()).chain(at.each("plugins", &master.plugins));
+    let in_effect = Vec::from_iter(master.all_plugins());
+    let lists = master.plugin_lists().into_iter();
+    let listed = lists.flat_map(|(key, list)| at.each(key, list).map(move |it| (key, it)));
     // A default base plugin has no place in the text, and gives way to an entry of `plugins`.
-    for (plugin, at) in listed.filter(|(_, at)| at.node().is_some()) {
+    for (key, (plugin, at)) in listed.filter(|(_, (_, at))| at.node().is_some()) {
         entry(plugin, &at);
-        if plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty() {
+        let floats = plugin.floats() && plugin.download_url.is_empty() && !plugin.name.is_empty();
+        if floats && in_effect.contains(&plugin) {
             floating.push((plugin, at.clone()));
         }
-        let (first, at_first): &(&Plugin, Place<'_>) =
-            first_listed.entry(&plugin.name).or_insert_with(|| (plugin, at.clone()));
+        // `additionalPlugins` may override the other lists, and not itself.
+        let (first, at_first): &(&Plugin, Place<'_>) = first_listed
+            .entry((key == "additionalPlugins", &plugin.name))
+            .or_insert_with(|| (plugin, at.clone()));
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
             && !plugin.name.is_empty()
         {
@@ -61,11 +66,11 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
             .warning(Code::FloatingVersion, message)
             .help("write `name:version`, or run `jenkube plugins lock FILE --write`");
     }
-    if master.skip_plugins && !master.plugins.is_empty() {
-        at.key("plugins").warning(
-            Code::NoEffect,
-            "these plugins are not installed, because `skipPlugins` is set",
-        );
+    for (key, list) in &master.plugin_lists()[1..] {
+        if master.skip_plugins && !list.is_empty() {
+            let message = "these plugins are not installed, because `skipPlugins` is set";
+            at.key(key).warning(Code::NoEffect, message);
+        }
     }
 }
 

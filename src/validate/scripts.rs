@@ -28,26 +28,7 @@ pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
 }
 
 fn customization(declared: &Customization, of: &ScriptType, volume_prefix: &str, at: &Place<'_>) {
-    let secret = &declared.secret.name;
-    let at_secret = at.key("secret").key("name");
-    if !secret.is_empty() && !formats::DNS_SUBDOMAIN.accepts(secret) {
-        formats::DNS_SUBDOMAIN.allow(secret, &at_secret);
-    } else if !secret.is_empty() && !formats::DNS_LABEL.accepts(&format!("{volume_prefix}{secret}"))
-    {
-        let longest = formats::DNS_LABEL.longest - volume_prefix.len();
-        let message = format!(
-            "this name becomes the volume `{volume_prefix}<name>`, so it may have {longest} \
-             characters and no dots"
-        );
-        at_secret.error(Code::InvalidName, message);
-    }
-    if !secret.is_empty() && declared.configurations.is_empty() && declared.inline.is_empty() {
-        let message = format!(
-            "the Secret {} is set, but `configurations` lists no ConfigMap to use it",
-            quoted(secret)
-        );
-        at.key("configurations").error(Code::MissingField, message);
-    }
+    secrets(declared, volume_prefix, at);
     for (reference, at) in at.each("configurations", &declared.configurations) {
         formats::DNS_SUBDOMAIN.require(&reference.name, &at.key("name"));
     }
@@ -63,7 +44,41 @@ fn customization(declared: &Customization, of: &ScriptType, volume_prefix: &str,
     }
 }
 
-/// Its keys belong to Jenkins and its plugins, so only its form is checked.
+fn secrets(declared: &Customization, volume_prefix: &str, at: &Place<'_>) {
+    let mut named =
+        Vec::from_iter(at.each("secrets", &declared.secrets).map(|(it, at)| (&it.name, at)));
+    if !declared.secret.name.is_empty() {
+        named.insert(0, (&declared.secret.name, at.key("secret")));
+    }
+    let names = declared.secret_names();
+    for (name, at) in named {
+        let at = at.key("name");
+        if !formats::DNS_SUBDOMAIN.accepts(name) {
+            formats::DNS_SUBDOMAIN.require(name, &at);
+        } else if names.first() == Some(name)
+            && !formats::DNS_LABEL.accepts(&format!("{volume_prefix}{name}"))
+        {
+            let longest = formats::DNS_LABEL.longest - volume_prefix.len();
+            let message = format!(
+                "this name becomes the volume `{volume_prefix}<name>`, so it may have {longest} \
+                 characters and no dots"
+            );
+            at.error(Code::InvalidName, message);
+        }
+    }
+    if let Some(secret) = names.first()
+        && declared.configurations.is_empty()
+        && declared.inline.is_empty()
+    {
+        let message = format!(
+            "the Secret {} is set, but `configurations` lists no ConfigMap to use it",
+            quoted(secret)
+        );
+        at.key("configurations").error(Code::MissingField, message);
+    }
+}
+
+/// Checks the file's form. `bundle.rs` checks what it says.
 fn configuration_as_code(text: &str, at: &Place<'_>) {
     let mut roots = Vec::new();
     for document in yaml::documents("", text) {

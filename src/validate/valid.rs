@@ -33,6 +33,10 @@ impl ValidJenkins {
         self.0.namespace.get_or_insert_with(|| namespace.to_owned());
     }
 
+    pub(crate) fn move_to(&mut self, namespace: &str) {
+        self.0.namespace = Some(namespace.to_owned());
+    }
+
     pub(crate) fn in_cluster(&self, facts: ClusterFacts) -> Self {
         Self(self.0.in_cluster(facts))
     }

@@ -1,5 +1,7 @@
-//! Changes one document in place. Apart from the value that is set, text is only inserted, so
+//! Changes one document in place. Only the value that is set or removed changes, so
 //! comments and layout stay. `None` means that the way leads through an alias.
+
+use std::ops::Range;
 
 use granit_parser::{Event, Parser};
 use serde_json::{Value, json};
@@ -36,9 +38,99 @@ pub(crate) fn append(document: &str, path: &[Step<'_>], items: &[Value]) -> Opti
     Editor(document).edit(path, &json!(items), true)
 }
 
+/// Takes the entry or the item at `path` out, with the comments inside it.
+pub(crate) fn remove(document: &str, path: &[Step<'_>]) -> Option<String> {
+    Editor(document).remove(path)
+}
+
+/// Sets the text at `path`, which is there. A literal block stays one.
+pub(crate) fn set_text(document: &str, path: &[Step<'_>], text: &str) -> Option<String> {
+    let editor = Editor(document);
+    let root = editor.parse()?;
+    let (parent, children) = root.find(path)?;
+    let [key, node] = &parent.children[children] else { return None };
+    let Some(('|', lines)) = editor.block_scalar(key, node) else {
+        return set(document, path, &text.into());
+    };
+    let first = document[lines.clone()].lines().find(|line| !line.trim().is_empty())?;
+    let new_lines = Vec::from_iter(text.trim_end().lines().map(str::to_owned));
+    let block = editor.lines(&new_lines, first.len() - first.trim_start_matches(' ').len());
+    Some([&document[..lines.start], &block, &document[lines.end..]].concat())
+}
+
+impl Written {
+    /// The collection that has what `path` leads to, and which of its children that is.
+    fn find(&self, path: &[Step<'_>]) -> Option<(&Self, Range<usize>)> {
+        let (step, rest) = path.split_first()?;
+        let children = match *step {
+            Step::Index(index) => index..index + 1,
+            Step::Key(name) => {
+                let mut keys = self.children.iter().step_by(2);
+                let index = 2 * keys.position(|key| key.text.as_deref() == Some(name))?;
+                index..index + 2
+            }
+        };
+        let found = self.children.get(children.end - 1)?;
+        if rest.is_empty() { Some((self, children)) } else { found.find(rest) }
+    }
+}
+
 struct Editor<'a>(&'a str);
 
 impl Editor<'_> {
+    fn remove(&self, path: &[Step<'_>]) -> Option<String> {
+        let root = self.parse()?;
+        let (parent, children) = root.find(path)?;
+        let (last, above) = path.split_last()?;
+        let is_item = matches!(last, Step::Index(_));
+        if children.len() == parent.children.len() {
+            return self.edit(above, &if is_item { json!([]) } else { json!({}) }, false);
+        }
+        let first = &parent.children[children.start];
+        let line_start = self.0[..first.start].rfind('\n').map_or(0, |at| at + 1);
+        let follows_a_dash = !is_item && !self.0[line_start..first.start].trim().is_empty();
+        let gone = match parent.children.get(children.end) {
+            Some(next) if self.is_flow(parent) || follows_a_dash => first.start..next.start,
+            None if self.is_flow(parent) => {
+                parent.children[children.start - 1].end..parent.children.last()?.end
+            }
+            _ => {
+                let column = self.block_column(first, is_item);
+                let end = self.entry_end(first.start, column, is_item);
+                line_start..self.0[end..].find('\n').map_or(self.0.len(), |at| end + at + 1)
+            }
+        };
+        Some([&self.0[..gone.start], &self.0[gone.end..]].concat())
+    }
+
+    /// The end of the last line of one entry or item, whose key or dash stands in `column`.
+    fn entry_end(&self, start: usize, column: usize, is_item: bool) -> usize {
+        let mut end = self.line_end(start);
+        let mut offset = end;
+        for line in self.0[end..].split_inclusive('\n') {
+            let content = line.trim_start_matches(' ');
+            let indent = line.len() - content.len();
+            let is_own_list = !is_item && indent == column && content.starts_with("- ");
+            if content.trim().is_empty() || (content.starts_with('#') && indent <= column) {
+                // It does not end the entry, and may belong to what follows.
+            } else if indent > column || is_own_list {
+                end = self.line_end(offset);
+            } else {
+                break;
+            }
+            offset += line.len();
+        }
+        end
+    }
+
+    /// For a value after `|` or `>`: that sign, and its lines with the line break before them.
+    fn block_scalar(&self, key: &Written, node: &Written) -> Option<(char, Range<usize>)> {
+        let header_end = self.line_end(key.end);
+        let header = self.0[key.end..header_end].trim_start_matches([':', ' ']);
+        let sign = header.chars().next().filter(|it| "|>".contains(*it) && node.text.is_some())?;
+        Some((sign, header_end..self.entry_end(key.start, self.column(key.start), true)))
+    }
+
     fn edit(&self, path: &[Step<'_>], value: &Value, appends: bool) -> Option<String> {
         let root = self.parse()?;
         let mut parent = &root;
@@ -114,6 +206,11 @@ impl Editor<'_> {
             return [&self.0[..node.start], &self.flow(value), &self.0[node.end..]].concat();
         }
         let colon = self.0[key.end..].find(':').map_or(node.start, |at| key.end + at + 1);
+        if let Some((_, lines)) = self.block_scalar(key, node) {
+            let emptied = [&self.0[..colon], &self.0[lines.end..]].concat();
+            let nothing = Written { start: colon, end: colon, ..Written::default() };
+            return Editor(&emptied).replace(parent, key, &nothing, value);
+        }
         if let Some(first) = node.children.first().filter(|_| !self.is_flow(node)) {
             let is_list = self.0[self.line_end(colon)..first.start].trim_end().ends_with('-');
             let end = self.block_end(first.start, self.block_column(first, is_list), is_list);
@@ -219,7 +316,8 @@ impl Editor<'_> {
 
     fn lines(&self, lines: &[String], column: usize) -> String {
         let line_break = if self.0.contains("\r\n") { "\r\n" } else { "\n" };
-        lines.iter().map(|line| format!("{line_break}{:column$}{line}", "")).collect()
+        let indent = |line: &String| if line.is_empty() && lines.len() > 1 { 0 } else { column };
+        lines.iter().map(|line| format!("{line_break}{:1$}{line}", "", indent(line))).collect()
     }
 
     fn flow(&self, value: &Value) -> String {

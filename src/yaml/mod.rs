@@ -14,4 +14,4 @@ pub(crate) use node::{Entry, Kind, Node, Span};
 pub(crate) use place::{Collector, Origin, Place};
 pub(crate) use scalar::Scalar;
 pub(crate) use tree::MAX_WEIGHT;
-pub(crate) use write::to_yaml;
+pub(crate) use write::{to_short_yaml, to_yaml};

@@ -240,6 +240,11 @@ impl<'a> Place<'a> {
         Self { span: self.key_span, ..self.clone() }
     }
 
+    /// The same field, underlining a node that is inside it.
+    pub(crate) fn spanning(&self, span: Span) -> Self {
+        Self { span, ..self.clone() }
+    }
+
     /// The same field, underlining a line and column of its text. `None` unless that text is a
     /// literal block, whose lines are those of the file.
     pub(crate) fn inside_text(&self, line: u32, column: u32) -> Option<Self> {

@@ -11,6 +11,7 @@ use crate::json::in_key_order;
 
 /// A key before a `:` may have 1024 characters, and an escape takes six.
 const LONGEST_IMPLICIT_KEY: usize = 160;
+const WIDEST_LINE: usize = 98;
 /// In any case of letters, each is something other than text to some reader.
 const OTHER_TYPES: [&str; 16] = [
     "y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", ".nan", ".inf", "~",
@@ -19,17 +20,32 @@ const OTHER_TYPES: [&str; 16] = [
 
 /// One document.
 pub(crate) fn to_yaml(value: &Value) -> String {
-    let mut writer = Writer(String::new());
+    let mut writer = Writer(String::new(), Layout::Blocks);
     writer.item(value, 0);
     writer.0
 }
 
+/// One document for people to keep.
+pub(crate) fn to_short_yaml(value: &Value) -> String {
+    let mut writer = Writer(String::new(), Layout::Short);
+    writer.item(value, 0);
+    writer.0
+}
+
+#[derive(PartialEq)]
+enum Layout {
+    Blocks,
+    /// A small map or list of simple values stands on one line.
+    Short,
+}
+
 /// Each method starts where the text ends, and puts further lines at `column`.
-struct Writer(String);
+struct Writer(String, Layout);
 
 impl Writer {
     fn item(&mut self, value: &Value, column: usize) {
         match value {
+            _ if let Some(line) = self.on_one_line(value, column) => self.0.extend([&line, "\n"]),
             Value::Object(fields) if !fields.is_empty() => self.map(fields, column),
             Value::Array(items) if !items.is_empty() => self.list(items, column),
             Value::String(text) if column > 0 && is_literal(text) => self.literal(text, column),
@@ -53,6 +69,9 @@ impl Writer {
                 self.text(key);
             }
             match value {
+                _ if let Some(line) = self.on_one_line(value, column + key.len()) => {
+                    self.0.extend([": ", &line, "\n"])
+                }
                 Value::Array(items) if !items.is_empty() => {
                     self.0.push_str(":\n");
                     self.list(items, column);
@@ -67,6 +86,32 @@ impl Writer {
                 }
             }
         }
+    }
+
+    fn on_one_line(&self, value: &Value, column: usize) -> Option<String> {
+        if self.1 == Layout::Blocks || column == 0 {
+            return None;
+        }
+        let word = |text: &str| {
+            let is_simple = |it: char| it.is_ascii_alphanumeric() || "-_./=".contains(it);
+            (is_plain(text) && text.chars().all(is_simple)).then(|| text.to_owned())
+        };
+        let scalar = |value: &Value| match value {
+            Value::String(text) => word(text),
+            _ => (value.is_boolean() || value.is_i64()).then(|| value.to_string()),
+        };
+        let line = match value {
+            Value::Array(items) => {
+                format!("[{}]", items.iter().map(scalar).collect::<Option<Vec<_>>>()?.join(", "))
+            }
+            Value::Object(fields) => {
+                let entries = in_key_order(fields)
+                    .map(|(key, it)| Some([word(key)?, scalar(it)?].join(": ")));
+                format!("{{{}}}", entries.collect::<Option<Vec<_>>>()?.join(", "))
+            }
+            _ => return None,
+        };
+        (column + line.len() <= WIDEST_LINE).then_some(line)
     }
 
     fn list(&mut self, items: &[Value], column: usize) {
@@ -216,10 +261,11 @@ mod tests {
         #[test]
         fn it_reads_back_under_both_versions_of_yaml(value in value()) {
             let document = json!({ "spec": value });
-            let text = to_yaml(&document);
-            prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &document, "{}", text);
-            let as_kubectl = crate::yaml::documents("", &text).next().unwrap();
-            prop_assert_eq!(&as_kubectl.roots[0].to_value(), &document, "{}", text);
+            for text in [to_yaml(&document), to_short_yaml(&document)] {
+                prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &document, "{}", text);
+                let as_kubectl = crate::yaml::documents("", &text).next().unwrap();
+                prop_assert_eq!(&as_kubectl.roots[0].to_value(), &document, "{}", text);
+            }
         }
     }
 }

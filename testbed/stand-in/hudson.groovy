@@ -17,6 +17,7 @@ class PluginManager {
 
 class PluginWrapper {
     String shortName, version
+    List dependencies = []
     boolean active = true, enabled = true, deleted
 }
 
@@ -35,3 +36,12 @@ class FilePath {
 class XmlFile {}
 
 class EnvVars extends TreeMap<String, String> {}
+
+/** The real one also holds back each save until the commit. */
+class BulkChange {
+    private final Object saveable
+
+    BulkChange(Object saveable) { this.saveable = saveable }
+
+    void commit() { saveable.save() }
+}

@@ -10,7 +10,7 @@ class User implements Serializable {
     static User getById(String id, boolean create) { ALL[id] ?: create ? ALL.get(id, new User(id: id)) : null }
     static Collection<User> getAll() { ALL.values() }
 
-    String id
+    String id, fullName
     private final Map<Class, Object> byClass = [(ApiTokenProperty): new ApiTokenProperty()]
 
     Object getProperty(Class type) { byClass[type] }

@@ -56,6 +56,7 @@ class HudsonPrivateSecurityRealm extends SecurityRealm {
 
     HudsonPrivateSecurityRealm(boolean allowsSignup, boolean enableCaptcha, Object captchaSupport) {}
 
+    boolean allowsSignup() { false }
     boolean knows(String name) { User.getById(name, false)?.getProperty(Details) }
     boolean accepts(String name, String password) { knows(name) && User.getById(name, false).getProperty(Details).isPasswordCorrect(password) }
 

@@ -33,3 +33,9 @@ class VersionNumber implements Comparable<VersionNumber> {
 
     private String padded() { text.tokenize('.')*.padLeft(9, '0').join() }
 }
+
+class Secret implements Serializable {
+    String plainText
+
+    static Secret fromString(String text) { new Secret(plainText: text) }
+}

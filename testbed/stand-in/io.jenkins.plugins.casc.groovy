@@ -1,11 +1,14 @@
 package io.jenkins.plugins.casc
 
 import com.cloudbees.plugins.credentials.SystemCredentialsProvider
+import com.cloudbees.plugins.credentials.domains.DomainCredentials
 import hudson.security.*
+import hudson.util.Secret
 import io.jenkins.plugins.casc.yaml.YamlSource
 import io.jenkins.plugins.casc.yaml.YamlUtils
 import jenkins.model.Jenkins
 import org.csanchez.jenkins.plugins.kubernetes.*
+import org.jenkinsci.plugins.plaincredentials.impl.StringCredentialsImpl
 
 class ConfiguratorRegistry {}
 
@@ -15,17 +18,42 @@ class ConfigurationContext {
 
     ConfigurationContext(ConfiguratorRegistry registry) {}
 
-    Object lookup(Class type) { null }
+    Object lookup(Class type) { type == DomainCredentials ? new DomainConfigurator() : null }
+}
+
+class DomainConfigurator {
+    DomainCredentials configure(Map declared, ConfigurationContext context) {
+        new DomainCredentials(credentials: ConfigurationAsCode.resolved(declared).credentials*.string.collect {
+            new StringCredentialsImpl(null, it.id, '', Secret.fromString(it.secret))
+        })
+    }
+}
+
+/** Only the system message is exported. */
+class Attribute {
+    String name
+    List aliases = []
+    Class type
+
+    Object describe(Object instance, ConfigurationContext context) { name == 'systemMessage' ? instance.systemMessage : null }
+}
+
+class CredentialsConfigurator {
+    final String name = 'credentials'
+
+    List describe() { [] }
+    Object getTargetComponent(ConfigurationContext context) { null }
 }
 
 class RootElementConfigurator {
-    static List all() { [new JenkinsConfigurator(), new Expando(name: 'credentials')] }
+    static List all() { [new JenkinsConfigurator(), new CredentialsConfigurator()] }
 }
 
 class JenkinsConfigurator {
     final String name = 'jenkins'
 
-    List describe() { ConfigurationAsCode.SETTERS.keySet().collect { [name: it, aliases: []] } }
+    List describe() { ConfigurationAsCode.SETTERS.keySet().collect { new Attribute(name: it) } }
+    Object getTargetComponent(ConfigurationContext context) { Jenkins.get() }
 }
 
 class SecretSourceResolver {
@@ -69,14 +97,13 @@ class ConfigurationAsCode {
         }
         model.jenkins?.each { key, value -> SETTERS[key](value) }
         if (model.credentials) {
-            SystemCredentialsProvider.instance.credentials = model.credentials.system.domainCredentials*.credentials.flatten()*.string.collect {
-                [id: it.id, secret: [plainText: it.secret]]
-            }
+            List declared = model.credentials.system.domainCredentials.collect { new DomainConfigurator().configure(it, null) }
+            SystemCredentialsProvider.instance.domainCredentialsMap = DomainCredentials.asMap(declared)
         }
         controller.save()
     }
 
-    private static Object resolved(Object node) {
+    static Object resolved(Object node) {
         node instanceof Map ? node.collectEntries { key, value -> [key, resolved(value)] }
                 : node instanceof List ? node.collect { resolved(it) } : new SecretSourceResolver().resolve(node.toString())
     }

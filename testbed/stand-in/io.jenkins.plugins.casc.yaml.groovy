@@ -11,6 +11,8 @@ class YamlSource {
 }
 
 class YamlUtils {
+    static Object read(YamlSource source, Reader reader, Object context) { new Yaml().compose(reader) }
+
     static Map loadFrom(List<YamlSource> sources, Object context) {
         sources.collect { new Yaml().load(it.text as String) ?: [:] }.inject([:]) { all, next -> merged(all, next) }
     }

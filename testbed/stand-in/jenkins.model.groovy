@@ -31,6 +31,7 @@ class Jenkins implements Saveable {
     Node.Mode mode = Node.Mode.NORMAL
     Boolean noUsageStatistics
     Object crumbIssuer = new Object()
+    final String secretKey = UUID.randomUUID()
     String systemMessage, quietDownReason
     final List actions = [new CLIAction()], clouds = [], views = [], nodes = [], items = [], computers = []
     final Map queue = [buildableItems: []]

@@ -95,7 +95,8 @@ class PluginCli {
         // The real tool uses Apache's HttpClient, which logs in to a proxy from these properties.
         System.setProperty('jdk.http.auth.tunneling.disabledSchemes', '')
         Authenticator.default = new ProxyLogin()
-        String center = System.getenv('JENKINS_UC')
+        String center = System.getenv('JENKINS_UC') - ~'/$'
+        String downloads = System.getenv('JENKINS_UC_DOWNLOAD') ?: new URL(new URL(center), '/download')
         File cache = new File(System.getenv('CACHE_DIR') ?: '/tmp')
         cache.mkdirs()
         new File(cache, 'update-center-1.json').bytes = new URL("${center}/update-center.json").bytes
@@ -107,7 +108,7 @@ class PluginCli {
             String version = parts[1] == 'latest' ? newest[parts[0]]?.version : parts[1]
             File archive = new File(option('--plugin-download-directory'), "${parts[0]}.jpi")
             if (!archive.exists()) {
-                archive.bytes = new URL(parts[2] ?: "${center}/download/plugins/${parts[0]}/${version}/${parts[0]}.hpi").bytes
+                archive.bytes = new URL(parts[2] ?: "${downloads}/plugins/${parts[0]}/${version}/${parts[0]}.hpi").bytes
             }
         }
     }

@@ -95,10 +95,12 @@ fn people_who_are_no_administrators_and_agents_beside_jenkins_draw_a_warning() {
         let entry = format!("{{group: {{name: all, permissions: [Overall/{permission}]}}}}");
         let file =
             format!("jenkins: {{authorizationStrategy: {{globalMatrix: {{entries: [{entry}]}}}}}}");
-        format!("configurationAsCode: {{inline: {{a.yaml: '{file}'}}}}")
+        format!(
+            "master: {{plugins: [matrix-auth]}}, configurationAsCode: {{inline: {{a.yaml: '{file}'}}}}"
+        )
     };
-    assert_eq!(codes(&granting("Read")), ["shared-namespace"]);
-    assert_eq!(codes(&granting("Administer")), [""; 0]);
+    assert_eq!(codes(&format!("{{{}}}", granting("Read"))), ["shared-namespace"]);
+    assert_eq!(codes(&format!("{{{}}}", granting("Administer"))), [""; 0]);
     assert_eq!(codes(&format!("{{{}, agents: {{namespace: agents}}}}", granting("Read"))), [""; 0]);
     let unseen =
         "{configurationAsCode: {configurations: [{name: a}]}, master: {plugins: [role-strategy]}}";

@@ -102,3 +102,42 @@ fn with_a_catalog_validate_reports_what_a_start_could_not_install() {
         assert_eq!(found.collect::<Vec<_>>().join(", "), expected, "{master}");
     }
 }
+
+#[test]
+fn a_catalog_from_long_before_the_image_gives_no_all_clear() {
+    let outcome = |version: &str, core: &str| {
+        let spec = source(with_plugin("timestamper", version));
+        let audit = jenkube::audit(&spec, &crate::upgrading::catalog_of(core), &Options::default());
+        (
+            audit.warnings.len(),
+            Vec::from_iter(audit.diagnostics.iter().map(|it| (it.code, it.is_error()))),
+        )
+    };
+    assert_eq!(outcome("1.30", "2.249.3"), (0, vec![("outdated-catalog", true)]));
+    assert_eq!(outcome("1.10", "2.249.3"), (1, vec![("outdated-catalog", false)]));
+    assert_eq!(outcome("1.30", "2.555.3"), (0, vec![]));
+}
+
+#[test]
+fn a_plugin_that_only_jenkins_has_is_audited_and_verified() {
+    let entry = |name: &str, version: &str, needs: &str| {
+        format!(
+            "{{shortName: {name}, version: '{version}', active: true, enabled: true, dependencies: [{needs}]}}"
+        )
+    };
+    let needs = "{shortName: structs, optional: false}, {shortName: theme, optional: true}";
+    let list = [
+        entry("timestamper", "1.30", needs),
+        entry("structs", "2.0", ""),
+        entry("theme", "1.5", ""),
+    ];
+    let list = yaml(&format!("[{}]", list.join(", ")));
+    let snapshot = jenkube::Snapshot::default().with_plugins(&source(list)[0]);
+    let sources = source(with_plugin("timestamper", "1.30"));
+    let target = jenkube::reconcile::targets(&sources, &Options::default()).targets.remove(0);
+    let audit = target.audit(&snapshot, &catalog(&["update-center"]));
+    assert_eq!(Vec::from_iter(audit.warnings.iter().map(|it| &*it.id)), ["TEST-2"]);
+    let checks = target.plugins(&snapshot);
+    let by_hand = checks.iter().filter(|it| it.problem == Some(jenkube::PluginStatus::ByHand));
+    assert_eq!(Vec::from_iter(by_hand.map(|it| &*it.name)), ["theme"]);
+}

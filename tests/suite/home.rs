@@ -12,7 +12,7 @@ const CLAIM: &str = "jenkins-operator-home-ci";
 
 fn persistent(fields: &str) -> Value {
     typical(&format!(
-        "{{persistence: {{{fields}}}, master: {{securityContext: {{fsGroup: 1000}}}}}}"
+        "{{persistence: {{{fields}}}, master: {{securityContext: {{fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}}}}}}"
     ))
 }
 

@@ -34,7 +34,9 @@ fn indented(text: &str, depth: usize) -> String {
 #[test]
 fn the_output_is_short_and_valid() {
     let production = fixture("chart/values/production.yaml");
-    for (name, files) in [("defaults", &[""][..]), ("production", &[&team(), &production])] {
+    for (name, files) in
+        [("defaults", &["controller: {}"][..]), ("production", &[&team(), &production])]
+    {
         let result = imported(files);
         assert_eq!(result.diagnostics, []);
         assert_no_errors(&diagnostics(result.to_yaml()));
@@ -43,17 +45,29 @@ fn the_output_is_short_and_valid() {
 }
 
 #[test]
-fn values_are_found_in_an_umbrella_chart_an_application_and_a_helm_release() {
+fn values_are_found_in_an_umbrella_chart_and_in_the_files_of_tools() {
     let plain = imported(&[&team()]).to_yaml();
     assert_eq!(imported(&[&format!("jenkins:\n{}", indented(&team(), 2))]).to_yaml(), plain);
     let application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: ci}\nspec:\n  \
-        destination: {namespace: build}\n  source:\n    chart: jenkins\n    helm:\n";
+        destination: {namespace: build}\n  source:\n    chart: jenkins\n    targetRevision: 5.9.53\n    helm:\n";
     let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n\
-        metadata: {name: ci, namespace: build}\nspec:\n  chart: {spec: {chart: jenkins}}\n";
+        metadata: {name: ci, namespace: build}\nspec:\n  chart: {spec: {chart: jenkins, version: 5.9.53}}\n";
     for text in [
         format!("{application}      valuesObject:\n{}", indented(&team(), 8)),
         format!("{application}      values: |\n{}", indented(&team(), 8)),
         format!("{release}  values:\n{}", indented(&team(), 4)),
+        format!(
+            "releases:\n- {{name: db, chart: a/db}}\n- name: ci\n  namespace: build\n  chart: jenkins/jenkins\n  version: 5.9.53\n  values:\n  -\n{}",
+            indented(&team(), 4)
+        ),
+        format!(
+            "namespace: build\nhelmCharts:\n- name: jenkins\n  releaseName: ci\n  version: 5.9.53\n  valuesInline:\n{}",
+            indented(&team(), 4)
+        ),
+        format!(
+            "apiVersion: helm.cattle.io/v1\nkind: HelmChart\nmetadata: {{name: ci}}\nspec:\n  chart: jenkins\n  version: 5.9.53\n  targetNamespace: build\n  valuesContent: |\n{}",
+            indented(&team(), 4)
+        ),
     ] {
         let result = jenkube::import(&source(&text), &Options::default());
         assert_eq!((result.to_yaml(), result.diagnostics), (plain.clone(), vec![]), "{text}");
@@ -61,7 +75,7 @@ fn values_are_found_in_an_umbrella_chart_an_application_and_a_helm_release() {
     let inside = format!(
         "{application}      valueFiles: [a]\n      values: |\n        agent:\n          typo: 1\n"
     );
-    assert_eq!(reported(&inside), ["9 unsupported-key ", "12 ignored-key agent.typo"]);
+    assert_eq!(reported(&inside), ["10 unsupported-key ", "13 ignored-key agent.typo"]);
 }
 
 #[test]
@@ -70,7 +84,7 @@ fn later_files_override_earlier_ones_as_in_helm() {
     let second = "controller: {nodeSelector: {a: null, e: f}, installPlugins: [kubernetes]}";
     let master = imported(&[first, second]).manifests[0]["spec"]["master"].clone();
     assert_eq!(master["nodeSelector"], json!({ "c": "d", "e": "f" }));
-    assert_eq!(master["plugins"], json!(["kubernetes", "configuration-as-code"]));
+    assert_eq!(master["plugins"], json!(["kubernetes"]));
 }
 
 #[test]
@@ -80,7 +94,7 @@ fn keys_that_chart_5_renamed_are_read_under_their_old_names() {
     let new = "{controller: {image: {repository: me/jenkins, tag: 2.500, pullPolicy: Never}, agentListenerPort: 5000},
         agent: {image: {repository: me/agent, tag: '1.10'}}}";
     assert_eq!((spec(old), reported(old)), (spec(new), vec![]));
-    assert_eq!(spec(old)["master"]["containers"][0]["image"], "me/jenkins:2.500");
+    assert_eq!(spec(old)["master"]["containers"][0]["image"], "docker.io/me/jenkins:2.500");
 }
 
 #[test]
@@ -157,6 +171,107 @@ fn a_file_as_people_save_it_gives_the_same_spec() {
     }
 }
 
+#[test]
+fn a_file_from_which_no_value_is_read_gives_no_default_jenkins() {
+    for (text, words) in [
+        ("", "has no value"),
+        ("# nothing\n", "has no value"),
+        ("image: {tag: 1}\nresources: {}\npersistence: {size: 1Gi}", "has no key `image`"),
+        ("jenkinsUser: admin\npersistence: {size: 1Gi}", "has no key `jenkinsUser`"),
+        ("helm: {values: {controller: {jenkinsUrl: a}}}", "under `helm.values`"),
+        ("controller: {}\njenkins: {controller: {jenkinsUrl: a}}", "under `jenkins`"),
+        ("releases: [{name: ci, chart: jenkins/jenkins, values: [values.yaml]}]", "has no value"),
+        (
+            "releases: [{name: ci, chart: bitnami/jenkins, values: [{persistence: {}}]}]",
+            "has no value",
+        ),
+        (
+            "{apiVersion: v1, kind: ConfigMap, data: {values.yaml: 'controller: {}'}}",
+            "has no value",
+        ),
+    ] {
+        let result = imported(&[text]);
+        let error = result.diagnostics.iter().find(|it| it.is_error()).expect(text);
+        assert!(error.code == "no-values" && error.message.contains(words), "{text}: {error:?}");
+    }
+}
+
+#[test]
+fn an_older_chart_keeps_its_jenkins_or_says_that_it_cannot() {
+    let outcome = |version: &str, image: &str| {
+        let release = format!(
+            "{{name: ci, chart: jenkins/jenkins, version: '{version}', values: [{{controller: {{image: {{{image}}}}}}}]}}"
+        );
+        let result = imported(&[&format!("releases: [{release}]")]);
+        let tag = result
+            .manifests
+            .first()
+            .map(|it| it["spec"]["master"]["containers"][0]["image"].as_str().unwrap());
+        let words = tag
+            .map(|it| it.rsplit(':').next().unwrap())
+            .into_iter()
+            .chain(result.diagnostics.iter().map(|it| it.code));
+        Vec::from_iter(words).join(" ")
+    };
+    for (version, image, expected) in [
+        ("5.1.5", "", "2.440.2-jdk17"),
+        ("4.3.x", "", "2.401.2-jdk11"),
+        ("^4.1.0", "", "2.426.3-jdk17"),
+        ("5.8.32", "tagLabel: alpine", "2.492.3-alpine"),
+        ("*", "", "2.568.2-jdk21 unknown-jenkins-version"),
+        ("6.0.0", "", "2.568.2-jdk21 unknown-jenkins-version"),
+        ("*", "tag: 2.500", "2.500"),
+        ("3.3.0", "", "unknown-jenkins-version"),
+        ("3.3.0", "tag: 2.277.1", "2.277.1"),
+        ("*", "tagLabel: jdk17", "2.541.3-jdk17 unknown-jenkins-version"),
+    ] {
+        assert_eq!(outcome(version, image), expected, "{version} {image}");
+    }
+    assert_eq!(reported("master: {numExecutors: 1}"), ["1 unknown-jenkins-version "]);
+    // The newest chart's pins would not load in that Jenkins.
+    let older =
+        spec("releases: [{chart: jenkins/jenkins, version: 5.1.5, values: [{controller: {}}]}]");
+    assert_eq!(older["master"]["plugins"][0], "kubernetes");
+}
+
+#[test]
+fn the_backup_of_chart_4_goes_on() {
+    let values = "controller: {tag: '2.426.3'}\nbackup:\n  enabled: true\n  schedule: 0 3 * * *\n  destination: s3://a";
+    assert_eq!(spec(values)["persistence"]["backup"], yaml("{schedule: 0 3 * * *, size: 8Gi}"));
+    assert_eq!(reported(values), ["3 unsupported-key backup.enabled"]);
+    assert_eq!(
+        reported("controller: {tag: '2.426.3', testEnabled: false}\nbackup: {enabled: false}"),
+        [""; 0]
+    );
+}
+
+#[test]
+fn jenkins_may_read_secrets_exactly_if_it_could_under_the_chart() {
+    for (has_provider, could) in [(true, false), (true, true), (false, true), (false, false)] {
+        let plugins = if has_provider { "kubernetes-credentials-provider" } else { "" };
+        let values = format!(
+            "{{rbac: {{readSecrets: {could}}}, controller: {{additionalPlugins: [{plugins}]}}}}"
+        );
+        let all = manifests(imported(&[&values]).to_yaml());
+        let roles = Value::from_iter(all.into_iter().filter(|it| it["kind"] == "Role"));
+        assert_eq!(roles.to_string().contains("\"secrets\""), could, "{values}");
+    }
+}
+
+#[test]
+fn configuration_as_code_has_no_copy_of_what_agents_says() {
+    let plain = spec("agent: {namespace: builds, containerCap: 5, websocket: true}");
+    assert_eq!(plain["configurationAsCode"], Value::Null);
+    let agents = merged(&plain["agents"], &yaml("templates: null"));
+    assert_eq!(agents, yaml("{namespace: builds, containerCap: 5, webSocket: true}"));
+    let tuned = spec("agent: {namespace: builds, containerCap: 5, waitForPodSec: 60}");
+    let file = tuned["configurationAsCode"]["inline"]["chart-settings.yaml"].as_str().unwrap();
+    assert_eq!(
+        yaml(file),
+        yaml("jenkins: {clouds: [{kubernetes: {name: kubernetes, waitForPodSec: 60}}]}")
+    );
+}
+
 /// The keys with their defaults, and every block switched on.
 fn every_key() -> Value {
     let table = std::fs::read_to_string(project_path("src/import/chart.yaml")).unwrap();
@@ -173,8 +288,14 @@ fn every_key() -> Value {
 #[ignore = "slow: run `cargo xtask test`"]
 fn any_value_under_any_key_changes_the_output_or_draws_a_word() {
     // These say how the chart does what jenkube does in its own way.
-    const SAME_EITHER_WAY: [&str; 4] =
-        ["/apiVersion", "/configAutoReload", "/overwritePlugins", "/startupProbe"];
+    const SAME_EITHER_WAY: [&str; 3] = ["/apiVersion", "/configAutoReload", "/overwritePlugins"];
+    const OF_HELM_ALONE: [&str; 5] = [
+        "/checkDeprecation",
+        "/testEnabled",
+        "/helmtest",
+        "/kubeTargetVersion",
+        "/renderHelmLabels",
+    ];
     let base = every_key();
     let usual = imported(&[&base.to_string()]);
     assert_no_errors(&usual.diagnostics);
@@ -195,7 +316,8 @@ fn any_value_under_any_key_changes_the_output_or_draws_a_word() {
         };
         let is_reported =
             usual.diagnostics.iter().any(|it| pointer.replace('/', ".").contains(&it.path));
-        let is_excused = is_reported || SAME_EITHER_WAY.iter().any(|it| pointer.contains(it));
+        let is_excused = is_reported
+            || SAME_EITHER_WAY.iter().chain(&OF_HELM_ALONE).any(|it| pointer.contains(it));
         if items(&others).iter().filter(is_noticed).count() == 0 && !is_excused {
             silent.push(pointer);
         }

@@ -121,6 +121,30 @@ pub(crate) struct DoctorArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct DriftArgs {
+    #[command(flatten)]
+    pub(crate) subject: SpecArgs,
+    /// Take the changes into the spec's file, and keep its comments
+    #[arg(short, long)]
+    pub(crate) write: bool,
+    /// Exit with 3 if Jenkins has a change that the spec lacks
+    #[arg(long)]
+    pub(crate) exit_code: bool,
+    /// The format
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: ReportFormat,
+}
+
+#[derive(Args)]
+pub(crate) struct RehearseArgs {
+    /// A file or folder with specs; `-` is standard input. With `-n`, it runs in that namespace
+    pub(crate) file: PathBuf,
+    /// Give up after this long, such as 90s or 5m
+    #[arg(long, value_name = "TIME", default_value = "20m", value_parser = duration)]
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Args)]
 pub(crate) struct RunArgs {
     /// Watch every namespace, instead of the one of `-n` or the context
     #[arg(short = 'A', long)]

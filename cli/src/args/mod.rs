@@ -74,6 +74,12 @@ pub(crate) enum Command {
     Status(StatusArgs),
     /// Try an agent of each template, and check the backups, the disk and Jenkins' own warnings
     Doctor(DoctorArgs),
+    /// List the plugins and the declared settings that were changed inside Jenkins
+    Drift(DriftArgs),
+    /// Start the spec's Jenkins in a Pod of its own, and check its plugins and its configuration
+    Rehearse(RehearseArgs),
+    /// Move the image to the newest LTS release, and the pins with it
+    Upgrade(UpgradeArgs),
     /// Print the administrator's password
     Password(Choice),
     /// Make, list or check backups
@@ -129,7 +135,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct ImportArgs {
-    /// Values files, Argo CD Applications or Flux HelmReleases; later ones override earlier ones
+    /// Values files, or those of Argo CD, Flux, k3s, helmfile or Kustomize that have values; later ones override earlier ones
     /// [default: the deployed release]
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,

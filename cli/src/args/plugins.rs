@@ -1,9 +1,10 @@
-//! The arguments of `plugins`.
+//! The arguments of `plugins` and `upgrade`.
 
 use std::path::PathBuf;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Subcommand, ValueEnum};
+use jenkube::reconcile::Selector;
 
 use super::{ReportFormat, SpecArgs};
 
@@ -13,15 +14,42 @@ pub(crate) enum PluginsCommand {
     Verify(VerifyArgs),
     /// Pin every plugin that the spec needs, keeping its comments and layout
     Lock(LockArgs),
-    /// List the published security warnings that match the spec
-    Audit {
-        /// YAML or JSON files, or folders of them; `-` is standard input
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
-        /// The format
-        #[arg(short, long, value_enum, default_value_t)]
-        output: ReportFormat,
-    },
+    /// List the published security warnings that match the spec, or a running Jenkins
+    Audit(AuditArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct AuditArgs {
+    /// YAML or JSON files, or folders of them, where `-` is standard input; or the name of a Jenkins
+    #[arg(value_name = "TARGET", required_unless_present_any = ["all_namespaces", "selector"])]
+    pub(crate) targets: Vec<PathBuf>,
+    /// Look for Jenkins in every namespace, instead of the one of `-n` or the context
+    #[arg(short = 'A', long)]
+    pub(crate) all_namespaces: bool,
+    /// Only the Jenkins with these labels
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    pub(crate) selector: Option<Selector>,
+    /// For a file, also ask its Jenkins for all that it runs, such as plugins that were installed by hand
+    #[arg(long)]
+    pub(crate) running: bool,
+    /// Also check this plugin list, from /pluginManager/api/json?depth=1, and use no cluster
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["running", "all_namespaces", "selector"])]
+    pub(crate) plugins: Option<PathBuf>,
+    /// The format
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: ReportFormat,
+}
+
+#[derive(Args)]
+pub(crate) struct UpgradeArgs {
+    /// The spec; `-` is standard input
+    pub(crate) file: PathBuf,
+    /// Change the file, instead of printing it
+    #[arg(short, long)]
+    pub(crate) write: bool,
+    /// The format of the list of moves, which goes to standard output with `--write`
+    #[arg(short, long, value_enum, default_value_t)]
+    pub(crate) output: SummaryFormat,
 }
 
 #[derive(Args)]
@@ -63,7 +91,7 @@ pub(crate) struct CatalogArgs {
     /// Jenkins' update-center.json or plugin-versions.json, plain or gzipped; may be repeated
     #[arg(long, global = true, value_name = "FILE|URL")]
     pub(crate) catalog: Vec<String>,
-    /// The version of Jenkins, if the image's tag does not say
+    /// The version of Jenkins, if the image's tag does not say; for `upgrade`, the version to move to
     #[arg(long, global = true, value_name = "VERSION")]
     pub(crate) jenkins_version: Option<String>,
 }

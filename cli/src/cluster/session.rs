@@ -12,7 +12,7 @@ use crate::terminal::{self, shell_word};
 use crate::{Failure, report};
 
 pub(crate) struct ClusterSession {
-    pub(super) adapter: Adapter,
+    pub(crate) adapter: Adapter,
     pub(super) input: Input,
     options: Options,
     selector: Selector,
@@ -51,6 +51,11 @@ fn names_files(target: &Path) -> bool {
     word == "-" || !is_a_name(&word) || target.is_file() || files::has_specs(target)
 }
 
+/// Whether a target is a name, with or without its namespace, rather than a path.
+pub(crate) fn names_a_jenkins(target: &Path) -> bool {
+    !names_files(target) || namespace_and_name(target).is_some()
+}
+
 /// `NAMESPACE/NAME`, as jenkube prints a Jenkins, unless that is a path.
 fn namespace_and_name(target: &Path) -> Option<(&str, &str)> {
     let (namespace, name) = target.to_str()?.split_once('/')?;
@@ -76,7 +81,7 @@ impl ClusterSession {
         Self::connect(choice, cluster, &JenkinsAccessArgs::default(), options).await
     }
 
-    pub(super) async fn connect(
+    pub(crate) async fn connect(
         choice: &Choice,
         cluster: &ClusterArgs,
         access_args: &JenkinsAccessArgs,
@@ -175,7 +180,7 @@ impl ClusterSession {
                     address.target.clone_from(&address.spec);
                 }
             }
-            Subject { name: target.name().into(), address, target: Ok(target) }
+            Subject::of(target, address)
         });
         Ok(subjects.collect())
     }
@@ -258,6 +263,10 @@ async fn find(
 }
 
 impl<'a> Subject<'a> {
+    pub(super) fn of(target: Target<'a>, address: Address) -> Self {
+        Self { name: target.name().into(), address, target: Ok(target) }
+    }
+
     pub(crate) fn target(&self) -> Result<&Target<'a>, Failure> {
         self.target.as_ref().map_err(|error| error.clone().into())
     }

@@ -22,6 +22,18 @@ impl CatalogArgs {
         self.read(&jenkube::public_catalog(spec, self.jenkins_version.as_deref(), options), files)
     }
 
+    pub(crate) fn read_or_lts(
+        &self,
+        spec: &Source,
+        options: &Options,
+        files: &mut Files,
+    ) -> Result<Catalog, Failure> {
+        if self.catalog.is_empty() && self.jenkins_version.is_none() {
+            return self.read(&jenkube::LTS_CATALOG.map(String::from), files);
+        }
+        self.read_or_public(spec, options, files)
+    }
+
     fn read(&self, places: &[String], files: &mut Files) -> Result<Catalog, Failure> {
         let sources: Result<Vec<_>, _> = places.iter().map(|place| source(place, files)).collect();
         let catalog = Catalog::read(&sources?);

@@ -1,15 +1,14 @@
-//! `plugins`: checks and pins of a spec's plugins.
+//! `plugins` and `upgrade`: checks and pins of a spec's plugins.
 
+mod audit;
 mod catalog;
 mod verify;
 
 use std::path::Path;
 
-use jenkube::{Options, Upgraded};
+use jenkube::{Locked, Options, Source, Upgraded};
 
-use crate::args::{
-    CatalogArgs, ClusterArgs, LockArgs, PluginsCommand, ReportFormat, SummaryFormat,
-};
+use crate::args::{CatalogArgs, ClusterArgs, LockArgs, PluginsCommand, SummaryFormat, UpgradeArgs};
 use crate::files::{Files, replace};
 use crate::{Failure, require_valid, terminal};
 
@@ -22,35 +21,39 @@ pub(crate) fn run(
     match command {
         PluginsCommand::Verify(args) => verify::verify(&args, cluster, options),
         PluginsCommand::Lock(args) => lock(args, catalog, options),
-        PluginsCommand::Audit { files: paths, output } => {
-            let mut files = Files::default();
-            let sources = files.read_all(&paths)?;
-            let catalog = catalog.read_or_public(&sources[0], &options, &mut files)?;
-            let audit = jenkube::audit(&sources, &catalog, &options);
-            terminal::print_diagnostics(&audit.diagnostics);
-            require_valid(&audit.diagnostics)?;
-            match output {
-                ReportFormat::Json => terminal::print(&audit.to_json())?,
-                ReportFormat::Text => terminal::print(&audit.to_text())?,
-            }
-            match audit.warnings.len() {
-                0 => Ok(()),
-                count => Err(Failure::Other(format!("security warnings that match: {count}"))),
-            }
-        }
+        PluginsCommand::Audit(args) => audit::audit(args, cluster, catalog, options),
     }
 }
 
 fn lock(args: LockArgs, catalog: &CatalogArgs, mut options: Options) -> Result<(), Failure> {
     let LockArgs { file, write, upgrade, output } = args;
-    if write && file == Path::new("-") {
+    options.upgrade = upgrade;
+    rewrite(&UpgradeArgs { file, write, output }, "The pins are", |source, files| {
+        Ok(jenkube::lock(source, &catalog.read_or_public(source, &options, files)?, &options))
+    })
+}
+
+pub(crate) fn upgrade(
+    args: &UpgradeArgs,
+    catalog: &CatalogArgs,
+    options: &Options,
+) -> Result<(), Failure> {
+    rewrite(args, "The upgrade is", |source, files| {
+        Ok(jenkube::upgrade(source, &catalog.read_or_lts(source, options, files)?, options))
+    })
+}
+
+/// Prints or writes what `edit` makes of the file, and what has moved.
+fn rewrite(
+    UpgradeArgs { file, write, output }: &UpgradeArgs,
+    subject: &str,
+    edit: impl FnOnce(&Source, &mut Files) -> Result<Locked, Failure>,
+) -> Result<(), Failure> {
+    if *write && file == Path::new("-") {
         return Err(Failure::Usage("`--write` needs a file"));
     }
-    options.upgrade = upgrade;
     let mut files = Files::default();
-    let source = files.read(&file)?;
-    let catalog = catalog.read_or_public(&source, &options, &mut files)?;
-    let locked = jenkube::lock(&source, &catalog, &options);
+    let locked = edit(&files.read(file)?, &mut files)?;
     terminal::print_diagnostics(&locked.diagnostics);
     require_valid(&locked.diagnostics)?;
     let summaries = locked.upgraded.iter().map(match output {
@@ -63,10 +66,11 @@ fn lock(args: LockArgs, catalog: &CatalogArgs, mut options: Options) -> Result<(
         return terminal::print(&locked.text);
     }
     let failed = |cause| Failure::Other(format!("cannot write {}: {cause}", file.display()));
-    if replace(&file, &locked.text).map_err(failed)? {
+    if replace(file, &locked.text).map_err(failed)? {
         eprintln!(
-            "The pins are in {0}. To see what they will do, run `jenkube plan {0}`.",
-            file.display()
+            "{subject} in {}. To see what that will do, run `jenkube plan {}`.",
+            file.display(),
+            terminal::shell_word(&file.to_string_lossy())
         );
     }
     terminal::print(&summary)

@@ -90,20 +90,21 @@ fn print(args: &VerifyArgs, rows: &[Row]) -> Result<(), Failure> {
 }
 
 fn verdict(rows: &[Row]) -> Result<(), Failure> {
-    let is_failure =
-        |row: &&Row| row.check.problem.is_some_and(|it| it != PluginStatus::OtherVersion);
-    match rows.iter().filter(is_failure).count() {
+    let problems = rows.iter().map(|row| row.check.problem);
+    let required = Vec::from_iter(problems.filter(|it| *it != Some(PluginStatus::ByHand)));
+    match required.iter().flatten().filter(|it| **it != PluginStatus::OtherVersion).count() {
         0 => Ok(()),
         failed => Err(Failure::Other(format!(
             "{failed} of {} required plugins are not running",
-            rows.len()
+            required.len()
         ))),
     }
 }
 
 fn cells(Row { namespace, jenkins, check }: &Row) -> [String; 6] {
     let installed = check.installed.as_deref().unwrap_or("-");
+    let wanted = if check.wanted.is_empty() { "-" } else { &check.wanted };
     let problem = json!(check.problem);
-    [namespace, jenkins, &check.name, &check.wanted, installed, problem.as_str().unwrap_or("ok")]
+    [namespace, jenkins, &check.name, wanted, installed, problem.as_str().unwrap_or("ok")]
         .map(str::to_owned)
 }

@@ -125,3 +125,22 @@ fn a_spec_that_would_leave_the_charts_home_behind_or_share_it_is_blocked() {
     assert_eq!(world.pods_started(), 1);
     world.helm(4, "status ci").unwrap();
 }
+
+#[test]
+#[ignore = "needs kube-apiserver and Helm: run `cargo xtask test`"]
+fn the_plan_names_what_the_chart_leaves_in_the_agents_namespace() {
+    let world = installed(4);
+    let labels = world.get("statefulsets/ci-jenkins")["metadata"]["labels"].take();
+    let metadata = json!({ "name": "ci-jenkins-schedule-agents", "labels": labels });
+    world.kubectl("create namespace agents", "");
+    let roles = "/apis/rbac.authorization.k8s.io/v1/namespaces/agents/roles";
+    world
+        .cluster
+        .api
+        .request("POST", roles, "application/json", &json!({ "metadata": metadata }))
+        .unwrap();
+    let spec = world.import("ci").replace("  agents:\n", "  agents:\n    namespace: agents\n");
+    let planned = world.run("plan FILE", &spec).says(0, "Left as they are").output;
+    let left = planned.lines().find(|line| line.contains("Left as they are")).unwrap();
+    assert!(left.contains("Role ci-jenkins-schedule-agents in agents"), "{left}");
+}

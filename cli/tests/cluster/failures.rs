@@ -24,6 +24,12 @@ fn the_cluster_fails() {
     {
         as_user(&unreachable, line).says(1, "cannot be reached");
     }
+    // The API server is on the list, so the proxy, which is that port too, is never asked.
+    for list in ["127.0.0.1,", ",, localhost , 127.0.0.0/8,10.0.0.0/,a b", "a,*"] {
+        let mut command = world.command(&world.cluster.kubeconfig(), "plan FILE", &plain);
+        command.env("HTTPS_PROXY", world.jenkins().url()).env("NO_PROXY", list);
+        world.launch(&mut command).finish().says(0, "will be created");
+    }
     world.run("plan FILE --context absent", &plain).says(1, "cannot use the kubeconfig");
     world.run("apply FILE -n absent", &plain).says(1, "there is no namespace absent");
     world

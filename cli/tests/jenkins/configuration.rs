@@ -13,6 +13,18 @@ pub(crate) fn credential(id: &str, secret: &str) -> String {
     json!({ "credentials": { "system": { "domainCredentials": [{ "credentials": [credential] }] } } }).to_string()
 }
 
+/// The Groovy that makes or replaces a credential, as the web interface does.
+pub(crate) fn put_credential(id: &str) -> String {
+    format!(
+        "{{ def type = {{ j.pluginManager.uberClassLoader.loadClass(it) }}
+        def store = type('com.cloudbees.plugins.credentials.SystemCredentialsProvider').instance
+        store.credentials.removeAll(store.credentials.findAll {{ it.id == '{id}' }})
+        store.credentials.add(type('org.jenkinsci.plugins.plaincredentials.impl.StringCredentialsImpl').newInstance(
+            type('com.cloudbees.plugins.credentials.CredentialsScope').GLOBAL, '{id}', '', hudson.util.Secret.fromString('hunter24')))
+        store.save() }}()"
+    )
+}
+
 #[test]
 #[ignore = "starts Jenkins: run `cargo xtask test`"]
 fn credentials_from_two_files_add_up_at_the_start_and_live() {

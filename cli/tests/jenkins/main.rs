@@ -7,6 +7,7 @@ mod agents;
 mod builds;
 mod chart;
 mod configuration;
+mod drift;
 mod homes;
 mod installation;
 mod plugins;

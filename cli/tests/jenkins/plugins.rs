@@ -351,3 +351,38 @@ fn a_home_that_cannot_be_written_names_the_real_cause() {
     );
     set_mode(0o755);
 }
+
+#[test]
+#[ignore = "needs Java: run `cargo xtask test`"]
+fn a_mirror_may_have_a_path() {
+    for ending in ["", "/"] {
+        let home = Home::new();
+        home.0.update_center.state().prefix = "/repository/jenkins".into();
+        let mirror = "http://updates.svc:18080/repository/jenkins";
+        let variables = format!(
+            "env: [{{name: JENKINS_UC, value: '{mirror}{ending}'}}, \
+             {{name: JENKINS_PLUGIN_INFO, value: '{mirror}/plugin-versions.json'}}]"
+        );
+        home.installs(&spec_with(&variables, "", ""));
+        assert!(home.path("plugins/git.jpi").exists());
+    }
+}
+
+#[test]
+#[ignore = "needs Java: run `cargo xtask test`"]
+fn a_plugin_that_was_installed_by_hand_keeps_what_it_needs_unless_a_pin_forbids_that() {
+    let home = Home::new();
+    home.publish("charts", "1", "2.400", "");
+    home.publish("api", "1", "2.400", "");
+    home.installs(&listing("charts, api"));
+    for (name, version, needs) in [("board", "1", "charts:1,api:2"), ("api", "2", "")] {
+        fs::write(home.path(&format!("plugins/{name}.jpi")), stub(name, version, "2.400", needs))
+            .unwrap();
+    }
+    home.set_away(true);
+    assert_eq!(home.installs(&listing("api")), json!({ "board": "1", "charts": "1", "api": "2" }));
+    home.set_away(false);
+    let log = home.prepare(&listing("'api:1'")).unwrap();
+    assert!(log.contains("installed by hand may not load: board 1 needs api 2"), "{log}");
+    assert_eq!(home.installs(&listing("'api:1'")), json!({ "board": "1", "api": "1" }));
+}

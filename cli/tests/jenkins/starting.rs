@@ -40,6 +40,7 @@ pub(crate) fn goes_through_its_edits(jenkins: &Installation, spec: &str) {
     jenkins.assert_locked_with_the_printed_login(&apply(spec));
     let writes = jenkins.writes();
     apply(spec);
+    jenkins.assert_no_drift(spec);
     assert_eq!(jenkins.writes(), writes);
 
     resource["spec"]["configurationAsCode"]["inline"]["zz.yaml"] =

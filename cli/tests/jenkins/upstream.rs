@@ -5,6 +5,7 @@ use std::fs;
 use jenkube_testbed::sandbox::stub;
 use serde_json::json;
 
+use crate::configuration::{CREDENTIALS, put_credential};
 use crate::installation::*;
 use crate::plugins::{Home, with_mirror};
 use crate::starting::goes_through_its_edits;
@@ -62,4 +63,18 @@ fn specs_from_bug_reports_get_their_plugins() {
     let (home, spec) = (Home::new(), data("failing/start-proxy"));
     home.installs(&with_mirror(&spec, &home.0.update_center.certificate()));
     assert_eq!(home.0.update_center.state().proxied[0], "CONNECT mirror.test:443 HTTP/1.1");
+}
+
+#[test]
+#[ignore = "starts Jenkins: run `cargo xtask test`"]
+fn a_spec_from_a_bug_report_keeps_a_credential_that_someone_made() {
+    let (jenkins, spec) = (Installation::start(), data("failing/config-credentials"));
+    jenkins.kubectl("create secret generic casc --from-literal=CHAT_TOKEN=hunter22", "");
+    jenkins.apply(spec.split("  configurationAsCode").next().unwrap());
+    jenkins.value(&put_credential("mine"));
+    // A live edit, since the Secret is not mounted yet; and then a restart.
+    jenkins.apply(&spec.replace("    secret: {name: casc}\n", "").replace("${CHAT_TOKEN}", "a"));
+    assert_eq!(jenkins.value(CREDENTIALS), json!({ "chat-token": "a", "mine": "hunter24" }));
+    jenkins.apply(&spec);
+    assert_eq!(jenkins.value(CREDENTIALS), json!({ "chat-token": "hunter22", "mine": "hunter24" }));
 }

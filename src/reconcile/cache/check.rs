@@ -43,7 +43,6 @@ struct Copied {
     snapshot: Snapshot,
     /// Whether it is time to ask Jenkins how it is.
     asks: bool,
-    fleet_size: u64,
 }
 
 impl CachedJenkins {
@@ -66,7 +65,7 @@ impl Copied {
         backend: &impl Backend,
         report: impl FnMut(Event<'_>),
     ) -> Option<Duration> {
-        let Controller { policy, slots } = &*self.controller;
+        let Controller { policy, slots, .. } = &*self.controller;
         let input = policy.targets(&self.sources);
         let target = input.targets.first()?;
         let mut snapshot = self.snapshot;
@@ -82,9 +81,9 @@ impl Copied {
         let warnings = input.diagnostics.iter().chain(&planned.diagnostics).map(describe);
         let pause = conclude(&plan, warnings.collect(), report);
         if plan.pod.delay.is_some_and(|delay| delay.gate == slot::GATE) {
-            return Some(
-                pause.max(Duration::from_secs(self.fleet_size / WAITING_PLANS_PER_SECOND)),
-            );
+            return Some(pause.max(Duration::from_secs(
+                self.controller.fleet_size() / WAITING_PLANS_PER_SECOND,
+            )));
         }
         // A new controller checks its whole fleet at once, so the resyncs are spread over time.
         let spread = self.key.share_of(RESYNC.as_secs() as i64 / 2).unsigned_abs();
@@ -109,7 +108,7 @@ impl Cache {
 
     /// The seconds between two questions to one Jenkins. A large fleet gets one question a second in all.
     fn period(&self) -> i64 {
-        let seconds = self.ask_every.as_secs().max(self.resources.len() as u64);
+        let seconds = self.ask_every.as_secs().max(self.controller.fleet_size());
         seconds.clamp(1, u32::MAX.into()) as i64
     }
 
@@ -170,8 +169,7 @@ impl Cache {
             Snapshot::from_objects(found.objects).with_served(found.served).with_time(unix_seconds);
         snapshot.trusts_last_inspection = true;
         let controller = self.controller.clone();
-        let fleet_size = self.resources.len() as u64;
-        Some(Copied { key, sources, controller, snapshot, asks: false, fleet_size })
+        Some(Copied { key, sources, controller, snapshot, asks: false })
     }
 
     /// `None` if only the API server can answer the query.

@@ -94,6 +94,17 @@ impl Cache {
 
     /// Returns the namespace and name of each Jenkins resource that the event concerns or removes.
     pub fn apply(&mut self, watch: &Watch, event: WatchEvent<'_>) -> Vec<(String, String)> {
+        let before = self.resources.len();
+        let concerned = self.apply_to_the_store(watch, event);
+        self.controller.count(before, self.resources.len());
+        concerned
+    }
+
+    fn apply_to_the_store(
+        &mut self,
+        watch: &Watch,
+        event: WatchEvent<'_>,
+    ) -> Vec<(String, String)> {
         let Some(store) = self.stores.get_mut(watch.kind) else { return Vec::new() };
         let mut concerned = BTreeSet::new();
         let mut gone = Vec::new();

@@ -1,6 +1,7 @@
 //! One reconcile of one stored Jenkins resource: what the jenkube controller does.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -48,12 +49,23 @@ pub enum Event<'a> {
 pub struct Controller {
     pub(in crate::reconcile) policy: ControllerPolicy,
     pub(in crate::reconcile) slots: RestartSlots,
+    /// The resources in all of its caches, of which `--namespaces` has one for each namespace.
+    resources: AtomicUsize,
 }
 
 impl Controller {
     /// With 0, any number of Jenkins may restart at once.
     pub fn new(policy: ControllerPolicy, most_restarts: usize) -> Self {
-        Self { policy, slots: RestartSlots::new(most_restarts) }
+        Self { policy, slots: RestartSlots::new(most_restarts), resources: AtomicUsize::new(0) }
+    }
+
+    /// Notes that one cache has gone from one number of resources to another.
+    pub(in crate::reconcile) fn count(&self, before: usize, after: usize) {
+        self.resources.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
+    }
+
+    pub(in crate::reconcile) fn fleet_size(&self) -> u64 {
+        self.resources.load(Ordering::Relaxed) as u64
     }
 }
 
@@ -64,7 +76,7 @@ pub async fn control<B: Backend>(
     backend: &B,
     namespace: &str,
     name: &str,
-    Controller { policy, slots }: &Controller,
+    Controller { policy, slots, .. }: &Controller,
     attempts: &mut Attempts,
     mut report: impl FnMut(Event<'_>),
 ) -> Result<Option<Duration>, Error> {

@@ -10,6 +10,7 @@ use super::lock::{self, Lock, Writer};
 use super::{Backend, Cause, Depth, Error, Observation, Progress};
 use crate::diagnostic::Diagnostic;
 use crate::k8s::Identity;
+use crate::observe::inspection;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::{Action, Answer, Plan, Plans, Question};
 use crate::reconcile::{Access, Goal, PluginCheck, Query, RestartSlots, Target};
@@ -193,7 +194,8 @@ impl<'a, B: Backend> Round<'a, B> {
     pub async fn preview(mut self) -> Result<Preview, Error> {
         self.refresh(None).await?;
         let mut result = self.plan()?;
-        let (access, script) = self.target.question(&self.snapshot());
+        let access = self.access();
+        let script = self.target.look(&self.snapshot(), inspection::script_with_drift);
         let mut plugins = None;
         if access.pod.is_some() && !matches!(self.goal, Goal::Delete | Goal::Purge) {
             plugins = Some(match self.inspect(&script).await.and_then(|()| self.plan()) {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::api::spec_text;
 use crate::catalog::version_in_tag;
 use crate::diagnostic::{Source, printable};
 use crate::hide::Visibility;
@@ -87,7 +88,14 @@ impl Rollback {
             ));
         }
         let changed = checkpoint.release.fields().filter(|(key, value)| present[key] != **value);
-        let changed = Vec::from_iter(changed);
+        let mut changed = Vec::from_iter(changed);
+        // A checkpoint has both lists as one.
+        let (additional, none) = ("additionalPlugins".to_owned(), json!([]));
+        if changed.iter().any(|(key, _)| *key == "plugins")
+            && !context.jenkins.spec.master.additional_plugins.is_empty()
+        {
+            changed.push((&additional, &none));
+        }
         let mut shown = json!({ "spec": { "lifecycle": { "rollbackTo": request } } });
         for (key, value) in &changed {
             match key.as_str() {
@@ -116,20 +124,12 @@ fn edited(
     let rollback = [spec, Step::Key("lifecycle"), Step::Key("rollbackTo")];
     let mut document = edit::set(original, &rollback, &request.into())?;
     for (key, value) in changed {
-        let containers = Step::Key("containers");
         document = match key.as_str() {
-            "image" => {
-                let path = [spec, master, containers, Step::Index(0), Step::Key(key)];
-                let whole = json!([{ "name": JENKINS_CONTAINER, "image": value }]);
-                edit::set(&document, &path, value)
-                    .or_else(|| edit::set(&document, &path[..3], &whole))
-            }
+            "image" => spec_text::with_image(&document, value.text()),
             _ => edit::set(&document, &[spec, master, Step::Key(key)], value),
         }?;
     }
-    let whole = source.text().ok()?;
-    let start = original.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
-    Some([whole.get(..start)?, &document, whole.get(start + original.len()..)?].concat())
+    target.resource.document.replaced_in(source, &document)
 }
 
 /// Whether the text reads as was meant, and differs in nothing else.
@@ -144,6 +144,7 @@ fn has_release(target: &Target<'_>, text: &str, release: &Value, request: &str) 
     rest.lifecycle.rollback_to.clone_from(&before.lifecycle.rollback_to);
     rest.master.base_plugins.clone_from(&before.master.base_plugins);
     rest.master.plugins.clone_from(&before.master.plugins);
+    rest.master.additional_plugins.clone_from(&before.master.additional_plugins);
     rest.master.latest_plugins = before.master.latest_plugins;
     rest.master.skip_plugins = before.master.skip_plugins;
     for (container, before) in rest.master.containers.iter_mut().zip(&before.master.containers) {

@@ -136,8 +136,12 @@ pub(in crate::reconcile) fn store(
 pub(in crate::reconcile) fn note_applied(context: &Context<'_>, out: &mut PlanBuilder<'_>) {
     let secret = context.get_owned(&SERVED_SPEC).filter(|it| context.layout().selects(it));
     let Some(served) = secret.and_then(Served::of) else { return };
+    let has_resource = context.stored_resource().is_some();
+    if has_resource && served.applied.is_null() {
+        return;
+    }
     let resource = declared(context);
-    let is_noted = context.stored_resource().is_some() || resource == served.resource;
+    let is_noted = has_resource || resource == served.resource;
     let applied = json!({ "record": digest(&context.template.record), "resource": resource });
     let applied = if is_noted { Value::Null } else { applied };
     let mut wanted = document_of(context, &served.record, &served.resource, applied);

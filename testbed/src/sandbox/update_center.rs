@@ -40,6 +40,8 @@ pub struct State {
     pub is_away: bool,
     /// How long each request takes.
     pub delay: Duration,
+    /// The path below which it serves everything, such as `/repository/jenkins`.
+    pub prefix: String,
     /// The path of every request so far.
     pub requests: Vec<String>,
     /// The `user:password` that the proxy asks for.
@@ -121,6 +123,9 @@ impl State {
 
     fn answer(&mut self, path: &str) -> Response {
         self.requests.push(path.to_owned());
+        let Some(path) = path.strip_prefix(&self.prefix).filter(|it| it.starts_with('/')) else {
+            return StatusCode::NOT_FOUND.into_response();
+        };
         let catalog = |entry_of: &dyn Fn(&[Release]) -> Value| {
             let plugins = self.releases.iter().map(|(name, releases)| (name, entry_of(releases)));
             json!({ "plugins": plugins.collect::<Value>(), "warnings": [] }).to_string()

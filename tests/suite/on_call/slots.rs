@@ -110,3 +110,25 @@ fn a_blocked_restart_holds_no_slot_and_a_jenkins_that_is_down_needs_none() {
     (0..8).for_each(|_| _ = step(&mut fleet, &leader));
     assert!(fleet[1].is_quiet() && fleet[2].pods_created == 2);
 }
+
+#[test]
+fn the_caches_of_several_namespaces_share_one_question_a_second() {
+    let shared = Arc::new(controller(0));
+    let mut caches =
+        ["a", "b"].map(|it| Cache::new(Some(it.into()), shared.clone(), Duration::from_secs(1)));
+    for (cache, (namespace, count)) in caches.iter_mut().zip([("a", 1), ("b", 40)]) {
+        for index in 0..count {
+            let mut stored = resource("minimal");
+            stored["metadata"] = serde_json::json!({ "name": format!("ci-{index}"), "namespace": namespace, "resourceVersion": "1" });
+            cache.apply(&Watch::resources(), WatchEvent::Stored(&stored.to_string()));
+        }
+        for watch in jenkube::reconcile::watches().into_iter().chain([Watch::resources()]) {
+            cache.apply(&watch, WatchEvent::ListDone);
+        }
+    }
+    // The second check is after the first question was due, and so sets the time of the next.
+    for time in [0, 100] {
+        drop(caches[0].copy("a", "ci-0", time));
+    }
+    assert_eq!(caches[0].until_the_question("a", "ci-0", 100), Duration::from_secs(41));
+}

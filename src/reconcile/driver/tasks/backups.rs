@@ -8,15 +8,12 @@ use crate::diagnostic::{printable, quoted};
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::reply::{self, RehearsalReport, Reply};
-use crate::plan::Question;
 use crate::reconcile::Query;
-use crate::reconcile::driver::round::QUESTION_TIMEOUT;
-use crate::reconcile::driver::{Backend, Command, Error, Progress, Write};
+use crate::reconcile::driver::{Backend, Error, Progress, Write};
 use crate::reconcile::way_back::backups;
 use crate::render::inventory::{ACCOUNT, BACKUPS};
 use crate::render::restic::{self, Repository};
-use crate::render::{rehearsal, shell, task};
+use crate::render::task;
 use crate::validate::is_backup;
 
 /// A backup in a restic repository.
@@ -159,31 +156,14 @@ impl<B: Backend> Tasks<'_, B> {
         let pod = self.create(&pod).await?;
         self.follow(&pod, (restic::RESTORE_CONTAINER, true), &mut report).await?;
         report(Progress::Output("Starting Jenkins on the restored home."));
-        let mut problems_only = |progress: Progress<'_>| {
-            if matches!(progress, Progress::Problem(_)) {
-                report(progress)
+        match self.verdict(&pod, &home, &mut report).await? {
+            Ok(count) => {
+                count.trim().parse().map_err(|_| failure("Jenkins has not counted its jobs"))
             }
-        };
-        let words = shell::command(rehearsal::REPORT, &[home]);
-        loop {
-            self.follow(&pod, (rehearsal::CONTAINER, false), &mut problems_only).await?;
-            let container = rehearsal::CONTAINER;
-            let command =
-                Command { pod_uid: pod.uid(), container, words: &words, timeout: QUESTION_TIMEOUT };
-            let answer = self.round.backend.exec(ObjectId::of(&pod), command).await?;
-            match reply::parse(Question::Rehearsal, answer) {
-                Ok(Reply::Rehearsal(RehearsalReport::Passed { plugins: count })) => {
-                    return count
-                        .trim()
-                        .parse()
-                        .map_err(|_| failure("Jenkins has not counted its jobs"));
-                }
-                Ok(Reply::Rehearsal(RehearsalReport::Failed { cause, .. })) => {
-                    let error =
-                        failure(format!("Jenkins does not work on this backup: {}", cause.trim()));
-                    return Err(self.round.redacted(error));
-                }
-                _ => self.round.backend.pause(3).await,
+            Err([_, cause]) => {
+                let error =
+                    failure(format!("Jenkins does not work on this backup: {}", cause.trim()));
+                Err(self.round.redacted(error))
             }
         }
     }

@@ -3,6 +3,7 @@
 mod backups;
 mod doctor;
 mod home;
+mod rehearse;
 
 use std::collections::BTreeSet;
 
@@ -16,7 +17,8 @@ use crate::diagnostic::printable;
 use crate::json::ValueExt;
 use crate::k8s::Kind;
 use crate::observe::context::Context;
-use crate::observe::live;
+use crate::observe::snapshot::Snapshot;
+use crate::observe::{inspection, live};
 use crate::reconcile::{Goal, Query, Target};
 use crate::render::task;
 use crate::steps::health;
@@ -59,6 +61,20 @@ impl<'a, B: Backend> Tasks<'a, B> {
             self.created.pop();
         }
         Ok(())
+    }
+
+    /// What Jenkins runs, and what people have changed in it. It changes nothing.
+    pub async fn inspect(&mut self) -> Result<Snapshot, Error> {
+        let script = self.look(inspection::script_with_drift).await?;
+        if self.round.access().pod.is_none() {
+            return Err(failure("Jenkins is not ready: run `jenkube status` to see why"));
+        }
+        self.round.inspect(&script).await.map_err(|error| self.round.redacted(error))?;
+        let snapshot = self.round.snapshot();
+        match snapshot.inspection {
+            Some(_) => Ok(snapshot),
+            None => Err(Error::new(Cause::Jenkins, "Jenkins' reply is not the expected JSON")),
+        }
     }
 
     async fn look<T>(&mut self, look: impl FnOnce(&Context<'_>) -> T) -> Result<T, Error> {

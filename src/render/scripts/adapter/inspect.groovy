@@ -55,6 +55,7 @@ println JsonOutput.toJson(
     seedAgent: agent?.mode?.name() != request.agentMode ? 'missing' : agent.toComputer()?.online ? 'online' : 'offline',
     seedJobs: request.seedJobs.collectEntries { [it, outcomeOf(it)] }.findAll { it.value },
     vitals: vitals(request),
+    byHand: request.asksForDrift ? changesByHand() : null,
     agentNamespaces: (clouds.collect(namespaceOf) + (clouds.collectMany { it.allTemplates } + pods)*.namespace).findAll().unique(),
     agentTemplates: asInTheSpec.collectMany { it.templates }.findAll { it.id.startsWith('jenkube-') }*.name,
     isCloudElsewhere: clouds.any { !isInThisCluster(it) && (it.name == 'kubernetes' || it.templates.any { it.id.startsWith('jenkube-') }) },

@@ -16,3 +16,4 @@ if (view instanceof hudson.model.ListView && view.includeRegex == '((?!seed)(?!j
     view.includeRegex = '.*(?<!-job-dsl-seed)'
 }
 controller.save()
+return { ['jenkins.numExecutors': controller.numExecutors as String, 'jenkins.mode': controller.mode.name()] }

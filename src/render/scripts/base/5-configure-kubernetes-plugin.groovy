@@ -132,7 +132,9 @@ void configure(String cause) {
                 }
             }
         }
-        cloud.templates = cloud.templates.findAll { !it.id.startsWith('jenkube-') }
+        // The Helm chart gives its templates a digest as their ID. An imported spec has them under the same names.
+        Closure<Boolean> isImported = { PodTemplate it -> cause == 'base' && it.id ==~ /\p{XDigit}{64}/ && settings.templates*.name.contains(it.name) }
+        cloud.templates = cloud.templates.findAll { !it.id.startsWith('jenkube-') && !isImported(it) }
         complete(cloud)
         controller.save()
     }
@@ -186,4 +188,15 @@ if (!System.setProperty('jenkube.followsTheCloud', 'true')) {
             }
         }
     }
+}
+
+// This reads what the spec declares. The default template is left out, because it gives way to a person's.
+return {
+    KubernetesCloud cloud = findCloud()
+    List<String> fields = ['name', 'label', 'nodeUsageMode', 'idleMinutes', 'instanceCap', 'namespace', 'serviceAccount', 'nodeSelector', 'yaml']
+    List<Map> templates = cloud?.templates?.findAll { !settings.isDefault && it.id.startsWith('jenkube-') }?.collect { PodTemplate template ->
+        Map values = fields.findAll { template.hasProperty(it) && template[it] }.collectEntries { [it, template[it] as String] }
+        values + ['containers', 'volumes', 'envVars'].findAll { template.hasProperty(it) && template[it] }.collectEntries { [it + 'Count', template[it].size() as String] }
+    }
+    settings.declared.collectEntries { key, value -> ["agents.${key - 'Str'}", cloud?.getAt(key) as String] } + ['agents.templates': templates]
 }

@@ -11,3 +11,4 @@ if (!settings.isDerived || !location.url || (lastSet.exists() && lastSet.getText
     lastSet.parentFile.mkdirs()
     lastSet.setText(settings.url, 'UTF-8')
 }
+return { settings.isDerived ? [:] : ['unclassified.location.url': location.url] }

@@ -58,6 +58,10 @@ Class cascClass(String name) {
     Jenkins.get().pluginManager.uberClassLoader.loadClass("io.jenkins.plugins.casc.${name}")
 }
 
+Object rootConfigurator(String name) {
+    cascClass('RootElementConfigurator').getMethod('all').invoke(null).find { it.name.equalsIgnoreCase(name) }
+}
+
 /** Calls `work` with the merged files, the plugin's context, and a copy of each file. */
 Object withBundle(List<Map> files, Closure work) {
     File folder = new File(Jenkins.get().rootDir, ".jenkube/configuration/${UUID.randomUUID()}")
@@ -75,18 +79,38 @@ Object withBundle(List<Map> files, Closure work) {
     }
 }
 
-/** Returns whether the bundle sets the authorization strategy. */
-boolean applyBundle(List<Map> files) {
+/** Returns whether the bundle sets the authorization strategy. `readers` gets the reader of its settings. */
+boolean applyBundle(List<Map> files, Map<String, Closure> readers) {
     withBundle(files) { Map model, Object context, List<File> copies ->
         List<String> unset = unsetVariablesIn(model, context)
         if (unset) {
             throw new IllegalArgumentException(noValueFor(unset))
         }
-        // The plugin's own sources, such as CASC_JENKINS_CONFIG, are merged in.
         Object casc = cascClass('ConfigurationAsCode').get()
-        Jenkins.get().servletContext.getAttribute('jenkube.beforeBundle')?.call()
-        casc.configure(casc.sources.findAll { !it.contains('/.jenkube/configuration/') } + copies*.path)
-        Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()
+        Object credentials = model.get(keyLike(model, 'credentials'))
+        if (credentials instanceof Map) {
+            casc.checkWith(model.clone(), context)
+            applyCredentials(credentials, context)
+            copies.each { hideCredentials(it, context) }
+        }
+        // The plugin's own sources, such as CASC_JENKINS_CONFIG, are merged in. Their credentials replace all others.
+        List<String> ownSources = casc.sources.findAll { !it.contains('/.jenkube/configuration/') }
+        Map stored = ownSources && rootConfigurator('credentials') ? credentialsClass('SystemCredentialsProvider').getInstance().domainCredentialsMap : null
+        try {
+            keepingTemplates {
+                Jenkins.get().servletContext.getAttribute('jenkube.beforeBundle')?.call()
+                casc.configure(ownSources + copies*.path)
+                Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()
+            }
+        } finally {
+            if (stored) {
+                changeCredentials { mergedCredentials(it, stored) }
+            }
+        }
+        if (!(credentials instanceof Map)) {
+            removeDeclaredCredentials()
+        }
+        readers.bundle = readerOf(model, context)
         model.jenkins instanceof Map && model.jenkins.containsKey('authorizationStrategy')
     }
 }

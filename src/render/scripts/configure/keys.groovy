@@ -7,9 +7,8 @@ List<String> unknownKey(Map model, Object context) {
     if (model['configuration-as-code']?.containsKey('unknown')) {
         return null
     }
-    List roots = cascClass('RootElementConfigurator').getMethod('all').invoke(null)
     model.findAll { !it.key.startsWith('x-') }.findResult { String key, Object value ->
-        Object root = roots.find { it.name.equalsIgnoreCase(key) }
+        Object root = rootConfigurator(key)
         root ? unknownBelow(key, root, value, context) : [key]
     }
 }

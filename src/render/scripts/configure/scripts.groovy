@@ -33,10 +33,10 @@ String note(Map script) {
     digestOf(script.text + mountedFiles(script.secretPath).collect { "${it.name} ${it.lastModified()}" })
 }
 
-void runGroovy(Map script) {
+/** A base script may return a reader of the settings that it declares. */
+Object runGroovy(Map script) {
     if (script.type == 'base-groovy' && binding.hasVariable('loadOwnScript')) {
-        loadOwnScript.call(script.text).run()
-        return
+        return loadOwnScript.call(script.text).run()
     }
     Binding variables = new Binding(binding.hasVariable('out') ? [out: binding.out] : [:])
     if (script.type == 'user-groovy') {
@@ -66,7 +66,7 @@ String configure(List<Map> scripts, boolean isWhole) {
         Thread.sleep(200)
     }
     try {
-        return runScripts(scripts, isWhole)
+        return notingSettings { Map readers -> runScripts(scripts, isWhole, readers) }
     } finally {
         System.clearProperty('jenkube.isConfiguring')
     }
@@ -77,7 +77,7 @@ String configure(List<Map> scripts, boolean isWhole) {
  * Unless `isWhole`, the user's scripts are withheld, because a ConfigMap or a Secret is missing.
  * A failure puts security back as it was, since a new realm without its permissions lets everyone in.
  */
-String runScripts(List<Map> scripts, boolean isWhole) {
+String runScripts(List<Map> scripts, boolean isWhole, Map<String, Closure> readers) {
     Map checkpoint = security()
     List<Map> changedSecurity = []
     for (Map script in bundled(scripts)) {
@@ -95,9 +95,12 @@ String runScripts(List<Map> scripts, boolean isWhole) {
         try {
             boolean namesAuthorization = false
             if (script.files) {
-                namesAuthorization = applyBundle(script.files)
+                namesAuthorization = applyBundle(script.files, readers)
             } else {
-                runGroovy(script)
+                Object result = runGroovy(script)
+                if (script.type == 'base-groovy' && result instanceof Closure) {
+                    readers[script.name] = result
+                }
             }
             noteAnonymousAccess(before, namesAuthorization)
         } catch (Throwable failure) {
@@ -111,9 +114,11 @@ String runScripts(List<Map> scripts, boolean isWhole) {
         System.setProperty(noteName(script), done)
         System.out.println "jenkube: applied ${label}"
     }
-    // The bundle always comes with base settings. Here there is none, so nothing of an earlier one stays in the cloud.
+    // The bundle always comes with base settings. Here there is none, so nothing of an earlier one stays in the cloud or among the credentials.
     if (isWhole && scripts.any { it.type == 'base-groovy' } && !scripts.any { it.type == 'user-casc' }) {
         ['jenkube.beforeBundle', 'jenkube.afterBundle'].each { Jenkins.get().servletContext.getAttribute(it)?.call() }
+        removeDeclaredCredentials()
+        readers.bundle = { [:] }
     }
     null
 }

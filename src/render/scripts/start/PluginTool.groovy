@@ -31,6 +31,12 @@ class PluginTool {
         // The tool splits its options with xargs. The user's own come last, and so win.
         List<String> escaped = proxyOptions().collect { it.replaceAll(/[\s'"\\]/, '\\\\$0') }
         tool.environment().put('JAVA_OPTS', (escaped + [System.getenv('JAVA_OPTS') ?: '']).join(' '))
+        // By itself, the tool looks for the archives at the root of the mirror's host, whatever path the mirror has.
+        String mirror = System.getenv('JENKINS_UC')?.trim()
+        if (mirror && !System.getenv('JENKINS_UC_DOWNLOAD')) {
+            String root = mirror.replaceFirst(/(\/(current|stable|experimental|(dynamic-)?(stable-)?\d+\.\d+(\.\d+)?))?(\/update-center[^\/]*)?\/*$/, '')
+            tool.environment().put('JENKINS_UC_DOWNLOAD', root + '/download')
+        }
         Process running = tool.start()
         // It prints a URL that it cannot fetch, password included.
         running.inputStream.eachLine('UTF-8') { System.out.println it.replaceAll('://[^/\\s]*@', '://***@') }

@@ -45,7 +45,8 @@ if (rehearsed[0] != "sha256:${listDigest}" || listedIn(store) != null) {
 
 Map<String, Release> inImage = Release.inFolder(imagePlugins)
 List<String> installed = new File(home, '.jenkube/installed').readLines('UTF-8')
-Map<String, Release> byHand = Release.inFolder(new File(home, 'plugins')).findAll { !installed.contains(it.key) }
+Map<String, Release> inHome = Release.inFolder(new File(home, 'plugins'))
+Map<String, Release> byHand = inHome.findAll { !installed.contains(it.key) }
 // A plugin keeps its version until an edit names it.
 Map<String, Release> kept = (Release.inFolder(store) + Release.inFolder(overlay)).findAll { String name, Release release ->
     boolean isEdited = listedIn(overlay) != null ? !listedIn(overlay).contains(digests[name]) : name in uncatalogued
@@ -100,9 +101,27 @@ Closure<Map<String, Release>> choose = {
     chosen
 }
 
+// Adds what the plugins that people installed need, from the archives at hand. A pin of the spec's wins over those plugins.
+Closure<Map<String, Release>> withNeedsOfOthers = { Map<String, Release> forTheSpec ->
+    Closure<List<Release>> atHand = { String name ->
+        pins[name] || name in uncatalogued ? [forTheSpec[name]].findAll() : [forTheSpec[name], kept[name], inHome[name]].findAll()
+    }
+    Set<String> others = byHand.keySet() - forTheSpec.keySet()
+    while (others) {
+        Resolver resolver = new Resolver(core: core, offered: atHand)
+        Map<String, Release> all = resolver.resolve(others + forTheSpec.keySet())
+        if (all != null) {
+            return all
+        }
+        println "A plugin that was installed by hand may not load: ${resolver.conflict}."
+        others = resolver.impossible in others ? others - resolver.impossible : [] as Set
+    }
+    forTheSpec
+}
+
 Map<String, Release> chosen
 try {
-    chosen = choose().findAll { name, release -> !release.is(byHand[name]) }
+    chosen = withNeedsOfOthers(choose()).findAll { name, release -> !release.is(byHand[name]) }
 } catch (IOException failure) {
     System.err.println "jenkube: FAILED to install the plugins${suspects ? " (${suspects.join(', ')})" : ''}: ${failure.message}."
     if (suspects && System.getenv('JENKUBE_REHEARSAL')) {

@@ -23,7 +23,8 @@ fn facts(all: &[Value]) -> Value {
         json!({ "size": it["spec"]["resources"]["requests"]["storage"], "class": it["spec"]["storageClassName"] })
     });
     json!({
-        "image": jenkins["image"],
+        // The facts leave out the default registry.
+        "image": jenkins["image"].as_str().unwrap().trim_start_matches("docker.io/"),
         "resources": jenkins["resources"],
         "home": home(&jenkins["volumeMounts"]).unwrap()["mountPath"],
         "claim": home(&pod["volumes"]).unwrap()["persistentVolumeClaim"]["claimName"],
@@ -88,7 +89,14 @@ fn public_values_import_and_render_what_the_chart_does() {
             server.apply(&manifest, true).unwrap_or_else(|refusal| panic!("{file}: {refusal}"));
         }
         if let Ok(expected) = fs::read_to_string(data(&format!("chart-values/{file}.facts.json"))) {
-            assert_agrees(&file, &all, &serde_json::from_str(&expected).unwrap());
+            let mut expected: Value = serde_json::from_str(&expected).unwrap();
+            // The facts are of chart 5.9.53, and these two files are for older ones.
+            for (_, tag) in
+                [("14", "2.541.3-jdk17"), ("23", "2.332.3-jdk11")].iter().filter(|it| it.0 == file)
+            {
+                expected["image"] = format!("jenkins/jenkins:{tag}").into();
+            }
+            assert_agrees(&file, &all, &expected);
             compared += 1;
         }
     }
@@ -100,9 +108,28 @@ fn public_values_import_and_render_what_the_chart_does() {
 fn real_chart_the_default_values_import_without_a_word() {
     let folder = std::env::var("JENKUBE_TEST_CHART").unwrap();
     let defaults = fs::read_to_string(format!("{folder}/values.yaml")).unwrap();
-    let [whole, empty] = [&*defaults, ""].map(|it| jenkube::import(&source(it), &options("{}")));
+    let [whole, empty] =
+        [&*defaults, "controller: {}"].map(|it| jenkube::import(&source(it), &options("{}")));
     assert_eq!(whole.diagnostics, []);
     assert_eq!(whole.to_yaml(), empty.to_yaml());
+}
+
+#[test]
+#[ignore = "needs JENKUBE_TEST_DATA"]
+fn the_inputs_of_people_who_import_give_what_their_comments_expect() {
+    let imported = |name: &str| {
+        let text = fs::read_to_string(data(&format!("failing/import-{name}.yaml"))).unwrap();
+        let result = jenkube::import(&source(text), &options("{}"));
+        assert_no_errors(&result.diagnostics);
+        result.manifests
+    };
+    assert_eq!(
+        imported("chart-4-backup")[0]["spec"]["persistence"]["backup"]["schedule"],
+        "0 3 * * *"
+    );
+    let image = &imported("chart-version")[0]["spec"]["master"]["containers"][0]["image"];
+    assert_eq!(image, "docker.io/jenkins/jenkins:2.440.2-jdk17");
+    assert_eq!(imported("helmfile")[1]["spec"]["resources"]["requests"]["storage"], "50Gi");
 }
 
 #[test]

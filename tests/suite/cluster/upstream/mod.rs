@@ -4,6 +4,7 @@
 
 mod catalog;
 mod chart;
+mod chart_fields;
 
 use std::fs;
 use std::path::PathBuf;

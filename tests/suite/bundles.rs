@@ -1,0 +1,215 @@
+//! Configuration as Code before it reaches Jenkins: its checks, its forms, and how a plan shows it.
+
+use jenkube::{Decision, Options};
+use serde_json::{Value, json};
+
+use crate::support::json::items;
+use crate::support::*;
+
+/// The files start on line 8, each with its name and then its lines.
+fn with_files(master: &str, files: &[(&str, &str)]) -> String {
+    let mut text = format!(
+        "apiVersion: jenkins.io/v1alpha2\nkind: Jenkins\nmetadata: {{name: ci}}\nspec:\n  \
+         master: {{{master}}}\n  configurationAsCode:\n    inline:\n"
+    );
+    for (name, content) in files {
+        text += &format!("      {name}: |\n");
+        text.extend(content.lines().map(|line| format!("        {line}\n")));
+    }
+    text
+}
+
+/// Each diagnostic as "line severity code", which has to be the same for files as text and as maps.
+#[track_caller]
+fn found(master: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let text = with_files(master, files);
+    let [as_text, as_maps] = [text.clone(), text.replace(".yaml: |", ".yaml:")].map(|spec| {
+        let all = diagnostics(spec);
+        assert!(!json!(all).to_string().contains("hunter22"), "{all:#?}");
+        Vec::from_iter(
+            all.iter().map(|it| format!("{} {:?} {}", it.line.unwrap(), it.severity, it.code)),
+        )
+    });
+    assert_eq!(as_text, as_maps);
+    as_text
+}
+
+#[test]
+fn a_root_key_that_jenkins_would_refuse_is_reported_on_its_line() {
+    let file = "jenkins: {}\nunclasified: {}\nclouds: []\nmyPlugin: {}\nx-anchors: {}\nTool: {}";
+    let expected =
+        ["10 Error unknown-root-key", "11 Error unknown-root-key", "12 Warning unknown-root-key"];
+    assert_eq!(found("", &[("a.yaml", file)]), expected);
+    let helps =
+        diagnostics(with_files("", &[("a.yaml", file)])).into_iter().map(|it| it.help.unwrap());
+    assert_eq!(
+        Vec::from_iter(helps)[..2],
+        ["did you mean `unclassified`?", "put it under `jenkins`"]
+    );
+}
+
+#[test]
+fn a_value_in_two_files_is_refused_unless_one_may_override() {
+    let first = ("a.yaml", "jenkins:\n  systemMessage: a\n  views: [{all: {name: a}}]");
+    let second = ("b.yaml", "jenkins:\n  views: [{all: {name: b}}]\n  systemMessage: a");
+    let on = |container: &str| {
+        found(&format!("containers: [{{name: jenkins-master, {container}}}]"), &[first, second])
+    };
+    assert_eq!(on(""), ["15 Error set-twice"]);
+    assert_eq!(on("image: 'me/jenkins:1'"), ["15 Warning set-twice"]);
+    assert_eq!(on("envFrom: [{configMapRef: {name: a}}]"), ["15 Warning set-twice"]);
+    assert_eq!(on("env: [{name: CASC_MERGE_STRATEGY, value: override}]"), [""; 0]);
+}
+
+#[test]
+fn a_well_known_key_needs_its_plugin() {
+    let file = [("a.yaml", "jenkins:\n  securityRealm:\n    oic: {clientId: ci}")];
+    assert_eq!(found("", &file), ["11 Warning missing-plugin"]);
+    for master in [
+        "plugins: ['oic-auth:4']",
+        "additionalPlugins: ['oic-auth:4']",
+        "skipPlugins: true",
+        "containers: [{name: jenkins-master, image: 'me/jenkins:1'}]",
+    ] {
+        assert_eq!(found(master, &file), [""; 0], "{master}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_written_out_draws_a_warning_that_does_not_repeat_it() {
+    for (line, expected) in [
+        ("password: hunter22", "plain-secret"),
+        ("clientSecret: 'hunter22'", "plain-secret"),
+        ("{key: API_TOKEN, value: hunter22}", "plain-secret"),
+        ("url: 'https://ci:hunter22@git.example.com'", "plain-secret"),
+        ("secret: '{AQAAABAAAAAQhunter22}'", "encrypted-value"),
+        ("password: '${PASSWORD}'", ""),
+        ("password: '#jbcrypt:$2a$10$abc'", ""),
+        ("password: ''", ""),
+        ("{secretName: tokens, secretKey: github}", ""),
+        ("tokenCredentialId: slack", ""),
+        ("usePassword: true", ""),
+        ("url: 'ssh://git@git.example.com:22/a'", ""),
+    ] {
+        let reported = found("", &[("a.yaml", &format!("unclassified:\n  mine:\n    {line}"))]);
+        let expected =
+            Vec::from_iter((!expected.is_empty()).then(|| format!("11 Warning {expected}")));
+        assert_eq!(reported, expected, "{line}");
+    }
+}
+
+#[test]
+fn settings_that_hurt_or_no_longer_act_draw_a_warning() {
+    let codes = |spec: &str| {
+        Vec::from_iter(diagnostics(edited(&resource("minimal"), spec)).iter().map(|it| it.code))
+    };
+    assert_eq!(codes(&in_jenkins("env: [{name: CURL_OPTIONS, value: -L}]")), ["no-effect"]);
+    assert_eq!(codes("master: {securityContext: {fsGroup: 1000}}"), ["slow-start"]);
+    for harmless in [
+        "master: {securityContext: {fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}}",
+        "master: {securityContext: {fsGroup: 1000}, homeVolume: {emptyDir: {}}}",
+    ] {
+        assert_eq!(codes(harmless), [""; 0]);
+    }
+}
+
+#[test]
+fn a_file_that_is_a_map_keeps_each_value_as_typed_also_through_the_api_server() {
+    let file = "tool:\n  a: {version: 1.10, mode: 0755, switch: on, count: 2, flag: true, empty: }";
+    let spec = with_files("", &[("a.yaml", file)]).replace(".yaml: |", ".yaml:");
+    let text = |all: &[Value]| find(all, "ConfigMap", "inline")["data"]["a.yaml"].clone();
+    let rendered = text(&manifests(&spec));
+    let expected = json!({ "version": "1.10", "mode": "0755", "switch": "on", "count": 2, "flag": true, "empty": "" });
+    assert_eq!(yaml(rendered.as_str().unwrap())["tool"]["a"], expected);
+    let stored = jenkube::convert(&source(&spec), &Options::default()).manifests.remove(0);
+    assert!(stored["spec"]["configurationAsCode"]["inline"]["a.yaml"].is_object());
+    assert_eq!(text(&manifests(stored)), rendered);
+
+    let groovy = edited(&resource("minimal"), "groovyScripts: {inline: {a.groovy: {a: b}}}");
+    assert_eq!(diagnostics(groovy)[0].code, "wrong-type");
+}
+
+#[test]
+fn several_secrets_share_one_folder() {
+    let with = |secrets: &str| {
+        edited(
+            &resource("minimal"),
+            &format!("configurationAsCode: {{inline: {{a.yaml: {{jenkins: {{}}}}}}, {secrets}}}"),
+        )
+    };
+    let one = with("secret: {name: a}");
+    assert_eq!(plan(with("secrets: [a]"), &earlier(&one)).pod.decision, Decision::Keep);
+    let three = with("secret: {name: a}, secrets: [b, {name: c.d}]");
+    assert_eq!(plan(&three, &earlier(&one)).pod.decision, Decision::Recreate);
+    let all = manifests(&three);
+    let volumes = items(&find(&all, "StatefulSet", "")["spec"]["template"]["spec"]["volumes"]);
+    let volume = volumes.iter().find(|it| it["name"] == "casc-a").unwrap();
+    let expected = yaml("[{secret: {name: a}}, {secret: {name: b}}, {secret: {name: c.d}}]");
+    assert_eq!(volume["projected"]["sources"], expected);
+    assert!(queries(&three).iter().any(|it| it.name.as_deref() == Some("c.d")));
+    assert_eq!(diagnostics(with("secrets: [a, Not_A_Name]"))[0].code, "invalid-name");
+}
+
+#[test]
+fn an_overlay_adds_a_plugin_and_keeps_the_pins() {
+    let base = edited(&resource("minimal"), "master: {plugins: ['oic-auth:4', 'theme:1']}");
+    let overlay = edited(&base, "master: {additionalPlugins: ['board:3', 'theme:2', oic-auth]}");
+    let all = manifests(&overlay);
+    let list = find(&all, "ConfigMap", "scripts")["data"]["plugins.txt"].as_str().unwrap();
+    let own = list.lines().filter(|line| !line.ends_with(":latest"));
+    assert_eq!(Vec::from_iter(own), ["board:3", "oic-auth:4", "theme:2"]);
+    let in_one = edited(&base, "master: {plugins: ['oic-auth:4', 'board:3', 'theme:2']}");
+    assert!(!plan(&overlay, &earlier(in_one)).has_changes());
+    let twice = edited(&base, "master: {additionalPlugins: ['board:3', 'board:4']}");
+    assert_eq!(diagnostics(twice)[0].code, "conflict");
+}
+
+#[test]
+fn a_plan_shows_permissions_names_and_messages_and_no_credential() {
+    let spec = |message: &str, entries: &str, secret: &str| {
+        let file = format!(
+            "jenkins:\n  systemMessage: {message}\n  authorizationStrategy:\n    globalMatrix:\n      \
+             entries: [{entries}]\n  globalNodeProperties: [{{envVars: {{env: [{{key: A, value: {secret}}}]}}}}]\n\
+             credentials:\n  system:\n    domainCredentials:\n    - credentials:\n      \
+             - usernamePassword: {{id: git, username: {secret}, password: {secret}}}"
+        );
+        with_files("", &[("a.yaml", &file)])
+    };
+    let before = spec("Hello", "{user: {name: ada, permissions: [Overall/Read]}}", "hunter22");
+    let entries = "{group: {name: ops, permissions: [Overall/Administer]}}, \
+        {user: {name: ada, permissions: [Job/Build, Overall/Read]}}";
+    let report = |after: String| plans(after, &earlier(&before)).to_text(false);
+    let text = report(spec("Closed on Sunday", entries, "hunter23"));
+    for line in [
+        r#"jenkins.systemMessage: "Hello" -> "Closed on Sunday""#,
+        r#"entries[ada].user.permissions[]: "Job/Build""#,
+        r#"entries[ops].group.permissions[]: "Overall/Administer""#,
+        "credentials[git].usernamePassword.password: (hidden) -> (hidden)",
+    ] {
+        assert!(text.contains(line), "{line} is not in {text}");
+    }
+    assert!(!text.contains("hunter2") && !text.contains("Overall/Read"), "{text}");
+    for message in
+        ["The password is hunter23", "'See https://ci:hunter23@a.example.com'", "token=hunter23"]
+    {
+        assert!(!report(spec(message, "", "a")).contains("hunter23"), "{message}");
+    }
+}
+
+/// Flux passes over an object with that annotation, and takes `${` and `$$` in any other for its own.
+#[test]
+fn flux_finds_no_variable_in_what_jenkube_adds_to_a_spec() {
+    let restoring =
+        edited(&resource("minimal"), "persistence: {backup: {}, restoreFrom: {claim: old}}");
+    let variable = "configurationAsCode: {inline: {a.yaml: {jenkins: {systemMessage: '${TEXT}'}}}}";
+    for workload in ["Pod", "StatefulSet", "Deployment"] {
+        let spec = edited(&edited(&restoring, variable), &format!("workload: {workload}"));
+        let (skipped, others): (Vec<_>, Vec<_>) = manifests(spec).into_iter().partition(|it| {
+            it["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/substitute"] == "disabled"
+        });
+        assert_eq!(skipped.len(), 6);
+        for text in others.iter().map(Value::to_string) {
+            assert!(!text.contains("${") && !text.contains("$$"), "{text}");
+        }
+    }
+}
