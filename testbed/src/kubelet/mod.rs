@@ -155,7 +155,8 @@ impl Kubelet {
                 pods::advance_all(&shared, &mut running);
                 // A large cluster must not keep a core busy.
                 let pause = if running.is_empty() { 150 } else { 400 };
-                thread::sleep(Duration::from_millis(pause).max(started.elapsed() / 2));
+                let half = started.elapsed() / 2;
+                thread::sleep(half.clamp(Duration::from_millis(pause), Duration::from_secs(10)));
             }
         });
         Self { node, running: Some(running), proxy_port, _serving: [kubelet_api, proxy] }
