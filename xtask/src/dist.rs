@@ -2,13 +2,12 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::shell::{Shell, root};
-use crate::{build_js, packaging, tools, with_npm_packages};
+use crate::{binary, build_js, tools, with_npm_packages};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const TARGET: &str = "x86_64-unknown-linux-musl";
 const FOLDER: &str = "target/dist";
 const PLACEHOLDER: &str = "registry.invalid/your-image";
 
@@ -19,12 +18,8 @@ pub(crate) fn run(repository: &str, image: &str) -> Result<()> {
         fs::remove_dir_all(&folder)?;
     }
     fs::create_dir_all(&folder)?;
-    let archive = format!("jenkube-{VERSION}-linux-amd64.tar.gz");
-    let binary = static_binary()?;
-    let pack = ["-czf", &format!("{FOLDER}/{archive}"), "--owner=0", "--group=0"];
-    let contents = ["LICENSE", "-C", &format!("target/{TARGET}/release"), "jenkube"];
-    Shell::new().run("tar", &[pack, contents].concat())?;
-    packaging::try_out(&Shell::new(), &binary)?;
+    let binary = binary::build(&binary::this_platform())?;
+    let archives = archives()?;
 
     let shell = tools::for_tests(with_npm_packages(Shell::new())?)?;
     build_js(&shell)?;
@@ -39,27 +34,45 @@ pub(crate) fn run(repository: &str, image: &str) -> Result<()> {
     fs::write(folder.join("install.yaml"), parts.join("---\n"))?;
 
     let inside = shell.inside(FOLDER);
-    let checksum = inside.output("sha256sum", &[&archive])?;
-    fs::write(folder.join("krew.yaml"), krew_manifest(repository, &archive, &checksum[..64]))?;
+    let mut krew = krew_manifest(repository);
+    for (platform, archive) in &archives {
+        let checksum = inside.output("sha256sum", &[archive])?;
+        let uri = format!("{repository}/releases/download/v{VERSION}/{archive}");
+        krew += &krew_platform(platform, &uri, &checksum[..64]);
+    }
+    fs::write(folder.join("krew.yaml"), krew)?;
     let checksums = inside.output("sh", &["-c", "sha256sum -- *"])?;
     fs::write(folder.join("SHA256SUMS"), &checksums)?;
     eprint!("{FOLDER}/ has:\n{checksums}");
     Ok(())
 }
 
-/// Builds it, and returns its path. conda-forge has no musl target, so rustup's Rust is used.
-pub(crate) fn static_binary() -> Result<String> {
-    let shell = Shell::new();
-    shell
-        .find("musl-gcc")
-        .context("a static binary needs `musl-gcc`: on Debian, run `apt-get install musl-tools`")?;
-    shell.run("rustup", &["target", "add", TARGET])?;
-    let build = ["build", "--locked", "--release", "--package=jenkube-cli", "--target-dir=target"];
-    shell.run("cargo", &[&build[..], &["--target", TARGET]].concat())?;
-    Ok(root().join(format!("target/{TARGET}/release/jenkube")).to_string_lossy().into())
+/// Packs each binary that `cargo xtask binary` has left, and returns the platforms with their archives.
+fn archives() -> Result<Vec<(&'static str, String)>> {
+    let folder = |platform: &str| format!("{}/{platform}", binary::FOLDER);
+    let rendered = |platform: &str| fs::read(root().join(folder(platform)).join(binary::RENDERED));
+    let expected = rendered(&binary::this_platform())?;
+    let mut archives = Vec::new();
+    for (platform, _) in binary::PLATFORMS {
+        let folder = folder(platform);
+        if !root().join(&folder).exists() {
+            continue;
+        }
+        ensure!(
+            rendered(platform)? == expected,
+            "the binary in {folder} renders other bytes than this machine's: build it again"
+        );
+        let archive = format!("jenkube-{VERSION}-{platform}.tar.gz");
+        // A workflow's artifact has lost its mode.
+        Shell::new().run("chmod", &["755", &format!("{folder}/jenkube")])?;
+        let pack = ["-czf", &format!("{FOLDER}/{archive}"), "--owner=0", "--group=0"];
+        Shell::new().run("tar", &[pack, ["LICENSE", "-C", &folder, "jenkube"]].concat())?;
+        archives.push((platform, archive));
+    }
+    Ok(archives)
 }
 
-fn krew_manifest(repository: &str, archive: &str, checksum: &str) -> String {
+fn krew_manifest(repository: &str) -> String {
     format!(
         "apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
@@ -71,9 +84,16 @@ spec:
   shortDescription: Plan and apply changes to Jenkins
   description: Shows what a change will do to Jenkins on Kubernetes before it happens, and applies it.
   platforms:
-    - selector:
-        matchLabels: {{os: linux, arch: amd64}}
-      uri: {repository}/releases/download/v{VERSION}/{archive}
+"
+    )
+}
+
+fn krew_platform(platform: &str, uri: &str, checksum: &str) -> String {
+    let (os, arch) = platform.split_once('-').unwrap_or_default();
+    format!(
+        "    - selector:
+        matchLabels: {{os: {os}, arch: {arch}}}
+      uri: {uri}
       sha256: \"{checksum}\"
       bin: jenkube
 "

@@ -1,6 +1,7 @@
 //! `cargo xtask`: tasks that need more than Rust.
 
 mod accept;
+mod binary;
 mod debian;
 mod dist;
 mod e2e;
@@ -26,6 +27,8 @@ const USAGE: &str = "usage:
                             run the acceptance suite on a real kubelet, in QEMU or on that cluster
   cargo xtask js            build the npm package, the Helm plugin and the preview in js/
   cargo xtask preview       the same, then serve the preview
+  cargo xtask binary [PLATFORM]
+                            build a release's command, such as linux-arm64, in target/binaries/
   cargo xtask dist [REPOSITORY_URL IMAGE]
                             make the files of a release in target/dist/
   cargo xtask bench [NAME]  measure, and print each figure beside its budget
@@ -49,6 +52,8 @@ fn run() -> Result<()> {
             e2e::run(packaging::with_releases(tools::for_tests(shell)?)?, names)
         }
         ["accept", ref arguments @ ..] => accept::run(shell, arguments),
+        ["binary"] => binary::build(&binary::this_platform()).map(drop),
+        ["binary", platform] => binary::build(platform).map(drop),
         ["dist"] => dist::run("https://example.invalid/jenkube", "registry.invalid/jenkube"),
         ["dist", repository, image] => dist::run(repository, image),
         ["js"] => build_js(&with_npm_packages(shell)?),
@@ -71,7 +76,8 @@ fn bench(mut shell: Shell, names: &[&str]) -> Result<()> {
         build_js(&shell)?;
     }
     if runs("command") || runs("fleet") {
-        shell = shell.with_variable("JENKUBE_BENCH_STATIC", dist::static_binary()?);
+        shell =
+            shell.with_variable("JENKUBE_BENCH_STATIC", binary::build(&binary::this_platform())?);
     }
     // The command is built alone, so that it has the features with which users get it.
     let release = ["--locked", "--release", "--package"];

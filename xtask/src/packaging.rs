@@ -20,17 +20,17 @@ pub(crate) fn list(shell: &Shell) -> Result<()> {
 pub(crate) fn check(shell: &Shell) -> Result<()> {
     shell.run("cargo", &["package", "--locked", "--allow-dirty", "--package", "jenkube"])?;
     install(shell, "HEAD", "target")?;
-    try_out(shell, &installed("HEAD"))
+    try_out(shell, &[&installed("HEAD")])
 }
 
 /// Runs a newcomer's first commands, in an empty folder outside the checkout.
-pub(crate) fn try_out(shell: &Shell, program: &str) -> Result<()> {
+pub(crate) fn try_out(shell: &Shell, command: &[&str]) -> Result<()> {
     let script = r#"cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT
-        "$0" init >old.yaml && sed s/2Gi/3Gi/ old.yaml >new.yaml && "$0" validate new.yaml
-        "$0" render new.yaml && "$0" plan new.yaml --from old.yaml"#;
-    let printed = shell.output("sh", &["-ec", script, program])?;
+        "$@" init >old.yaml && sed s/2Gi/3Gi/ old.yaml >new.yaml && "$@" validate new.yaml
+        "$@" render new.yaml && "$@" plan new.yaml --from old.yaml"#;
+    let printed = shell.output("sh", &[&["-ec", script, "sh"], command].concat())?;
     let works = printed.contains("kind: StatefulSet") && printed.contains("will restart");
-    ensure!(works, "{program} renders no workload, or plans no restart");
+    ensure!(works, "{command:?} renders no workload, or plans no restart");
     Ok(())
 }
 
