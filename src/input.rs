@@ -93,10 +93,11 @@ fn read_each<'a>(
 
 fn is_first_of_its_name(
     jenkins: &ValidJenkins,
-    seen: &mut BTreeSet<(Option<String>, String)>,
+    seen: &mut BTreeSet<String>,
     root: &Place<'_>,
 ) -> bool {
-    let is_first = seen.insert((jenkins.namespace.clone(), jenkins.name.clone()));
+    let is_first =
+        seen.insert([jenkins.namespace.as_deref().unwrap_or_default(), &jenkins.name].join("/"));
     if !is_first {
         let message =
             format!("there is another Jenkins named {} in this namespace", quoted(&jenkins.name));

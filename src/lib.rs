@@ -66,9 +66,9 @@ pub use self::k8s::order::Order;
 pub use self::model::{AppliedWith, Options};
 pub use self::observe::snapshot::Snapshot;
 pub use self::plan::{
-    Action, Awaited, ConfigurationFile, Decision, Delay, Difference, Drift, FieldChange, Health,
-    LastBackup, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan, Problem, Rule, Side,
-    Stage, Step, Verdict,
+    Action, Awaited, ConfigurationFile, Decision, Delay, Difference, Drift, ExpectedGate,
+    FieldChange, Health, LastBackup, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan,
+    Problem, Rule, Side, Stage, Step, Verdict,
 };
 pub use self::preview::plan;
 pub use self::report::upgrade::{ImageMove, PluginMove, Upgraded};

@@ -74,5 +74,5 @@ pub(crate) fn render<T>(
 }
 
 fn sort<T>(items: &mut [(SortKey, T)]) {
-    items.sort_by(|(a, _), (b, _)| a.cmp(b));
+    crate::json::sort_by(items, |(a, _), (b, _)| a.cmp(b));
 }

@@ -4,7 +4,7 @@ use super::lock::{self, Locked, moves, pinned, with_moved_pins, write_pins};
 use super::spec_text;
 use crate::catalog::lts::{self, java_for};
 use crate::catalog::{Catalog, is_older, version_in_tag};
-use crate::diagnostic::{Code, Source, has_errors, printable, quoted};
+use crate::diagnostic::{Code, Diagnostic, Source, has_errors, printable, quoted};
 use crate::input::LoadedJenkins;
 use crate::model::Options;
 use crate::report::upgrade::{ImageMove, Upgraded};
@@ -22,9 +22,17 @@ pub const LTS_CATALOG: [&str; 2] = [
 pub fn upgrade(source: &Source, catalog: &Catalog, options: &Options) -> Locked {
     let mut images = Vec::new();
     let mut with_images = lock::rewrite(source, catalog, options, |resource, at, _| {
+        let master = &resource.jenkins.spec.master;
+        let image = &master.jenkins()?.image;
+        let others = at.each("initContainers", &master.init_containers);
+        let others = others.chain(at.each("containers", &master.containers).skip(1));
         let at = at.key("containers").index(0).key("image");
-        let image = &resource.jenkins.spec.master.jenkins()?.image;
         let next = next_image(image, catalog, &at)?;
+        for (_, at) in others.filter(|(other, _)| other.image == *image && next != *image) {
+            at.key("image")
+                .warning(Code::CannotUpgrade, "this container keeps the earlier image of Jenkins")
+                .help(format!("write {} here too", quoted(&next)));
+        }
         images.push((next != *image).then(|| ImageMove {
             from: printable(image),
             guides: lts::guides(version_in_tag(image), version_in_tag(&next).unwrap_or_default()),
@@ -39,13 +47,16 @@ pub fn upgrade(source: &Source, catalog: &Catalog, options: &Options) -> Locked 
     }
     let mut images = images.into_iter();
     let source = Source::new(source.name(), with_images.text);
-    lock::rewrite(&source, catalog, options, |resource, at, upgraded| {
+    let mut locked = lock::rewrite(&source, catalog, options, |resource, at, upgraded| {
         let master = &resource.jenkins.spec.master;
         let (wanted, held) = with_newer_pins(master, catalog, at)?;
         let moved = Upgraded::of(&resource.jenkins.name, moves(master, &wanted, catalog), held);
         upgraded.push(Upgraded { image: images.next().flatten(), ..moved });
         (wanted != *master).then(|| write_pins(resource, &wanted, at, options))?
-    })
+    });
+    let is_of_an_image = |it: &Diagnostic| it.code == Code::CannotUpgrade.as_str();
+    locked.diagnostics.extend(with_images.diagnostics.into_iter().filter(is_of_an_image));
+    locked
 }
 
 /// `None` after an error.
@@ -78,6 +89,10 @@ fn next_image(image: &str, catalog: &Catalog, at: &Place<'_>) -> Option<String> 
             return refuse(&message, "write the version that runs now into the tag");
         }
     };
+    if ["centos", "almalinux"].iter().any(|system| variant.contains(system)) {
+        let help = "take that variant out of the tag, or write `rhel-ubi9-jdk21` in its place";
+        return refuse("Jenkins no longer has an image with this system", help);
+    }
     // There is no image of a release with a Java that it no longer runs on.
     let words =
         variant.split('-').map(|word| match word.strip_prefix("jdk").map(str::parse::<u32>) {

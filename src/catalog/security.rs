@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lts::line_of;
+use super::version_in_tag;
 use super::{Catalog, Warning};
 use crate::diagnostic::{Code, printable, quoted};
 use crate::spec::Master;
+use crate::spec::layout::DEFAULT_IMAGE;
 use crate::yaml::Place;
 
 /// A published warning about a plugin's version, or Jenkins' own.
@@ -91,7 +93,9 @@ pub(crate) fn matching<'p>(
     let at_image = at.key("containers").index(0).key("image");
     let mut versions = Vec::from_iter(catalog.jenkins_version(master));
     versions.extend(running.and_then(|it| it.version));
-    versions.iter().take(1).for_each(|version| require_recent(catalog, version, &at_image));
+    // An image that does not say may be as new as the default one.
+    let judged = versions.first().copied().or(version_in_tag(DEFAULT_IMAGE));
+    require_recent(catalog, judged.unwrap_or_default(), &at_image);
     let core = versions.iter().map(|version| ("core", "core", *version, at_image.clone()));
     if versions.is_empty() {
         let message = "the image does not say which Jenkins it has, so only plugins are checked";
@@ -115,7 +119,7 @@ pub(crate) fn matching<'p>(
     let mut seen = std::collections::BTreeSet::new();
     let all = core.chain(listed).chain(installed);
     let mut found = Vec::new();
-    for (kind, name, version, at) in all.filter(|it| seen.insert((it.0, it.1, it.2))) {
+    for (kind, name, version, at) in all.filter(|it| seen.insert([it.0, it.1, it.2].join(" "))) {
         let about =
             published.iter().filter(|warning| warning.r#type == kind && warning.name == name);
         for warning in about.filter(|warning| affects(warning, version, &at)) {

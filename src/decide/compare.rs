@@ -79,7 +79,8 @@ pub(super) fn compare<'a>(
 
     let started_with = earlier.master.clone();
     // Both are read with this release's defaults, so a default that changed is not the user's edit.
-    let defaulted = &record.defaulted_slots() & &jenkins.slots.absent;
+    let slots = record.defaulted_slots().into_iter();
+    let defaulted = slots.filter(|slot| jenkins.slots.absent.contains(slot)).gather();
     defaults::fill(&mut earlier.master, &defaulted);
     let wants_none = jenkins.intent.master.base().is_empty();
     if started_with.base().is_empty() || (wants_none && record.took_empty_for_default()) {
@@ -142,9 +143,10 @@ pub(super) fn compare<'a>(
     let plugin_names = |master: &Master| {
         master.all_plugins().map(|plugin| plugin.name.clone()).gather::<BTreeSet<_>>()
     };
+    let (now, then) = (plugin_names(&earlier.master), plugin_names(&started_with));
     Comparison {
         workload,
-        new_default_plugins: &plugin_names(&earlier.master) - &plugin_names(&started_with),
+        new_default_plugins: now.into_iter().filter(|name| !then.contains(name)).gather(),
         recorded: Recorded::Yes(record),
         findings: findings.collect(),
         ignore: classifier.ignore,

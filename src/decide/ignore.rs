@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::change::ClassifiedChange;
-use crate::json::{ValueExt, compact};
+use crate::json::{Gather, ValueExt, compact};
 use crate::plan::{Rule, Verdict};
 use crate::pod::diff::Path;
 use crate::spec::IgnoreRules;
@@ -125,7 +125,7 @@ impl<'a> Ignore<'a> {
     /// The present rules plus those that cover what strict mode objects to. Notes what none can
     /// cover.
     pub(super) fn suggest(&self, findings: &mut [ClassifiedChange]) -> Option<Value> {
-        let mut added = BTreeMap::<&str, BTreeSet<String>>::new();
+        let mut added = Vec::new();
         for finding in findings
             .iter_mut()
             .filter(|finding| (finding.verdict, finding.rule) == (Verdict::Recreate, Rule::Foreign))
@@ -133,9 +133,7 @@ impl<'a> Ignore<'a> {
             let is_debugger = finding.change.path.names().get(1) == Some(&"ephemeralContainers");
             match self.possible_covers(&finding.change.path).first() {
                 Some((section, names)) => added
-                    .entry(section)
-                    .or_default()
-                    .extend(names.iter().map(|name| lasting_rule(name, is_debugger))),
+                    .extend(names.iter().map(|name| (*section, lasting_rule(name, is_debugger)))),
                 None => finding.note = Some("no ignore rule can cover this change"),
             }
         }
@@ -143,10 +141,11 @@ impl<'a> Ignore<'a> {
             return None;
         }
         let sections = self.rules.by_section().map(|(section, present)| {
-            let rules = present.iter().cloned().chain(added.remove(section).unwrap_or_default());
+            let new = added.iter().filter(|it| it.0 == section).map(|it| it.1.clone());
+            let rules = present.iter().cloned().chain(new.gather::<BTreeSet<_>>());
             (section, rules.collect::<Value>())
         });
-        Some(compact(sections.into_iter().collect()))
+        Some(compact(sections.into_iter().gather()))
     }
 }
 

@@ -54,13 +54,15 @@ pub(super) fn rule(
     state: &mut StateStore<'_>,
 ) -> GuardResult {
     let deciding = findings.iter().filter(|finding| finding.verdict == Verdict::Recreate);
-    let mut rules: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
+    let all: BTreeSet<Rule> = deciding.map(|finding| finding.rule).gather();
     // The request goes with the Pod, so it cannot loop.
-    if rules.contains(&Rule::Requested) {
+    if all.contains(&Rule::Requested) {
         return GuardResult::Recreate(RestartRecord::of(state));
     }
-    let has_ended = rules.remove(&Rule::PodEnded);
-    let edit = rules.remove(&Rule::SpecChanged).then(|| edit_digest(findings));
+    let has_ended = all.contains(&Rule::PodEnded);
+    let edit = all.contains(&Rule::SpecChanged).then(|| edit_digest(findings));
+    let mut rules: BTreeSet<Rule> =
+        all.into_iter().filter(|it| !matches!(it, Rule::PodEnded | Rule::SpecChanged)).gather();
     let now = context.now();
     let is_readable = state.is_readable();
     let mut record = RestartRecord::of(state);

@@ -17,7 +17,8 @@ use self::change::ClassifiedChange;
 use self::compare::{Comparison, Recorded};
 use self::loop_guard::{GuardResult, RestartRecord};
 use crate::diagnostic::{Code, printable};
-use crate::json::ValueExt;
+use crate::json::{ValueExt, sort_by};
+use crate::model::volumes::runs_init_script;
 use crate::observe::chart::Release;
 use crate::observe::context::Context;
 use crate::observe::home;
@@ -138,6 +139,18 @@ impl PodDecision {
         self.arriving().any(|found| found.path == "rollbackTo")
     }
 
+    /// Whether the next Pod has another image or other plugins.
+    pub(crate) fn brings_versions(&self) -> bool {
+        self.arriving().any(Difference::is_of_plugins)
+    }
+
+    /// Whether the next Pod's start script makes a checkpoint, or goes back to one.
+    pub(crate) fn needs_checkpoint(&self, context: &Context<'_>) -> bool {
+        let has_script = context.jenkins.spec.master.jenkins().is_some_and(runs_init_script);
+        let keeps_home = self.home.fate == home::Fate::Kept;
+        (self.rolls_back() || self.brings_versions()) && has_script && keeps_home
+    }
+
     pub(crate) fn restarts_now(&self) -> bool {
         self.remedy == Remedy::Restart && self.timing == Timing::Now
     }
@@ -229,7 +242,7 @@ fn remedy(
         let failed = causes::failed_plugins(plugins, &findings, &comparison.new_default_plugins);
         findings.extend(failed);
     }
-    findings.sort_by(|a, b| {
+    sort_by(&mut findings, |a, b| {
         (a.verdict, a.rule, &a.change.path).cmp(&(b.verdict, b.rule, &b.change.path))
     });
 

@@ -149,7 +149,7 @@ codes! {
     /// Error or warning: The catalog is much older than the image's Jenkins, so it lacks the warnings
     /// about it. A warning under `validateSecurityWarnings`.
     OutdatedCatalog = "outdated-catalog",
-    /// Error: `upgrade` cannot tell the next image, or cannot write it into the file.
+    /// Error or warning: `upgrade` cannot tell the next image, or cannot write it into the file. A warning for another container with that image.
     CannotUpgrade = "cannot-upgrade",
     /// Error: The catalog lacks a plugin or its version. A warning for a plugin that may come from
     /// elsewhere.

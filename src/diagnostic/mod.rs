@@ -86,7 +86,7 @@ impl Diagnostic {
 }
 
 pub(crate) fn in_file_order(diagnostics: &mut [Diagnostic]) {
-    diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+    crate::json::sort_by(diagnostics, |a, b| (a.line, a.column).cmp(&(b.line, b.column)));
 }
 
 pub(crate) fn has_errors(diagnostics: &[Diagnostic]) -> bool {

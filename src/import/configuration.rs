@@ -97,7 +97,9 @@ fn files(block: &Section<'_>, key: &str, name: fn(&str) -> String) -> Value {
 fn plugins(controller: &Section<'_>, draft: &mut Draft) {
     draft.write("master.basePlugins", json!([]));
     // Each start brings the plugins in line with the list.
-    controller.get("overwritePlugins");
+    if controller.flag("overwritePlugins") {
+        controller.unsupported("overwritePlugins", "a plugin that someone installs by hand stays");
+    }
     controller.get("overwritePluginsFromImage");
     let mut listed = controller.list("installPlugins");
     if listed.is_empty() {

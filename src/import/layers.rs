@@ -26,6 +26,10 @@ pub(super) struct Input<'a> {
     pub(super) app_version: Option<String>,
     /// Why the chart's default Jenkins may not be the one that runs. A tag in the values settles that.
     pub(super) doubt: Option<Diagnostic>,
+    /// The name and the namespace under which a tool installs the chart.
+    pub(super) installed_by: Option<[String; 2]>,
+    /// The key of the chart's values, if an umbrella's `Chart.yaml` has named one.
+    pub(super) alias: Option<String>,
     /// A deployed release may have no values of its own.
     is_deployed: bool,
 }
@@ -95,7 +99,7 @@ impl<'a> Reader<'a, '_> {
         let list = |key: &str| root.get(key).filter(|it| it.is_list());
         match root.text_of("kind") {
             _ if let Some(charts) = list("helmCharts") => self.kustomization(root, charts),
-            "" if let Some(releases) = list("releases") => self.helmfile(releases),
+            "" if let Some(releases) = list("releases") => self.helmfile(root, releases),
             "" if let Some(charts) = list("dependencies") => self.umbrella(charts),
             "HelmChart" if is_object => self.helm_chart(root),
             "Application" if is_object => self.application(root),
@@ -141,7 +145,8 @@ impl<'a> Reader<'a, '_> {
             let error = Diagnostic::error(Code::WrongType, message);
             return self.diagnostics.push(layer.locate(error, values.span));
         }
-        if let Some(chart) = subchart(values) {
+        let aliased = self.input.alias.as_ref().and_then(|alias| values.entry(alias));
+        if let Some(chart) = aliased.filter(|it| it.value.is_map()).or_else(|| subchart(values)) {
             self.input.chart_name = chart.key.to_string();
             // Helm hands `global` down to each subchart.
             layer.values = match values.get("global") {

@@ -236,6 +236,9 @@ fn network_policy(declared: &Section<'_>) -> Value {
             "namespaceSelector": { "matchLabels": namespaces },
             "podSelector": { "matchLabels": pods },
         }));
+    } else if !is_blank(&pods) {
+        declared
+            .unsupported("internalAgents.podLabels", "each Pod of Jenkins' namespace is let in");
     }
     let network = declared.text("externalAgents.ipCIDR");
     if !network.is_empty() {

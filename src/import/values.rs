@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::layers::Input;
 use super::{chart_version, template};
+use crate::catalog::{is_older, version_in_tag};
 use crate::json::{Gather, ValueExt, is_blank};
 use crate::yaml::{self, Kind, Node, Scalar};
 
@@ -116,8 +117,12 @@ impl Values {
         let has_tag = !is_blank(&image["tag"]) || repository.contains(':');
         let older = chart_version::last_jenkins_with(image["tagLabel"].text(), &named_version);
         let older = older.filter(|_| !has_tag);
+        // The newest chart's pins would not load in an older Jenkins.
+        let tagged = format!("jenkins/jenkins:{}", as_text(&image["tag"]));
+        let has_an_older_tag =
+            version_in_tag(&tagged).is_some_and(|it| is_older(it, &named_version));
         if let Some(plugins) = merged.pointer_mut("/controller/installPlugins")
-            && older.is_some()
+            && (older.is_some() || has_an_older_tag)
             && *plugins == defaults["controller"]["installPlugins"]
         {
             *plugins = chart_version::older_plugins();
@@ -139,7 +144,9 @@ impl Values {
                 (_, Some(_)) => VersionSource::Java,
                 _ => VersionSource::Chart,
             },
-            outcomes: RefCell::new(naming.map(|key| (key.into(), Handling::Carried)).into()),
+            outcomes: RefCell::new(
+                naming.into_iter().map(|key| (key.into(), Handling::Carried)).gather(),
+            ),
             chart_name: name,
             release,
             merged,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::chart_version::{self, NEWEST, Release};
 use super::layers::{CHART, Layer, Reader, at, text_at};
-use super::renamed;
+use super::{recognize, renamed};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::yaml::{self, Entry, Node, Span};
 
@@ -15,6 +15,15 @@ fn is_bitnamis(repository: &str) -> bool {
     repository.contains("bitnami")
 }
 
+/// Helm takes a whole number, a boolean, null and a list in braces for those, and all else for text.
+fn as_helm_sets(text: &str) -> Value {
+    let is_typed = |it: &Value| it.is_i64() || it.is_boolean() || it.is_null();
+    match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        Some(list) => list.split(',').filter(|it| !it.is_empty()).map(Value::from).collect(),
+        None => text.parse().ok().filter(is_typed).unwrap_or_else(|| text.into()),
+    }
+}
+
 fn is_the_chart(name: &str, repository: &str) -> bool {
     name.rsplit('/').next() == Some(CHART) && !is_bitnamis(name) && !is_bitnamis(repository)
 }
@@ -22,8 +31,12 @@ fn is_the_chart(name: &str, repository: &str) -> bool {
 impl Reader<'_, '_> {
     /// Takes the defaults of the chart's release that `block` names under `key`.
     fn chart_version(&mut self, block: &Node, key: &str) {
+        self.chart_version_of(block.text_of(key), block, key);
+    }
+
+    fn chart_version_of(&mut self, version: &str, block: &Node, key: &str) {
         let span = block.entry(key).map_or(block.span, |entry| entry.key_span);
-        let doubt = match chart_version::release(block.text_of(key)) {
+        let doubt = match chart_version::release(version) {
             Release::Known(jenkins, defaults) => {
                 self.input.app_version = Some(jenkins.into());
                 return self.input.chart_defaults = Some(defaults);
@@ -40,6 +53,36 @@ impl Reader<'_, '_> {
             ),
         };
         self.input.doubt = Some(self.located(doubt, span));
+    }
+
+    /// Says whether this is the first release of the input, or a patch of that one. `name` is its
+    /// name and its namespace, which a patch may leave out.
+    fn is_the_only_release(&mut self, name: [&str; 2], span: Span) -> bool {
+        let [first, namespace] = self.input.installed_by.get_or_insert(name.map(str::to_owned));
+        let is_anywhere = namespace.is_empty() || name[1].is_empty();
+        let is_the_same = first == name[0] && (is_anywhere || namespace == name[1]);
+        if !is_the_same {
+            self.second_release(span);
+        }
+        is_the_same
+    }
+
+    fn is_the_only_object(&mut self, root: &Node) -> bool {
+        let metadata = root.get("metadata").unwrap_or(root);
+        self.is_the_only_release(["name", "namespace"].map(|key| metadata.text_of(key)), root.span)
+    }
+
+    fn second_release(&mut self, span: Span) {
+        let message = "this is a second release of the chart: give `import` one at a time";
+        self.report(Diagnostic::error(Code::Conflict, message), span);
+    }
+
+    /// Reports each of these keys, with which a tool edits what the chart has rendered.
+    fn edits_the_output(&mut self, block: &Node, keys: &str) {
+        for entry in keys.split_ascii_whitespace().filter_map(|key| block.entry(key)) {
+            let message = format!("`{}` is unsupported: make those edits in the spec", entry.key);
+            self.report(Diagnostic::warning(Code::UnsupportedKey, message), entry.key_span);
+        }
     }
 
     fn elsewhere(&mut self, block: &Node, key: &str) {
@@ -59,19 +102,25 @@ impl Reader<'_, '_> {
     pub(super) fn application(&mut self, root: &Node) {
         let several = at(root, "spec.sources").map_or(&[][..], Node::items);
         let sources = Vec::from_iter(at(root, "spec.source").into_iter().chain(several));
-        let named =
-            sources.iter().find(|it| is_the_chart(it.text_of("chart"), it.text_of("repoURL")));
+        let named = sources.iter().find(|it| {
+            let repository = it.text_of("repoURL");
+            let name = if repository.starts_with("oci://") { repository } else { "" };
+            is_the_chart(it.text_of("chart"), repository) || is_the_chart(name, repository)
+        });
         let of_a_folder =
             || sources.iter().find(|it| it.get("helm").is_some() && it.get("chart").is_none());
         let Some(source) = named.or_else(of_a_folder) else { return self.of_another_chart(root) };
+        if !self.is_the_only_object(root) {
+            return;
+        }
         let release =
             text_at(source, "helm.releaseName").or_else(|| text_at(root, "metadata.name"));
         self.input.release = release.unwrap_or_else(|| CHART.into());
         self.input.namespace = text_at(root, "spec.destination.namespace");
-        // For a folder in Git, the revision is that of the repository.
-        if named.is_some() {
-            self.chart_version(source, "targetRevision");
-        }
+        // For a folder in Git, only a tag of the chart's own repository names its release.
+        let revision = source.text_of("targetRevision");
+        let version = revision.strip_prefix("jenkins-").or(named.map(|_| revision));
+        self.chart_version_of(version.unwrap_or_default(), source, "targetRevision");
         let Some(helm) = source.get("helm") else { return };
         ["valueFiles", "fileParameters"].into_iter().for_each(|key| self.elsewhere(helm, key));
         // Argo CD reads only the first of the two.
@@ -87,7 +136,7 @@ impl Reader<'_, '_> {
             (None, None) => {}
         }
         for parameter in helm.get("parameters").map_or(&[][..], Node::items) {
-            self.parameter(parameter);
+            self.parameter(parameter, parameter.text_of("forceString") == "true");
         }
     }
 
@@ -112,12 +161,12 @@ impl Reader<'_, '_> {
     }
 
     /// As `--set`, for a path without an index.
-    fn parameter(&mut self, parameter: &Node) {
+    fn parameter(&mut self, parameter: &Node, is_text: bool) {
         let name = parameter.text_of("name").replace("\\.", "\0");
         let keys: Vec<_> = name.split('.').map(|key| key.replace('\0', ".")).collect();
         let value = parameter.text_of("value");
-        let value =
-            Node::from_value(&value.parse::<Value>().unwrap_or(value.into()), parameter.span);
+        let value = if is_text { value.into() } else { as_helm_sets(value) };
+        let value = Node::from_value(&value, parameter.span);
         let path = Vec::from_iter(keys.iter().map(String::as_str));
         if name.contains('[')
             || name.is_empty()
@@ -135,12 +184,38 @@ impl Reader<'_, '_> {
     pub(super) fn helm_release(&mut self, root: &Node) {
         let chart = at(root, "spec.chart.spec");
         let repository = text_at(root, "spec.chart.spec.sourceRef.name").unwrap_or_default();
-        if chart.is_some_and(|it| !it.text_of("chart").contains(CHART)) || is_bitnamis(&repository)
-        {
+        let values = at(root, "spec.values");
+        let name = text_at(root, "metadata.name").unwrap_or_default();
+        // Without a chart, this is a patch, or it names its chart in another object.
+        let is_a_patch = self.input.installed_by.as_ref().is_some_and(|[first, _]| *first == name);
+        let is_it = match (chart, text_at(root, "spec.chartRef.name")) {
+            (Some(chart), _) if chart.get("chart").is_some() => {
+                chart.text_of("chart").contains(CHART)
+            }
+            _ if is_a_patch || values.is_some_and(recognize::has_a_controller) => true,
+            (_, reference) => {
+                name.contains(CHART) || reference.is_some_and(|it| it.contains(CHART))
+            }
+        };
+        if !is_it || is_bitnamis(&repository) {
             return self.of_another_chart(root);
+        } else if !self.is_the_only_object(root) {
+            return;
         }
+        if let Some(spec) = root.get("spec") {
+            self.elsewhere(spec, "valuesFrom");
+            self.edits_the_output(spec, "postRenderers");
+        }
+        for key in ["valuesFile", "valuesFiles"] {
+            chart.into_iter().for_each(|chart| self.elsewhere(chart, key));
+        }
+        values.into_iter().for_each(|values| self.add(values, None));
         match chart {
             Some(chart) if chart.text_of("chart") == CHART => self.chart_version(chart, "version"),
+            Some(chart) if is_a_patch && chart.get("version").is_some() => {
+                return self.chart_version(chart, "version");
+            }
+            _ if is_a_patch => return,
             _ => self.chart_version(root, "chartRef"),
         }
         let target = text_at(root, "spec.targetNamespace");
@@ -148,14 +223,15 @@ impl Reader<'_, '_> {
         let derived = Vec::from_iter(parts).join("-");
         self.input.release = text_at(root, "spec.releaseName").unwrap_or(derived);
         self.input.namespace = target.or_else(|| text_at(root, "metadata.namespace"));
-        root.get("spec").into_iter().for_each(|spec| self.elsewhere(spec, "valuesFrom"));
-        at(root, "spec.values").into_iter().for_each(|values| self.add(values, None));
     }
 
     /// The `HelmChart` of k3s and RKE2.
     pub(super) fn helm_chart(&mut self, root: &Node) {
         let is_it = |spec: &&Node| is_the_chart(spec.text_of("chart"), spec.text_of("repo"));
         let Some(spec) = root.get("spec").filter(is_it) else { return self.of_another_chart(root) };
+        if !self.is_the_only_object(root) {
+            return;
+        }
         self.input.release = text_at(root, "metadata.name").unwrap_or_else(|| CHART.into());
         self.input.namespace =
             text_at(spec, "targetNamespace").or_else(|| text_at(root, "metadata.namespace"));
@@ -164,6 +240,7 @@ impl Reader<'_, '_> {
         if let Some(text) = spec.get("valuesContent") {
             self.embedded(spec, "valuesContent", text);
         }
+        spec.get("values").into_iter().for_each(|values| self.add(values, None));
     }
 
     /// The only entry of a list that installs the chart. `name` is the key with the chart's name.
@@ -173,17 +250,30 @@ impl Reader<'_, '_> {
         };
         let mut found = list.items().iter().filter(is_it);
         let first = found.next();
-        if let Some(second) = found.next() {
-            let message = "this is a second release of the chart: give `import` one at a time";
-            self.report(Diagnostic::error(Code::Conflict, message), second.span);
-        }
+        found.take(1).for_each(|second| self.second_release(second.span));
         first.inspect(|release| self.chart_version(release, "version"))
     }
 
-    pub(super) fn helmfile(&mut self, releases: &Node) {
-        let Some(release) = self.release_in(releases, "chart") else {
+    pub(super) fn helmfile(&mut self, root: &Node, releases: &Node) {
+        let repositories = root.get("repositories").map_or(&[][..], Node::items);
+        let is_official = |release: &&Node| {
+            let alias = release.text_of("chart").split('/').next().unwrap_or_default();
+            !repositories
+                .iter()
+                .any(|it| it.text_of("name") == alias && is_bitnamis(it.text_of("url")))
+        };
+        let Some(release) = self.release_in(releases, "chart").filter(is_official) else {
             return self.of_another_chart(releases);
         };
+        if !self
+            .is_the_only_release(["name", "namespace"].map(|it| release.text_of(it)), release.span)
+        {
+            return;
+        }
+        self.edits_the_output(
+            release,
+            "strategicMergePatches jsonPatches transformers postRenderer",
+        );
         self.input.release = text_at(release, "name").unwrap_or_else(|| CHART.into());
         self.input.namespace = text_at(release, "namespace");
         ["secrets", "valuesTemplate", "setTemplate"]
@@ -196,8 +286,10 @@ impl Reader<'_, '_> {
                 self.in_another_file("values", values.span)
             }
         }
-        for parameter in release.get("set").map_or(&[][..], Node::items) {
-            self.parameter(parameter);
+        for key in ["set", "setString"] {
+            for parameter in release.get(key).map_or(&[][..], Node::items) {
+                self.parameter(parameter, key == "setString");
+            }
         }
     }
 
@@ -206,6 +298,17 @@ impl Reader<'_, '_> {
         let Some(chart) = self.release_in(charts, "name") else {
             return self.of_another_chart(charts);
         };
+        if !self.is_the_only_release(
+            [chart.text_of("releaseName"), root.text_of("namespace")],
+            chart.span,
+        ) {
+            return;
+        }
+        self.edits_the_output(
+            root,
+            "commonAnnotations commonLabels components images labels namePrefix nameSuffix patches \
+             patchesJson6902 patchesStrategicMerge replacements replicas transformers",
+        );
         self.input.release = text_at(chart, "releaseName").unwrap_or_else(|| "release-name".into());
         self.input.namespace = text_at(chart, "namespace").or_else(|| text_at(root, "namespace"));
         ["valuesFile", "additionalValuesFiles"]
@@ -216,8 +319,9 @@ impl Reader<'_, '_> {
 
     /// An umbrella chart's `Chart.yaml` has no values, but it names the chart's release.
     pub(super) fn umbrella(&mut self, dependencies: &Node) {
-        if self.release_in(dependencies, "name").is_none() {
-            self.of_another_chart(dependencies);
+        match self.release_in(dependencies, "name") {
+            Some(chart) => self.input.alias = text_at(chart, "alias"),
+            None => self.of_another_chart(dependencies),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::pod::normalize::normalized;
 use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
 use crate::spec::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
 
-pub(crate) const IMAGE: &str = "docker.io/jenkins/jenkins:2.568.2-lts";
+pub(crate) const IMAGE: &str = crate::spec::layout::DEFAULT_IMAGE;
 pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
 pub(crate) const HOME: &str = "/var/lib/jenkins";
 pub(crate) const WORKLOAD_SLOT: &str = "workload";

@@ -1,6 +1,6 @@
 //! What people have changed inside Jenkins, as `by-hand.groovy` reports it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -8,11 +8,18 @@ use serde_json::Value;
 use crate::validate::ValidJenkins;
 
 #[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ByHand {
     pub(crate) plugins: Vec<Archive>,
     /// `None` if Jenkins has no record of what was applied, or cannot export it.
     #[serde(default)]
     pub(crate) settings: Option<Vec<ChangedSetting>>,
+    /// By a key under `jenkins` that no file has declared so far, the names of its items.
+    #[serde(default)]
+    pub(crate) undeclared_lists: BTreeMap<String, Vec<String>>,
+    /// The domain and the ID of each credential that no file has declared. The global domain is empty.
+    #[serde(default)]
+    pub(crate) credentials: Vec<[String; 2]>,
 }
 
 /// A plugin in the home.

@@ -8,8 +8,8 @@ pub(crate) mod step;
 
 pub use health::{Awaited, Health, LastBackup, Stage};
 pub use model::{
-    Decision, Delay, Difference, Drift, Loss, Plan, Plans, PluginProblem, PluginStatus, PodPlan,
-    Rule, Side, Verdict,
+    Decision, Delay, Difference, Drift, ExpectedGate, Loss, Plan, Plans, PluginProblem,
+    PluginStatus, PodPlan, Rule, Side, Verdict,
 };
 pub use problem::Problem;
 pub(crate) use problem::ProblemCode;

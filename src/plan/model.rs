@@ -156,6 +156,9 @@ pub struct PodPlan {
     /// Why the restart is put off, if it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Delay>,
+    /// What a restart will wait for, in order. Only a plan from files has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<ExpectedGate>,
     /// What the plan costs.
     pub loses: Vec<Loss>,
     /// Every difference, with those that decide first.
@@ -173,6 +176,7 @@ impl PodPlan {
             problem: None,
             not_before: None,
             delay: None,
+            gates: Vec::new(),
             loses: Vec::new(),
             differences: Vec::new(),
             suggested_ignore: None,
@@ -209,6 +213,16 @@ pub struct Delay {
     /// When to ask the gate again.
     #[serde(skip)]
     pub(crate) seconds: u32,
+}
+
+/// A gate that `apply` and the jenkube controller pass before they stop Jenkins.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ExpectedGate {
+    /// Its name, such as `rehearsal`.
+    pub gate: &'static str,
+    /// The words that complete "the restart waits until …".
+    pub until: String,
 }
 
 /// What happens to the Pod.

@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::normalize::{has_free_keys, identity};
-use crate::json::{Gather, ValueExt};
+use crate::json::{Gather, ValueExt, sort_by};
 
 /// Field names, map keys and item identities, from the root down.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,7 +97,7 @@ pub(crate) struct Change {
 pub(crate) fn diff(from: &Value, to: &Value) -> Vec<Change> {
     let mut changes = Changes(Vec::new());
     changes.compare(&Path::default(), Some(from), Some(to));
-    changes.0.sort_by(|a, b| a.path.cmp(&b.path));
+    sort_by(&mut changes.0, |a, b| a.path.cmp(&b.path));
     changes.0
 }
 

@@ -3,6 +3,7 @@
 mod adapter_fields;
 mod as_manifests;
 mod earlier_spec;
+mod gates;
 mod input_objects;
 mod sequence;
 

@@ -1,6 +1,6 @@
 //! The plan against a file, an earlier spec or a Helm release. It is all that the wasm module links.
 
-use super::{adapter_fields, as_manifests};
+use super::{adapter_fields, as_manifests, gates};
 use crate::decide::{self, Timing};
 use crate::observe::context::Context;
 use crate::observe::live::LiveWorkload;
@@ -96,6 +96,9 @@ fn changes(context: &Context<'_>) -> Plan {
     decided.describe_losses(context, &live);
     if !context.is_applied_as_manifests() {
         recovery::describe_loss(context, &live, &mut decided, &out.state, false);
+        if decided.pod.decision == Decision::Recreate {
+            decided.pod.gates = gates::expected(context, &live, &decided);
+        }
     }
 
     let mut progress = Readiness::at(Stage::Stuck);

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use crate::hide::configuration::literal_secret;
 use crate::json::Gather;
 use crate::spec::JenkinsSpec;
-use crate::yaml::{self, Kind, Node, Place, Span, to_yaml};
+use crate::yaml::{self, Entry, Kind, Node, Place, Span, to_yaml};
 
 /// An inline file that is one map, with the way from its nodes to the lines of the spec.
 pub(crate) struct InlineFile<'a> {
@@ -47,6 +48,19 @@ pub(crate) fn parse(text: &str) -> Option<Node> {
         roots.extend(document.roots);
     }
     roots.pop().filter(|only| only.is_map() && roots.is_empty())
+}
+
+/// Whether a value is YAML itself, as the Pod of a template is, and has a secret in plain text.
+pub(crate) fn has_a_secret_inside(text: &str) -> bool {
+    fn is_in(node: &Node) -> bool {
+        let is_one = |entry: &Entry| {
+            let text = entry.value.text().filter(|_| !entry.value.is_null()).unwrap_or_default();
+            literal_secret(&entry.key, text, &|key| node.text_of(key)).is_some()
+        };
+        node.items().iter().any(is_in)
+            || node.entries().iter().any(|entry| is_one(entry) || is_in(&entry.value))
+    }
+    text.contains("value") && parse(text).is_some_and(|root| is_in(&root))
 }
 
 /// The file that Jenkins gets, if the spec has a map there.

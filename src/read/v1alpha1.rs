@@ -136,7 +136,7 @@ fn listed_plugins(map: &Node, at: &Place<'_>) -> Vec<Node> {
             at.key(&entry.key).error(Code::WrongType, message);
         }
     }
-    listed.sort_by_key(|(_, span)| span.start);
+    crate::json::sort_by(&mut listed, |(_, a), (_, b)| a.start.cmp(&b.start));
     let mut seen = BTreeSet::new();
     let first_mentions = listed.into_iter().filter(|(text, _)| seen.insert(*text));
     first_mentions

@@ -47,8 +47,9 @@ pub(crate) fn scripts_version() -> &'static str {
 
 pub(super) fn all(jenkins: &ValidJenkins) -> impl Iterator<Item = Value> {
     let config_map = |owned| ManifestBuilder::new(jenkins, owned).with_scripts();
-    let watched = [("watch".to_owned(), "true".to_owned())].into();
-    let version = [(SCRIPTS_ANNOTATION.to_owned(), scripts_version().to_owned())].into();
+    let watched = [("watch".to_owned(), "true".to_owned())].into_iter().gather();
+    let version =
+        [(SCRIPTS_ANNOTATION.to_owned(), scripts_version().to_owned())].into_iter().gather();
     let spec = &jenkins.spec;
     let inline: Value = spec
         .configuration_as_code

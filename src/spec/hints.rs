@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::casc_keys;
 use super::layout::{API_VERSION, JENKINS_CONTAINER, KIND};
 use super::schema::crd_schema;
 use crate::json::{ValueExt, to_pretty_json};
@@ -62,6 +63,39 @@ pub(super) fn add_completions(definitions: &mut Value) {
             }
         }
     }
+}
+
+/// The schema of an inline file of Configuration as Code. It refuses no other key.
+pub(super) fn configuration_file() -> Value {
+    let mut file = json!({});
+    for path in casc_keys::paths() {
+        let mut schema = &mut file;
+        for part in path.split('.') {
+            schema["type"] = json!(["object", "null"]);
+            schema = match part.strip_suffix("[]") {
+                _ if part.is_empty() => break,
+                None => child(schema, part),
+                Some(key) => {
+                    let list = child(schema, key);
+                    list["type"] = json!(["array", "null"]);
+                    if list["items"].is_null() {
+                        list["items"] = json!({});
+                    }
+                    &mut list["items"]
+                }
+            };
+        }
+    }
+    file["type"] = json!(["string", "object"]);
+    file
+}
+
+fn child<'a>(schema: &'a mut Value, key: &str) -> &'a mut Value {
+    let child = &mut schema["properties"][key];
+    if child.is_null() {
+        *child = json!({});
+    }
+    child
 }
 
 /// An OpenAPI document for the `openapi` field of a kustomization. With it, a patch merges the

@@ -26,6 +26,7 @@ pub(crate) const HOME_VOLUME: &str = "jenkins-home";
 pub(crate) const SCRIPTS_PATH: &str = "/var/jenkins/scripts";
 pub(crate) const HOOK_FILE: &str = "jenkubeConfigure.groovy";
 pub(crate) const COPY_LOG_ENV: &str = "COPY_REFERENCE_FILE_LOG";
+pub(crate) const DEFAULT_IMAGE: &str = "docker.io/jenkins/jenkins:2.568.2-lts";
 pub(crate) const CASC_SECRETS_ENV: &str = "SECRETS";
 pub(crate) const SELECTOR_KEYS: [&str; 2] = ["app", "jenkins-cr"];
 const APP: &str = "jenkins-operator";

@@ -26,6 +26,7 @@ pub(crate) use spec_structs;
 mod agents;
 mod availability;
 mod backup;
+pub(crate) mod casc_keys;
 pub(crate) mod hints;
 pub(crate) mod layout;
 mod lifecycle;

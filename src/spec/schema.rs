@@ -22,8 +22,8 @@ pub fn schema() -> String {
     for name in ["Plugin", "NamedSecret"] {
         definitions[name]["type"] = json!(["object", "string"]);
     }
-    definitions["Customization"]["properties"]["inline"]["additionalProperties"]["type"] =
-        json!(["string", "object"]);
+    let inline = &mut definitions["Customization"]["properties"]["inline"];
+    inline["patternProperties"] = json!({ r"\.ya?ml$": super::hints::configuration_file() });
     super::hints::add_completions(&mut schema["definitions"]);
     to_pretty_json(&schema)
 }

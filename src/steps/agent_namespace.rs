@@ -31,10 +31,9 @@ pub(crate) fn noted_on(role: &Value) -> impl Iterator<Item = &str> {
 fn left_by_the_spec<'a>(context: &Context<'a>) -> BTreeSet<&'a str> {
     let Some(role) = context.get_owned(&ROLE) else { return BTreeSet::new() };
     let runs_pods = role["rules"].items().iter().any(|rule| rule["resources"][0] == "pods");
-    let mut granted: BTreeSet<_> =
-        noted_on(role).chain(runs_pods.then_some(context.namespace)).gather();
-    granted.remove(context.jenkins.agent_namespace().unwrap_or(context.namespace));
-    granted
+    let granted = noted_on(role).chain(runs_pods.then_some(context.namespace));
+    let in_use = context.jenkins.agent_namespace().unwrap_or(context.namespace);
+    granted.filter(|namespace| *namespace != in_use).gather()
 }
 
 /// Those of them in which Jenkins keeps its permissions, until it reports that it has left them.

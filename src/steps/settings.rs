@@ -1,11 +1,11 @@
 //! The differences between two versions of Configuration as Code, with list items known by their names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use crate::hide::{HIDDEN, configuration};
-use crate::json::{ValueExt, is_blank};
+use crate::json::{Gather, ValueExt, is_blank};
 use crate::plan::FieldChange;
 
 /// How Jenkins' export marks the fingerprint that stands for a secret.
@@ -35,7 +35,7 @@ pub(crate) struct SettingChange {
 pub(crate) fn between(path: &[Part], before: &Value, after: &Value) -> Vec<SettingChange> {
     let is_list = |it: &Value| it.is_array() || it.is_null();
     let parts = if before.is_object() && after.is_object() {
-        let keys = BTreeSet::from_iter(before.fields().chain(after.fields()).map(|(key, _)| key));
+        let keys: BTreeSet<_> = before.fields().chain(after.fields()).map(|(key, _)| key).gather();
         keys.into_iter().map(|key| (Part::Key(key.clone()), &before[key], &after[key])).collect()
     } else if is_list(before) && is_list(after) {
         paired_items(before.items(), after.items())
@@ -49,18 +49,18 @@ pub(crate) fn between(path: &[Part], before: &Value, after: &Value) -> Vec<Setti
 }
 
 fn paired_items<'v>(before: &'v [Value], after: &'v [Value]) -> Vec<(Part, &'v Value, &'v Value)> {
-    let by_identity = |items: &'v [Value]| {
-        let known = items.iter().filter_map(|item| Some((identity(item)?, item)));
-        let known: std::collections::BTreeMap<_, _> = known.collect();
-        (known.len() == items.len()).then_some(known)
-    };
-    if let (Some(old), Some(new)) = (by_identity(before), by_identity(after)) {
-        let parts = BTreeSet::from_iter(old.keys().chain(new.keys()));
-        let pair = |part: &Part| {
-            let [old, new] = [&old, &new].map(|it| it.get(part).copied().unwrap_or(&Value::Null));
-            (part.clone(), old, new)
-        };
-        return parts.into_iter().map(pair).collect();
+    let mut by_identity = BTreeMap::new();
+    let mut are_distinct = true;
+    for (side, items) in [before, after].into_iter().enumerate() {
+        for item in items {
+            let pair = identity(item).map(|part| by_identity.entry(part).or_insert([None; 2]));
+            are_distinct &= pair.is_some_and(|pair| pair[side].replace(item).is_none());
+        }
+    }
+    if are_distinct {
+        let or_null = |item: Option<&'v Value>| item.unwrap_or(&Value::Null);
+        let pairs = by_identity.into_iter();
+        return pairs.map(|(part, [old, new])| (part, or_null(old), or_null(new))).collect();
     }
     // Without their common end, so that one new item does not shift the rest.
     let mut lists = [before, after];
@@ -84,6 +84,11 @@ pub(crate) fn identity(item: &Value) -> Option<Part> {
         let is_shown = configuration::shown(&["name"], &name.as_str().into()) == name;
         (is_shown && name.len() <= 80).then_some(name)
     };
+    // A list of credentials goes by its domain, and has none for the global one.
+    if item["credentials"].is_array() || item["domain"].is_object() {
+        let domain = name_in(&item["domain"]).unwrap_or_else(|| "global".into());
+        return Some(Part::Named(String::new(), domain));
+    }
     match (scalar_text(item), name_in(item), &Vec::from_iter(item.fields())[..]) {
         (Some(text), ..) => Some(Part::Text(text)),
         (_, Some(name), _) => Some(Part::Named(String::new(), name)),
@@ -134,6 +139,12 @@ impl SettingChange {
         };
         let halves = [between(path, from, &nothing(from)), between(path, &nothing(to), to)];
         halves.iter().flatten().flat_map(Self::leaves).collect()
+    }
+
+    /// Whether the path leads through a list whose items have no names. An index of Jenkins'
+    /// export is then no index of a file.
+    pub(crate) fn is_by_index(&self) -> bool {
+        self.path.iter().any(|part| matches!(part, Part::Index(_)))
     }
 
     /// The keys on the way, without the items of lists.

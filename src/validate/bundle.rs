@@ -2,30 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::plugin_keys;
 use crate::diagnostic::{Code, closest, quoted};
 use crate::hide::configuration::{Literal, literal_secret};
 use crate::read::inline::{self, InlineFile};
+use crate::spec::casc_keys::{self, ROOTS};
 use crate::spec::{JenkinsSpec, Master};
 use crate::yaml::{Entry, Node, Place};
-
-/// The root keys of Jenkins, of the plugin, and of the well-known plugins that add one.
-const ROOTS: [&str; 14] = [
-    "advisor",
-    "appearance",
-    "aws",
-    "configuration-as-code",
-    "credentials",
-    "globalCredentialsConfiguration",
-    "groovy",
-    "items",
-    "jenkins",
-    "jobs",
-    "security",
-    "support",
-    "tool",
-    "unclassified",
-];
 
 /// Keys that people put at the root, after the root key that they belong under.
 const MISPLACED: [(&str, &str); 3] = [
@@ -116,7 +98,7 @@ fn plugin(
     file: &InlineFile<'_>,
     missing: &mut BTreeSet<&'static str>,
 ) {
-    let Some(providers) = plugin_keys::providers(path) else { return };
+    let Some(providers) = casc_keys::providers(path) else { return };
     let needed = providers.split(' ').next().unwrap_or_default();
     let may_have_it =
         may_have_other_plugins(master) || providers.split(' ').any(|name| master.has_plugin(name));
@@ -130,7 +112,9 @@ fn plugin(
 
 fn secret(parent: &Node, entry: &Entry, file: &InlineFile<'_>) {
     let Some(text) = entry.value.text().filter(|_| !entry.value.is_null()) else { return };
-    let Some(found) = literal_secret(&entry.key, text, |key| parent.text_of(key)) else { return };
+    let inside = || inline::has_a_secret_inside(text).then_some(Literal::Plain);
+    let found = literal_secret(&entry.key, text, &|key| parent.text_of(key)).or_else(inside);
+    let Some(found) = found else { return };
     let key = quoted(&entry.key);
     let (code, message) = match found {
         Literal::Plain => (

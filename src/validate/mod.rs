@@ -18,7 +18,6 @@ mod legacy_drivers;
 mod lifecycle;
 mod network;
 mod pitfalls;
-mod plugin_keys;
 mod plugins;
 mod pod;
 mod pod_options;

@@ -28,7 +28,7 @@ const VERSION: Format = Format {
 };
 
 pub(super) fn check(master: &Master, at: &Place<'_>) {
-    let mut first_listed = BTreeMap::new();
+    let (mut first_by_name, mut seen) = (BTreeMap::new(), Vec::new());
     let mut floating = Vec::new();
     let in_effect = Vec::from_iter(master.all_plugins());
     let lists = master.plugin_lists().into_iter();
@@ -41,9 +41,10 @@ pub(super) fn check(master: &Master, at: &Place<'_>) {
             floating.push((plugin, at.clone()));
         }
         // `additionalPlugins` may override the other lists, and not itself.
-        let (first, at_first): &(&Plugin, Place<'_>) = first_listed
-            .entry((key == "additionalPlugins", &plugin.name))
-            .or_insert_with(|| (plugin, at.clone()));
+        let name = format!("{} {}", key == "additionalPlugins", plugin.name);
+        let first = *first_by_name.entry(name).or_insert(seen.len());
+        seen.push((plugin, at.clone()));
+        let (first, at_first) = &seen[first];
         if (first.version(), &first.download_url) != (plugin.version(), &plugin.download_url)
             && !plugin.name.is_empty()
         {

@@ -47,7 +47,7 @@ pub(super) fn declared(
         file_sources(volume, &at);
         storage::check(volume, &at);
     }
-    own | &declared.seen
+    own.iter().cloned().chain(declared.seen).gather()
 }
 
 /// Covers all thirty kinds of source: k8s-openapi writes an optional field only when it is set,

@@ -48,6 +48,10 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub(super) fn by_key(&self, other: &Self) -> std::cmp::Ordering {
+        self.key.cmp(&other.key)
+    }
+
     /// An entry that is not in the text, standing where its value does.
     pub(crate) fn new(key: &str, value: Node) -> Self {
         Self { key: key.into(), key_span: value.span, value }
@@ -67,7 +71,7 @@ impl Node {
 
     /// Of entries with the same key, the first is kept.
     pub(crate) fn map(mut entries: Vec<Entry>, span: Span) -> Self {
-        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries.sort_by(Entry::by_key);
         entries.dedup_by(|later, first| later.key == first.key);
         let kind = Kind::Map(entries.into());
         Self { span, kind }

@@ -207,7 +207,7 @@ impl TreeBuilder {
                 Kind::List(_) | Kind::Map(_) => {}
             }
         }
-        own.sort_by(|a, b| a.key.cmp(&b.key));
+        own.sort_by(Entry::by_key);
         for [first, again] in own.array_windows().filter(|[a, b]| a.key == b.key) {
             self.note_duplicate(first, again);
         }

@@ -64,6 +64,7 @@ interface Saveable {}
 interface TaskListener {}
 
 class Computer {}
+class Descriptor {}
 class Run {}
 abstract class EnvironmentContributor {}
 

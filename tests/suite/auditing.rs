@@ -116,6 +116,11 @@ fn a_catalog_from_long_before_the_image_gives_no_all_clear() {
     assert_eq!(outcome("1.30", "2.249.3"), (0, vec![("outdated-catalog", true)]));
     assert_eq!(outcome("1.10", "2.249.3"), (1, vec![("outdated-catalog", false)]));
     assert_eq!(outcome("1.30", "2.555.3"), (0, vec![]));
+    let floating =
+        edited(&with_plugin("timestamper", "1.30"), &in_jenkins("image: jenkins/jenkins:lts"));
+    let old = crate::upgrading::catalog_of("2.249.3");
+    let found = jenkube::audit(&source(floating), &old, &Options::default()).diagnostics;
+    assert!(found.iter().any(|it| it.code == "outdated-catalog" && it.is_error()), "{found:?}");
 }
 
 #[test]

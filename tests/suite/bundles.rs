@@ -83,6 +83,15 @@ fn a_secret_that_is_written_out_draws_a_warning_that_does_not_repeat_it() {
         ("{key: API_TOKEN, value: hunter22}", "plain-secret"),
         ("url: 'https://ci:hunter22@git.example.com'", "plain-secret"),
         ("secret: '{AQAAABAAAAAQhunter22}'", "encrypted-value"),
+        ("{key: DB_PASS, value: hunter22}", "plain-secret"),
+        ("{roleId: a, secretId: hunter22}", "plain-secret"),
+        ("clientKey: '-----BEGIN RSA PRIVATE KEY----- hunter22'", "plain-secret"),
+        ("secret: '${A:-hunter22}'", "plain-secret"),
+        ("secretBytes: '${base64:hunter22}'", "plain-secret"),
+        ("yaml: 'env: [{name: GITHUB_TOKEN, value: hunter22}]'", "plain-secret"),
+        ("secretBytes: '${base64:${A:-}}'", ""),
+        ("{key: IMAGE_PULL_SECRET, value: regcred}", ""),
+        ("useToken: yes", ""),
         ("password: '${PASSWORD}'", ""),
         ("password: '#jbcrypt:$2a$10$abc'", ""),
         ("password: ''", ""),
@@ -189,10 +198,35 @@ fn a_plan_shows_permissions_names_and_messages_and_no_credential() {
         assert!(text.contains(line), "{line} is not in {text}");
     }
     assert!(!text.contains("hunter2") && !text.contains("Overall/Read"), "{text}");
-    for message in
-        ["The password is hunter23", "'See https://ci:hunter23@a.example.com'", "token=hunter23"]
-    {
+    for message in [
+        "The password is hunter23",
+        "'Password for guests: hunter23'",
+        "'See https://ci:hunter23@a.example.com'",
+        "Post to https://hooks.example.com/services/hunter23 first",
+        "token=hunter23",
+        "'Authorization: Bearer hunter23'",
+        "curl -u bob:hunter23",
+    ] {
         assert!(!report(spec(message, "", "a")).contains("hunter23"), "{message}");
+    }
+    let under = |line: &str| {
+        report(with_files("", &[("a.yaml", &format!("unclassified:\n  mine:\n    {line}"))]))
+    };
+    for line in [
+        "webhookAddress: https://hooks.example.com/services/hunter23",
+        "server: bob:hunter23@cache:6379",
+        "address: jdbc:oracle:thin:bob/hunter23@db",
+        "roleId: hunter23",
+    ] {
+        assert!(!under(line).contains("hunter23"), "{line}");
+    }
+    for line in [
+        "id: shown",
+        "credentialsId: shown",
+        "image: a/shown:1@sha256:ab",
+        "address: shown@example.com",
+    ] {
+        assert!(under(line).contains("shown"), "{line}");
     }
 }
 

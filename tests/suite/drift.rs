@@ -60,9 +60,13 @@ fn snapshot(plugins: &str, settings: &[(&str, &str, &str)]) -> Snapshot {
     Snapshot::default().with_answer(Question::Inspection, Answer::Output(inspection.to_string()))
 }
 
+/// A spec that ends with this line is read with that flag.
+const SHOW_VALUES: &str = "# --show-values\n";
+
 fn with_target<T>(spec: &str, look: impl FnOnce(&Target<'_>, &jenkube::Source) -> T) -> T {
     let sources = source(spec);
-    let read = reconcile::targets(&sources, &Options::default());
+    let shows_values = spec.ends_with(SHOW_VALUES);
+    let read = reconcile::targets(&sources, &options(&format!("showValues: {shows_values}")));
     assert_no_errors(&read.diagnostics);
     look(&read.targets[0], &sources[0])
 }
@@ -155,7 +159,7 @@ fn no_secret_is_printed_or_written_and_the_rest_is_said() {
                 &proxy("hunter23", ""),
                 &proxy("hunter24", "testUrl: 'https://a:hunter25@b.example.com'"),
             ),
-            ("tool.git.installations", "[{name: git, home: git}]", "[{name: git, home: /bin/git}]"),
+            ("tool.git.installations", "[{name: git, home: git}]", "[{name: git}]"),
         ],
     );
     let (text, left) = written(SPEC, &found);
@@ -189,5 +193,105 @@ fn a_file_in_another_form_than_the_export_is_left_alone() {
         "globalMatrix: {entries: [{user: {name: ada, permissions: [Job/Build, Overall/Read]}},
         {user: {name: bob, permissions: [Overall/Read]}}]}";
     let (text, left) = written(&older, &snapshot("", &[(MATRIX, APPLIED, now)]));
-    assert_eq!((text, left.len()), (older, 2));
+    assert_eq!((text, left.len()), (older, 2), "{left:?}");
+}
+
+fn with_files(files: &str) -> String {
+    let head = "apiVersion: jenkins.io/v1alpha2\nkind: Jenkins\nmetadata: {name: ci}\nspec:\n  \
+                configurationAsCode:\n    inline:\n";
+    files.lines().fold(head.to_owned(), |text, line| format!("{text}      {line}\n"))
+}
+
+fn domain(name: &str, ids: &[&str]) -> String {
+    let credentials = ids.iter().map(|id| format!("{{string: {{id: {id}, secret: '${{A}}'}}}}"));
+    let domain = if name.is_empty() { String::new() } else { format!("domain: {{{name}}}, ") };
+    format!("{{{domain}credentials: [{}]}}", Vec::from_iter(credentials).join(", "))
+}
+
+fn file_with(name: &str, domains: &[&str]) -> String {
+    format!(
+        "{name}: {{credentials: {{system: {{domainCredentials: [{}]}}}}}}\n",
+        domains.join(", ")
+    )
+}
+
+fn exported(applied: &[&str], now: &[&str]) -> Snapshot {
+    let [applied, now] = [applied, now].map(|it| format!("domainCredentials: [{}]", it.join(", ")));
+    snapshot("", &[("credentials.system", &applied, &now)])
+}
+
+#[test]
+fn a_deleted_credential_goes_from_its_own_file_whatever_the_order_of_the_export() {
+    let [github, aws] = [domain("name: github", &["gh"]), domain("name: aws", &["prod"])];
+    let spec = |first: &[&str], second: &[&str]| {
+        with_files(&(file_with("a.yaml", first) + &file_with("b.yaml", second)))
+    };
+    let both = spec(&[&github], &[&aws]);
+    for (now, expected) in [(&aws, spec(&[], &[&aws])), (&github, spec(&[&github], &[]))] {
+        let found = exported(&[&aws, &github], &[now]);
+        assert_eq!(listed(&both, &found).len(), 3, "{now}");
+        assert_eq!(written(&both, &found), (expected, Vec::new()));
+    }
+
+    // Two files add to the global domain, and Jenkins has one.
+    let [one, two, all] =
+        [&["one"][..], &["two", "three"], &["one", "two", "three"]].map(|it| domain("", it));
+    let found = exported(&[&all], &[&domain("", &["one", "three"])]);
+    assert_eq!(
+        written(&spec(&[&one], &[&two]), &found).0,
+        spec(&[&one], &[&domain("", &["three"])])
+    );
+    let found = exported(&[&all, &aws], &[&aws]);
+    let (text, left) = written(&spec(&[&one, &aws], &[&two]), &found);
+    assert!(text == spec(&[&one, &aws], &[&two]) && left[0].contains("several files"), "{left:?}");
+}
+
+#[test]
+fn an_export_in_another_order_is_only_the_change_that_was_made() {
+    let [github, global] = [domain("name: github", &["gh"]), domain("", &["one", "two"])];
+    let described = domain("name: github, description: \"Ours\"", &["gh"]);
+    let spec = |github: &str| with_files(&file_with("a.yaml", &[github, &global]));
+    let found = exported(&[&github, &global], &[&global, &described]);
+    assert_eq!(listed(&spec(&github), &found).len(), 1);
+    assert_eq!(yaml(&written(&spec(&github), &found).0), yaml(&spec(&described)));
+}
+
+#[test]
+fn half_of_a_change_is_never_written() {
+    // A credential has moved to another domain, and has a secret that cannot be written.
+    let (before, moved) = (domain("name: a", &["x"]), domain("name: b", &["x"]));
+    let spec = with_files(&file_with("a.yaml", &[&before]));
+    let found = exported(&[&before], &[&moved.replace("${A}", "jenkube-secret:1")]);
+    let (text, left) = written(&spec, &found);
+    assert!(text == spec && left[1].contains("not written either"), "{left:?}");
+
+    let unnamed = |items: &str| format!("[{items}]");
+    let spec = with_files("a.yaml: {unclassified: {mine: [{a: 1, b: 1}, {a: 2, b: 2}]}}");
+    let change =
+        ("unclassified.mine", &*unnamed("{a: 2, b: 2}, {a: 1, b: 1}"), &*unnamed("{a: 1, b: 1}"));
+    let (text, left) = written(&spec, &snapshot("", &[change]));
+    assert!(text == spec && left[0].contains("have no names"), "{left:?}");
+}
+
+#[test]
+fn a_hidden_value_is_written_only_after_it_was_shown_and_a_secret_never() {
+    let spec = with_files(
+        "a.yaml: {jenkins: {globalNodeProperties: [{envVars: {env: [{key: A, value: b}]}}]}}",
+    );
+    let shown = spec.clone() + SHOW_VALUES;
+    let pod = "'spec: {containers: [{env: [{name: GITHUB_TOKEN, value: hunter22}]}]}'";
+    for (key, value, is_a_secret) in [
+        ("REGION", "hunter22", false),
+        ("DB_PASS", "hunter22", true),
+        ("POD", pod, true),
+        ("NOTE", "'hunter22 for ${USER}'", true),
+    ] {
+        let env = |more: &str| format!("[{{envVars: {{env: [{{key: A, value: b}}, {more}]}}}}]");
+        let now = env(&format!("{{key: {key}, value: {value}}}"));
+        let found = snapshot("", &[("jenkins.globalNodeProperties", &env(""), &now)]);
+        assert_eq!(written(&spec, &found).0, spec, "{key}");
+        assert!(!listed(&spec, &found).concat().contains("hunter22"), "{key}");
+        assert_eq!(listed(&shown, &found).concat().contains("hunter22"), !is_a_secret, "{key}");
+        assert_eq!(written(&shown, &found).0.contains("hunter22"), !is_a_secret, "{key}");
+    }
 }

@@ -234,6 +234,95 @@ fn an_older_chart_keeps_its_jenkins_or_says_that_it_cannot() {
     assert_eq!(older["master"]["plugins"][0], "kubernetes");
 }
 
+fn helm_release(name: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"
+    )
+}
+
+#[test]
+fn two_releases_are_never_merged_and_a_patch_of_one_is() {
+    let chart = "chart: {spec: {chart: jenkins, version: 5.1.5}}";
+    let prod =
+        helm_release("prod", &format!("{chart}, values: {{persistence: {{existingClaim: home}}}}"));
+    let dev = helm_release("dev", &format!("{chart}, values: {{controller: {{}}}}"));
+    assert_eq!(reported(&(prod.clone() + &dev)), ["4 conflict "]);
+    let limits = "values: {controller: {resources: {limits: {memory: 900Mi}}}}";
+    let nginx = helm_release("nginx", &format!("chartRef: {{name: ingress-nginx}}, {limits}"));
+    assert_eq!(spec(&(prod.clone() + &nginx)), spec(&prod));
+    let patched = spec(&(prod + &helm_release("prod", limits)));
+    let jenkins = &patched["master"]["containers"][0];
+    assert_eq!(jenkins["resources"]["limits"]["memory"], "900Mi");
+    assert_eq!(jenkins["image"], "docker.io/jenkins/jenkins:2.440.2-jdk17");
+}
+
+#[test]
+fn an_application_keeps_its_jenkins_from_any_source_or_says_that_it_cannot() {
+    let outcome = |source: &str, parameters: &str| {
+        let helm =
+            format!("helm: {{valuesObject: {{controller: {{}}}}, parameters: [{parameters}]}}");
+        let text = format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {{source: {{{source}, {helm}}}}}}}"
+        );
+        let master = &spec(&text)["master"];
+        let tag = master["containers"][0]["image"].as_str().unwrap().rsplit(':').next().unwrap();
+        format!("{tag} {} {}", master["plugins"][0].as_str().unwrap(), reported(&text).concat())
+    };
+    let registry =
+        "repoURL: 'oci://ghcr.io/jenkinsci/helm-charts/jenkins', path: ., targetRevision: 5.1.5";
+    assert_eq!(outcome(registry, ""), "2.440.2-jdk17 kubernetes ");
+    assert_eq!(
+        outcome("path: charts/jenkins, targetRevision: jenkins-5.1.5", ""),
+        "2.440.2-jdk17 kubernetes "
+    );
+    assert!(outcome("path: ci, targetRevision: 1.2.3", "").ends_with("1 unknown-jenkins-version "));
+    let tag = "{name: controller.image.tag, value: '2.500'}";
+    assert_eq!(outcome("path: ci", tag), "2.500 kubernetes ");
+    let plugins = "{name: controller.installPlugins, value: '{git,ldap}'}";
+    assert!(outcome(registry, plugins).starts_with("2.440.2-jdk17 git"));
+}
+
+#[test]
+fn what_a_tool_does_beside_the_values_is_read_or_reported() {
+    let helmfile = |more: &str| {
+        format!(
+            "releases: [{{chart: jenkins/jenkins, version: 5.1.5, values: [{{controller: {{}}}}], {more}}}]"
+        )
+    };
+    let k3s = "{apiVersion: helm.cattle.io/v1, kind: HelmChart, spec: {chart: jenkins, \
+               valuesContent: 'persistence: {size: 9Gi}', values: {persistence: {size: 50Gi}}}}";
+    let umbrella = [
+        "dependencies: [{name: jenkins, alias: own, version: 5.1.5}]",
+        "own: {persistence: {size: 50Gi}}",
+    ];
+    for files in
+        [&[&*helmfile("setString: [{name: persistence.size, value: 50Gi}]")][..], &[k3s], &umbrella]
+    {
+        let claim = imported(files).manifests.pop().expect(files[0]);
+        assert_eq!(claim["spec"]["resources"]["requests"]["storage"], "50Gi", "{files:?}");
+    }
+    let flux = |chart: &str, more: &str| {
+        helm_release(
+            "ci",
+            &format!(
+                "chart: {{spec: {{chart: jenkins, version: 5.1.5, {chart}}}}}, values: {{controller: {{}}}}, {more}"
+            ),
+        )
+    };
+    for text in [
+        helmfile("strategicMergePatches: []"),
+        flux("", "postRenderers: []"),
+        flux("valuesFiles: [a.yaml]", ""),
+        "{namePrefix: a-, helmCharts: [{name: jenkins, version: 5.1.5, valuesInline: {controller: {}}}]}".into(),
+        "controller: {overwritePlugins: true}".into(),
+        "controller: {probes: {startupProbe: {httpGet: {path: /health}}}}".into(),
+        "networkPolicy: {enabled: true, internalAgents: {podLabels: {team: a}}}".into(),
+    ] {
+        let found = reported(&text);
+        assert!(found.len() == 1 && found[0].contains("unsupported-key"), "{text}: {found:?}");
+    }
+}
+
 #[test]
 fn the_backup_of_chart_4_goes_on() {
     let values = "controller: {tag: '2.426.3'}\nbackup:\n  enabled: true\n  schedule: 0 3 * * *\n  destination: s3://a";
@@ -288,7 +377,8 @@ fn every_key() -> Value {
 #[ignore = "slow: run `cargo xtask test`"]
 fn any_value_under_any_key_changes_the_output_or_draws_a_word() {
     // These say how the chart does what jenkube does in its own way.
-    const SAME_EITHER_WAY: [&str; 3] = ["/apiVersion", "/configAutoReload", "/overwritePlugins"];
+    const SAME_EITHER_WAY: [&str; 3] =
+        ["/apiVersion", "/configAutoReload", "/overwritePluginsFromImage"];
     const OF_HELM_ALONE: [&str; 5] = [
         "/checkDeprecation",
         "/testEnabled",

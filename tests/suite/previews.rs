@@ -55,9 +55,9 @@ fn a_baseline_without_a_byte_is_an_error_but_an_empty_list_is_not() {
 
 #[test]
 fn configuration_as_code_is_compared_by_key() {
-    let spec = |executors, message| {
+    let spec = |executors, password| {
         let text = format!(
-            "jenkins: {{numExecutors: {executors}, systemMessage: {message}, mode: NORMAL}}"
+            "jenkins: {{numExecutors: {executors}, proxy: {{secretPassword: {password}}}, mode: NORMAL}}"
         );
         typical(&format!("configurationAsCode: {{inline: {{a.yaml: '{text}'}}}}"))
     };
@@ -65,7 +65,7 @@ fn configuration_as_code_is_compared_by_key() {
     for baseline in [earlier(spec(0, "one")), running] {
         let text = plans(spec(2, "two"), &baseline).to_text(false);
         assert!(text.contains("jenkins.numExecutors: 0 -> 2"), "{text}");
-        assert!(text.contains("jenkins.systemMessage") && !text.contains("two"), "{text}");
+        assert!(text.contains("jenkins.proxy.secretPassword") && !text.contains("two"), "{text}");
         assert!(!text.contains("mode"), "{text}");
         let shown = plans_with(&options("showValues: true"), spec(2, "two"), &baseline);
         assert!(shown.to_text(false).contains("\"one\" -> \"two\""), "{}", shown.to_text(false));
@@ -77,4 +77,34 @@ fn configuration_as_code_is_compared_by_key() {
 fn another_spelling_of_a_quantity_would_not_fail_on_a_bare_pod() {
     let with_cpu = |cpu| typical(&in_jenkins(&format!("resources: {{requests: {{cpu: {cpu}}}}}")));
     assert_eq!(plan(with_cpu("1000m"), &earlier(with_cpu("1"))).notes, [""; 0]);
+}
+
+#[test]
+fn a_restart_lists_its_gates_and_the_real_restart_stops_at_no_other() {
+    let image = in_jenkins("image: 'jenkins/jenkins:2.568.3-lts'");
+    let variable = in_jenkins("env: [{name: A, value: b}]");
+    let all = "{persistence: {backup: {}}, lifecycle: {follows: {jenkins: dev/ci}, \
+               maintenanceWindows: [{start: '02:00', end: '03:00'}]}}";
+    let gates = |before: &str, edit: &str| {
+        let before = by_default(before);
+        let planned = plan(edited(&before, edit), &earlier(&before));
+        Vec::from_iter(planned.pod.gates.iter().map(|it| it.gate)).join(" ")
+    };
+    let every_gate = "follows window admission checkpoint rehearsal running-backup builds";
+    assert_eq!(gates(all, &image), every_gate);
+    assert_eq!(gates(all, &variable), "window admission rehearsal running-backup builds");
+    assert_eq!(gates(all, "url: https://ci.example.com"), "");
+    let hasty = "lifecycle: {rehearsal: Never, drainTimeoutSeconds: 0}";
+    assert_eq!(gates(hasty, &variable), "admission");
+
+    for (before, edit) in [("", &image), ("", &variable), (hasty, &image)] {
+        let mut cluster = FakeCluster::running(&by_default(before));
+        cluster.running_builds = 1;
+        let after = edited(&by_default(before), edit);
+        let met = Vec::from_iter((0..20).filter_map(|_| cluster.reconcile(&after).health?.gate));
+        // A gate that needs only an answer passes within one round, and so is not seen here.
+        let expected = gates(before, edit);
+        assert!(met.iter().all(|gate| expected.contains(gate)), "{met:?} {expected}");
+        assert_eq!(met.contains(&"rehearsal"), expected.contains("rehearsal"), "{before} {edit}");
+    }
 }

@@ -318,6 +318,7 @@ fn references_that_the_snapshot_lacks_are_warned_of_where_they_stand() {
         "groovyScripts.secret.name",
         "groovyScripts.configurations[0].name",
         "configurationAsCode.secret.name",
+        "configurationAsCode.secrets[0]",
         "configurationAsCode.configurations[0].name",
         "seedJobs[0].credentialID",
         "notifications[0].slack.webHookURLSecretKeySelector.secret.name",

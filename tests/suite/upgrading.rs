@@ -52,6 +52,7 @@ fn an_image_whose_next_tag_is_not_known_is_refused_on_its_line() {
         ("me/ci:1.2", "2.568.3"),
         (&*digest, "2.568.3"),
         ("jenkins/jenkins:latest", "2.568.3"),
+        ("jenkins/jenkins:2.346.3-centos7", "2.568.3"),
         ("jenkins/jenkins:2.541.1", "2.570"),
     ] {
         let refused = upgrade(&spec(image, ""), &catalog_of(core));
@@ -91,4 +92,14 @@ fn a_spec_that_is_not_locked_gets_no_new_pin() {
     );
     assert_eq!(upgraded.text, spec("jenkins/jenkins:2.568.3", r#""timestamper:1.30", theme"#));
     assert_eq!(upgraded.diagnostics[0].code, "floating-dependencies");
+}
+
+#[test]
+fn another_container_with_the_same_image_is_named() {
+    let image = "jenkins/jenkins:2.541.1";
+    let text =
+        spec(image, "") + &format!("    initContainers: [{{name: copy, image: '{image}'}}]\n");
+    let found = upgrade(&text, &catalog_of("2.568.3")).diagnostics;
+    let named = found.iter().filter(|it| it.code == "cannot-upgrade");
+    assert_eq!(Vec::from_iter(named.map(|it| (it.line, it.is_error()))), [(Some(10), false)]);
 }

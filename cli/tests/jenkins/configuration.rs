@@ -39,7 +39,10 @@ fn credentials_from_two_files_add_up_at_the_start_and_live() {
 
     let twice =
         [("a.yaml", "jenkins: {systemMessage: a}"), ("b.yaml", "jenkins: {systemMessage: b}")];
-    jenkins.run("apply FILE", &configured(&twice, "")).says(1, "conflicting configuration");
+    jenkins.run("apply FILE", &configured(&twice, "")).says(1, "error[set-twice]");
+    jenkins
+        .run("apply FILE --lenient", &configured(&twice, ""))
+        .says(1, "conflicting configuration");
 }
 
 #[test]

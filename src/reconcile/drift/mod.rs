@@ -11,15 +11,16 @@ pub use self::write::TakenIn;
 use super::Target;
 use crate::diagnostic::printable;
 use crate::hide::HIDDEN;
+use crate::hide::configuration::literal_secret;
 use crate::json::ValueExt;
 use crate::model::script_types::CASC;
-use crate::observe::by_hand::{self, Archive, ChangedSetting};
+use crate::observe::by_hand::{self, Archive, ByHand, ChangedSetting};
 use crate::observe::context::Context;
 use crate::observe::snapshot::Snapshot;
 use crate::plan::{Action, Drift, FieldChange, Plan};
 use crate::read::inline;
 use crate::steps::configure;
-use crate::steps::settings::{self, Part, SettingChange};
+use crate::steps::settings::{self, FINGERPRINT, Part, SettingChange};
 use crate::yaml::edit::Step;
 
 const BUNDLE: &str = "bundle";
@@ -39,24 +40,23 @@ struct Changed<'a> {
 }
 
 /// How far a path leads into a file: the steps that it has, and what is at their end.
-fn follow<'v, 'p>(content: &'v Value, path: &'p [Part]) -> (Vec<Step<'p>>, &'v Value) {
-    let mut steps = Vec::new();
-    let mut value = content;
-    for part in path {
-        let index = match part {
-            Part::Key(_) => None,
-            Part::Index(index) => Some(*index),
-            _ => value.items().iter().position(|it| settings::identity(it).as_ref() == Some(part)),
-        };
-        let next = match part {
-            Part::Key(key) => value.get(key).map(|it| (Step::Key(key), it)),
-            _ => index.and_then(|index| Some((Step::Index(index), value.get(index)?))),
-        };
-        let Some((step, below)) = next else { break };
-        steps.push(step);
-        value = below;
-    }
-    (steps, value)
+fn follow<'v, 'p>(value: &'v Value, path: &'p [Part]) -> (Vec<Step<'p>>, &'v Value) {
+    let Some((part, rest)) = path.split_first() else { return (Vec::new(), value) };
+    // A file may list one domain of credentials twice.
+    let ways = match part {
+        Part::Key(key) => Vec::from_iter(value.get(key).map(|it| (Step::Key(key), it))),
+        _ => {
+            let items = value.items().iter().enumerate();
+            let named = items.filter(|(_, it)| settings::identity(it).as_ref() == Some(part));
+            named.map(|(index, it)| (Step::Index(index), it)).collect()
+        }
+    };
+    let followed = ways.into_iter().map(|(step, below)| {
+        let (mut steps, end) = follow(below, rest);
+        steps.insert(0, step);
+        (steps, end)
+    });
+    followed.max_by_key(|(steps, _)| steps.len()).unwrap_or((Vec::new(), value))
 }
 
 fn declared_at<'f>(files: &'f [File], path: &[Part]) -> Option<&'f Value> {
@@ -93,6 +93,7 @@ fn is_taken_in(context: &Context<'_>, files: &[File], changed: &Changed<'_>) -> 
     let spec = &context.jenkins.spec;
     let is_same = |declared: &Value| settings::between(&[], declared, to).is_empty();
     match (declared_at(files, path), changed.setting.path.as_str()) {
+        _ if changed.change.is_by_index() => false,
         (Some(declared), _) => is_same(declared),
         (None, URL) => {
             spec.url.is_empty() || spec.url.trim_end_matches('/') == to.text().trim_end_matches('/')
@@ -106,6 +107,27 @@ fn is_taken_in(context: &Context<'_>, files: &[File], changed: &Changed<'_>) -> 
     }
 }
 
+/// Whether the new value of a scalar is a secret, or has one inside.
+fn is_a_secret(context: &Context<'_>, leaf: &SettingChange) -> bool {
+    let (keys, text) = (leaf.keys(), leaf.to.text());
+    let item_name = leaf.path.iter().rev().find_map(|part| match part {
+        Part::Named(_, name) => Some(name.as_str()),
+        _ => None,
+    });
+    let sibling = |key: &str| item_name.filter(|_| key == "name").unwrap_or_default();
+    text.starts_with(FINGERPRINT)
+        || literal_secret(keys.last().unwrap_or(&""), text, &sibling).is_some()
+        || inline::has_a_secret_inside(text)
+        || context.redact_secrets(text) != text
+        || has_a_variable_inside(text)
+}
+
+/// Jenkins' export has a variable in the place of its value, and `^${` for the text itself.
+fn has_a_variable_inside(text: &str) -> bool {
+    let is_one_variable = text.starts_with("${") && text.ends_with('}');
+    !is_one_variable && text.replace("^${", "").contains("${")
+}
+
 /// What a variable gives may be a secret, and so may the value that has replaced it.
 fn shown(context: &Context<'_>, files: &[File], change: &SettingChange) -> Vec<Drift> {
     let leaves = change.leaves().into_iter().flat_map(|mut leaf| {
@@ -113,7 +135,8 @@ fn shown(context: &Context<'_>, files: &[File], change: &SettingChange) -> Vec<D
         if let Some(declared) = variable.filter(|_| !leaf.from.is_null()) {
             leaf.from = declared.clone();
         }
-        if variable.is_some() && !leaf.to.is_null() {
+        let was_a_variable = variable.is_some() || leaf.from.text().contains("${");
+        if (was_a_variable && !leaf.to.is_null()) || is_a_secret(context, &leaf) {
             leaf.to = HIDDEN.into();
         }
         leaf.shown("", context.options.show_values)
@@ -143,7 +166,7 @@ pub(super) fn add_to(plan: &mut Plan, context: &Context<'_>) {
     plan.drift = undone(context, plan);
     if !plan.drift.is_empty() {
         plan.notes.push(
-            "To keep what was changed by hand, give `--write` and the spec's file to `jenkube drift` first.".into(),
+            "To keep a change by hand, take it into the spec first. `jenkube drift` lists the changes to declared settings, and with `--write` edits the spec's file.".into(),
         );
     }
 }
@@ -166,8 +189,46 @@ fn undone(context: &Context<'_>, plan: &Plan) -> Vec<Drift> {
             shown(context, &files, &change).into_iter().map(|it| Drift { overwritten, ..it }),
         );
     }
+    let overwritten = plan.interrupts() || runs(BUNDLE);
+    all.extend(newly_replaced(reported, &files).into_iter().map(|it| Drift { overwritten, ..it }));
     let updated = by_hand::updated(&reported.plugins, context.jenkins).into_iter();
     all.extend(updated.map(|it| Drift { overwritten: plan.interrupts(), ..of_a_plugin(it) }));
+    all
+}
+
+/// What people have made, and the files now replace: a list that they declare for the first time
+/// loses its other items, and a credential gives way to a declared one with its ID.
+fn newly_replaced(reported: &ByHand, files: &[File]) -> Vec<Drift> {
+    let name_of = |item: &Value| match settings::identity(item) {
+        Some(Part::Named(_, name)) => name,
+        _ => String::new(),
+    };
+    let replaced = |path: String, declared: Value| Drift {
+        path: printable(&path),
+        declared,
+        found: "made in Jenkins".into(),
+        overwritten: false,
+    };
+    let mut all = Vec::new();
+    for (key, names) in &reported.undeclared_lists {
+        let lists = Vec::from_iter(files.iter().filter_map(|it| it.content["jenkins"].get(key)));
+        let declared = Vec::from_iter(lists.iter().flat_map(|it| it.items()).map(name_of));
+        for name in names.iter().filter(|_| !lists.is_empty()) {
+            let by_the_spec = declared.contains(name).then_some("as the spec has it");
+            all.push(replaced(format!("jenkins.{key}[{name}]"), by_the_spec.into()));
+        }
+    }
+    let systems = files.iter().map(|file| &file.content["credentials"]["system"]);
+    for domain in systems.flat_map(|it| it["domainCredentials"].items()) {
+        for id in domain["credentials"].items().iter().filter_map(|it| it.fields().next()) {
+            let credential =
+                [&domain["domain"]["name"], &id.1["id"]].map(|it| it.text().to_owned());
+            if reported.credentials.contains(&credential) {
+                let path = format!("credentials[{}]", credential[1]);
+                all.push(replaced(path, "as the spec has it".into()));
+            }
+        }
+    }
     all
 }
 

@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{BUNDLE, Changed, File, URL, changed_settings, declared_at, files, follow};
+use super::{
+    BUNDLE, Changed, File, URL, changed_settings, declared_at, files, follow, is_a_secret,
+    is_taken_in,
+};
 use crate::api::spec_text;
 use crate::diagnostic::{Source, printable};
-use crate::hide::configuration::literal_secret;
+use crate::hide::configuration;
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
 use crate::observe::by_hand::{self, Archive};
@@ -14,7 +17,7 @@ use crate::observe::snapshot::Snapshot;
 use crate::read::inline;
 use crate::reconcile::Target;
 use crate::spec::Plugin;
-use crate::steps::settings::{self, FINGERPRINT, Part, SettingChange};
+use crate::steps::settings::{self, Part, SettingChange};
 use crate::yaml::edit::{self, Step};
 
 /// The file for a base setting, in a spec that has no inline file.
@@ -44,20 +47,42 @@ impl Target<'_> {
                 Ok(edited) => document = edited,
                 Err(why) => left.push(format!("plugins: {why}")),
             }
-            // The last comes first, so that taking an item out does not move the next one.
-            for changed in changed_settings(context, &files(context)).iter().rev() {
-                match self.with_setting(context, &document, changed) {
+            let changes = changed_settings(context, &files(context));
+            for of_one in changes.chunk_by(|a, b| a.setting.path == b.setting.path) {
+                match self.with_all(context, &document, of_one) {
                     Ok(edited) => document = edited,
-                    Err(why) => {
-                        let path = context.redact_secrets(&changed.change.path_after(""));
-                        left.push(printable(&format!("{path}: {why}")))
-                    }
+                    Err(refusals) => left.extend(refusals),
                 }
             }
         });
-        left.reverse();
         let text = self.resource.document.replaced_in(source, &document);
         TakenIn { text: text.unwrap_or_else(|| source.text().unwrap_or_default().into()), left }
+    }
+
+    /// Writes all changes of one setting or none. A part alone may be the removal of something that was only renamed.
+    fn with_all(
+        &self,
+        context: &Context<'_>,
+        document: &str,
+        changes: &[Changed<'_>],
+    ) -> Result<String, Vec<String>> {
+        let mut document = document.to_owned();
+        let mut refusals = Vec::new();
+        let refusal =
+            |path: &str, why: &str| printable(&format!("{}: {why}", context.redact_secrets(path)));
+        for changed in changes {
+            match self.with_setting(context, &document, changed) {
+                Ok(edited) => document = edited,
+                Err(why) => refusals.push(refusal(&changed.change.path_after(""), &why)),
+            }
+        }
+        if refusals.is_empty() {
+            return Ok(document);
+        } else if refusals.len() < changes.len() {
+            let why = "its other changes are not written either, since they may belong together";
+            refusals.push(refusal(&changes[0].setting.path, why));
+        }
+        Err(refusals)
     }
 
     fn with_plugins(&self, archives: &[&Archive]) -> Result<String, String> {
@@ -112,8 +137,11 @@ impl Target<'_> {
         &self,
         context: &Context<'_>,
         document: &str,
-        Changed { setting, change }: &Changed<'_>,
+        changed @ Changed { setting, change }: &Changed<'_>,
     ) -> Result<String, String> {
+        if change.is_by_index() {
+            return Err("the items of this list have no names, so make this edit by hand".into());
+        }
         let read = |text: &str| self.read(text, |it| context.with_resource(it, files));
         let before = read(document).ok_or(NO_WAY)?;
         refuse_secrets(context, &before, change)?;
@@ -150,7 +178,11 @@ impl Target<'_> {
             let after = after.iter().find(|it| it.config_map == inline_files && it.name == name);
             after.is_some_and(|after| is_the_change(&content, &after.content, change))
         };
-        edited.filter(has_only_the_change).ok_or(NO_WAY.into())
+        let edited = edited.filter(has_only_the_change).ok_or(NO_WAY)?;
+        match read(&edited).filter(|after| is_taken_in(context, after, changed)) {
+            Some(_) => Ok(edited),
+            None => Err("several files have this setting, so make this edit by hand".into()),
+        }
     }
 
     /// `None` unless the document is a valid resource.
@@ -180,19 +212,19 @@ fn refuse_secrets(
     if declared.contains("${") && !change.to.is_null() {
         return Err("its value comes from a variable, so change that in its Secret");
     }
-    let is_a_secret = |leaf: &SettingChange| {
-        let (keys, text) = (leaf.keys(), leaf.to.text());
-        let item_name = leaf.path.iter().rev().find_map(|part| match part {
-            Part::Named(_, name) => Some(name.as_str()),
-            _ => None,
-        });
-        let sibling = |key: &str| item_name.filter(|_| key == "name").unwrap_or_default();
-        text.starts_with(FINGERPRINT)
-            || literal_secret(keys.last().unwrap_or(&""), text, sibling).is_some()
-            || context.redact_secrets(text) != text
-    };
-    if change.leaves().iter().any(is_a_secret) {
+    let leaves = change.leaves();
+    if leaves.iter().any(|leaf| is_a_secret(context, leaf)) {
         return Err("it has a secret, so write it yourself, with a `${VARIABLE}` for the secret");
+    }
+    // Any other text may be a secret too, so a person has to have seen it.
+    let is_hidden = |leaf: &SettingChange| {
+        let is_text = typed(&leaf.to).is_string() && !leaf.to.text().starts_with("${");
+        is_text && configuration::shown(&leaf.keys(), &leaf.to) != leaf.to
+    };
+    if !context.options.show_values && leaves.iter().any(is_hidden) {
+        return Err(
+            "a hidden value may be a secret. Read it with `--show-values`, and give that flag to write it too",
+        );
     }
     Ok(())
 }
@@ -248,12 +280,7 @@ impl<'p> Edit<'p> {
 /// Whether the file has changed at the path, and nowhere else.
 fn is_the_change(before: &Value, after: &Value, change: &SettingChange) -> bool {
     let differences = settings::between(&[], before, after);
-    let is_on_the_way = |it: &SettingChange| {
-        it.path
-            .iter()
-            .zip(&change.path)
-            .all(|(a, b)| a == b || matches!((a, b), (Part::Index(_), _) | (_, Part::Index(_))))
-    };
+    let is_on_the_way = |it: &SettingChange| it.path.iter().zip(&change.path).all(|(a, b)| a == b);
     let (steps, written) = follow(after, &change.path);
     let is_whole = change.to.is_null()
         || (steps.len() == change.path.len()

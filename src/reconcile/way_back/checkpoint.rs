@@ -7,9 +7,8 @@ use super::history::History;
 use crate::catalog::is_older;
 use crate::decide::PodDecision;
 use crate::json::{ValueExt, digest};
-use crate::model::volumes::runs_init_script;
 use crate::observe::context::Context;
-use crate::observe::home::{Checkpoints, Fate, place};
+use crate::observe::home::{Checkpoints, place};
 use crate::observe::live;
 use crate::observe::reply::Reply;
 use crate::observe::state::StateStore;
@@ -22,9 +21,7 @@ const MOST_NAMED: usize = 20;
 
 pub(in crate::reconcile) fn gate(restart: &Restart<'_>, state: &mut StateStore<'_>) -> Gate {
     let &Restart { context, live, decided, .. } = restart;
-    let is_needed = decided.rolls_back() || decided.arriving().any(|found| found.is_of_plugins());
-    let has_script = context.jenkins.spec.master.jenkins().is_some_and(runs_init_script);
-    if !is_needed || !has_script || decided.home.fate != Fate::Kept {
+    if !decided.needs_checkpoint(context) {
         return Gate::Open;
     }
     // A Jenkins that is down has nothing to lose by the start script's own check.

@@ -78,7 +78,8 @@ fn a_changed_setting_and_a_plugin_are_listed_named_by_the_plan_and_taken_in() {
     jenkins.run("plan FILE", &with_a_credential).says(0, undone).says(0, "this plan overwrites");
 
     let taken = jenkins.take_in(&declared);
-    assert_eq!(taken, spec("\"board:1\"", "").replace("Hello", "\"Closed on Sunday\""));
+    let pinned = declared.replace(" []", "\n      - name: board\n        version: \"1\"");
+    assert_eq!(taken, pinned.replace("Hello", "\"Closed on Sunday\""));
     jenkins.assert_no_drift(&taken);
 
     assert!(jenkins.apply(&with_a_credential).contains(undone));

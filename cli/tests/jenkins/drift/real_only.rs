@@ -132,6 +132,61 @@ build/ci  ~ jenkins.systemMessage: "Hello" -> "Closed on Sunday"
     jenkins.assert_no_drift(&taken);
 }
 
+#[test]
+#[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
+fn a_first_declaration_keeps_a_cloud_and_names_what_it_replaces() {
+    let jenkins = Installation::start();
+    jenkins.kubectl("create secret generic casc --from-literal=TOKEN=deploy", "");
+    let with = |files: &str| {
+        format!(
+            "apiVersion: jenkins.io/v1alpha2
+kind: Jenkins
+metadata: {{name: ci}}
+spec:
+  master: {{basePlugins: [configuration-as-code, kubernetes, plain-credentials]}}
+  configurationAsCode:
+    secrets: [casc]
+    inline:
+      a.yaml: {{jenkins: {{labelString: 'deployers ${{TOKEN}}s'}}}}
+      {files}
+"
+        )
+    };
+    jenkins.apply(&with(""));
+    jenkins.value(&put_credential("team"));
+    jenkins.value(&format!("j.clouds.add({CLOUD}.class.newInstance('second'))"));
+    jenkins.value(&MAKE_A_TEMPLATE.replace("'kubernetes')", "'second')"));
+    jenkins.value(
+        "j.addNode(new hudson.slaves.DumbSlave('mac', '/tmp', new hudson.slaves.JNLPLauncher()))",
+    );
+    jenkins.value("j.addView(new hudson.model.ListView('team', j))");
+    jenkins.assert_no_drift(&with(""));
+
+    let domain = |name: &str, id: &str| {
+        let domains = format!("[{{{name} credentials: [{}]}}]", declared(id));
+        format!("{{credentials: {{system: {{domainCredentials: {domains}}}}}}}")
+    };
+    let lists = "{jenkins: {clouds: [{kubernetes: {name: kubernetes}}], nodes: [], views: [{all: {name: all}}]}}";
+    let [global, aws] = [domain("", "team"), domain("domain: {name: aws},", "prod")];
+    let declaring = with(&format!("b.yaml: {lists}\n      c.yaml: {global}\n      d.yaml: {aws}"));
+    let planned = jenkins.run("plan FILE", &declaring).says(0, "jenkins.nodes[mac]");
+    planned.says(0, "jenkins.views[team]").says(0, "credentials[team]: \"made in Jenkins\"");
+    jenkins.apply(&declaring);
+    let clouds = "j.clouds.collectEntries { [it.name, it.templates*.name] }";
+    assert_eq!(jenkins.value(clouds), json!({ "kubernetes": ["default"], "second": ["mine"] }));
+    jenkins.assert_no_drift(&declaring);
+    assert!(!jenkins.run("plan FILE", &declaring).output.contains("made in Jenkins"));
+
+    // The credential of the second file is deleted by hand.
+    let store = "j.pluginManager.uberClassLoader.loadClass('com.cloudbees.plugins.credentials.SystemCredentialsProvider').instance";
+    jenkins.value(&format!(
+        "{store}.domainCredentialsMap.find {{ it.key.name == 'aws' }}.value.clear()"
+    ));
+    jenkins.run("drift FILE --exit-code", &declaring).says(3, "credentials[prod]");
+    let taken = jenkins.take_in(&declaring);
+    assert!(taken.contains("id: team") && !taken.contains("prod"), "{taken}");
+}
+
 /// The minimal and the production example are in `starting.rs`, and `mistakes.yaml` is no valid spec.
 #[test]
 #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]

@@ -28,11 +28,36 @@ List<Map> pluginArchives() {
     }
 }
 
+/** The nodes and the views that people have made, unless a bundle has declared that list. */
+Map undeclaredLists(Map applied) {
+    jenkins.model.Jenkins controller = jenkins.model.Jenkins.get()
+    // The agents of a cloud come and go, and the plugin leaves those alone.
+    List nodes = controller.nodes.findAll { !it.hasProperty('cloudName') }*.nodeName
+    Map lists = [nodes: nodes - 'seed-job-agent', views: controller.views*.name - ['all', 'seed-jobs', 'non-seed-jobs']]
+    lists.findAll { !applied.containsKey('jenkins.' + it.key) }
+}
+
+List undeclaredCredentials() {
+    jenkins.model.Jenkins controller = jenkins.model.Jenkins.get()
+    if (!controller.getPlugin('credentials')) {
+        return []
+    }
+    File note = new File(controller.rootDir, '.jenkube/declared-credentials.json')
+    List declared = note.file ? new groovy.json.JsonSlurperClassic().parse(note, 'UTF-8') : []
+    Object store = controller.pluginManager.uberClassLoader.loadClass('com.cloudbees.plugins.credentials.SystemCredentialsProvider').getInstance()
+    List all = store.domainCredentialsMap.collectMany { domain, List credentials -> credentials.collect { [domain.name, it.id] } }
+    all.findAll { !declared.contains(it) }.collect { [it[0] ?: '', it[1]] }
+}
+
 /** `settings` is null if Jenkins cannot tell. That must not keep anyone from planning. */
 Map changesByHand() {
     Map changes = [plugins: pluginArchives()]
     try {
-        changes.settings = jenkins.model.Jenkins.get().servletContext.getAttribute('jenkube.settings')?.changed?.call()
+        Map noted = jenkins.model.Jenkins.get().servletContext.getAttribute('jenkube.settings')
+        changes.settings = noted?.changed?.call()
+        if (changes.settings != null) {
+            changes += [undeclaredLists: undeclaredLists(noted.applied), credentials: undeclaredCredentials()]
+        }
     } catch (Throwable failure) {
         System.out.println "jenkube: the settings cannot be exported, so drift is not seen: ${failure.class.name}"
     }

@@ -97,7 +97,7 @@ boolean applyBundle(List<Map> files, Map<String, Closure> readers) {
         List<String> ownSources = casc.sources.findAll { !it.contains('/.jenkube/configuration/') }
         Map stored = ownSources && rootConfigurator('credentials') ? credentialsClass('SystemCredentialsProvider').getInstance().domainCredentialsMap : null
         try {
-            keepingTemplates {
+            keepingClouds {
                 Jenkins.get().servletContext.getAttribute('jenkube.beforeBundle')?.call()
                 casc.configure(ownSources + copies*.path)
                 Jenkins.get().servletContext.getAttribute('jenkube.afterBundle')?.call()

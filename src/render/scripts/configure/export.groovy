@@ -2,9 +2,11 @@
 // Reads the settings that a bundle declares, through the plugin's own export.
 import hudson.model.Descriptor
 
-/** By each value that a variable of the bundle has, that variable. Those that could be anything are left out. */
+/** By each value that a variable of the bundle has, or a text with one, that variable or text. Those that could be anything are left out. */
 Map<String, String> variablesByValue(Map model, Object context) {
     List<String> variables = textsIn(model).collectMany { String text -> text.findAll(/(?<!\^)\$\{(?:[^{}]|\{[^{}]*})+}/) }.unique()
+    // A whole text is known also where its variable is inside a word.
+    variables = textsIn(model).findAll { String text -> variables.any { text.contains(it) } } + variables
     Map<String, String> byValue = variables.collectEntries { [context.secretSourceResolver.resolve(it), it] }
     byValue.findAll { it.key.size() >= 4 && !(it.key ==~ /true|false|\d{1,5}/) }.sort { -it.key.size() }
 }
@@ -29,7 +31,12 @@ Object plain(Object node, Map<String, String> variables) {
     if (node.hasProperty('sensitiveData') && node.sensitiveData) {
         return fingerprintOf(hudson.util.Secret.decrypt(text)?.plainText ?: text)
     }
-    variables ? text.replaceAll(variables.keySet().collect { java.util.regex.Pattern.quote(it) }.join('|')) { variables[it] } : text
+    if (!variables || variables.containsKey(text)) {
+        return variables[text] ?: text
+    }
+    // Inside a longer word, a value is there by chance.
+    String values = variables.keySet().collect { java.util.regex.Pattern.quote(it) }.join('|')
+    text.replaceAll("(?<!\\p{Alnum})(?:${values})(?!\\p{Alnum})") { variables[it] }
 }
 
 /** A bundle leaves the accounts alone that it does not list, and sets only the password and the name of the others. */
@@ -50,7 +57,8 @@ Object withoutOthers(String path, Object exported, Object declared) {
         case 'jenkins.clouds':
             List templates = lastDeclared('templates')
             exported.each { it instanceof Map ? it.kubernetes?.templates?.retainAll { templates.contains(it.id as String) } : null }
-            return exported
+            List clouds = lastDeclared('clouds') + 'kubernetes'
+            return exported.findAll { !inside(it).name || clouds.contains(inside(it).name as String) }
         case 'credentials.system':
             List credentials = lastDeclared('credentials')
             List domains = exported?.domainCredentials ?: []

@@ -1,5 +1,5 @@
 
-// Keeps the credentials and the agent templates that people have made in Jenkins, although the plugin
+// Keeps the credentials, the clouds and the agent templates that people have made in Jenkins, although the plugin
 // replaces each list that a bundle has. A note in the home says which entries the last bundle declared.
 import groovy.json.JsonOutput
 
@@ -108,28 +108,37 @@ List kubernetesClouds() {
     Jenkins.get().clouds.findAll { it.class.simpleName == 'KubernetesCloud' }
 }
 
-/** Runs `work`, and puts back each template that people had made, unless one of its name has been declared. */
-void keepingTemplates(Closure work) {
+/** Runs `work`, and puts back each cloud and each template that people had made, unless one of its name has been declared. */
+void keepingClouds(Closure work) {
+    Jenkins controller = Jenkins.get()
+    List before = controller.clouds.toList()
+    // The cloud named `kubernetes` is jenkube's own.
+    List ofTheSpec = lastDeclared('clouds') + 'kubernetes'
     List earlier = lastDeclared('templates')
     Map<String, List> byHand = kubernetesClouds().collectEntries { Object cloud ->
         [cloud.name, cloud.templates.findAll { !it.id.startsWith('jenkube-') && !earlier.contains(it.id) }]
     }
-    // Jenkins saves its settings only at the end, so a kill on the way loses no template.
-    Object change = new hudson.BulkChange(Jenkins.get())
+    // Jenkins saves its settings only at the end, so a kill on the way loses nothing.
+    Object change = new hudson.BulkChange(controller)
     try {
         work()
     } finally {
-        List clouds = kubernetesClouds()
+        List after = controller.clouds.toList()
+        List gone = before.findAll { !after*.name.contains(it.name) }
+        List dropped = gone*.name.findAll { ofTheSpec.contains(it) && byHand.containsKey(it) }
+        List added = kubernetesClouds()*.name - byHand.keySet()
         List declared = []
-        for (Object cloud in clouds) {
-            boolean isRenamed = clouds.size() == 1 && byHand.size() == 1
-            List kept = (isRenamed ? byHand.values()[0] : byHand[cloud.name]) ?: []
+        for (Object cloud in kubernetesClouds()) {
+            boolean isRenamed = dropped.size() == 1 && added == [cloud.name]
+            List kept = byHand[isRenamed ? dropped[0] : cloud.name] ?: []
             List others = cloud.templates.findAll { Object template -> !template.id.startsWith('jenkube-') && !kept.any { it.is(template) } }
             declared += others*.id
             List missing = kept.findAll { !cloud.templates*.id.contains(it.id) && !others*.name.contains(it.name) }
             cloud.templates = cloud.templates + missing
         }
+        gone.findAll { !ofTheSpec.contains(it.name) }.each { controller.clouds.add(it) }
         change.commit()
         noteDeclared('templates', declared)
+        noteDeclared('clouds', after.findAll { Object cloud -> !before.any { it.is(cloud) } }*.name)
     }
 }
