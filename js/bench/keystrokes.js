@@ -27,7 +27,7 @@ async function measure(view) {
   await page.goto(server.resolvedUrls.local[0]);
   await page.getByText("No problems").waitFor();
   await page.getByRole("tab", { name: view }).click();
-  await page.locator(".cm-line", { hasText: "Europe/Oslo" }).click();
+  await page.locator("#editor .cm-line", { hasText: "Europe/Oslo" }).click();
   await page.keyboard.press("End");
   await page.evaluate(startTiming);
   for (let count = 0; count < KEYSTROKES; count++) {

@@ -7,7 +7,7 @@ import vpa from "../../../examples/vpa.yaml?raw";
 import identity from "../../../examples/workload-identity.yaml?raw";
 import { render, sort } from "../library/api.js";
 import { manifestsOf } from "./manifest.js";
-import type { Tab } from "./tabs.js";
+import { type Document, newDocument, type Tab, unedited } from "./state/document.js";
 
 interface Pod {
   metadata: { annotations: Record<string, string> };
@@ -19,7 +19,7 @@ interface StatefulSet {
   spec: { template: Pod };
 }
 
-export interface Example {
+interface Example {
   title: string;
   spec: string;
   tab: Tab;
@@ -55,8 +55,13 @@ export const EXAMPLES: [Example, ...Example[]] = [
   { title: "A file with mistakes", spec: mistakes, tab: "manifests" },
 ];
 
-export function liveState({ spec, inject }: Example): string {
-  if (!inject) return "";
+export function ofExample({ spec, tab, inject }: Example): Document {
+  const content = unedited(spec, "example");
+  if (!inject) return newDocument(content, tab);
+  return newDocument({ ...content, state: { text: liveState(spec, inject), origin: "example" }, against: "state" }, tab);
+}
+
+function liveState(spec: string, inject: (pod: Pod) => void): string {
   const rendered = manifestsOf(render(spec)).find(({ kind }) => kind === "StatefulSet")?.object as StatefulSet;
   const { name, namespace } = rendered.metadata;
   const template = structuredClone(rendered.spec.template);

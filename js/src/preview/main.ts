@@ -1,151 +1,108 @@
-// Starts the module, and ties the editor to the views.
+// Starts the module, and shows the editor's document in the views.
 import startModule from "../../generated/jenkube.js";
 import moduleUrl from "../../generated/jenkube_bg.wasm?url";
 import { render, validate } from "../library/api.js";
-import { copy, element, toast } from "./dom.js";
-import { Drafts } from "./drafts.js";
+import { startImport } from "./dialogs/import.js";
+import { startOpening } from "./dialogs/open.js";
+import { startSharing } from "./dialogs/share.js";
+import { element } from "./dom.js";
 import { Editor } from "./editor/editor.js";
-import { type Example, EXAMPLES, liveState } from "./examples.js";
-import { Gallery } from "./gallery.js";
+import { EXAMPLES, ofExample } from "./examples.js";
 import { manifestsOf } from "./manifest.js";
-import { fromFragment, toFragment } from "./share.js";
-import { recall, remember } from "./storage.js";
-import { Tabs } from "./tabs.js";
+import { Drafts } from "./state/drafts.js";
+import { fromFragment } from "./state/link.js";
+import { Store } from "./state/store.js";
+import { hasErrors } from "./state/verdict.js";
+import { showTab, startTabs } from "./tabs.js";
 import { startTheme } from "./theme.js";
 import { DiagramView } from "./views/diagram.js";
-import { startImport } from "./views/import.js";
 import { ManifestsView } from "./views/manifests.js";
 import { PlanView } from "./views/plan.js";
-import { noBaseline, type Workspace } from "./workspace.js";
 
-startTheme();
+const local = new Store(() => localStorage);
+startTheme(local);
 await startModule({ module_or_path: moduleUrl }).catch((cause: unknown) => {
   element("problems").textContent = `The WebAssembly module did not start: ${String(cause)}`;
   throw cause;
 });
 
-const draft = recall("draft");
-const drafts = new Drafts();
-/** The last text without errors. */
-let valid: string | undefined;
+const drafts = new Drafts(local, new Store(() => sessionStorage));
+/** The last text without errors, and the identity of its document. */
+let valid: { spec: string; identity: object } | undefined;
 let isPending = false;
-let canStore = true;
 
-const editor = new Editor(element("editor"), draft ?? EXAMPLES[0].spec, (switchedTo) => {
-  if (switchedTo) switchTo(switchedTo);
-  else keepDraft();
+const editor = new Editor(element("editor"), drafts.restore() ?? ofExample(EXAMPLES[0]), () => {
+  leaveLink();
+  element("unsaved").hidden = drafts.save(editor.document);
+  showTab(editor.document.tab);
   // An editor takes no diagnostics in the middle of its own update.
   if (!isPending) queueMicrotask(update);
   isPending = true;
 });
-const tabs = new Tabs(update);
 const manifests = new ManifestsView(update);
-const plan = new PlanView(editor, () => {
-  if (editor.text === recall("draft")) keepDraft();
-  update();
-});
+const plan = new PlanView(editor);
 const diagram = new DiagramView((id) => {
-  tabs.select("manifests");
-  manifests.reveal(id);
+  editor.send({ type: "view", tab: "manifests" });
+  queueMicrotask(() => {
+    manifests.reveal(id);
+  });
 });
-const gallery = new Gallery(
-  (example) => {
-    open(ofExample(example));
-  },
-  (spec) => {
-    open({ spec, baseline: noBaseline(), tab: tabs.current });
-    drafts.resume(spec);
-    keepDraft();
-  },
-);
 
 function update(): void {
   isPending = false;
-  const text = editor.text;
+  const { document } = editor;
+  const { spec, identity, tab } = document;
   const options = { order: manifests.order };
-  const rendered = tabs.current === "plan" ? undefined : render(text, options);
-  const { diagnostics } = rendered ?? validate(text);
+  const rendered = tab === "plan" ? undefined : render(spec, options);
+  const { diagnostics } = rendered ?? validate(spec);
   editor.showDiagnostics(diagnostics);
-  const hasErrors = diagnostics.some(({ severity }) => severity === "error");
-  if (!hasErrors) valid = text;
-  plan.defaultTo(valid);
-  element("stale").hidden = !hasErrors || valid === undefined;
+  const isValid = !hasErrors(diagnostics);
+  if (isValid) valid = { spec, identity };
+  const earlier = !isValid && valid?.identity === identity ? valid.spec : undefined;
+  element("stale").hidden = earlier === undefined || tab === "plan";
   if (rendered === undefined) {
-    plan.show(valid, !hasErrors, diagnostics);
+    plan.show(document, diagnostics);
     return;
   }
-  const shown = manifestsOf(hasErrors && valid !== undefined ? render(valid, options) : rendered);
-  if (tabs.current === "manifests") manifests.show(shown, !hasErrors);
-  else diagram.show(shown);
+  const shown = manifestsOf(earlier === undefined ? rendered : render(earlier, options));
+  if (tab === "manifests") manifests.show(shown, isValid);
+  else diagram.show(shown, earlier ?? spec);
 }
 
-function keepDraft(): void {
-  dropLink();
-  const isStored = drafts.keep(editor.text);
-  if (isStored) remember("baseline", plan.baseline.spec ?? editor.text);
-  if (canStore && !isStored) toast("This browser does not store the draft, so a reload will lose it.");
-  canStore = isStored;
-  gallery.showDrafts(drafts.others);
-}
-
-/** The link no longer says what the editor holds. */
-function dropLink(): void {
+/** The address keeps no link, since a reload would open the link in place of the document. */
+function leaveLink(): void {
   if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+  showLinkError(undefined);
 }
 
-const present = (): Workspace => ({ spec: editor.text, baseline: plan.baseline, tab: tabs.current });
-
-const ofExample = (example: Example): Workspace => ({
-  spec: example.spec,
-  baseline: { live: liveState(example), isPublic: true },
-  tab: example.tab,
-});
-
-/** Undo brings back all that was there. */
-function open(next: Workspace): void {
-  editor.load(present(), next);
-}
-
-function switchTo({ spec, baseline, tab }: Workspace): void {
-  dropLink();
-  valid = undefined;
-  plan.baseline = baseline;
-  tabs.show(tab);
-  if (spec === recall("draft")) drafts.resume(spec);
-  else drafts.leave();
-  gallery.showDrafts(drafts.others);
+/** Under the address of a link that does not open, the page shows no other document. */
+function showLinkError(message: string | undefined): void {
+  element("link-error").hidden = message === undefined;
+  element("link-error-cause").textContent = message ?? "";
+  for (const id of ["workspace", "share-open"]) element(id).hidden = message !== undefined;
 }
 
 async function openLink(): Promise<void> {
-  const link = location.hash;
-  if (link.length <= 1) return;
-  open(await fromFragment(link.slice(1)));
-  history.replaceState(null, "", link);
+  if (location.hash.length <= 1) return;
+  try {
+    editor.open(await fromFragment(location.hash.slice(1)));
+  } catch (error) {
+    showLinkError((error as Error).message);
+  }
 }
 
-async function share(): Promise<void> {
-  const { includesState, baseline } = plan;
-  history.replaceState(null, "", `#${await toFragment(present(), includesState)}`);
-  const holds = includesState ? "the spec and the cluster state, without Secrets" : "the spec and its baseline";
-  const lacks = !includesState && baseline.live.trim() !== "" ? " The cluster state is left out, so the plan will differ." : "";
-  await copy(location.href, `The link is copied. It holds ${holds}.${lacks}`, `The link is in the address bar.${lacks}`);
-}
-
-function showFailure(error: unknown): void {
-  toast((error as Error).message);
-}
-
-startImport((spec) => {
-  open({ spec, baseline: noBaseline(), tab: "manifests" });
+startTabs((tab) => {
+  editor.send({ type: "view", tab });
 });
-element("share").addEventListener("click", () => void share().catch(showFailure));
-addEventListener("hashchange", () => void openLink().catch(showFailure));
-addEventListener("storage", () => {
-  gallery.showDrafts(drafts.others);
+startOpening(editor, drafts);
+startImport(editor);
+startSharing(editor);
+element("link-error-close").addEventListener("click", () => {
+  editor.open(editor.document);
 });
+addEventListener("hashchange", () => void openLink());
 
-const first = draft === undefined ? ofExample(EXAMPLES[0]) : undefined;
-plan.baseline = first?.baseline ?? { ...noBaseline(), spec: recall("baseline") };
-tabs.select(first?.tab ?? "plan");
-gallery.showDrafts(drafts.others);
-await openLink().catch(showFailure);
+await openLink();
+drafts.save(editor.document);
+showTab(editor.document.tab);
+update();

@@ -1,10 +1,12 @@
 // Light or dark: the system's choice, until the user makes their own.
 import { element } from "./dom.js";
-import { recall, remember } from "./storage.js";
+import type { Store } from "./state/store.js";
 
-export function startTheme(): void {
+const KEY = "jenkube.v1.theme";
+
+export function startTheme(store: Store): void {
   const [toggle, system] = [element("theme"), matchMedia("(prefers-color-scheme: dark)")];
-  let chosen = recall("theme");
+  let chosen = store.read(KEY);
   const isDark = (): boolean => (chosen === undefined ? system.matches : chosen === "dark");
   const show = (): void => {
     document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
@@ -13,7 +15,7 @@ export function startTheme(): void {
   };
   toggle.addEventListener("click", () => {
     chosen = isDark() ? "light" : "dark";
-    remember("theme", chosen);
+    store.write(KEY, chosen);
     show();
   });
   system.addEventListener("change", show);

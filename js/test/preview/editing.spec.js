@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "@playwright/test";
 import { render } from "jenkube";
 
-import { MINIMAL, openExample, openTab, test, write, written } from "./fixtures.js";
+import { edit, fillBox, MINIMAL, open, openTab, test, undo, write, written } from "./fixtures.js";
 
 test("the manifests follow each edit, in either order, and download as the command prints them", async ({ page }) => {
   await openTab(page, "Manifests");
@@ -23,8 +23,10 @@ test("the manifests follow each edit, in either order, and download as the comma
 });
 
 test("a mistake is underlined where it stands, even after an emoji", async ({ page }) => {
-  await write(page, `${MINIMAL}spec:\n  master: {labels: {a: b}, annotations: {a: 🎉🎉}, plugns: []}\n`);
-  await expect(page.locator(".cm-line").nth(5).locator(".cm-lintRange-error")).toHaveText("plugns");
+  await openTab(page, "Manifests");
+  await write(page, `${MINIMAL}spec:\n  master: {labels: {a: b}, annotations: {a: 🎉🎉}, plugins: []}\n`);
+  await edit(page, "plugins", "plugns");
+  await expect(page.locator("#editor .cm-line").nth(5).locator(".cm-lintRange-error")).toHaveText("plugns");
   await expect(page.locator(".cm-lintRange")).toHaveCount(1);
   await expect(page.locator("#problems")).toContainText("error, line 6unknown field plugnsdid you mean plugins?");
   await expect(page.locator("#stale")).toBeVisible();
@@ -38,6 +40,7 @@ test("a mistake is underlined where it stands, even after an emoji", async ({ pa
 test("completion offers the fields and the words of the place", async ({ page }) => {
   const options = page.locator(".cm-completionLabel", { hasNotText: "termination" });
   const container = "spec:\n  master:\n    containers:\n    - name: jenkins-master\n";
+  const inline = "spec:\n  configurationAsCode:\n    inline:\n";
   for (const [before, typed, expected] of [
     ["spec:\n  ", "slav", ["slaveService"]],
     [`${container}      image: a\n      `, "imag", ["imagePullPolicy"]],
@@ -48,6 +51,10 @@ test("completion offers the fields and the words of the place", async ({ page })
     [`${container}      resources:\n        limits:\n          cpu: 1\n          `, "m", ["memory"]],
     [`${container}      imagePullPolicy: Always\n      `, "imag", ["image"]],
     ["spec:\n  master:\n    tolerations:\n    - operator:", " ", ["Equal", "Exists"]],
+    [`${inline}      a.yaml:\n        `, "uncl", ["unclassified"]],
+    [`${inline}      a.yaml:\n        jenkins:\n          securityRealm:\n            `, "oi", ["oic"]],
+    [`${inline}      a.yml:\n        unclassified:\n          globalLibraries:\n            libraries:\n            - `, "def", ["defaultVersion"]],
+    [`${inline}      a.yaml: {jenkins: {`, "sys", ["systemMessage"]],
     ["spec: {service: {port: 80, ", "nodeP", ["nodePort", "healthCheckNodePort", "allocateLoadBalancerNodePorts"]],
   ]) {
     await write(page, MINIMAL + before);
@@ -62,18 +69,18 @@ test("completion offers the fields and the words of the place", async ({ page })
 });
 
 test("pointing at a field shows its description", async ({ page }) => {
-  await page.locator(".cm-content").getByText("resources", { exact: true }).hover();
+  await page.locator("#editor .cm-content").getByText("resources", { exact: true }).hover();
   await expect(page.locator(".hover-help")).toContainText("Requests and limits.");
 });
 
 test("a click in the diagram opens the manifest, and so does the keyboard", async ({ page }) => {
-  await openExample(page, "Vertical autoscaling");
+  await open(page, "Vertical autoscaling");
   await expect(page.locator("#diagram").getByRole("button", { name: "VerticalPodAutoscaler" })).toContainText("sizes StatefulSet jenkins-ci");
   await expect(page.locator("#diagram").getByRole("button", { name: "Service jenkins-operator-http-ci" })).toContainText("selects StatefulSet");
   await page.locator("#diagram").getByRole("button", { name: "RoleBinding" }).click();
   await expect(page.locator("pre", { hasText: "kind: RoleBinding" })).toBeInViewport();
 
-  await page.locator(".cm-content").focus();
+  await page.locator("#editor .cm-content").focus();
   for (const key of ["Escape", "Tab", "ArrowLeft"]) await page.keyboard.press(key);
   await expect(page.getByRole("tab", { name: "Diagram" })).toBeFocused();
   for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
@@ -97,10 +104,10 @@ test("spec text is never HTML", async ({ page }) => {
 
 test("every example fits 390 px in every view, and only one has problems", async ({ page }) => {
   await page.setViewportSize({ width: 390, height: 800 });
-  const examples = (await page.locator("#examples option").allTextContents()).slice(1);
+  const examples = await page.locator("#example-list button").allTextContents();
   expect(examples).toHaveLength(6);
   for (const example of examples) {
-    await openExample(page, example);
+    await open(page, example);
     await expect(page.locator("#problems .problem")).toHaveCount(example.includes("mistakes") ? 5 : 0);
     for (const tab of ["Manifests", "Plan", "Diagram"]) {
       await openTab(page, tab);
@@ -121,15 +128,33 @@ test("the chart's values are imported, with a word on each key that is left out"
   const before = await written(page);
   await page.getByRole("button", { name: "Import…" }).click();
   const accept = page.getByRole("button", { name: "Open the spec" });
-  await page.locator("#import-values").fill("controller: [");
+  await fillBox(page, "import-values", "controller: [");
   await expect(accept).toBeDisabled();
-  await page.locator("#import-values").fill("controller:\n  image: {tag: lts}\n  <b>servicType</b>: NodePort\n");
+  await page.setViewportSize({ width: 390, height: 800 });
+  await fillBox(page, "import-values", "controller:\n  image: {tag: lts}\n  <b>agentListenerLoadBalancerSourceRangs</b>: NodePort\n");
   await page.getByLabel("Release", { exact: true }).fill("ci");
-  await expect(page.locator("#import-report")).toContainText("line 3 controller.<b>servicType</b> is ignored by the chart too");
+  const report = page.locator("#import-report");
+  await expect(report).toContainText("line 3 controller.<b>agentListenerLoadBalancerSourceRangs</b> is left out");
+  await expect(page.locator("#import-values .cm-gutterElement:visible")).toHaveText(["1", "2", "3", "4"]);
+  expect(await report.evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
   await accept.click();
   await expect(page.locator("#manifest-list")).toContainText("ci-jenkins-agent");
-  await page.locator(".cm-content").press("ControlOrMeta+z");
+  await undo(page);
   expect(await written(page)).toBe(before);
+});
+
+test("the diagram has the backups and the agents", async ({ page }) => {
+  const node = (name) => page.locator("#diagram").getByLabel(name, { exact: true });
+  const cache = "{name: cache, persistentVolumeClaim: {claimName: maven-cache}}";
+  await openTab(page, "Diagram");
+  await write(page, `${MINIMAL}spec: {persistence: {backup: {}}}`);
+  await expect(node("CronJob jenkube-backup-ci")).toContainText(/backs up PersistentVolumeClaim jenkins-operator-home-ci\s+writes to PersistentVolumeClaim jenkins-operator-backup-ci/);
+  await expect(node("StatefulSet jenkins-ci")).toContainText("starts Agent default");
+  const backup = "{repository: 's3:https://s3.example.com/ci', secret: restic}";
+  await write(page, `${MINIMAL}spec: {persistence: {backup: ${backup}}, agents: {namespace: builds, templates: [{name: maven, spec: {volumes: [${cache}]}}]}}`);
+  await expect(node("CronJob jenkube-backup-ci")).toContainText(/reads Secret restic.*writes to Repository s3:https:\/\/s3.example.com\/ci/s);
+  await expect(node("Agent builds/maven")).toContainText("mounts PersistentVolumeClaim maven-cache");
+  await expect(node("Agent default")).toHaveCount(0);
 });
 
 test("keys that a list's item has further down are not offered", async ({ page }) => {
@@ -165,14 +190,15 @@ test("the manifests of an earlier text cannot be copied or downloaded", async ({
   await openTab(page, "Manifests");
   const offered = page.locator("#manifests button:visible:enabled");
   await expect(offered).toHaveCount(3);
-  await write(page, `${MINIMAL}sepc: {}`);
+  await edit(page, "spec:", "sepc:");
+  await expect(page.locator("#manifest-list summary")).not.toHaveCount(0);
   await expect(offered).toHaveCount(0);
 });
 
 for (const width of [1280, 390]) {
   test(`at ${width} px, a click in the diagram scrolls to the top of its manifest`, async ({ page }) => {
     await page.setViewportSize({ width, height: 800 });
-    await openExample(page, "Production");
+    await open(page, "Production");
     for (const name of ["Ingress jenkins-ci", "Role jenkins-operator-ci"]) {
       await openTab(page, "Diagram");
       await page.locator("#diagram").getByRole("button", { name, exact: true }).click();

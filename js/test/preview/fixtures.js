@@ -35,12 +35,46 @@ export const MINIMAL = "apiVersion: jenkins.io/v1alpha2\nkind: Jenkins\nmetadata
 export const fixture = (name) => readFileSync(new URL(`../../../fixtures/${name}`, import.meta.url), "utf8");
 
 export async function write(page, text) {
-  await page.locator(".cm-content").focus();
+  await page.locator("#editor .cm-content").focus();
   await page.keyboard.press("ControlOrMeta+a");
   await page.keyboard.insertText(text);
 }
 
-export const written = async (page) => (await page.locator(".cm-line").allTextContents()).join("\n");
+/** Replaces a part of the text, as an edit by hand does. */
+export async function edit(page, old, text) {
+  await page.locator("#editor .cm-content").press("ControlOrMeta+f");
+  for (const [name, value] of [["Find", old], ["Replace", text]]) {
+    await page.getByRole("textbox", { name, exact: true }).fill(value);
+    await page.keyboard.press("End");
+  }
+  await page.getByRole("button", { name: "replace all" }).click();
+  await page.keyboard.press("Escape");
+}
+
+export const written = async (page) => (await page.locator("#editor .cm-line").allTextContents()).join("\n");
 export const openTab = (page, name) => page.getByRole("tab", { name }).click();
-export const openExample = (page, label) => page.getByLabel("Examples and drafts").selectOption({ label });
+export const pin = (page) => page.getByRole("button", { name: "Pin this spec" }).click();
+export const undo = (page) => page.locator("#editor .cm-content").press("ControlOrMeta+z");
 export const banner = (page) => page.locator(".banner");
+export const comparedWith = (page) => page.locator("#against option:checked");
+
+/** Opens an example, or the draft whose name starts so. */
+export async function open(page, name) {
+  await page.getByRole("button", { name: "Open…" }).click();
+  await page.locator("#documents li > button:first-child").filter({ hasText: name }).click();
+}
+
+export async function fillBox(page, id, text) {
+  await page.locator(`#${id} .cm-content`).press("ControlOrMeta+a");
+  await page.keyboard.insertText(text);
+}
+
+export async function pasteState(page, text) {
+  await page.locator("#live-box").evaluate((box) => (box.open = true));
+  await fillBox(page, "live", text);
+}
+
+export async function expectNoVerdict(page, reason) {
+  await expect(page.locator(".no-verdict:visible")).toContainText(reason);
+  await expect(banner(page)).toHaveCount(0);
+}

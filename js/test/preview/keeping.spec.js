@@ -1,125 +1,140 @@
-// Drafts, undo and links: nothing that the user typed is lost, and nothing secret is shared.
-import { Buffer } from "node:buffer";
-import { gunzipSync } from "node:zlib";
-
+// Drafts and undo: nothing that the user typed is lost, and a document keeps its verdict.
 import { expect } from "@playwright/test";
 
-import { banner, fixture, MINIMAL, openExample, openTab, test, write, written } from "./fixtures.js";
+import { banner, comparedWith, edit, expectNoVerdict, fillBox, fixture, MINIMAL, open, openTab, pasteState, pin, test, undo, write, written } from "./fixtures.js";
 
 const DRAFT = `${MINIMAL}# my draft`;
-const OLD_LINK = fixture("formats/v1/share-link.txt").trim();
-const openDraft = (page) => openExample(page, "Draft: ci, 5 lines");
+const NEWER = ["2.568.2-lts", "2.568.3-lts"];
+const stored = (page) => page.evaluate(() => Object.values({ ...localStorage, ...sessionStorage }).join());
 
-async function paste(page, state) {
-  await page.getByText("Cluster state", { exact: true }).click();
-  await page.locator("#live").fill(state);
+async function editProduction(page) {
+  await open(page, "Production");
+  await openTab(page, "Plan");
+  await edit(page, ...NEWER);
 }
 
-/** The link, and the text in it. */
-async function share(page) {
-  const before = page.url();
-  await page.getByRole("button", { name: "Share" }).click();
-  await expect(page).not.toHaveURL(before);
-  return { link: page.url(), content: gunzipSync(Buffer.from(page.url().split("#v2.")[1], "base64url")).toString() };
+async function draftNames(page) {
+  await page.getByRole("button", { name: "Open…" }).click();
+  const names = await page.locator("#draft-list li > :first-child").evaluateAll((all) => all.map((one) => one.firstChild.textContent));
+  await page.keyboard.press("Escape");
+  return names;
 }
 
-async function visit(page, link) {
-  await page.goto("about:blank");
-  await page.goto(link);
-}
-
-test("a draft outlasts an edit of an example or of a link, and a reload", async ({ page, origin }) => {
-  await write(page, DRAFT);
-  for (const leave of [() => openExample(page, "Production"), () => visit(page, `${origin}/${OLD_LINK}`)]) {
-    await leave();
-    await expect.poll(() => written(page)).not.toBe(DRAFT);
-    await page.locator(".cm-content").press("Enter");
-    await page.reload();
-    await openDraft(page);
-    expect(await written(page)).toBe(DRAFT);
-  }
-  await expect(page.locator("#examples optgroup option")).toHaveCount(2);
-});
-
-test("a second tab does not overwrite the draft of the first", async ({ page, origin }) => {
-  const other = await page.context().newPage();
-  await other.goto(origin);
-  // A tab that started later would open the draft, and then edit that.
-  await expect(other.locator("#problems")).toHaveText("No problems");
-  // The browser takes a moment to pass what one tab stores on to the other.
-  const storedIn = (tab) => tab.evaluate(() => localStorage.getItem("jenkube.v1.draft"));
-  await write(page, DRAFT);
-  await expect.poll(() => storedIn(other)).toBe(DRAFT);
-  await write(other, MINIMAL.replace("ci", "other"));
-  await expect.poll(() => storedIn(page)).toContain("other");
+test("a draft keeps its baseline through an example and a reload", async ({ page }) => {
+  await editProduction(page);
+  await open(page, "An injected sidecar");
   await page.reload();
-  await openDraft(page);
-  expect(await written(page)).toBe(DRAFT);
-});
-
-test("a draft and a link of the first release open", async ({ page, origin }) => {
-  await page.evaluate((draft) => localStorage.setItem("jenkube.v1.draft", draft), DRAFT);
-  await page.reload();
-  await expect.poll(() => written(page)).toBe(DRAFT);
   await expect(banner(page)).toContainText("keeps running");
-  await page.goto(`${origin}/${OLD_LINK}`);
-  await expect.poll(() => written(page)).toBe(`${MINIMAL}# blåbær 🎉`);
+  await open(page, "2.568.3-lts");
+  for (const reloads of [false, true]) {
+    if (reloads) await page.reload();
+    await expect(banner(page)).toContainText(/will restartYou changed .*image.*Lost: builds that do not finish in time/);
+    await expect(comparedWith(page)).toHaveText("the example before your edits");
+  }
 });
 
-test("a link of version 2 opens with its plan", async ({ page, origin }) => {
-  await visit(page, `${origin}/${fixture("formats/v2/share-link.txt").trim()}`);
-  await expect(page.locator("#plan-report:visible")).toContainText("jenkins/jenkins:2.568.3-lts");
-  expect(await written(page)).toContain("# blåbær 🎉");
+test("a reload keeps the verdict of an example and of pasted state, and stores no Secret's value", async ({ page }) => {
+  await edit(page, "Oslo", "Rome");
+  const secret = "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {copy: c2VjcmV0}}, data: {a: c2VjcmV0}}";
+  for (const state of [undefined, `${fixture("demo/live.yaml")}\n---\n${secret}`]) {
+    if (state) await pasteState(page, state).then(() => write(page, fixture("demo/jenkins.yaml")));
+    await expect(banner(page)).toContainText("will restart");
+    const shown = await page.locator("#plan-report").textContent();
+    await page.reload();
+    await expect(page.locator("#plan-report:visible")).toHaveText(shown);
+  }
+  expect(await stored(page)).toContain("mesh-proxy");
+  expect(await stored(page)).not.toContain("c2VjcmV0");
 });
 
-test("undo after an example brings back the text, the cluster state and the plan", async ({ page }) => {
-  await paste(page, fixture("demo/live.yaml"));
+test("an imported spec outlasts a reload and an example", async ({ page }) => {
+  await page.getByRole("button", { name: "Import…" }).click();
+  await fillBox(page, "import-values", "fullnameOverride: imported\ncontroller: {}");
+  await page.getByRole("button", { name: "Open the spec" }).click();
+  await page.reload();
+  await expect.poll(() => written(page)).toContain("name: imported");
+  await open(page, "Minimal");
+  await open(page, "imported");
+  expect(await written(page)).toContain("name: imported");
+});
+
+test("a reload while the text has errors keeps the baseline", async ({ page }) => {
+  await editProduction(page);
+  await edit(page, "workload:", "worklod:");
+  await page.reload();
+  await expectNoVerdict(page, "once the spec has no errors");
+  await edit(page, "worklod:", "workload:");
+  await expect(banner(page)).toContainText("will restart");
+});
+
+test("drafts have telling names, and can be deleted", async ({ page }) => {
+  await editProduction(page);
+  await open(page, "Production");
+  await edit(page, "size: 50Gi", "size: 60Gi");
+  await write(page, DRAFT);
+  expect(await draftNames(page)).toEqual(["ci · # my draft", "build/ci · size: 60Gi", "build/ci · image: jenkins/jenkins:2.568.3-lts"]);
+  await page.getByRole("button", { name: "Open…" }).click();
+  for (const name of ["60Gi", "my draft"]) await page.getByRole("button", { name: new RegExp(`^Delete .*${name}`) }).click();
+  await page.reload();
+  await expect(banner(page)).toContainText("keeps running");
+  expect(await draftNames(page)).toHaveLength(1);
+  expect(await stored(page)).not.toMatch(/60Gi|my draft/);
+});
+
+test("undo after an example brings back the text, the cluster state and the plan, also for a reload", async ({ page }) => {
+  await pasteState(page, fixture("demo/live.yaml"));
   await write(page, fixture("demo/jenkins.yaml"));
   await expect(banner(page)).toContainText("will restart");
   const shown = await page.locator("#plan-report").textContent();
-  await openExample(page, "Production");
-  await page.locator(".cm-content").press("ControlOrMeta+z");
-  await expect(page.locator("#plan-report:visible")).toHaveText(shown);
-  await expect(page.locator("#live")).toHaveValue(fixture("demo/live.yaml"));
-  await expect(page.locator("#share-state")).not.toBeChecked();
-});
-
-test("a link opens with the same plan", async ({ page }) => {
-  for (const example of ["An injected sidecar", "Production"]) {
-    await openExample(page, example);
-    await openTab(page, "Plan");
-    await write(page, (await written(page)).replace(/memory: \dGi/g, "memory: 9Gi"));
-    await expect(banner(page)).toContainText("will restart");
-    const shown = await page.locator("#plan-report").textContent();
-    const { link } = await share(page);
-    await page.evaluate(() => localStorage.clear());
-    await visit(page, link);
+  await open(page, "Production");
+  await edit(page, ...NEWER);
+  for (let count = 0; count < 2; count++) await undo(page);
+  for (const reloads of [false, true]) {
+    if (reloads) await page.reload();
     await expect(page.locator("#plan-report:visible")).toHaveText(shown);
+    expect(await written(page)).toBe(fixture("demo/jenkins.yaml"));
   }
 });
 
-test("a link has pasted state only when asked, and never a Secret", async ({ page }) => {
-  const secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: c2VjcmV0}}";
-  await paste(page, `${fixture("demo/live.yaml")}\n---\n${secret}`);
-  expect((await share(page)).content).not.toMatch(/mesh-proxy|c2VjcmV0/);
-  await page.locator("#share-state").check();
-  const { content } = await share(page);
-  expect([content.includes("mesh-proxy"), content.includes("c2VjcmV0")]).toEqual([true, false]);
-  expect(await page.evaluate(() => Object.values(localStorage).join())).not.toContain("mesh-proxy");
-
-  await write(page, `${MINIMAL}---\n${secret}`);
-  await page.getByRole("button", { name: "Share" }).click();
-  await expect(page.locator("#toast")).toContainText("a link never holds one");
-  expect(page.url()).not.toContain("#");
-});
-
-test("a link with a changed character says that it is damaged", async ({ page, origin }) => {
+test("two tabs that edit one draft each keep their text", async ({ page, origin }) => {
   await write(page, DRAFT);
-  const fragment = (await share(page)).link.split("#")[1];
-  const changed = [20, 60, 100, 140, fragment.length - 5].map((at) => fragment.slice(0, at) + (fragment[at] === "A" ? "B" : "A") + fragment.slice(at + 1));
-  for (const [damaged, words] of [...changed.map((one) => [one, "damaged"]), [OLD_LINK.slice(1, 30), "damaged"], ["v3.abc", "newer jenkube"]]) {
-    await visit(page, `${origin}/#${damaged}`);
-    await expect(page.locator("#toast")).toContainText(words);
-    expect(await written(page)).toBe(DRAFT);
-  }
+  const other = await page.context().newPage();
+  await other.goto(origin);
+  await expect.poll(() => written(other)).toBe(DRAFT);
+  await edit(other, "my draft", "the second tab");
+  // The browser takes a moment to pass what one tab stores on to the other.
+  await expect.poll(() => stored(page)).toContain("the second tab");
+  await edit(page, "my draft", "the first tab");
+  await page.reload();
+  await expect.poll(() => written(page)).toContain("the first tab");
+  expect(await draftNames(page)).toEqual(["ci · # the first tab", "ci · # the second tab"]);
 });
+
+test("the page says so when the browser stores nothing", async ({ page }) => {
+  await page.evaluate(() => {
+    Storage.prototype.setItem = () => {
+      throw new DOMException("full", "QuotaExceededError");
+    };
+  });
+  await write(page, DRAFT);
+  await pin(page);
+  await expect(page.getByRole("alert")).toContainText("does not store the draft");
+});
+
+for (const [version, drafts, verdict] of [["v1", 1, undefined], ["v2", 2, "will restart"]]) {
+  test(`the drafts of ${version} open, once`, async ({ page }) => {
+    const keys = JSON.parse(fixture(`formats/${version}/drafts.json`));
+    await page.evaluate((all) => [Object.assign(localStorage, all), sessionStorage.clear()], keys);
+    for (let reloads = 0; reloads < 2; reloads++) {
+      await page.reload();
+      await expect.poll(() => written(page)).toBe(keys["jenkube.v1.draft"]);
+    }
+    if (verdict) await expect(banner(page)).toContainText(verdict);
+    else await expectNoVerdict(page, "There is no earlier spec");
+    expect(await draftNames(page)).toHaveLength(drafts);
+    for (const [, text] of Object.entries(keys).filter(([key]) => key.includes("earlier-draft"))) {
+      await open(page, "my draft");
+      expect(await written(page)).toBe(text);
+    }
+  });
+}

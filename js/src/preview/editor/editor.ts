@@ -1,24 +1,22 @@
 // The spec's editor.
 import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, indentWithTab, invertedEffects, isolateHistory } from "@codemirror/commands";
+import { defaultKeymap, historyKeymap, indentWithTab, isolateHistory } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, foldGutter, type IndentContext, indentService, syntaxHighlighting } from "@codemirror/language";
 import { lintKeymap } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
-import { StateEffect } from "@codemirror/state";
 import { drawSelection, EditorView, highlightActiveLine, hoverTooltip, keymap, lineNumbers } from "@codemirror/view";
 
 import type { Diagnostic } from "../../library/api.js";
 import { highlighter } from "../highlight.js";
-import type { Workspace } from "../workspace.js";
+import type { Document, Event } from "../state/document.js";
+import { documentOf, sending, withDocument } from "../state/history.js";
 import { complete, help } from "./assist.js";
 import { addIgnoreRules } from "./ignore-rules.js";
 import { showProblems } from "./problems.js";
 
-/** The whole text is replaced. Undo and redo have this too, with the two sides swapped. */
-const switched = StateEffect.define<{ from: Workspace; to: Workspace }>();
-const switches = (effects: readonly StateEffect<unknown>[]): { from: Workspace; to: Workspace }[] =>
-  effects.filter((effect) => effect.is(switched)).map(({ value }) => value);
+/** For so long after Escape, Tab leaves the editor. */
+const LEAVING_MILLISECONDS = 10_000;
 
 /** The YAML mode does not indent below a key that has no value yet. */
 function indentation(context: IndentContext, pos: number): number | undefined {
@@ -29,13 +27,11 @@ function indentation(context: IndentContext, pos: number): number | undefined {
 export class Editor {
   private readonly view: EditorView;
 
-  /** `onChange` gets no workspace for an edit of the user's. */
-  constructor(parent: HTMLElement, doc: string, onChange: (switchedTo?: Workspace) => void) {
+  constructor(parent: HTMLElement, first: Document, onChange: () => void) {
     const extensions = [
       lineNumbers(),
       foldGutter(),
-      history(),
-      invertedEffects.of(({ effects }) => switches(effects).map(({ from, to }) => switched.of({ from: to, to: from }))),
+      withDocument(first),
       drawSelection(),
       highlightActiveLine(),
       bracketMatching(),
@@ -48,26 +44,31 @@ export class Editor {
       hoverTooltip(help),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, ...lintKeymap, indentWithTab]),
       EditorView.contentAttributes.of({ "aria-label": "Jenkins spec. Tab indents; Escape and then Tab leaves the editor." }),
-      EditorView.updateListener.of(({ docChanged, transactions }) => {
-        const last = switches(transactions.flatMap(({ effects }) => effects)).at(-1);
-        if (docChanged || last) onChange(last?.to);
+      // An Escape that closes a tooltip or ends a selection has to let Tab leave too.
+      EditorView.domEventObservers({
+        keydown({ key }, view): void {
+          if (key === "Escape") view.setTabFocusMode(LEAVING_MILLISECONDS);
+        },
+      }),
+      EditorView.updateListener.of(({ startState, state }) => {
+        if (documentOf(startState) !== documentOf(state)) onChange();
       }),
     ];
-    this.view = new EditorView({ parent, doc, extensions });
+    this.view = new EditorView({ parent, doc: first.spec, extensions });
   }
 
-  get text(): string {
-    return this.view.state.doc.toString();
+  get document(): Document {
+    return documentOf(this.view.state);
   }
 
-  load(from: Workspace, to: Workspace): void {
-    this.view.dispatch({
-      changes: { from: 0, to: this.view.state.doc.length, insert: to.spec },
-      selection: { anchor: 0 },
-      scrollIntoView: true,
-      effects: switched.of({ from, to }),
-      annotations: isolateHistory.of("full"),
-    });
+  send(event: Event): void {
+    this.view.dispatch(sending(this.view.state, event));
+  }
+
+  /** Undo brings back the document that was there. */
+  open(document: Document): void {
+    this.send({ type: "open", document });
+    this.view.focus();
   }
 
   showDiagnostics(diagnostics: Diagnostic[]): void {
@@ -78,6 +79,8 @@ export class Editor {
   addIgnoreRules(name: string, rules: Record<string, string[]>): boolean {
     const changes = addIgnoreRules(this.view.state, name, rules);
     this.view.dispatch({ changes, annotations: isolateHistory.of("full") });
+    // The button that had the focus goes with the verdict.
+    this.view.focus();
     return changes.length > 0;
   }
 }

@@ -10,6 +10,7 @@ export interface Schema {
   type?: string | string[];
   description?: string;
   properties?: Record<string, Schema | undefined>;
+  patternProperties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
   items?: Schema;
   enum?: (string | null)[];
@@ -29,9 +30,10 @@ function resolved(field: Schema): Schema {
 
 export function schemaAt(path: Path): Schema | undefined {
   return path.reduce<Schema | undefined>((parent, key) => {
-    const { items, properties = {}, additionalProperties: other } = parent ?? {};
+    const { items, properties = {}, patternProperties = {}, additionalProperties: other } = parent ?? {};
     const named = key !== null && Object.hasOwn(properties, key) ? properties[key] : undefined;
-    const below = key === null ? items : (named ?? other);
+    const matching = Object.entries(patternProperties).find(([pattern]) => new RegExp(pattern).test(key ?? ""));
+    const below = key === null ? items : (named ?? matching?.[1] ?? other);
     return typeof below === "object" ? resolved(below) : undefined;
   }, ROOT);
 }

@@ -3,6 +3,7 @@ import dagre from "@dagrejs/dagre";
 
 import { element, html, svg } from "../dom.js";
 import type { Manifest } from "../manifest.js";
+import { agents, repositories } from "./beyond-manifests.js";
 import { type Relation, relations } from "./relations.js";
 
 const MOST_OBJECTS = 150;
@@ -27,20 +28,22 @@ export class DiagramView {
 
   constructor(private readonly onOpen: (id: string) => void) {}
 
-  show(manifests: Manifest[]): void {
+  show(manifests: Manifest[], spec: string): void {
     if (manifests.length === 0 || manifests.length > MOST_OBJECTS) {
       const why = manifests.length === 0 ? "The diagram appears once the spec has no errors." : "These are too many objects to draw.";
       element("diagram").replaceChildren(html("p", { class: "empty" }, why));
       this.drawn = undefined;
       return;
     }
-    const arrows = relations(manifests);
+    const all = [...relations(manifests), ...repositories(manifests), ...agents(manifests, spec)];
+    // Of two arrows between the same objects, the later one stays.
+    const arrows = [...new Map(all.map((relation) => [`${relation.from.id}\n${relation.to.id}`, relation])).values()];
     const objects = [...new Map([...manifests, ...arrows.map(({ to }) => to)].map((one) => [one.id, one])).values()];
     // Most edits change no name, and a layout takes longer than everything else.
     const shape = JSON.stringify([objects.map(({ id }) => id), arrows.map(({ from, verb, to }) => [from.id, verb, to.id])]);
     if (shape === this.drawn) return;
     this.drawn = shape;
-    const legend = html("p", { class: "notice" }, "Click an object to open its manifest. A dashed one is yours to provide.");
+    const legend = html("p", { class: "notice" }, "Click an object to open its manifest. A dashed one has no manifest: you provide it, or Jenkins starts it.");
     element("diagram").replaceChildren(legend, this.draw(objects, arrows));
   }
 
@@ -66,7 +69,7 @@ export class DiagramView {
   }
 
   private box(object: Manifest, { x, y, width }: Box, arrows: Relation[]): SVGElement {
-    const own = arrows.filter(({ from }) => from === object).map(({ verb, to }) => `${verb} ${to.kind} ${to.name}`);
+    const own = arrows.filter(({ from }) => from.id === object.id).map(({ verb, to }) => `${verb} ${to.kind} ${to.name}`);
     const isRendered = object.yaml !== "";
     const node = svg(
       "g",

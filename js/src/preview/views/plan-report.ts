@@ -40,11 +40,14 @@ export function report({ name, pod, steps, notes }: Plan, addRules: (rules: Rule
     };
     banner.append(button({}, add, "Add the suggested ignore rules"));
   }
+  const gates = pod.gates ?? [];
   const changes = steps.filter(({ housekeeping }) => !housekeeping);
   return html(
     "article",
     {},
     banner,
+    gates.length > 0 && html("h3", {}, "Before Jenkins stops, jenkube waits until"),
+    html("ol", { class: "gates" }, ...gates.map(({ gate, until }) => html("li", {}, until, " ", html("code", {}, gate)))),
     pod.differences.length > 0 && html("h3", {}, "Differences in the Pod"),
     html("ul", { class: "differences" }, ...pod.differences.map(difference)),
     changes.length > 0 && html("h3", {}, "Steps"),

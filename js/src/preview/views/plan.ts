@@ -1,82 +1,59 @@
-// The plan, and what it compares the spec with: cluster state, an earlier spec, or an empty cluster.
-import { type Diagnostic, plan } from "../../library/api.js";
+// The plan, and the controls that say what the spec is compared with.
+import type { Diagnostic } from "../../library/api.js";
 import { byId, element, html, redraw, toast } from "../dom.js";
 import type { Editor } from "../editor/editor.js";
 import { explained } from "../editor/problems.js";
-import { type Baseline, noBaseline } from "../workspace.js";
+import { COMPARISONS, type Document } from "../state/document.js";
+import { hasErrors, nameOf, verdictOf } from "../state/verdict.js";
+import { TextBox } from "../text-box.js";
 import { report } from "./plan-report.js";
 
 export class PlanView {
-  private readonly live = byId("live", HTMLTextAreaElement);
-  private readonly sharesState = byId("share-state", HTMLInputElement);
-  private present = noBaseline();
+  private readonly against = byId("against", HTMLSelectElement);
+  private readonly state: TextBox;
 
-  constructor(
-    private readonly editor: Editor,
-    onChange: () => void,
-  ) {
-    const change = (baseline: Partial<Baseline>): void => {
-      this.baseline = { ...noBaseline(), spec: this.present.spec, ...baseline };
-      onChange();
+  constructor(private readonly editor: Editor) {
+    const enter = (text: string): void => {
+      editor.send({ type: "enter-state", text });
     };
+    this.state = new TextBox("live", enter);
+    this.against.append(...COMPARISONS.map((value) => html("option", { value })));
+    this.against.addEventListener("change", () => {
+      const against = COMPARISONS[this.against.selectedIndex] ?? "baseline";
+      editor.send({ type: "compare", against });
+      if (against === "state") byId("live-box", HTMLDetailsElement).open = true;
+    });
     element("pin").addEventListener("click", () => {
-      change({ spec: editor.text });
-    });
-    element("forget").addEventListener("click", () => {
-      change({ spec: "" });
-    });
-    this.live.addEventListener("input", () => {
-      change({ live: this.live.value });
+      editor.send({ type: "pin" });
     });
     element("plan").addEventListener("dragover", (event) => {
       event.preventDefault();
     });
-    element("plan").addEventListener("drop", (event) => {
+    const drop = (event: DragEvent): void => {
       event.preventDefault();
+      // The box would insert the file into the text that it has.
+      event.stopPropagation();
       const text = event.dataTransfer?.files[0]?.arrayBuffer().then(decode) ?? Promise.resolve(event.dataTransfer?.getData("text"));
-      void text.then((live = "") => {
-        change({ live });
+      void text.then((dropped) => {
+        if (dropped) enter(dropped);
       });
+    };
+    element("plan").addEventListener("drop", drop, { capture: true });
+  }
+
+  /** `ofSpec` are the diagnostics that the editor shows already. */
+  show(document: Document, ofSpec: Diagnostic[]): void {
+    COMPARISONS.forEach((against, index) => {
+      this.against.options[index]?.replaceChildren(nameOf(against, document));
     });
-  }
+    this.against.value = document.against;
+    this.state.text = document.state?.text ?? "";
+    byId("pin", HTMLButtonElement).disabled = hasErrors(ofSpec);
+    element("baseline-box").hidden = document.against !== "baseline" || !document.baseline;
+    if (element("baseline").textContent !== document.baseline?.text) element("baseline").textContent = document.baseline?.text ?? "";
 
-  get baseline(): Baseline {
-    return this.present;
-  }
-
-  set baseline(baseline: Baseline) {
-    this.present = baseline;
-    if (this.live.value !== baseline.live) this.live.value = baseline.live;
-    this.sharesState.checked = baseline.isPublic && baseline.live !== "";
-  }
-
-  get includesState(): boolean {
-    return this.sharesState.checked && this.present.live.trim() !== "";
-  }
-
-  /** The first spec without errors is the baseline of the edits that follow. */
-  defaultTo(spec: string | undefined): void {
-    this.present = { ...this.present, spec: this.present.spec ?? spec };
-  }
-
-  /** `spec` is the last text without errors, and `inEditor` what the editor shows already. */
-  show(spec: string | undefined, isCurrent: boolean, inEditor: Diagnostic[]): void {
-    const live = this.present.live.trim() === "" ? undefined : this.present.live;
-    const before = this.present.spec === "" ? undefined : this.present.spec;
-    const name = live !== undefined ? "the cluster state" : before !== undefined ? "the spec before your edits" : "an empty cluster";
-    element("baseline-name").replaceChildren("Compared with ", html("b", {}, name));
-    byId("pin", HTMLButtonElement).disabled = !isCurrent;
-    byId("forget", HTMLButtonElement).disabled = live === undefined && before === undefined;
-    if (spec === undefined) {
-      element("plan-report").replaceChildren(html("p", { class: "empty" }, "The plan appears once the spec has no errors."));
-      return;
-    }
-    const { plans, diagnostics } = plan(spec, { live, from: live === undefined ? before : undefined, showValues: true });
-    // An example's cluster state has only the Pod, so its claim is that of the earlier spec.
-    if (live !== undefined && this.present.isPublic && spec.includes("persistence")) {
-      diagnostics.push(...plan(spec, { from: before }).diagnostics.filter(({ path }) => path.startsWith("spec.persistence")));
-    }
-    const shown = new Set(inEditor.map(({ message }) => message));
+    const { plans, diagnostics, lack } = verdictOf(document, ofSpec);
+    const shown = new Set(ofSpec.map(({ message }) => message));
     const own = diagnostics.filter(({ message }) => !shown.has(message) && shown.add(message));
     const problems = own.slice(0, 20).map((found) => {
       const place = found.file === "<live>" && `Cluster state${found.line == null ? "" : `, line ${String(found.line)}`}: `;
@@ -87,12 +64,13 @@ export class PlanView {
         if (!this.editor.addIgnoreRules(one.name, rules)) toast("This resource has no `lifecycle` block of its own to add the rules to.");
       }),
     );
-    redraw(element("plan-report"), [html("div", {}, ...problems), ...reports]);
+    const reason = lack !== undefined && html("p", { class: "no-verdict", role: "status" }, lack);
+    redraw(element("plan-report"), [html("div", {}, reason, ...problems), ...reports]);
   }
 }
 
-/** PowerShell redirects output as UTF-16. */
+/** PowerShell redirects output as UTF-16, and with CRLF, which the box reads as LF. */
 function decode(bytes: ArrayBuffer): string {
   const [first, second] = new Uint8Array(bytes);
-  return new TextDecoder(first === 0xff && second === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  return new TextDecoder(first === 0xff && second === 0xfe ? "utf-16le" : "utf-8").decode(bytes).replaceAll("\r\n", "\n");
 }

@@ -25,6 +25,9 @@ const OF_A_POD: Reference[] = [
   ["runs as", "ServiceAccount", "serviceAccountName"],
 ];
 
+/** What the CronJob of the backups does with the claim of each volume. */
+const OF_A_BACKUP = new Map([["jenkins-home", "backs up"], ["jenkube-repository", "writes to"]]);
+
 const OF_OTHERS: Partial<Record<string, Reference[]>> = {
   Ingress: [
     ["routes to", "Service", "spec.rules.http.paths.backend.service.name"],
@@ -48,24 +51,47 @@ const TYPED: Partial<Record<string, [verb: string, path: string][]>> = {
   VerticalPodAutoscaler: [["sizes", "spec.targetRef"]],
 };
 
-const podOf = ({ kind, object }: Manifest): unknown => (kind === "Pod" ? object : valuesAt(object, "spec.template")[0]);
+export function podOf({ kind, object }: Manifest): unknown {
+  return kind === "Pod" ? object : valuesAt(object, kind === "CronJob" ? "spec.jobTemplate.spec.template" : "spec.template")[0];
+}
+
+export function outside(kind: string, name: string, namespace: string): Manifest {
+  return { kind, name, namespace, id: `${kind}/${namespace}/${name}`, object: null, yaml: "" };
+}
+
+const areNeighbours = (one: Manifest, other: Manifest): boolean => !one.namespace || !other.namespace || one.namespace === other.namespace;
+
+function named(from: Manifest, [verb, kind, name]: [string, string, string], manifests: Manifest[]): Relation {
+  const to = manifests.find((other) => other.kind === kind && other.name === name && areNeighbours(from, other));
+  return { from, verb, to: to ?? outside(kind, name, from.namespace) };
+}
+
+function follow(from: Manifest, object: unknown, references: Reference[], manifests: Manifest[]): Relation[] {
+  return references.flatMap(([verb, kind, path]) => textsAt(object, path).map((name) => named(from, [verb, kind, name], manifests)));
+}
+
+/** What a Pod, or the template of one, refers to. */
+export function referencesOf(from: Manifest, pod: unknown, manifests: Manifest[]): Relation[] {
+  const found = follow(from, valuesAt(pod, "spec")[0], OF_A_POD, manifests);
+  const ofBackups = valuesAt(pod, "spec.volumes").flatMap((volume) => {
+    const verb = from.kind === "CronJob" ? OF_A_BACKUP.get(textsAt(volume, "name").join()) : undefined;
+    return verb ? follow(from, volume, [[verb, "PersistentVolumeClaim", "persistentVolumeClaim.claimName"]], manifests) : [];
+  });
+  return [...found, ...ofBackups];
+}
 
 export function relations(manifests: Manifest[]): Relation[] {
-  const all = manifests.flatMap((from) => {
-    const neighbours = manifests.filter(({ namespace }) => !namespace || !from.namespace || namespace === from.namespace);
-    const named = (verb: string, kind: string, name: string): Relation => {
-      const outside = { kind, name, namespace: from.namespace, id: `${kind}/${from.namespace}/${name}`, object: null, yaml: "" };
-      return { from, verb, to: neighbours.find((other) => other.kind === kind && other.name === name) ?? outside };
-    };
-    const follow = (object: unknown, references: Reference[] = []): Relation[] =>
-      references.flatMap(([verb, kind, path]) => textsAt(object, path).map((name) => named(verb, kind, name)));
+  return manifests.flatMap((from) => {
     const typed = (TYPED[from.kind] ?? []).flatMap(([verb, path]) =>
-      valuesAt(from.object, path).map((target) => named(verb, textsAt(target, "kind").join(), textsAt(target, "name").join())),
+      valuesAt(from.object, path).map((target) => {
+        // A RoleBinding may bind a ServiceAccount of another namespace.
+        const place = { ...from, namespace: textsAt(target, "namespace")[0] ?? from.namespace };
+        return { ...named(place, [verb, textsAt(target, "kind").join(), textsAt(target, "name").join()], manifests), from };
+      }),
     );
-    const selected = neighbours.filter((to) => selects(from, to)).map((to) => ({ from, verb: "selects", to }));
-    return [...follow(valuesAt(podOf(from), "spec")[0], OF_A_POD), ...follow(from.object, OF_OTHERS[from.kind]), ...typed, ...selected];
+    const selected = manifests.filter((to) => areNeighbours(from, to) && selects(from, to)).map((to) => ({ from, verb: "selects", to }));
+    return [...referencesOf(from, podOf(from), manifests), ...follow(from, from.object, OF_OTHERS[from.kind] ?? [], manifests), ...typed, ...selected];
   });
-  return [...new Map(all.map((relation) => [`${relation.from.id}\n${relation.to.id}`, relation])).values()];
 }
 
 function selects(from: Manifest, to: Manifest): boolean {

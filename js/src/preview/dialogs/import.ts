@@ -1,38 +1,38 @@
 // The dialog that turns values for the official Helm chart into a spec.
 import { type Diagnostic, importValues } from "../../library/api.js";
 import { byId, element, html } from "../dom.js";
+import type { Editor } from "../editor/editor.js";
 import { explained, MOST_SHOWN } from "../editor/problems.js";
+import { newDocument, unedited } from "../state/document.js";
+import { TextBox } from "../text-box.js";
+import { Dialog } from "./dialog.js";
 
-export function startImport(openSpec: (spec: string) => void): void {
-  const dialog = byId("import", HTMLDialogElement);
-  const values = byId("import-values", HTMLTextAreaElement);
+export function startImport(editor: Editor): void {
+  const values = new TextBox("import-values", update);
   const release = byId("import-release", HTMLInputElement);
   const namespace = byId("import-namespace", HTMLInputElement);
   const accept = byId("import-accept", HTMLButtonElement);
-  const opener = byId("import-open", HTMLButtonElement);
   let spec = "";
 
   function update(): void {
     const options = { release: release.value.trim() || undefined, namespace: namespace.value.trim() || undefined };
-    const { yaml, diagnostics } = importValues(values.value, options);
+    const { yaml, diagnostics } = values.text.trim() === "" ? { yaml: "", diagnostics: [] } : importValues(values.text, options);
     spec = yaml;
     accept.disabled = spec === "";
     const rows = diagnostics.slice(0, MOST_SHOWN).map(row);
     if (diagnostics.length > MOST_SHOWN) rows.push(html("li", {}, `and ${String(diagnostics.length - MOST_SHOWN)} more`));
-    element("import-report").replaceChildren(...(rows.length > 0 ? rows : [html("li", {}, "Every key is carried over.")]));
+    if (rows.length === 0 && spec !== "") rows.push(html("li", {}, "Every key is carried over."));
+    element("import-report").replaceChildren(...rows);
   }
 
-  opener.addEventListener("click", () => {
+  const dialog = new Dialog("import", () => {
     update();
-    dialog.showModal();
+    values.focus();
   });
-  dialog.addEventListener("input", update);
-  element("import-cancel").addEventListener("click", () => {
-    dialog.close();
-  });
+  for (const input of [release, namespace]) input.addEventListener("input", update);
   accept.addEventListener("click", () => {
     dialog.close();
-    openSpec(spec);
+    editor.open(newDocument(unedited(spec, "import"), "manifests"));
   });
 }
 
