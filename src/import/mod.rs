@@ -52,6 +52,12 @@ pub(crate) fn import(sources: &[Source], options: &Options) -> (Vec<Value>, Vec<
     let root = values.root();
     let mut draft = Draft::default();
     diagnostics.extend(report::doubt_about_the_version(&input, &values));
+    // Helm deletes a block's defaults for a null, and the chart's templates then fail.
+    for key in ["agent", "networkPolicy", "persistence", "rbac", "serviceAccount"] {
+        if values.merged[key].is_null() {
+            root.invalid(key, "is empty, which the chart refuses: take the key out");
+        }
+    }
     for key in OF_HELM_ALONE {
         root.get(key);
     }

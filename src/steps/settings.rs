@@ -113,9 +113,13 @@ impl SettingChange {
     pub(crate) fn shown(&self, prefix: &str, shows_values: bool) -> Vec<FieldChange> {
         let leaves = self.leaves().into_iter().map(|leaf| {
             let keys = leaf.keys();
+            // The path shows it anyway.
+            let is_the_items_name = |value: &Value| {
+                matches!(&leaf.path[..], [.., Part::Named(_, name), Part::Key(key)] if key == "key" && value == name)
+            };
             let [from, to] = [&leaf.from, &leaf.to].map(|value| match value {
                 _ if value.text().starts_with(FINGERPRINT) => HIDDEN.into(),
-                _ if shows_values => value.clone(),
+                _ if shows_values || is_the_items_name(value) => value.clone(),
                 _ => configuration::shown(&keys, value),
             });
             FieldChange { path: leaf.path_after(prefix), from, to }

@@ -279,6 +279,9 @@ fn a_hidden_value_is_written_only_after_it_was_shown_and_a_secret_never() {
         "a.yaml: {jenkins: {globalNodeProperties: [{envVars: {env: [{key: A, value: b}]}}]}}",
     );
     let shown = spec.clone() + SHOW_VALUES;
+    let env = |more: &str| format!("[{{envVars: {{env: [{{key: A, value: b}}, {more}]}}}}]");
+    let copy = ("jenkins.globalNodeProperties", &*env(""), &*env("{key: COPY, value: '${B}'}"));
+    assert_eq!(written(&spec, &snapshot("", &[copy])).1, [""; 0]);
     let pod = "'spec: {containers: [{env: [{name: GITHUB_TOKEN, value: hunter22}]}]}'";
     for (key, value, is_a_secret) in [
         ("REGION", "hunter22", false),
@@ -286,7 +289,6 @@ fn a_hidden_value_is_written_only_after_it_was_shown_and_a_secret_never() {
         ("POD", pod, true),
         ("NOTE", "'hunter22 for ${USER}'", true),
     ] {
-        let env = |more: &str| format!("[{{envVars: {{env: [{{key: A, value: b}}, {more}]}}}}]");
         let now = env(&format!("{{key: {key}, value: {value}}}"));
         let found = snapshot("", &[("jenkins.globalNodeProperties", &env(""), &now)]);
         assert_eq!(written(&spec, &found).0, spec, "{key}");

@@ -324,6 +324,12 @@ fn what_a_tool_does_beside_the_values_is_read_or_reported() {
 }
 
 #[test]
+fn an_empty_block_is_an_error_as_in_the_chart_and_no_throwaway_home() {
+    let found = reported("controller: {}\npersistence:\n  # size: 20Gi\n");
+    assert_eq!(found, ["2 invalid-value persistence"]);
+}
+
+#[test]
 fn the_backup_of_chart_4_goes_on() {
     let values = "controller: {tag: '2.426.3'}\nbackup:\n  enabled: true\n  schedule: 0 3 * * *\n  destination: s3://a";
     assert_eq!(spec(values)["persistence"]["backup"], yaml("{schedule: 0 3 * * *, size: 8Gi}"));

@@ -8,7 +8,6 @@ use super::{
 };
 use crate::api::spec_text;
 use crate::diagnostic::{Source, printable};
-use crate::hide::configuration;
 use crate::input::{Input, LoadedJenkins};
 use crate::json::ValueExt;
 use crate::observe::by_hand::{self, Archive};
@@ -219,7 +218,7 @@ fn refuse_secrets(
     // Any other text may be a secret too, so a person has to have seen it.
     let is_hidden = |leaf: &SettingChange| {
         let is_text = typed(&leaf.to).is_string() && !leaf.to.text().starts_with("${");
-        is_text && configuration::shown(&leaf.keys(), &leaf.to) != leaf.to
+        is_text && leaf.shown("", false).iter().any(|shown| shown.to != leaf.to)
     };
     if !context.options.show_values && leaves.iter().any(is_hidden) {
         return Err(

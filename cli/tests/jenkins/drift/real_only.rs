@@ -136,7 +136,7 @@ build/ci  ~ jenkins.systemMessage: "Hello" -> "Closed on Sunday"
 #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
 fn a_first_declaration_keeps_a_cloud_and_names_what_it_replaces() {
     let jenkins = Installation::start();
-    jenkins.kubectl("create secret generic casc --from-literal=TOKEN=deploy", "");
+    jenkins.kubectl("create secret generic casc --from-literal=TOKEN=hunter22", "");
     let with = |files: &str| {
         format!(
             "apiVersion: jenkins.io/v1alpha2
@@ -147,7 +147,7 @@ spec:
   configurationAsCode:
     secrets: [casc]
     inline:
-      a.yaml: {{jenkins: {{labelString: 'deployers ${{TOKEN}}s'}}}}
+      a.yaml: {{jenkins: {{labelString: 'for${{TOKEN}}s'}}}}
       {files}
 "
         )
