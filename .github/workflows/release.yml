@@ -29,6 +29,8 @@ jobs:
         if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -qq musl-tools
       - run: cargo xtask binary "$PLATFORM"
+      - name: Check the tag, since the archives' links hold only if it is that of the version
+        run: test "$("target/binaries/$PLATFORM/jenkube" --version)" = "jenkube ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
@@ -60,7 +62,6 @@ jobs:
           image="ghcr.io/${GITHUB_REPOSITORY,,}"
           echo "IMAGE=$image:${GITHUB_REF_NAME#v}" >>"$GITHUB_ENV"
           cargo xtask dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$image"
-          # The archives' links hold only if the tag is that of the version.
           for platform in {linux,darwin}-{amd64,arm64}; do
             test -f "target/dist/jenkube-${GITHUB_REF_NAME#v}-$platform.tar.gz"
           done

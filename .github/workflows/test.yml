@@ -27,7 +27,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Allow the user namespaces in which the tests run a Pod's containers
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo apt-get install --yes busybox promtool
+      - run: sudo apt-get update -qq && sudo apt-get install --yes busybox promtool
       - name: Run the tests
         run: |
           if [[ $FULL == true ]]; then

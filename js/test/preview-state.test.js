@@ -131,8 +131,8 @@ const STAYING = {
     const found = pattern.exec(tab.document.spec);
     if (found) tab.change(found.index, found.index + found[0].length, insert, isQuick);
   },
-  pin: (tab) => tab.send({ type: "pin" }),
-  state: (tab, choice) => tab.send({ type: "enter-state", text: STATES[choice % STATES.length] }),
+  pin: (tab, _, isReplaced) => tab.send({ type: "pin", text: (isReplaced && tab.document.replaced) || tab.document.spec }),
+  state: (tab, choice) => tab.send({ type: "replace-state", text: STATES[choice % STATES.length] }),
   compare: (tab, choice) => tab.send({ type: "compare", against: preview.COMPARISONS[choice % 3] }),
   undo: (tab) => preview.undo(tab),
   redo: (tab) => preview.redo(tab),
@@ -150,6 +150,7 @@ const sameAs = (document) => ({ content }) => content.spec === document.spec && 
 async function step(tab, { action, choice, flag }) {
   const before = tab.document;
   const wasStored = tab.drafts.list().some(sameAs(before));
+  const storedBefore = tab.drafts.list().filter(sameAs(before)).flatMap(({ content }) => [content.baseline?.text, content.state?.text]);
   await (LEAVING[action] ?? STAYING[action])(tab, choice, flag);
   const after = tab.document;
   assert.equal(after.spec, tab.state.doc.toString());
@@ -157,6 +158,11 @@ async function step(tab, { action, choice, flag }) {
   const { plans, lack } = verdict(after);
   assert.ok(plans.length > 0 !== (lack !== undefined), `there is a plan or a reason: ${lack}`);
   if (isUsersText(after) && after !== before) assert.ok(tab.drafts.list().some(sameAs(after)), "the open document is a draft");
+  if (action === "pin" || action === "state") {
+    const stored = tab.drafts.list().flatMap(({ content }) => [content.spec, content.baseline?.text, content.state?.text]);
+    const own = [before.baseline, before.state].filter((part) => part && part.origin !== "example" && storedBefore.includes(part.text));
+    assert.deepEqual(own.filter(({ text }) => !stored.includes(text)), [], "a baseline or a state that was replaced is in a draft");
+  }
   if (!(action in LEAVING) || after === before) return;
 
   if (isUsersText(before) && wasStored) assert.ok(tab.drafts.list().some(sameAs(before)), "the document that was left is a draft");

@@ -65,7 +65,7 @@ metadata:
     # Pipeline, Git, Kubernetes agents, Job DSL and Configuration as Code are installed already.
     # Add others by name, and pin them all with `jenkube plugins lock FILE --write`.
     plugins: []
-  configurationAsCode:  # An edit here does not restart Jenkins.
+  configurationAsCode:  # An edit of these files does not restart Jenkins.
     inline:
       jenkins.yaml: |
         jenkins:

@@ -71,7 +71,7 @@ pub(crate) fn providers(path: &[&str]) -> Option<&'static str> {
 }
 
 /// Further keys that most people need, after the path of their map. `[]` stands for a list's item.
-const COMMON: [(&str, &str); 22] = [
+const COMMON: [(&str, &str); 23] = [
     ("jenkins", "systemMessage numExecutors labelString quietPeriod scmCheckoutRetryCount"),
     ("jenkins.securityRealm.local", "allowsSignup"),
     ("jenkins.securityRealm.local.users[]", "id name password"),
@@ -101,6 +101,10 @@ const COMMON: [(&str, &str); 22] = [
     (
         "unclassified.globalLibraries.libraries[].retriever.modernSCM.scm.git",
         "remote credentialsId",
+    ),
+    (
+        "security.gitHostKeyVerificationConfiguration.sshHostKeyVerificationStrategy",
+        "manuallyProvidedKeyVerificationStrategy.approvedHostKeys",
     ),
     ("security.scriptApproval", "approvedSignatures[]"),
     ("tool.git.installations[]", "name home"),

@@ -21,7 +21,10 @@ pub(crate) fn run(repository: &str, image: &str) -> Result<()> {
     let binary = binary::build(&binary::this_platform())?;
     let archives = archives()?;
 
-    let shell = tools::for_tests(with_npm_packages(Shell::new())?)?;
+    let shell = with_npm_packages(Shell::new())?;
+    // Kustomize is among the programs of the tests.
+    let programs = tools::install(&shell, "tests")?;
+    let shell = shell.with_programs(programs);
     build_js(&shell)?;
     shell.inside("js").run("npm", &["pack", "--pack-destination", &folder.to_string_lossy()])?;
     for plugin in ["jenkube-for-helm3.tgz", "jenkube-for-helm4.tgz"] {

@@ -138,7 +138,7 @@ fn the_cloud_is_whole_after_each_edit_and_after_taking_it_back() {
         ("c.yaml", "jenkins: {systemMessage: c}"),
     ];
     jenkins
-        .run("apply FILE --yes", &configured(&failing, "agents: {containerCap: 5}"))
+        .run("apply FILE --yes --lenient", &configured(&failing, "agents: {containerCap: 5}"))
         .says(1, "failed");
     assert_eq!(jenkins.value(SETTINGS)[0], "other");
 

@@ -138,3 +138,22 @@ for (const [version, drafts, verdict] of [["v1", 1, undefined], ["v2", 2, "will 
     }
   });
 }
+
+test("a pin, a dropped file and a stray key each leave what they replace in a draft", async ({ page }) => {
+  await write(page, DRAFT);
+  await edit(page, "my draft", "edited");
+  await pin(page);
+  await pasteState(page, fixture("demo/live.yaml"));
+  await page.keyboard.type("x");
+  await expectNoVerdict(page, "The cluster state has errors");
+  const dataTransfer = await page.evaluateHandle(() => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File(["a: b"], "ci.yaml"));
+    return transfer;
+  });
+  await page.dispatchEvent("#plan", "drop", { dataTransfer });
+  await expect(page.locator("#live")).toContainText("a: b");
+  await page.reload();
+  await expectNoVerdict(page, "There is no cluster state");
+  expect(await stored(page)).toMatch(/^(?=.*my draft)(?=.*mesh-proxy)/);
+});

@@ -73,7 +73,18 @@ test("a pin keeps pasted state, and the user chooses between the two", async ({ 
   await expect(banner(page)).toContainText("will restart");
 });
 
-test("a spec in the box for cluster state gives no verdict", async ({ page }) => {
+test("a second paste can be compared with the first afterwards", async ({ page }) => {
+  const offer = page.getByRole("button", { name: "Compare with the text that this replaced" });
+  await write(page, MINIMAL);
+  await expect(offer).toBeHidden();
+  await write(page, `${MINIMAL}spec: {master: {annotations: {a: b}}}`);
+  await offer.click();
+  await expect(banner(page)).toContainText("will restart");
+});
+
+test("a spec in the box for cluster state gives no verdict, and neither does an empty list", async ({ page }) => {
+  await pasteState(page, "apiVersion: v1\nkind: List\nitems: []");
+  await expectNoVerdict(page, "has no objects");
   await pasteState(page, MINIMAL);
   await expectNoVerdict(page, "holds a spec, and no Pod");
 });

@@ -26,7 +26,7 @@ export function startSharing(editor: Editor): void {
     if (own !== updates) return;
     [link.value, copy.disabled] = [new URL(`#${fragment}`, location.href).href, false];
     const isWhole = !extra || includes.checked;
-    outcome.textContent = isWhole ? "The recipient sees the same verdict as you." : `The recipient sees no verdict, and is told that the link leaves out what you compared with.`;
+    outcome.textContent = isWhole ? "" : "The recipient sees no verdict, and is told that the link leaves out what you compared with.";
   }
 
   function refresh(): void {
@@ -36,6 +36,7 @@ export function startSharing(editor: Editor): void {
   new Dialog("share", () => {
     includes.checked = false;
     refresh();
+    link.focus();
   });
   includes.addEventListener("change", refresh);
   copy.addEventListener("click", () => {

@@ -29,6 +29,8 @@ export interface Content {
 export interface Document extends Content {
   /** Edits keep it, so the documents with one identity are versions of one draft. */
   identity: object;
+  /** The text that a paste has replaced, which the user may still choose as the baseline. It is not stored here, since it is a draft of its own. */
+  replaced?: string;
   tab: Tab;
 }
 
@@ -36,8 +38,10 @@ export type Event =
   | { type: "edit"; spec: string }
   /** No field of the earlier text is left. */
   | { type: "replace"; spec: string }
-  | { type: "pin" }
-  | { type: "enter-state"; text: string }
+  | { type: "pin"; text: string }
+  | { type: "edit-state"; text: string }
+  /** No field of the earlier cluster state is left. */
+  | { type: "replace-state"; text: string }
   | { type: "compare"; against: Comparison }
   | { type: "view"; tab: Tab }
   | { type: "open"; document: Document };
@@ -55,11 +59,14 @@ export function next(document: Document, event: Event): Document {
       return { ...document, spec: event.spec };
     case "replace":
       return replaced(document, event.spec);
-    case "pin":
-      return { ...comparing(document, "baseline"), baseline: { text: document.spec, origin: "user" } };
-    case "enter-state":
-      if (event.text === "") return { ...comparing(document, "baseline"), state: undefined };
-      return { ...comparing(document, "state"), state: { text: event.text, origin: "user" } };
+    case "pin": {
+      const isLost = document.baseline?.origin !== "example" && document.baseline?.text !== event.text;
+      return { ...forked(document, isLost && document.baseline !== undefined), baseline: { text: event.text, origin: "user" }, replaced: undefined };
+    }
+    case "edit-state":
+      return withState(document, event.text);
+    case "replace-state":
+      return withState(forked(document, document.state !== undefined && document.state.origin !== "example"), event.text);
     case "compare":
       return comparing(document, event.against);
     case "view":
@@ -71,11 +78,20 @@ export function next(document: Document, event: Event): Document {
 
 const comparing = (document: Document, against: Comparison): Document => ({ ...document, against, isWithheld: undefined });
 
+/** With a new identity, the document as it was stays a draft. */
+const forked = (document: Document, isNeeded: boolean): Document => ({ ...comparing(document, "baseline"), identity: isNeeded ? {} : document.identity });
+
+function withState(document: Document, text: string): Document {
+  if (text === "") return { ...comparing(document, "baseline"), state: undefined };
+  return { ...comparing(document, "state"), state: { text, origin: "user" } };
+}
+
 /** Other text is no edit of the earlier text, so only a comparison that the user chose goes on. */
-function replaced({ identity, spec: earlier, baseline, state, against, tab }: Document, spec: string): Document {
+function replaced({ identity, spec: earlier, baseline, state, against, replaced: stillEarlier, tab }: Document, spec: string): Document {
   const ownState = state?.origin === "user" ? state : undefined;
   return {
     identity: hasField(earlier) ? {} : identity,
+    replaced: !hasField(earlier) ? stillEarlier : baseline?.origin === "example" ? undefined : earlier,
     spec,
     baseline: baseline?.origin === "user" ? baseline : { text: spec, origin: "paste" },
     state: ownState,

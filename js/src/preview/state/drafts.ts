@@ -45,11 +45,14 @@ export class Drafts {
   }
 
   /** Says whether the document will outlast this tab. */
-  save(document: Document): boolean {
-    this.session.write(OPEN, JSON.stringify({ ...toFields(document), tab: document.tab }));
+  save(present: Document): boolean {
+    this.session.write(OPEN, JSON.stringify({ ...toFields(present), tab: present.tab }));
+    // Cluster state with errors cannot be stored, and must not erase the last state that could.
+    const before = this.own.get(present.identity);
+    const isUnstorable = present.state !== undefined && toFields(present).state === undefined;
+    const document = isUnstorable ? { ...present, state: parse(before?.text)?.content.state } : present;
     const text = asText(document);
     // A draft that another tab has changed is that tab's now.
-    const before = this.own.get(document.identity);
     const own = before && this.holds(before.key, before.text) ? before : undefined;
     if (own?.text === text) return true;
     if (!isWorthKeeping(document)) {

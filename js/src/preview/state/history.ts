@@ -15,15 +15,15 @@ function eventsOf(transaction: Transaction): Event[] {
   const events = transaction.effects.filter((effect) => effect.is(sent)).map(({ value }) => value);
   if (!transaction.docChanged) return events;
   const isOfHistory = transaction.isUserEvent("undo") || transaction.isUserEvent("redo");
-  const isReplaced = events.length === 0 && !isOfHistory && !hasField(remainder(transaction));
+  const isReplaced = events.length === 0 && !isOfHistory && leavesNoField(transaction);
   return [...events, { type: isReplaced ? "replace" : "edit", spec: transaction.newDoc.toString() }];
 }
 
-/** The parts of the earlier text that the transaction leaves. */
-function remainder({ changes, startState }: Transaction): string {
+/** Whether the transaction takes all fields of the earlier text away. */
+export function leavesNoField({ changes, startState }: Transaction): boolean {
   let text = "";
   changes.iterGaps((from, _, length) => (text += startState.sliceDoc(from, from + length)));
-  return text;
+  return !hasField(text);
 }
 
 export const documentOf = (state: EditorState): Document => state.field(field);

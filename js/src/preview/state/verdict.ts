@@ -64,6 +64,9 @@ function againstState(content: Content): Verdict {
   if (live === undefined) {
     return lacking("The cluster state has errors, so it is neither compared nor stored.", errors.map((found) => ({ ...found, file: "<live>" })));
   }
+  if (kinds.length === 0) {
+    return lacking("The cluster state has no objects. Check the namespace and the name in the command. If Jenkins does not run yet, compare with an empty cluster.");
+  }
   if (kinds.includes("Jenkins") && !kinds.some((kind) => WORKLOADS.includes(kind))) {
     return lacking("The box for cluster state holds a spec, and no Pod. To compare two specs, paste the earlier one in the editor, pin it, and paste the later one.");
   }

@@ -13,8 +13,8 @@ export class PlanView {
   private readonly state: TextBox;
 
   constructor(private readonly editor: Editor) {
-    const enter = (text: string): void => {
-      editor.send({ type: "enter-state", text });
+    const enter = (text: string, isAllNew: boolean): void => {
+      editor.send({ type: isAllNew ? "replace-state" : "edit-state", text });
     };
     this.state = new TextBox("live", enter);
     this.against.append(...COMPARISONS.map((value) => html("option", { value })));
@@ -24,7 +24,11 @@ export class PlanView {
       if (against === "state") byId("live-box", HTMLDetailsElement).open = true;
     });
     element("pin").addEventListener("click", () => {
-      editor.send({ type: "pin" });
+      editor.send({ type: "pin", text: editor.document.spec });
+    });
+    element("pin-replaced").addEventListener("click", () => {
+      editor.send({ type: "pin", text: editor.document.replaced ?? "" });
+      this.against.focus();
     });
     element("plan").addEventListener("dragover", (event) => {
       event.preventDefault();
@@ -35,7 +39,7 @@ export class PlanView {
       event.stopPropagation();
       const text = event.dataTransfer?.files[0]?.arrayBuffer().then(decode) ?? Promise.resolve(event.dataTransfer?.getData("text"));
       void text.then((dropped) => {
-        if (dropped) enter(dropped);
+        if (dropped) enter(dropped, true);
       });
     };
     element("plan").addEventListener("drop", drop, { capture: true });
@@ -49,6 +53,7 @@ export class PlanView {
     this.against.value = document.against;
     this.state.text = document.state?.text ?? "";
     byId("pin", HTMLButtonElement).disabled = hasErrors(ofSpec);
+    element("pin-replaced").hidden = document.replaced === undefined || document.baseline?.origin !== "paste";
     element("baseline-box").hidden = document.against !== "baseline" || !document.baseline;
     if (element("baseline").textContent !== document.baseline?.text) element("baseline").textContent = document.baseline?.text ?? "";
 
