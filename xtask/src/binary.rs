@@ -36,11 +36,13 @@ pub(crate) fn build(platform: &str) -> Result<String> {
 
     let mut shell = Shell::new();
     if is_emulated {
-        let compiler = require(&shell, "aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")?;
+        let linker = require(&shell, "aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")?;
+        // With glibc's headers, the allocator's C code would call functions that musl lacks.
+        let compiler = require(&shell, "aarch64-linux-musl-gcc", "musl-dev:arm64")?;
         require(&shell, "qemu-aarch64", "qemu-user")?;
         shell = shell
             .with_variable("CC_aarch64_unknown_linux_musl", compiler)
-            .with_variable("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER", compiler);
+            .with_variable("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER", linker);
     } else if OS == "linux" {
         let compiler = require(&shell, "musl-gcc", "musl-tools")?;
         shell = shell.with_variable("CC_aarch64_unknown_linux_musl", compiler);

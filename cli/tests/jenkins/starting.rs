@@ -55,7 +55,7 @@ pub(crate) fn goes_through_its_edits(jenkins: &Installation, spec: &str) {
     assert_eq!((jenkins.value("j.numExecutors"), jenkins.pods_started()), (json!(3), 2));
 }
 
-fn with_timestamper() -> Installation {
+pub(crate) fn with_timestamper() -> Installation {
     let jenkins = Installation::start();
     if !jenkins.machine.update_center.has("timestamper", Some("1.30")) {
         jenkins.machine.update_center.publish(stub("timestamper", "1.30", "2.504.3", ""));

@@ -187,12 +187,12 @@ spec:
     assert!(taken.contains("id: team") && !taken.contains("prod"), "{taken}");
 }
 
-/// The minimal and the production example are in `starting.rs`, and `mistakes.yaml` is no valid spec.
+/// `mistakes.yaml` is no valid spec.
 #[test]
 #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
-fn the_other_examples_have_no_drift() {
-    for name in ["sidecar", "vpa", "workload-identity"] {
-        let jenkins = Installation::start();
+fn no_example_has_drift() {
+    for name in ["minimal", "production", "sidecar", "vpa", "workload-identity"] {
+        let jenkins = crate::starting::with_timestamper();
         let spec = std::fs::read_to_string(project_path(&format!("examples/{name}.yaml"))).unwrap();
         jenkins.apply(&spec);
         jenkins.assert_no_drift(&spec);
