@@ -87,7 +87,7 @@ test("the action leaves out what others have merged, and plans a Kustomize overl
   const base = { "base/kustomization.yaml": "resources: [ci.yaml]\n", "base/ci.yaml": SPEC, "prod/kustomization.yaml": overlay("") };
   const { git, commit, act, read } = repository(base);
   git("checkout", "-b", "mine");
-  const head = commit({ "prod/kustomization.yaml": overlay("{target: {kind: Jenkins}, patch: '[{op: add, path: /spec/master/additionalPlugins, value: [board]}]'}") });
+  const head = commit({ "prod/kustomization.yaml": overlay("{target: {kind: Jenkins}, patch: '- {op: add, path: /spec/master/additionalPlugins, value: [board]}'}") });
   git("checkout", "main");
   commit({ "base/ci.yaml": labelled("theirs").replace("2.568.2", "2.568.3") });
   git("checkout", "--detach");

@@ -96,6 +96,11 @@ fn public_values_import_and_render_what_the_chart_does() {
             {
                 expected["image"] = format!("jenkins/jenkins:{tag}").into();
             }
+            // This file has Jenkins 2.479.2, which is too old for that chart's pins.
+            if file == "17" {
+                expected["plugins"] =
+                    json!(["configuration-as-code", "git", "kubernetes", "workflow-aggregator"]);
+            }
             assert_agrees(&file, &all, &expected);
             compared += 1;
         }
