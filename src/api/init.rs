@@ -3,7 +3,7 @@
 use super::manifests::validate;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::model::Options;
-use crate::model::defaults::IMAGE;
+use crate::spec::layout::DEFAULT_IMAGE;
 use crate::spec::layout::GUESTS_ANNOTATION;
 use crate::yaml::to_yaml;
 
@@ -58,7 +58,7 @@ metadata:
   master:
     containers:
       - name: jenkins-master
-        image: {IMAGE}
+        image: {DEFAULT_IMAGE}
         resources:
           requests: {{cpu: 1, memory: 2Gi}}
           limits: {{memory: 2Gi}}

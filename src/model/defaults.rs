@@ -15,10 +15,9 @@ use serde_json::{Value, json};
 
 use crate::json::{Gather, to_value};
 use crate::pod::normalize::normalized;
-use crate::spec::layout::{HTTP_PORT, JENKINS_CONTAINER};
+use crate::spec::layout::{DEFAULT_IMAGE, HTTP_PORT, JENKINS_CONTAINER};
 use crate::spec::{BASE_PLUGINS, Container, Master, Plugin, PullPolicy, is_default};
 
-pub(crate) const IMAGE: &str = crate::spec::layout::DEFAULT_IMAGE;
 pub(crate) const COMMAND: [&str; 2] = ["bash", "/var/jenkins/scripts/start.sh"];
 pub(crate) const HOME: &str = "/var/lib/jenkins";
 pub(crate) const WORKLOAD_SLOT: &str = "workload";
@@ -117,7 +116,7 @@ impl Filler<'_> {
                 resources(["50m", "50Mi"], ["100m", "100Mi"]),
             );
         }
-        self.fill(name, "image", &mut container.image, IMAGE.into());
+        self.fill(name, "image", &mut container.image, DEFAULT_IMAGE.into());
         self.fill(name, "command", &mut container.command, COMMAND.map(String::from).into());
         self.fill(
             name,

@@ -61,7 +61,8 @@ impl Controller {
 
     /// Notes that one cache has gone from one number of resources to another.
     pub(in crate::reconcile) fn count(&self, before: usize, after: usize) {
-        self.resources.fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
+        self.resources.fetch_add(after, Ordering::Relaxed);
+        self.resources.fetch_sub(before, Ordering::Relaxed);
     }
 
     pub(in crate::reconcile) fn fleet_size(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! Jenkins never runs on less history than it had, and no history is overwritten or deleted, unless
 //! the plan named that loss and got consent.
 
+mod events;
 mod ledger;
 mod spec;
 mod way_back;
@@ -12,9 +13,9 @@ use std::time::Duration;
 use jenkube::reconcile::{self, Consent, Convergence, Goal, Outcome, Round};
 use jenkube::{Decision, Loss, Options, Plan};
 use proptest::prelude::*;
-use proptest::sample::select;
 use serde_json::Value;
 
+use self::events::{Event, TO_THE_END, Writer, event};
 use self::ledger::Ledger;
 use self::spec::{CLAIMS, Edit, FAILING_IMAGE, Home, Jobs, Sidecar, Spec, edit};
 use crate::support::fake_cluster::{
@@ -23,85 +24,8 @@ use crate::support::fake_cluster::{
 use crate::support::json::name;
 use crate::support::{edited, source};
 
-/// More steps than any command takes.
-const TO_THE_END: usize = 250;
 /// The codes with which a last `apply --yes` may stop. Each needs a decision that only a person has.
 const NEED_A_PERSON: [&str; 3] = ["[home-unknown]", "[claim-deleted]", "[restore-failed]"];
-
-/// Who works on the spec, and after how many steps that process is killed.
-#[derive(Debug, Clone, Copy)]
-enum Writer {
-    Apply { agrees: bool, steps: usize },
-    Controller { steps: usize },
-    Nobody,
-}
-
-#[derive(Debug, Clone)]
-enum Event {
-    Edit(Edit, Writer),
-    Revert(Writer),
-    Work(Writer),
-    /// The controller reconciles an invalid spec.
-    Typo,
-    /// A person runs the command that the controller's status gives, if it gives one.
-    Accept,
-    DeletePod,
-    DeleteClaim,
-    DeleteState,
-    ScaleToZero,
-    DeleteWorkload(Cascade),
-    DeleteResource(Cascade),
-    Delete {
-        purges: bool,
-        steps: usize,
-    },
-    /// The Jenkins is deleted, and applied under another name with its claim as `existingClaim`.
-    Rename,
-    PurgeTheOldName,
-    BackUp,
-    /// `jenkube restore`, which is killed after so many steps of its restart.
-    Restore {
-        steps: usize,
-    },
-    RollBack(Writer),
-}
-
-fn steps() -> impl Strategy<Value = usize> {
-    prop_oneof![Just(TO_THE_END), 1..70_usize]
-}
-
-fn writer() -> impl Strategy<Value = Writer> {
-    let agrees = prop::bool::weighted(0.6);
-    prop_oneof![
-        5 => (agrees, steps()).prop_map(|(agrees, steps)| Writer::Apply { agrees, steps }),
-        4 => steps().prop_map(|steps| Writer::Controller { steps }),
-        1 => Just(Writer::Nobody),
-    ]
-}
-
-fn event() -> impl Strategy<Value = Event> {
-    let cascade = || select(&[Cascade::Background, Cascade::Foreground, Cascade::Orphan][..]);
-    let purges = prop::bool::weighted(0.3);
-    prop_oneof![
-        18 => (edit(), writer()).prop_map(|(edit, writer)| Event::Edit(edit, writer)),
-        6 => writer().prop_map(Event::Revert),
-        4 => writer().prop_map(Event::Work),
-        1 => Just(Event::Typo),
-        2 => Just(Event::Accept),
-        2 => Just(Event::DeletePod),
-        2 => Just(Event::DeleteClaim),
-        2 => Just(Event::DeleteState),
-        2 => Just(Event::ScaleToZero),
-        1 => cascade().prop_map(Event::DeleteWorkload),
-        2 => cascade().prop_map(Event::DeleteResource),
-        2 => (purges, steps()).prop_map(|(purges, steps)| Event::Delete { purges, steps }),
-        1 => Just(Event::Rename),
-        1 => Just(Event::PurgeTheOldName),
-        5 => Just(Event::BackUp),
-        4 => steps().prop_map(|steps| Event::Restore { steps }),
-        3 => writer().prop_map(Event::RollBack),
-    ]
-}
 
 struct Life {
     cluster: FakeCluster,
