@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors, in_file_order, quoted};
+use crate::json::ValueExt;
+use crate::k8s::{Identity, Kind};
 use crate::model::Options;
 use crate::read::{self, Budget, Document, Holding};
 use crate::render::pod::PodTemplate;
@@ -68,6 +70,7 @@ fn read_each<'a>(
 ) -> (Vec<Value>, Vec<Diagnostic>) {
     let mut others = Vec::new();
     let mut seen = BTreeSet::new();
+    let mut config_maps = validate::ConfigMaps::default();
     let mut diagnostics = validate::options(options);
     diagnostics.extend(options.catalog.iter().flat_map(|catalog| catalog.diagnostics.clone()));
     for source in sources {
@@ -75,7 +78,11 @@ fn read_each<'a>(
         read::objects(source, &mut budget, &mut diagnostics, |mut document, diagnostics| {
             if !document.is_jenkins() {
                 document.inspect(false, diagnostics, validate::check_data);
-                return others.push(document.to_value());
+                let object = document.to_value();
+                if object.kind() == Kind::CONFIG_MAP.name {
+                    config_maps.note_config_map(Identity::of(&object), document);
+                }
+                return others.push(object);
             }
             document.upgrade(diagnostics);
             let jenkins = document.inspect(options.lenient, diagnostics, |root| {
@@ -83,11 +90,13 @@ fn read_each<'a>(
                 is_first_of_its_name(&jenkins, &mut seen, root).then_some(jenkins)
             });
             if let Some(jenkins) = jenkins {
+                config_maps.note_jenkins(&jenkins);
                 each(LoadedJenkins { template: PodTemplate::of(&jenkins), jenkins, document });
             }
         });
         in_file_order(&mut diagnostics[first..]);
     }
+    config_maps.check(options.lenient, &mut diagnostics);
     (others, diagnostics)
 }
 

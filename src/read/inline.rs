@@ -7,7 +7,7 @@ use crate::json::Gather;
 use crate::spec::JenkinsSpec;
 use crate::yaml::{self, Entry, Kind, Node, Place, Span, to_yaml};
 
-/// An inline file that is one map, with the way from its nodes to the lines of the spec.
+/// A file that is one map, in the spec or in a ConfigMap, with the way from its nodes to the lines of the input.
 pub(crate) struct InlineFile<'a> {
     pub(crate) name: &'a str,
     pub(crate) root: Node,
@@ -50,17 +50,38 @@ pub(crate) fn parse(text: &str) -> Option<Node> {
     roots.pop().filter(|only| only.is_map() && roots.is_empty())
 }
 
+type Visit<'v, 'n> = dyn FnMut(&[&'n str], &'n Node, &'n Entry) + 'v;
+
+/// Visits each entry with the keys that lead to it, and the map that has it.
+pub(crate) fn each_entry<'n>(root: &'n Node, visit: &mut Visit<'_, 'n>) {
+    visit_below(&mut Vec::new(), root, visit);
+}
+
+fn visit_below<'n>(path: &mut Vec<&'n str>, node: &'n Node, visit: &mut Visit<'_, 'n>) {
+    for item in node.items() {
+        visit_below(path, item, visit);
+    }
+    // What an anchor under `x-` holds is visited where an alias uses it.
+    for entry in node.entries() {
+        if path.is_empty() && entry.key.starts_with("x-") {
+            continue;
+        }
+        path.push(&entry.key);
+        visit(path, node, entry);
+        visit_below(path, &entry.value, visit);
+        path.pop();
+    }
+}
+
 /// Whether a value is YAML itself, as the Pod of a template is, and has a secret in plain text.
 pub(crate) fn has_a_secret_inside(text: &str) -> bool {
-    fn is_in(node: &Node) -> bool {
-        let is_one = |entry: &Entry| {
-            let text = entry.value.text().filter(|_| !entry.value.is_null()).unwrap_or_default();
-            literal_secret(&entry.key, text, &|key| node.text_of(key)).is_some()
-        };
-        node.items().iter().any(is_in)
-            || node.entries().iter().any(|entry| is_one(entry) || is_in(&entry.value))
-    }
-    text.contains("value") && parse(text).is_some_and(|root| is_in(&root))
+    let Some(root) = text.contains("value").then(|| parse(text)).flatten() else { return false };
+    let mut has_one = false;
+    each_entry(&root, &mut |_, parent, entry| {
+        let text = entry.value.text().filter(|_| !entry.value.is_null()).unwrap_or_default();
+        has_one |= literal_secret(&entry.key, text, &|key| parent.text_of(key)).is_some();
+    });
+    has_one
 }
 
 /// The file that Jenkins gets, if the spec has a map there.

@@ -21,22 +21,46 @@ const MISPLACED: [(&str, &str); 3] = [
 ];
 
 pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
-    let files = inline::files(spec, at);
-    let mut missing = BTreeSet::new();
-    for (index, file) in files.iter().enumerate() {
+    let mut bundle = Bundle::new(&spec.master);
+    for file in inline::files(spec, at) {
+        bundle.check(&file);
+    }
+}
+
+/// The files that one Jenkins reads, as far as they have been seen.
+pub(super) struct Bundle<'m> {
+    master: &'m Master,
+    /// The name and the content of each.
+    files: Vec<(String, Node)>,
+    missing_plugins: BTreeSet<&'static str>,
+}
+
+impl<'m> Bundle<'m> {
+    pub(super) fn new(master: &'m Master) -> Self {
+        Self { master, files: Vec::new(), missing_plugins: BTreeSet::new() }
+    }
+
+    /// Adds a file that has been checked already.
+    pub(super) fn add(&mut self, name: &str, root: Node) {
+        self.files.push((name.into(), root));
+    }
+
+    /// Checks a file by itself and against the earlier ones, and adds it.
+    pub(super) fn check(&mut self, file: &InlineFile<'_>) {
         for entry in file.root.entries() {
-            root_key(entry, &spec.master, file);
+            root_key(entry, self.master, file);
         }
-        each_entry(&mut Vec::new(), &file.root, &mut |path, parent, entry| {
-            plugin(path, entry, &spec.master, file, &mut missing);
+        inline::each_entry(&file.root, &mut |path, parent, entry| {
+            plugin(path, entry, self.master, file, &mut self.missing_plugins);
             secret(parent, entry, file);
         });
-        if let Some(is_sure) = refuses_conflicts(&spec.master) {
+        if let Some(is_sure) = refuses_conflicts(self.master) {
             // Comparing each pair would be slow for thousands of files.
-            for earlier in files[..index].iter().rev().take(100) {
-                conflicts("", (&earlier.root, earlier), (&file.root, file), is_sure);
+            for (name, earlier) in self.files.iter().rev().take(100) {
+                conflicts("", (earlier, name), (&file.root, file), is_sure);
             }
         }
+        self.add(file.name, file.root.clone());
     }
 }
 
@@ -63,25 +87,6 @@ fn root_key(entry: &Entry, master: &Master, file: &InlineFile<'_>) {
         _ => at
             .warning(Code::UnknownRootKey, message + ", unless a plugin adds it")
             .help("run `jenkube rehearse FILE` to ask Jenkins; a key for anchors starts with `x-`"),
-    }
-}
-
-type Visit<'v, 'n> = dyn FnMut(&[&'n str], &'n Node, &'n Entry) + 'v;
-
-/// Visits each entry with the keys that lead to it, and the map that has it.
-fn each_entry<'n>(path: &mut Vec<&'n str>, node: &'n Node, visit: &mut Visit<'_, 'n>) {
-    for item in node.items() {
-        each_entry(path, item, visit);
-    }
-    // What an anchor under `x-` holds is visited where an alias uses it.
-    for entry in node.entries() {
-        if path.is_empty() && entry.key.starts_with("x-") {
-            continue;
-        }
-        path.push(&entry.key);
-        visit(path, node, entry);
-        each_entry(path, &entry.value, visit);
-        path.pop();
     }
 }
 
@@ -148,7 +153,7 @@ fn refuses_conflicts(master: &Master) -> Option<bool> {
 /// The plugin merges maps and adds lists up. It refuses anything else that two files have.
 fn conflicts(
     path: &str,
-    (first, earlier): (&Node, &InlineFile<'_>),
+    (first, earlier): (&Node, &str),
     (second, file): (&Node, &InlineFile<'_>),
     is_sure: bool,
 ) {
@@ -161,7 +166,7 @@ fn conflicts(
             let message = format!(
                 "{} is set in {} too, so Jenkins refuses both files",
                 quoted(&path),
-                quoted(earlier.name)
+                quoted(earlier)
             );
             let report = if is_sure { Place::strict_error } else { Place::warning };
             report(&file.place(entry.key_span), Code::SetTwice, message).help(

@@ -6,6 +6,7 @@ mod annotations;
 mod availability;
 mod bundle;
 mod checks;
+mod config_maps;
 mod container;
 mod data;
 mod env;
@@ -37,6 +38,7 @@ mod windows;
 
 use std::collections::BTreeSet;
 
+pub(crate) use self::config_maps::ConfigMaps;
 pub(crate) use self::data::check_data;
 pub(crate) use self::features::asks_for_an_adapter;
 pub(crate) use self::repository::is_backup;

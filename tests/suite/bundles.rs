@@ -19,19 +19,72 @@ fn with_files(master: &str, files: &[(&str, &str)]) -> String {
     text
 }
 
-/// Each diagnostic as "line severity code", which has to be the same for files as text and as maps.
+/// The same files on the same lines, in a ConfigMap that comes before its Jenkins.
+fn in_a_config_map(master: &str, files: &[(&str, &str)]) -> String {
+    let inline = with_files(master, files);
+    let (resource, files) = inline.split_once("    inline:\n").unwrap();
+    format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: mine\n  labels:\n    team: a\ndata:\n\
+         {files}---\n{resource}    configurations: [{{name: mine}}]\n"
+    )
+}
+
+/// Each diagnostic as "line severity code".
+#[track_caller]
+fn listed(input: String) -> Vec<String> {
+    let all = diagnostics(input);
+    assert!(!json!(all).to_string().contains("hunter22"), "{all:#?}");
+    Vec::from_iter(
+        all.iter().map(|it| format!("{} {:?} {}", it.line.unwrap(), it.severity, it.code)),
+    )
+}
+
+/// The diagnostics, which have to be the same for files as text, as maps and in a ConfigMap.
 #[track_caller]
 fn found(master: &str, files: &[(&str, &str)]) -> Vec<String> {
     let text = with_files(master, files);
-    let [as_text, as_maps] = [text.clone(), text.replace(".yaml: |", ".yaml:")].map(|spec| {
-        let all = diagnostics(spec);
-        assert!(!json!(all).to_string().contains("hunter22"), "{all:#?}");
-        Vec::from_iter(
-            all.iter().map(|it| format!("{} {:?} {}", it.line.unwrap(), it.severity, it.code)),
-        )
-    });
-    assert_eq!(as_text, as_maps);
+    let as_text = listed(text.clone());
+    assert_eq!(listed(text.replace(".yaml: |", ".yaml:")), as_text);
+    assert_eq!(listed(in_a_config_map(master, files)), as_text);
     as_text
+}
+
+#[test]
+fn a_config_map_is_checked_once_and_only_if_jenkins_reads_its_file() {
+    let input = in_a_config_map("", &[("a.yaml", "unclasified: {}")]);
+    let reported = diagnostics(input.clone());
+    assert_eq!(reported[0].message, "Configuration as Code has no root key `unclasified`");
+    assert_eq!(reported[0].help.as_deref(), Some("did you mean `unclassified`?"));
+
+    let (config_map, jenkins) = input.split_once("---\n").unwrap();
+    let second = jenkins.replace("name: ci", "name: second");
+    assert_eq!(listed(format!("{input}---\n{second}")), ["9 Error unknown-root-key"]);
+    assert_eq!(listed(format!("{jenkins}---\n{config_map}")), ["17 Error unknown-root-key"]);
+
+    let in_namespaces = |of_the_config_map: &str| {
+        let moved = input.replace("name: ci", "name: ci, namespace: a");
+        listed(
+            moved.replace("  labels:\n    team: a", &format!("  namespace: {of_the_config_map}")),
+        )
+    };
+    assert_eq!(in_namespaces("a"), ["8 Error unknown-root-key"]);
+    assert_eq!(in_namespaces("b"), [""; 0]);
+    assert_eq!(listed(input.replace("[{name: mine}]", "[{name: other}]")), [""; 0]);
+    assert_eq!(listed(input.replace("a.yaml", "a.txt")), [""; 0]);
+    assert_eq!(listed(input.replace("configurationAsCode", "groovyScripts")), [""; 0]);
+}
+
+#[test]
+fn a_value_in_a_config_map_and_in_an_inline_file_of_any_jenkins_is_set_twice() {
+    let input = in_a_config_map("", &[("a.yaml", "jenkins:\n  systemMessage: a")]);
+    let listed_twice = input.replace("{name: mine}", "{name: mine}, {name: mine}");
+    assert!(!listed(listed_twice).concat().contains("set-twice"));
+
+    let second = input.split_once("---\n").unwrap().1.replace("name: ci", "name: second");
+    let input =
+        format!("{input}---\n{second}    inline: {{b.yaml: {{jenkins: {{systemMessage: b}}}}}}\n");
+    assert_eq!(listed(input.clone()), ["10 Error set-twice"]);
+    assert!(diagnostics(input)[0].message.contains("is set in `b.yaml` too"));
 }
 
 #[test]

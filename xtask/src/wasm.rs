@@ -85,10 +85,13 @@ fn name_by_size(output: &mut Output) {
 }
 
 /// Inlining makes the module smaller, but its gzip larger. So does parting similar functions.
-/// A second round of optimisation finds a little more.
+/// Flattening rebuilds the control flow, in which two more rounds of optimisation find 4 KB.
 fn shrink(shell: &Shell, module: &str) -> Result<()> {
     let passes = [
         "--one-caller-inline-max-function-size=0",
+        "-Oz",
+        "--flatten",
+        "--rereloop",
         "-Oz",
         "-Oz",
         "--reorder-functions-by-name",
