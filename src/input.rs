@@ -5,8 +5,6 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, Source, has_errors, in_file_order, quoted};
-use crate::json::ValueExt;
-use crate::k8s::{Identity, Kind};
 use crate::model::Options;
 use crate::read::{self, Budget, Document, Holding};
 use crate::render::pod::PodTemplate;
@@ -79,9 +77,7 @@ fn read_each<'a>(
             if !document.is_jenkins() {
                 document.inspect(false, diagnostics, validate::check_data);
                 let object = document.to_value();
-                if object.kind() == Kind::CONFIG_MAP.name {
-                    config_maps.note_config_map(Identity::of(&object), document);
-                }
+                config_maps.note_object(&object, document);
                 return others.push(object);
             }
             document.upgrade(diagnostics);

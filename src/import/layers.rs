@@ -47,7 +47,7 @@ impl Layer<'_> {
         let span = self.container.as_ref().map_or(span, |(block, key)| {
             let findings = Collector::new(self.origin, false);
             let text = findings.root(block).key(key);
-            text.inside_text(span.line, span.column).unwrap_or(text).span()
+            text.inside_text(span.line, span.column).span()
         });
         Origin { confidential: true, ..self.origin }.locate(diagnostic, span)
     }

@@ -9,10 +9,14 @@ pub(super) fn hide_values(object: &Node, text: &str, diagnostics: &mut [Diagnost
     redactor.add_values_of(object.to_value());
     add_stray_keys(object, text, &mut redactor);
     let mut harmless = HarmlessWords::of(object.to_value());
-    for Diagnostic { message, help, fix, path, .. } in diagnostics.iter_mut() {
+    // These quote only a key. A gap in their own words would give away a password such as `secret`.
+    let quote_no_value = [Code::PlainSecret.as_str(), Code::EncryptedValue.as_str()];
+    for Diagnostic { code, message, help, fix, path, .. } in diagnostics.iter_mut() {
         fix.take_if(|it| redactor.redact(&it.replacement) != it.replacement);
-        *message = redactor.redact(message);
-        *help = help.as_deref().map(|help| redactor.redact(help));
+        if !quote_no_value.contains(code) {
+            *message = redactor.redact(message);
+            *help = help.as_deref().map(|help| redactor.redact(help));
+        }
         *path = redactor.redact(path);
     }
     // No field says what a value is that has the wrong shape, or an unknown key that is not just a

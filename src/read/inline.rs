@@ -19,12 +19,12 @@ impl<'a> InlineFile<'a> {
         self.at.node().is_some_and(Node::is_map)
     }
 
-    /// The place of a node of this file. Text in quotes has no lines, so there it is the whole file.
+    /// The place of a node of this file. Text in quotes has no lines, so there it is the file's key.
     pub(crate) fn place(&self, span: Span) -> Place<'a> {
         if self.is_written_as_a_map() {
             return self.at.spanning(span);
         }
-        self.at.inside_text(span.line, span.column).unwrap_or_else(|| self.at.clone())
+        self.at.inside_text(span.line, span.column)
     }
 }
 

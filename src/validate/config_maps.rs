@@ -2,20 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ValidJenkins;
+use serde_json::Value;
+
 use super::bundle::Bundle;
-use crate::diagnostic::Diagnostic;
-use crate::k8s::Identity;
+use super::{ValidJenkins, scripts};
+use crate::diagnostic::{Code, Diagnostic, in_file_order};
+use crate::json::ValueExt;
+use crate::k8s::Kind;
 use crate::model::script_types::CASC;
 use crate::read::Document;
 use crate::read::inline::{self, InlineFile};
 use crate::spec::{Customization, Master};
-use crate::yaml::Place;
+use crate::yaml::{Finding, Place};
 
 /// Collects both sides, because a ConfigMap may come before or after the Jenkins that lists it.
 #[derive(Default)]
 pub(crate) struct ConfigMaps<'a> {
-    by_name: BTreeMap<String, Document<'a>>,
+    /// Each with its namespace.
+    by_name: BTreeMap<String, Vec<(String, Document<'a>)>>,
     readers: Vec<Reader>,
 }
 
@@ -27,8 +31,12 @@ struct Reader {
 }
 
 impl<'a> ConfigMaps<'a> {
-    pub(crate) fn note_config_map(&mut self, identity: Identity<'_>, config_map: Document<'a>) {
-        self.by_name.insert([identity.namespace, identity.name].join("/"), config_map);
+    /// `object` is the value of `document`.
+    pub(crate) fn note_object(&mut self, object: &Value, document: Document<'a>) {
+        if object.kind() == Kind::CONFIG_MAP.name && object["apiVersion"] == "v1" {
+            let named = self.by_name.entry(object.name().into()).or_default();
+            named.push((object.namespace().into(), document));
+        }
     }
 
     pub(crate) fn note_jenkins(&mut self, jenkins: &ValidJenkins) {
@@ -48,26 +56,33 @@ impl<'a> ConfigMaps<'a> {
         for reader in &self.readers {
             let mut bundle = reader.inline_files();
             let mut found = Vec::new();
-            for config_map in self.listed_by(reader) {
-                config_map.inspect(lenient, &mut found, |root| check_files(root, &mut bundle));
+            let mut seen = BTreeSet::new();
+            for listed in &reader.declared.configurations {
+                if seen.insert(listed.name.as_str())
+                    && let Some(config_map) = self.find(&reader.namespace, &listed.name)
+                {
+                    let first = found.len();
+                    config_map.inspect(lenient, &mut found, |root| {
+                        check_files(&listed.name, root, &mut bundle);
+                    });
+                    in_file_order(&mut found[first..]);
+                }
             }
             for diagnostic in found {
-                let file = diagnostic.file.as_deref().unwrap_or_default();
-                let line = diagnostic.line.unwrap_or_default();
-                if reported.insert(format!("{file}:{line}: {}", diagnostic.message)) {
+                let Diagnostic { file, line, severity, message, .. } = &diagnostic;
+                if reported.insert(format!("{file:?} {line:?} {severity:?} {message}")) {
                     diagnostics.push(diagnostic);
                 }
             }
         }
     }
 
-    /// A ConfigMap that names no namespace goes where Jenkins goes.
-    fn listed_by(&self, reader: &Reader) -> Vec<&Document<'a>> {
-        let mut seen = BTreeSet::new();
-        let names = reader.declared.configurations.iter().map(|listed| listed.name.as_str());
-        let get = |namespace: &str, name: &str| self.by_name.get(&[namespace, name].join("/"));
-        let distinct = names.filter(|name| seen.insert(*name));
-        distinct.filter_map(|name| get(&reader.namespace, name).or_else(|| get("", name))).collect()
+    /// A namespace that is left out can become any.
+    fn find(&self, namespace: &str, name: &str) -> Option<&Document<'a>> {
+        let named = self.by_name.get(name)?;
+        let exact = named.iter().find(|(own, _)| own == namespace);
+        let possible = || named.iter().find(|(own, _)| own.is_empty() || namespace.is_empty());
+        exact.or_else(possible).map(|(_, config_map)| config_map)
     }
 }
 
@@ -84,14 +99,26 @@ impl Reader {
     }
 }
 
-fn check_files(config_map: &Place<'_>, bundle: &mut Bundle<'_>) {
+fn check_files(name: &str, config_map: &Place<'_>, bundle: &mut Bundle<'_>) {
     let data = config_map.key("data");
     for entry in data.node().map_or(&[][..], |it| it.entries()) {
-        let name = &*entry.key;
-        if CASC.endings.iter().any(|ending| name.ends_with(ending))
-            && let Some(root) = entry.value.text().and_then(inline::parse)
-        {
-            bundle.check(&InlineFile { name, root, at: data.key(name) });
+        let is_read = CASC.endings.iter().any(|ending| entry.key.ends_with(ending));
+        let Some(text) = entry.value.text().filter(|_| is_read) else { continue };
+        let at = data.key(&entry.key);
+        match inline::parse(text) {
+            Some(root) => {
+                bundle.check(&InlineFile { name: &format!("{name}/{}", entry.key), root, at });
+            }
+            None => scripts::check_form(text, &at, report_flaw),
         }
+    }
+}
+
+/// Jenkins accepts a key that a file repeats, so that must not stop a ConfigMap which is in use.
+fn report_flaw<'a>(at: &Place<'a>, code: Code, message: String) -> Finding<'a> {
+    if code == Code::DuplicateKey {
+        at.warning(code, message)
+    } else {
+        at.strict_error(code, message)
     }
 }

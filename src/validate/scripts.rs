@@ -4,7 +4,7 @@ use super::formats;
 use crate::diagnostic::{Code, alternatives, quoted};
 use crate::model::script_types::{CASC, GROOVY, ScriptType};
 use crate::spec::{Customization, JenkinsSpec};
-use crate::yaml::{self, Place};
+use crate::yaml::{self, Finding, Place};
 
 /// What a ConfigMap holds.
 const MOST_INLINE_BYTES: usize = 1 << 20;
@@ -15,7 +15,7 @@ pub(super) fn check(spec: &JenkinsSpec, at: &Place<'_>) {
     customization(groovy, &GROOVY, "gs-", &at.key("groovyScripts"));
     customization(casc, &CASC, "casc-", &at.key("configurationAsCode"));
     for (name, text) in &casc.inline {
-        configuration_as_code(text, &at.key("configurationAsCode").key("inline").key(name));
+        check_form(text, &at.key("configurationAsCode").key("inline").key(name), Place::error);
     }
     let bytes: usize = groovy.inline.values().chain(casc.inline.values()).map(String::len).sum();
     if bytes > MOST_INLINE_BYTES {
@@ -78,8 +78,12 @@ fn secrets(declared: &Customization, volume_prefix: &str, at: &Place<'_>) {
     }
 }
 
-/// Checks the file's form. `bundle.rs` checks what it says.
-fn configuration_as_code(text: &str, at: &Place<'_>) {
+/// Checks the form of a file of Configuration as Code. `bundle.rs` checks what it says.
+pub(super) fn check_form<'a>(
+    text: &str,
+    at: &Place<'a>,
+    report: fn(&Place<'a>, Code, String) -> Finding<'a>,
+) {
     let mut roots = Vec::new();
     for document in yaml::documents("", text) {
         for flaw in document.diagnostics {
@@ -91,10 +95,7 @@ fn configuration_as_code(text: &str, at: &Place<'_>) {
             };
             // The line that such a message names is one of the inline file's.
             let message = flaw.message.split(": line ").next().unwrap_or_default();
-            inside
-                .unwrap_or_else(|| at.clone())
-                .error(code, format!("in this file, {message}"))
-                .maybe_help(flaw.help);
+            report(&inside, code, format!("in this file, {message}")).maybe_help(flaw.help);
         }
         roots.extend(document.roots);
     }
@@ -103,6 +104,6 @@ fn configuration_as_code(text: &str, at: &Place<'_>) {
         [_, second, ..] => (second, "be one document"),
         _ => return,
     };
-    let inside = at.inside_text(misfit.span.line, misfit.span.column).unwrap_or_else(|| at.clone());
-    inside.error(Code::WrongType, format!("a file of Configuration as Code must {rule}"));
+    let inside = at.inside_text(misfit.span.line, misfit.span.column);
+    report(&inside, Code::WrongType, format!("a file of Configuration as Code must {rule}"));
 }

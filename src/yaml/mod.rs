@@ -11,7 +11,7 @@ mod write;
 
 pub(crate) use documents::{TEMPLATE_HELP, documents};
 pub(crate) use node::{Entry, Kind, Node, Span};
-pub(crate) use place::{Collector, Origin, Place};
+pub(crate) use place::{Collector, Finding, Origin, Place};
 pub(crate) use scalar::Scalar;
 pub(crate) use tree::MAX_WEIGHT;
 pub(crate) use write::{to_short_yaml, to_yaml};

@@ -245,9 +245,13 @@ impl<'a> Place<'a> {
         Self { span, ..self.clone() }
     }
 
-    /// The same field, underlining a line and column of its text. `None` unless that text is a
-    /// literal block, whose lines are those of the file.
-    pub(crate) fn inside_text(&self, line: u32, column: u32) -> Option<Self> {
+    /// The same field, underlining a line and column of its text. Only a literal block has the lines
+    /// of the file, so for other text this underlines the key.
+    pub(crate) fn inside_text(&self, line: u32, column: u32) -> Self {
+        self.inside_block(line, column).unwrap_or_else(|| self.on_key())
+    }
+
+    fn inside_block(&self, line: u32, column: u32) -> Option<Self> {
         let node = self.node?;
         let source = self.findings.origin.text;
         let lines: Vec<_> = node.text()?.lines().collect();

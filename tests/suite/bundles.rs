@@ -69,6 +69,11 @@ fn a_config_map_is_checked_once_and_only_if_jenkins_reads_its_file() {
     };
     assert_eq!(in_namespaces("a"), ["8 Error unknown-root-key"]);
     assert_eq!(in_namespaces("b"), [""; 0]);
+    assert_eq!(
+        listed(input.replace("labels:\n    team", "namespace")),
+        ["8 Error unknown-root-key"]
+    );
+    assert_eq!(listed(input.replace("apiVersion: v1\n", "apiVersion: other.io/v1\n")), [""; 0]);
     assert_eq!(listed(input.replace("[{name: mine}]", "[{name: other}]")), [""; 0]);
     assert_eq!(listed(input.replace("a.yaml", "a.txt")), [""; 0]);
     assert_eq!(listed(input.replace("configurationAsCode", "groovyScripts")), [""; 0]);
@@ -85,6 +90,48 @@ fn a_value_in_a_config_map_and_in_an_inline_file_of_any_jenkins_is_set_twice() {
         format!("{input}---\n{second}    inline: {{b.yaml: {{jenkins: {{systemMessage: b}}}}}}\n");
     assert_eq!(listed(input.clone()), ["10 Error set-twice"]);
     assert!(diagnostics(input)[0].message.contains("is set in `b.yaml` too"));
+}
+
+#[test]
+fn a_conflict_in_a_shared_config_map_names_it_and_is_an_error_in_either_order() {
+    let file = "jenkins:\n  systemMessage: a";
+    let input = in_a_config_map("", &[("a.yaml", file), ("b.yaml", file)]);
+    assert!(diagnostics(input.clone())[0].message.contains("is set in `mine/a.yaml` too"));
+
+    let (config_map, sure) = input.split_once("---\n").unwrap();
+    let container = "containers: [{name: jenkins-master, envFrom: [{secretRef: {name: a}}]}]";
+    let unsure = in_a_config_map(container, &[]).replace("name: ci", "name: unsure");
+    let unsure = unsure.split_once("---\n").unwrap().1;
+    for [first, second] in [[sure, unsure], [unsure, sure]] {
+        let mut found = listed([config_map, first, second].join("---\n"));
+        found.sort();
+        assert_eq!(found, ["13 Error set-twice", "13 Warning set-twice"]);
+    }
+}
+
+#[test]
+fn a_file_in_a_config_map_that_is_not_one_map_is_reported() {
+    let found = |file| listed(in_a_config_map("", &[("a.yaml", file)]));
+    assert_eq!(found("jenkins:\n  a: b: c"), ["10 Error syntax"]);
+    assert_eq!(found("jenkins: {}\n---\ntool: {}"), ["11 Error wrong-type"]);
+    assert_eq!(found("tool: {}\ntool: {}"), ["10 Warning duplicate-key"]);
+    assert_eq!(found("# nothing yet"), [""; 0]);
+}
+
+#[test]
+fn a_mistake_in_folded_text_is_reported_at_the_files_name() {
+    let input = with_files("", &[("a.yaml", "jenkins: {}\n\nunclasified: {}")]);
+    assert_eq!(listed(input.replace("a.yaml: |", "a.yaml: >")), ["8 Error unknown-root-key"]);
+}
+
+#[test]
+fn the_warning_of_a_plain_secret_reads_the_same_whatever_the_secret_is() {
+    for password in ["secret", "password", "plain", "ConfigMap"] {
+        let found =
+            diagnostics(with_files("", &[("a.yaml", &format!("tool:\n  password: {password}"))]));
+        let expected = "`password` holds a secret in plain text, which goes into a ConfigMap";
+        assert_eq!(found[0].message, expected);
+    }
 }
 
 #[test]
