@@ -19,7 +19,7 @@ impl<'a> InlineFile<'a> {
         self.at.node().is_some_and(Node::is_map)
     }
 
-    /// The place of a node of this file. Text in quotes has no lines, so there it is the file's key.
+    /// The place of a node of this file. Text in quotes has no lines, so there it is the whole text.
     pub(crate) fn place(&self, span: Span) -> Place<'a> {
         if self.is_written_as_a_map() {
             return self.at.spanning(span);

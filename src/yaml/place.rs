@@ -246,9 +246,11 @@ impl<'a> Place<'a> {
     }
 
     /// The same field, underlining a line and column of its text. Only a literal block has the lines
-    /// of the file, so for other text this underlines the key.
+    /// of the file. Other text is underlined whole, or by its key if the text starts below the key.
     pub(crate) fn inside_text(&self, line: u32, column: u32) -> Self {
-        self.inside_block(line, column).unwrap_or_else(|| self.on_key())
+        let starts_below = self.span.line != self.key_span.line;
+        let whole = || if starts_below { self.on_key() } else { self.clone() };
+        self.inside_block(line, column).unwrap_or_else(whole)
     }
 
     fn inside_block(&self, line: u32, column: u32) -> Option<Self> {
