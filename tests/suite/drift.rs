@@ -297,3 +297,21 @@ fn a_hidden_value_is_written_only_after_it_was_shown_and_a_secret_never() {
         assert_eq!(written(&shown, &found).0.contains("hunter22"), !is_a_secret, "{key}");
     }
 }
+
+#[test]
+fn the_path_that_a_library_gets_at_its_first_checkout_is_no_drift() {
+    let library = |path: &str| {
+        format!(
+            "[{{name: ours, retriever: {{modernSCM: {{scm: {{git: {{remote: a}}}}, {path}}}}}}}]"
+        )
+    };
+    let file = format!("{{unclassified: {{globalLibraries: {{libraries: {}}}}}}}", library(""));
+    let spec = SPEC.replace("    inline:\n", &format!("    inline:\n      b.yaml: {file}\n"));
+    let drift = |applied: &str, now: &str| {
+        let setting = "unclassified.globalLibraries.libraries";
+        listed(&spec, &snapshot("", &[(setting, &library(applied), &library(now))])).len()
+    };
+    assert_eq!(drift("", "libraryPath: ."), 0);
+    assert_eq!(drift("", "libraryPath: lib/"), 1);
+    assert_eq!(drift("libraryPath: lib/", "libraryPath: ."), 1);
+}

@@ -25,6 +25,8 @@ use crate::yaml::edit::Step;
 
 const BUNDLE: &str = "bundle";
 const URL: &str = "unclassified.location.url";
+/// The keys that a plugin sets to their default when a build first uses them, with that default.
+const FILLED_IN_ON_USE: [(&str, &str); 1] = [("libraryPath", ".")];
 
 /// A file of Configuration as Code, as the spec has it now.
 struct File {
@@ -82,10 +84,18 @@ fn changed_settings<'a>(context: &Context<'a>, files: &[File]) -> Vec<Changed<'a
             continue;
         }
         let changes = settings::between(&path, &setting.applied, &setting.now);
-        let changes = changes.into_iter().map(|change| Changed { setting, change });
+        let changes = changes.into_iter().filter(|it| !is_filled_in_by_a_plugin(it));
+        let changes = changes.map(|change| Changed { setting, change });
         all.extend(changes.filter(|it| !is_taken_in(context, files, it)));
     }
     all
+}
+
+fn is_filled_in_by_a_plugin(change: &SettingChange) -> bool {
+    let is_it = |(key, value): &(&str, &str)| {
+        change.keys().last() == Some(key) && change.to.text() == *value
+    };
+    change.from.is_null() && FILLED_IN_ON_USE.iter().any(is_it)
 }
 
 fn is_taken_in(context: &Context<'_>, files: &[File], changed: &Changed<'_>) -> bool {
