@@ -37,7 +37,7 @@ impl Installation {
 
     /// Null before it has started.
     pub(crate) fn build(&self, name: &str) -> Value {
-        self.value(&format!("j.getItem('{name}').lastBuild?.with {{ it.building ? 'running' : it.result.toString() }}"))
+        self.value(&format!("j.getItemByFullName('{name}')?.lastBuild?.with {{ it.building ? 'running' : it.result.toString() }}"))
     }
 }
 

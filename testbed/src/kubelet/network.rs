@@ -1,4 +1,4 @@
-//! What a Pod reaches of the cluster beside a real Jenkins: the API server, or the Services.
+//! What a Pod reaches of the cluster beside a real Jenkins: the Services, and the API server.
 
 use std::sync::Arc;
 
@@ -9,17 +9,24 @@ use crate::control_plane::API_SERVER_NAMES;
 use crate::sandbox::{Route, Sandbox};
 use crate::{items, text};
 
-/// Jenkins gets its account's token, and the way to the API server. Any other Pod gets the ways to
-/// the Services that exist now.
+/// Each Pod gets the ways to the Services that exist now, and Jenkins the way to the API server.
 pub(super) fn connect(node: &Arc<Node>, pod: &Value, sandbox: &mut Sandbox) {
-    if !text(&pod["spec"]["containers"][0]["image"]).contains("jenkins/jenkins") {
-        let services = node.api.get("/api/v1/services");
-        let routes = items(&services["items"]).flat_map(|service| routes_to(node, service));
-        return sandbox.connect(routes.collect());
+    let services = node.api.get("/api/v1/services");
+    let of_pods = items(&services["items"]).filter(|it| it["spec"]["selector"].is_object());
+    let mut routes: Vec<_> = of_pods.flat_map(|service| routes_to(node, service)).collect();
+    let first = &pod["spec"]["containers"][0];
+    if text(&first["image"]).contains("jenkins/jenkins") {
+        // Jenkins listens on every address, so a route cannot take one of its ports.
+        routes.retain(|route| items(&first["ports"]).all(|it| it["containerPort"] != route.port));
+        if pod["spec"]["automountServiceAccountToken"] != false {
+            routes.push(log_in(node, pod, sandbox));
+        }
     }
-    if pod["spec"]["automountServiceAccountToken"] == false {
-        return;
-    }
+    sandbox.connect(routes);
+}
+
+/// Gives the Pod its account's token, and returns the way to the API server.
+fn log_in(node: &Node, pod: &Value, sandbox: &mut Sandbox) -> Route {
     let namespace = text(&pod["metadata"]["namespace"]);
     let account = text(&pod["spec"]["serviceAccountName"]);
     let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
@@ -27,7 +34,7 @@ pub(super) fn connect(node: &Arc<Node>, pod: &Value, sandbox: &mut Sandbox) {
     let (port, certificate) = node.api_server.clone();
     sandbox.log_in(text(&issued["status"]["token"]), &certificate);
     let names = API_SERVER_NAMES.join(" ");
-    sandbox.connect(vec![Route { names, port: 443, target: Box::new(move || Some(port)) }]);
+    Route { names, port: 443, target: Box::new(move || Some(port)) }
 }
 
 fn routes_to(node: &Arc<Node>, service: &Value) -> Vec<Route> {

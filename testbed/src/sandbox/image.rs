@@ -83,6 +83,9 @@ impl Distribution {
         let is_agent = agent_image::is_named_by(reference);
         if is_agent {
             self.add_the_agent(root);
+        } else if self.is_real {
+            // The official images have it too. The stand-in never clones, and so goes without.
+            link("usr/bin/ssh", &find("ssh"));
         }
         let home = if is_agent { agent_image::HOME } else { "/var/jenkins_home" };
         fs::write(root.join("passwd"), format!("jenkins:x:1000:1000::{home}:/bin/bash\n")).unwrap();

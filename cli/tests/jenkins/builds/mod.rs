@@ -2,6 +2,8 @@
 
 mod real_only {
     mod agents;
+    mod git_server;
+    mod guides;
     mod on_call;
     mod seed_jobs;
 }
@@ -29,8 +31,9 @@ impl Installation {
     }
 
     fn build_log(&self, job: &str) -> String {
-        let log =
-            self.value(&format!("j.getItem('{job}').lastBuild?.getLog(500)?.join('\\n') ?: ''"));
+        let log = self.value(&format!(
+            "j.getItemByFullName('{job}').lastBuild?.getLog(500)?.join('\\n') ?: ''"
+        ));
         log.as_str().unwrap().to_owned()
     }
 

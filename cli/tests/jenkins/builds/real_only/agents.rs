@@ -50,8 +50,10 @@ fn the_production_example_builds_under_restricted_with_a_quota() {
     jenkins.kubectl("create namespace build-agents", "");
     jenkins.restrict("build");
     jenkins.restrict("build-agents");
-    jenkins.apply(&fs::read_to_string(project_path("examples/production.yaml")).unwrap());
+    let spec = fs::read_to_string(project_path("examples/production.yaml")).unwrap();
+    jenkins.apply(&spec);
     assert_eq!(jenkins.builds("first"), "build-agents");
+    jenkins.assert_no_drift(&spec);
 }
 
 #[test]
@@ -72,6 +74,7 @@ fn an_import_of_the_charts_defaults_builds() {
     let login = login.replace("jenkins-admin-", "");
     jenkins.kubectl(&format!("create secret generic jenkins-operator-credentials-ci {login}"), "");
     assert_eq!(jenkins.builds("first"), "build");
+    jenkins.assert_no_drift(&spec);
 }
 
 #[test]
@@ -128,6 +131,7 @@ fn builds_pass_after_each_edit_of_the_cloud_and_after_taking_it_back() {
     ] {
         jenkins.apply(&edited);
         jenkins.builds(name);
+        jenkins.assert_no_drift(&edited);
         jenkins.apply(&plain);
         jenkins.builds(&format!("{name}-back"));
     }
@@ -156,7 +160,8 @@ fn builds_pass_after_each_edit_of_the_cloud_and_after_taking_it_back() {
 fn a_pipeline_adds_to_a_template_and_a_workspace_gets_its_own_claim() {
     let jenkins = Installation::start();
     jenkins.kubectl("create serviceaccount builder", "");
-    jenkins.apply(&configured(&[], &format!("agents: {{templates: [{TOOLS}]}}")));
+    let spec = configured(&[], &format!("agents: {{templates: [{TOOLS}]}}"));
+    jenkins.apply(&spec);
     let yaml = "{metadata: {labels: {added: by-the-pipeline}}, spec: {securityContext: {runAsUser: 2000}, \
         containers: [{name: jnlp, resources: {requests: {memory: 4Gi}}}]}}";
     let agent = format!(
@@ -184,6 +189,7 @@ fn a_pipeline_adds_to_a_template_and_a_workspace_gets_its_own_claim() {
     jenkins.release("inherits");
     assert!(jenkins.log_of_success("inherits").contains("inherited"));
     jenkins.builds("plain");
+    jenkins.assert_no_drift(&spec);
     wait_until("the claim is gone", || jenkins.get("persistentvolumeclaims")["items"] == json!([]));
 }
 

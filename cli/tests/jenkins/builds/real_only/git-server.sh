@@ -13,7 +13,9 @@ if [[ $1 == https ]]; then
 fi
 
 git init --quiet --initial-branch=main /tmp/jobs
-cp "$files/made.groovy" /tmp/jobs/
+cp "$files/made.groovy" "$files/Jenkinsfile" /tmp/jobs/
+mkdir /tmp/jobs/vars
+cp "$files/greet.groovy" /tmp/jobs/vars/
 git -C /tmp/jobs add .
 git -C /tmp/jobs -c user.name=test -c user.email=test@example.com commit --quiet --message=jobs
 (umask 077 && cat "$files/host" >/tmp/host)

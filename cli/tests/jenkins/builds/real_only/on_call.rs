@@ -6,7 +6,7 @@ use std::process::Command;
 use jenkube_testbed::{Webhook, wait_until};
 use serde_json::json;
 
-use super::seed_jobs::{HOST, start_git_server};
+use super::git_server::{HOST, start_git_server};
 use crate::installation::Installation;
 use crate::world::*;
 
