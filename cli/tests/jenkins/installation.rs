@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jenkube_testbed::sandbox::{Distribution, Machine, Sandbox, stub};
+use jenkube_testbed::sandbox::{Distribution, Machine, Sandbox};
 use jenkube_testbed::wait_until;
 use serde_json::{Value, json};
 
@@ -18,14 +18,7 @@ pub(crate) struct Installation {
 }
 
 pub(crate) fn machine() -> Arc<Machine> {
-    let machine = Machine::new(Distribution::get(env!("CARGO_TARGET_TMPDIR")));
-    // It has no code, and a Jenkins that was built from source may come without it.
-    if !machine.update_center.has("workflow-aggregator", None) {
-        let parts =
-            "workflow-basic-steps:0,workflow-cps:0,workflow-durable-task-step:0,workflow-job:0";
-        machine.update_center.publish(stub("workflow-aggregator", "1", "2.504.3", parts));
-    }
-    machine
+    Machine::new(Distribution::get(env!("CARGO_TARGET_TMPDIR")))
 }
 
 /// The resource `ci` with the plugins that the tests configure, and `files` as its inline ones.

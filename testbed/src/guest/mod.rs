@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use self::qemu::{Qemu, Servers};
 use self::registry::Registry;
 use crate::control_plane::STORAGE_CLASS;
-use crate::sandbox::{Distribution, Machine, stub};
+use crate::sandbox::{Distribution, Machine};
 use crate::{ControlPlane, text, wait_until};
 
 /// The API server reaches the kubelet by this name, and so through a port on loopback.
@@ -50,7 +50,8 @@ impl Guest {
         (0..VOLUMES).for_each(|number| add_volume(&cluster, number));
 
         let jenkins = std::env::var_os("JENKUBE_TEST_JENKINS").map(PathBuf::from);
-        let machine = jenkins.is_some().then(|| with_real_plugins(&cluster));
+        let cache = cluster.path("").to_string_lossy().into_owned();
+        let machine = jenkins.is_some().then(|| Machine::new(Distribution::get(&cache)));
         let images = images::build(&cluster.path("images"), jenkins.as_deref());
         let registry = Registry::start(images, cluster.path("outages"));
 
@@ -123,17 +124,6 @@ fn add_volume(cluster: &ControlPlane, number: usize) {
         },
     });
     cluster.api.request("POST", "/api/v1/persistentvolumes", "application/json", &volume).unwrap();
-}
-
-fn with_real_plugins(cluster: &ControlPlane) -> Arc<Machine> {
-    let machine = Machine::new(Distribution::get(&cluster.path("").to_string_lossy()));
-    // This plugin has no code, and a Jenkins that was built from source may come without it.
-    if !machine.update_center.has("workflow-aggregator", None) {
-        let parts =
-            "workflow-basic-steps:0,workflow-cps:0,workflow-durable-task-step:0,workflow-job:0";
-        machine.update_center.publish(stub("workflow-aggregator", "1", "2.504.3", parts));
-    }
-    machine
 }
 
 /// Returns a folder into which xtask has unpacked Debian's packages.

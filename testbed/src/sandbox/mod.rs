@@ -32,6 +32,10 @@ use crate::control_plane::API_SERVER_NAMES;
 use crate::{Task, items, text};
 
 const HOSTS: &str = "127.0.0.1 localhost updates.svc proxy.example.com\n";
+/// The dependencies of `workflow-aggregator` that the tests' builds need.
+const PIPELINE_PLUGINS: &str = "pipeline-groovy-lib:0,pipeline-model-definition:0,\
+    workflow-basic-steps:0,workflow-cps:0,workflow-durable-task-step:0,workflow-job:0,\
+    workflow-multibranch:0";
 
 /// What every Pod of a test shares: the images, the update center and the claims.
 pub struct Machine {
@@ -64,6 +68,10 @@ impl Machine {
         let directory = TempDir::new().unwrap();
         let update_center = UpdateCenter::start(directory.path().join("outside"));
         distribution.plugins().for_each(|archive| update_center.publish(archive));
+        // This plugin has no code, and a Jenkins that was built from source may come without it.
+        if !update_center.has("workflow-aggregator", None) {
+            update_center.publish(stub("workflow-aggregator", "1", "2.504.3", PIPELINE_PLUGINS));
+        }
         Arc::new(Self { update_center, object_store: OnceLock::new(), distribution, directory })
     }
 

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use jenkube_testbed::sandbox::stub;
 use jenkube_testbed::wait_until;
 use serde_json::json;
 
@@ -43,10 +42,7 @@ fn the_spec_of_init_builds_and_its_agents_go_with_it() {
 #[test]
 #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
 fn the_production_example_builds_under_restricted_with_a_quota() {
-    let jenkins = Installation::start();
-    if !jenkins.machine.update_center.has("timestamper", Some("1.30")) {
-        jenkins.machine.update_center.publish(stub("timestamper", "1.30", "2.504.3", ""));
-    }
+    let jenkins = crate::starting::with_timestamper();
     jenkins.kubectl("create namespace build-agents", "");
     jenkins.restrict("build");
     jenkins.restrict("build-agents");
