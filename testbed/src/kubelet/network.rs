@@ -12,17 +12,30 @@ use crate::{items, text};
 /// Each Pod gets the ways to the Services that exist now, and Jenkins the way to the API server.
 pub(super) fn connect(node: &Arc<Node>, pod: &Value, sandbox: &mut Sandbox) {
     let services = node.api.get("/api/v1/services");
-    let of_pods = items(&services["items"]).filter(|it| it["spec"]["selector"].is_object());
-    let mut routes: Vec<_> = of_pods.flat_map(|service| routes_to(node, service)).collect();
-    let first = &pod["spec"]["containers"][0];
-    if text(&first["image"]).contains("jenkins/jenkins") {
-        // Jenkins listens on every address, so a route cannot take one of its ports.
-        routes.retain(|route| items(&first["ports"]).all(|it| it["containerPort"] != route.port));
+    let mut services: Vec<_> = items(&services["items"]).collect();
+    services.retain(|service| service["spec"]["selector"].is_object());
+    let mut routes = Vec::new();
+    if runs_jenkins(pod) {
+        // Jenkins listens on every address, so a route to another Jenkins would take its port.
+        let pods = node.api.get("/api/v1/pods");
+        let others: Vec<_> = items(&pods["items"]).filter(|it| !runs_jenkins(it)).collect();
+        services.retain(|service| others.iter().any(|other| selects(service, other)));
         if pod["spec"]["automountServiceAccountToken"] != false {
             routes.push(log_in(node, pod, sandbox));
         }
     }
+    routes.extend(services.into_iter().flat_map(|service| routes_to(node, service)));
     sandbox.connect(routes);
+}
+
+fn runs_jenkins(pod: &Value) -> bool {
+    text(&pod["spec"]["containers"][0]["image"]).contains("jenkins/jenkins")
+}
+
+fn selects(service: &Value, pod: &Value) -> bool {
+    let Some(selector) = service["spec"]["selector"].as_object() else { return false };
+    service["metadata"]["namespace"] == pod["metadata"]["namespace"]
+        && selector.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value)
 }
 
 /// Gives the Pod its account's token, and returns the way to the API server.
@@ -54,12 +67,11 @@ fn routes_to(node: &Arc<Node>, service: &Value) -> Vec<Route> {
 /// As kube-proxy does, this reads the Service anew for each connection, and takes only a ready Pod.
 fn endpoint(node: &Node, [namespace, name]: &[String; 2], port: u16) -> Option<u16> {
     let service = node.api.get(&format!("/api/v1/namespaces/{namespace}/services/{name}"));
-    let selector = service["spec"]["selector"].as_object()?;
     let target = items(&service["spec"]["ports"]).find(|it| it["port"] == port)?;
     let pods = node.api.get(&format!("/api/v1/namespaces/{namespace}/pods"));
     let pod = items(&pods["items"]).find(|pod| {
         let mut conditions = items(&pod["status"]["conditions"]);
-        selector.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value)
+        selects(&service, pod)
             && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
     })?;
     let key = (namespace.clone(), text(&pod["metadata"]["name"]).to_owned());
