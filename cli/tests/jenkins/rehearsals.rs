@@ -153,8 +153,10 @@ mod real_only {
         let jenkins = Installation::start();
         let with = |settings: &str| configured(&[("a.yaml", settings)], "");
         jenkins.apply(&with("jenkins: {systemMessage: a}"));
+        // A misspelt root key is an error before Jenkins is asked. A plugin might add any other.
+        jenkins.run("plan FILE", &with("jenkns: {a: b}")).says(1, "error[unknown-root-key]");
         for (settings, key) in [
-            ("jenkns: {a: b}", "`jenkns`"),
+            ("sidebar: {a: b}", "`sidebar`"),
             ("unclassified: {location: {uri: a}}", "`unclassified.location.uri`"),
             ("jenkins: {securityRealm: {ldapp: {}}}", "`jenkins.securityRealm.ldapp`"),
             (
