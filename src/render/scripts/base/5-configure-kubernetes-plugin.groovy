@@ -182,7 +182,9 @@ if (!System.setProperty('jenkube.followsTheCloud', 'true')) {
         Thread.startDaemon('jenkube-provisioner') {
             100.times {
                 Thread.sleep(1000)
-                if (controller.queue.buildableItems) {
+                // An agent takes no build for a second after it connects, and Jenkins would start another.
+                Closure<Boolean> isNew = { it.online && it.idle && !it.acceptingTasks }
+                if (controller.queue.buildableItems && !controller.computers.any(isNew)) {
                     provisioner.run()
                 }
             }

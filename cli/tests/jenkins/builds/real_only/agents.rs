@@ -75,6 +75,19 @@ fn an_import_of_the_charts_defaults_builds() {
 
 #[test]
 #[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
+fn the_first_builds_after_a_start_leave_no_spare_agent() {
+    let jenkins = Installation::start();
+    jenkins.apply(&configured(&[], ""));
+    for job in ["first", "second"] {
+        jenkins.builds(job);
+        let planned = jenkins.value("j.unlabeledNodeProvisioner.pendingLaunches.size()");
+        let unused = jenkins.value("j.computers.count { it.name && it.idle && it.acceptingTasks }");
+        assert_eq!((planned, unused), (0.into(), 0.into()), "after the {job} build");
+    }
+}
+
+#[test]
+#[ignore = "starts a real Jenkins: run `cargo xtask e2e`"]
 fn no_edit_of_agents_fails_a_running_build() {
     let jenkins = Installation::start();
     for namespace in ["one", "two"] {
