@@ -12,6 +12,5 @@ class SystemCredentialsProvider {
             ? file.withObjectInputStream(getClass().classLoader) { it.readObject() } : [(new Domain()): []]
 
     List getCredentials() { domainCredentialsMap[new Domain()] }
-    void setDomainCredentialsMap(Map map) { domainCredentialsMap = [(new Domain()): []] + map }
     void save() { file.withObjectOutputStream { it.writeObject(domainCredentialsMap) } }
 }

@@ -60,7 +60,8 @@ void replaceDeclaredCredentials(Map declared) {
         Map others = [:]
         stored.each { domain, List credentials ->
             List kept = credentials.findAll { !earlier.contains([domain.name, it.id]) }
-            if (kept || !credentials) {
+            // The global domain, which has no name, stays when it is empty: scripts add to its list.
+            if (kept || !credentials || domain.name == null) {
                 others.put(domain, kept)
             }
         }
