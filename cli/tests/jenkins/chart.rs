@@ -35,7 +35,8 @@ mod real_only {
         assert!(std::env::var_os("JENKUBE_TEST_CHART").is_some());
         let jenkins = Installation::start();
         let values = json!({ "controller": {
-            "installPlugins": ["kubernetes", "configuration-as-code", "plain-credentials"],
+            // Without `instance-identity`, agents could not use the chart's tunnel.
+            "installPlugins": ["kubernetes", "configuration-as-code", "plain-credentials", "instance-identity"],
             "initScripts": { "mark": "System.setProperty('marked', 'yes')" },
             "JCasC": { "configScripts": { "hello": "jenkins: {systemMessage: hello}" } },
             // Its image is not among the testbed's.
@@ -79,7 +80,12 @@ mod real_only {
         println!("{spec}{output}");
         assert!(output.contains("stop new builds") && !output.contains("cannot"));
         assert_eq!(jenkins.pod()["metadata"]["labels"]["jenkins-cr"], "ci-jenkins");
-        assert_eq!((state(), jenkins.pods_started()), (before.clone(), 2));
+        // The guide lists both differences: the mode of no executors, and the agents' labels.
+        let mut expected = before.clone();
+        expected[6] = json!("EXCLUSIVE");
+        let labels = expected[9][0][5].as_array_mut().unwrap();
+        labels.extend([json!("jenkube.io/agent-of"), json!("jenkube.io/agent-of-namespace")]);
+        assert_eq!((state(), jenkins.pods_started()), (expected, 2));
         jenkins.assert_locked_with_the_printed_login(&output);
 
         jenkins.run("delete FILE --yes", &spec).says(0, "");
