@@ -65,7 +65,8 @@ fn on_a_throwaway_home_a_pipeline_finishes_first_and_no_other_starts() {
     wait_until("the build runs", || jenkins.build("long") == "running");
     let waiting = || {
         let running = jenkins.spawn("apply FILE --yes", &labelled("b", rest));
-        running.wait_for("until running builds finish");
+        // The plan has the same words, but not after the name.
+        running.wait_for("build/ci    wait until running builds finish");
         running
     };
     let interrupted = waiting();
